@@ -1,0 +1,29 @@
+# Cluster tests mostly wait, so many more can run at once than there are cores.
+TEST_THREADS ?= 16
+SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
+
+.PHONY: help test lint generate demo cluster
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME' runs fewer
+	cargo test --locked $(TEST_ARGS) -- --test-threads=$(TEST_THREADS)
+
+lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck $(SCRIPTS)
+	tools=$$(tests/tools.sh helm) && "$$tools/helm" lint --strict charts/rolloutwatch
+	charts/generate.sh --check
+
+generate: ## Write crds/, the chart's copy of the CRD, and deploy/
+	charts/generate.sh
+
+demo: ## Follow a good rollout and a bad one on a throwaway cluster
+	cargo build --locked
+	cargo run --locked --example dev -- demo
+
+cluster: ## Start a throwaway cluster to experiment with
+	cargo build --locked
+	cargo run --locked --example dev -- cluster
