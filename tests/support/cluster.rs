@@ -1,0 +1,274 @@
+//! Real etcd, kube-apiserver and kube-controller-manager on loopback, for any user.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::{LazyLock, Mutex};
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+
+use super::objects::{self, Kind, Object};
+use super::sandbox::{Port, Sandbox, Server};
+use super::{RUNTIME, condition, in_repository, items, kubelet, merged};
+
+static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let output = Command::new(in_repository("tests/tools.sh")).stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "tests/tools.sh found no Kubernetes programs: see its message and its header");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+});
+
+/// The files in `tests/crds` for which `ROLLOUTWATCH_UPSTREAM_CRDS` has the originals start with these.
+const UPSTREAM_PREFIXES: [&str; 2] = ["openshift-", "capi-"];
+
+pub struct Cluster {
+    pub client: Client,
+    /// The administrator's.
+    pub kubeconfig: PathBuf,
+    token: String,
+    kubelet: JoinHandle<()>,
+    controller_manager: Server,
+    apiserver: Mutex<Server>,
+    etcd: Server,
+    ports: Ports,
+    pub sandbox: Sandbox,
+}
+
+struct Ports {
+    apiserver: Port,
+    etcd: Port,
+    etcd_peer: Port,
+}
+
+impl Cluster {
+    /// A cluster with three simulated Nodes and the foreign CRDs, but nothing of RolloutWatch.
+    pub fn start() -> Self {
+        LazyLock::force(&TOOLS);
+        let sandbox = Sandbox::new();
+        let ports = Ports { apiserver: Port::reserve(), etcd: Port::reserve(), etcd_peer: Port::reserve() };
+        let token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
+        fs::write(sandbox.path("tokens.csv"), format!("{token},admin,admin,system:masters\n")).unwrap();
+        let kubeconfig = write_kubeconfig(&sandbox, &ports, "admin", "default", json!({"token": token}));
+
+        let etcd = start_etcd(&sandbox, &ports);
+        let mut apiserver = start_apiserver(&sandbox, &ports);
+        apiserver.wait_until_ready(|| connect(&kubeconfig).is_some_and(|client| is_ready(&client)));
+        let client = connect(&kubeconfig).unwrap();
+        let cluster = Self {
+            controller_manager: start_controller_manager(&sandbox, &kubeconfig),
+            kubelet: RUNTIME.spawn(kubelet::run(client.clone())),
+            apiserver: Mutex::new(apiserver),
+            client,
+            kubeconfig,
+            token,
+            etcd,
+            ports,
+            sandbox,
+        };
+        cluster.install_foreign_crds();
+        for name in ["node-a", "node-b", "node-c"] {
+            cluster.add_node(name, json!({kubelet::GENERAL_PURPOSE: "true"}));
+        }
+        cluster.wait_for_service_account("default");
+        cluster
+    }
+
+    pub fn url(&self) -> String {
+        format!("https://{}", self.ports.apiserver.address())
+    }
+
+    pub fn restart_apiserver(&self) {
+        self.with_apiserver_down(|| ());
+    }
+
+    pub fn with_apiserver_down(&self, during: impl FnOnce()) {
+        let mut apiserver = self.apiserver.lock().unwrap();
+        apiserver.stop(Signal::KILL);
+        during();
+        *apiserver = start_apiserver(&self.sandbox, &self.ports);
+        apiserver.wait_until_ready(|| is_ready(&self.client));
+    }
+
+    /// `kubectl` or `helm`, as the administrator.
+    pub fn tool(&self, name: &str) -> Command {
+        let mut command = self.sandbox.command(&TOOLS.join(name));
+        command.env("KUBECONFIG", &self.kubeconfig).current_dir(in_repository(""));
+        command
+    }
+
+    pub fn tools_directory(&self) -> &Path {
+        &TOOLS
+    }
+
+    /// `namespace` is ignored for a cluster-scoped kind.
+    pub fn object(&self, kind: Kind, namespace: &str, name: &str) -> Object {
+        Object::new(&self.client, kind, namespace, name)
+    }
+
+    pub fn create_namespace(&self, name: &str) {
+        self.object(objects::NAMESPACE, "", name).create(json!({}));
+        self.wait_for_service_account(name);
+    }
+
+    /// A Ready Node.
+    pub fn add_node(&self, name: &str, labels: Value) -> Object {
+        let node = self.object(objects::NODE, "", name);
+        node.create(json!({"metadata": {"labels": labels}, "status": kubelet::node_status(json!({}), true)}));
+        node
+    }
+
+    /// A user with no rights until a test grants some.
+    pub fn kubeconfig_for_user(&self, user: &str, namespace: &str) -> PathBuf {
+        let credentials = json!({"token": self.token, "as": user});
+        write_kubeconfig(&self.sandbox, &self.ports, &format!("user-{namespace}-{user}"), namespace, credentials)
+    }
+
+    pub fn kubeconfig_for_service_account(&self, namespace: &str, name: &str) -> PathBuf {
+        let token = succeed(self.tool("kubectl").args(["create", "token", name, "-n", namespace, "--duration=24h"]));
+        let credentials = json!({"token": token.trim()});
+        write_kubeconfig(&self.sandbox, &self.ports, &format!("account-{namespace}-{name}"), namespace, credentials)
+    }
+
+    pub fn install_crd(&self, definition: Value) {
+        let name = definition["metadata"]["name"].as_str().unwrap().to_owned();
+        self.object(objects::CRD, "", &name).create(definition);
+        self.wait_for_crd(&name);
+    }
+
+    pub fn wait_for_crd(&self, name: &str) {
+        self.object(objects::CRD, "", name)
+            .until("be established", |crd| condition(&crd["status"], "Established")["status"] == "True");
+    }
+
+    fn install_foreign_crds(&self) {
+        let upstream = std::env::var_os("ROLLOUTWATCH_UPSTREAM_CRDS").filter(|directory| !directory.is_empty());
+        let mut kubectl = self.tool("kubectl");
+        kubectl.args(["create", "--validate=false", "-o", "jsonpath={.metadata.name} "]);
+        for file in fs::read_dir(in_repository("tests/crds")).unwrap().map(Result::unwrap) {
+            let name = file.file_name().into_string().unwrap();
+            let original = upstream.as_ref().filter(|_| UPSTREAM_PREFIXES.iter().any(|start| name.starts_with(start)));
+            kubectl.arg("-f").arg(original.map_or(file.path(), |directory| Path::new(directory).join(&name)));
+        }
+        succeed(&mut kubectl).split_whitespace().for_each(|name| self.wait_for_crd(name));
+    }
+
+    /// Pods are refused until the controller manager has made it.
+    fn wait_for_service_account(&self, namespace: &str) {
+        self.object(objects::SERVICE_ACCOUNT, namespace, "default").until("exist", |account| !account.is_null());
+    }
+
+    /// Waits for the controller manager to fill an aggregated ClusterRole.
+    pub fn wait_for_aggregation(&self, role: &str) {
+        self.object(objects::CLUSTER_ROLE, "", role).until("have rules", |role| !items(&role["rules"]).is_empty());
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.kubelet.abort();
+    }
+}
+
+/// Runs a command that must succeed, and returns what it printed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn run_with_input(command: &mut Command, input: &str) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child.wait_with_output().unwrap()
+}
+
+fn start_etcd(sandbox: &Sandbox, ports: &Ports) -> Server {
+    let (client, peer) = (ports.etcd.address(), ports.etcd_peer.address());
+    let mut etcd = sandbox.command(&TOOLS.join("etcd"));
+    etcd.arg("--unsafe-no-fsync").arg("--data-dir").arg(sandbox.path("etcd")).args([
+        format!("--listen-client-urls=http://{client}"),
+        format!("--advertise-client-urls=http://{client}"),
+        format!("--listen-peer-urls=http://{peer}"),
+        format!("--initial-advertise-peer-urls=http://{peer}"),
+        format!("--initial-cluster=default=http://{peer}"),
+    ]);
+    let mut server = sandbox.start("etcd", &mut etcd);
+    server.wait_until_ready(|| std::net::TcpStream::connect(&client).is_ok());
+    server
+}
+
+fn start_apiserver(sandbox: &Sandbox, ports: &Ports) -> Server {
+    let mut apiserver = sandbox.command(&TOOLS.join("kube-apiserver"));
+    apiserver.current_dir(sandbox.path("")).args([
+        &format!("--etcd-servers=http://{}", ports.etcd.address()),
+        &format!("--secure-port={}", ports.apiserver.number),
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--cert-dir=.",
+        "--token-auth-file=tokens.csv",
+        "--authorization-mode=RBAC",
+        // The apiserver makes its serving key before it reads these, which saves generating another.
+        "--service-account-key-file=apiserver.key",
+        "--service-account-signing-key-file=apiserver.key",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        // Without the node lifecycle controller, nothing would remove the taint from a new Node.
+        "--disable-admission-plugins=TaintNodesByCondition",
+        "--shutdown-watch-termination-grace-period=2s",
+    ]);
+    sandbox.start("kube-apiserver", &mut apiserver)
+}
+
+fn start_controller_manager(sandbox: &Sandbox, kubeconfig: &Path) -> Server {
+    let mut manager = sandbox.command(&TOOLS.join("kube-controller-manager"));
+    manager.current_dir(sandbox.path("")).arg("--kubeconfig").arg(kubeconfig).args([
+        // Simulated Nodes send no heartbeats, and must stay as tests set them.
+        "--controllers=*,-node-lifecycle-controller",
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--service-account-private-key-file=apiserver.key",
+        "--root-ca-file=apiserver.crt",
+        "--flex-volume-plugin-dir=volume-plugins",
+        "--kube-api-qps=500",
+        "--kube-api-burst=1000",
+    ]);
+    sandbox.start("kube-controller-manager", &mut manager)
+}
+
+fn write_kubeconfig(sandbox: &Sandbox, ports: &Ports, name: &str, namespace: &str, credentials: Value) -> PathBuf {
+    let named = |entry| json!([merged(json!({"name": "test"}), entry)]);
+    let server = format!("https://{}", ports.apiserver.address());
+    let kubeconfig = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "test",
+        "clusters": named(json!({"cluster": {"server": server, "certificate-authority": sandbox.path("apiserver.crt")}})),
+        "users": named(json!({"user": credentials})),
+        "contexts": named(json!({"context": {"cluster": "test", "user": "test", "namespace": namespace}})),
+    });
+    let mut file = tempfile::NamedTempFile::new_in(sandbox.path("")).unwrap();
+    file.write_all(kubeconfig.to_string().as_bytes()).unwrap();
+    let path = sandbox.path(&format!("{name}.kubeconfig"));
+    file.persist(&path).unwrap();
+    path
+}
+
+/// None until the apiserver has written its certificate.
+pub fn connect(kubeconfig: &Path) -> Option<Client> {
+    RUNTIME.block_on(async {
+        let kubeconfig = Kubeconfig::read_from(kubeconfig).ok()?;
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.ok()?;
+        config.proxy_url = None;
+        Client::try_from(config).ok()
+    })
+}
+
+fn is_ready(client: &Client) -> bool {
+    RUNTIME.block_on(client.request_text(http::Request::get("/readyz").body(Vec::new()).unwrap())).is_ok()
+}

@@ -1,0 +1,170 @@
+//! A simulated scheduler and kubelet: binds pods, writes their statuses and finishes their deletion.
+//!
+//! It keeps no state of its own. Each step follows from the pod, the Nodes and the time.
+
+pub mod behaviour;
+mod container;
+mod pod;
+mod scheduler;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use futures::{Stream, StreamExt};
+use kube::api::DynamicObject;
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Client, ResourceExt};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+pub use self::behaviour::BEHAVIOUR;
+use self::behaviour::Behaviour;
+pub use self::scheduler::GENERAL_PURPOSE;
+use super::objects::{Kind, NODE, POD};
+use super::{condition, items, now, set_condition};
+
+/// How often a pod is looked at while only time can move it on.
+const TICK: Duration = Duration::from_millis(200);
+
+type Nodes = BTreeMap<String, Value>;
+
+enum Step {
+    Bind(String),
+    WriteStatus(Value),
+    Remove,
+    AwaitTime,
+    AwaitChange,
+}
+
+pub fn node_status(mut status: Value, ready: bool) -> Value {
+    let (value, reason, message) = if ready {
+        ("True", "KubeletReady", "kubelet is posting ready status")
+    } else {
+        ("Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status.")
+    };
+    set_condition(
+        &mut status,
+        json!({"type": "Ready", "status": value, "reason": reason, "message": message, "lastHeartbeatTime": now()}),
+    );
+    status
+}
+
+fn is_alive(node: &Value) -> bool {
+    condition(&node["status"], "Ready")["status"] == "True"
+}
+
+pub async fn run(client: Client) {
+    let nodes = watch::Sender::new(Nodes::new());
+    tokio::join!(track_nodes(&client, &nodes), track_pods(&client, &nodes));
+}
+
+fn events(client: &Client, kind: Kind) -> impl Stream<Item = Event<DynamicObject>> + Unpin {
+    let api = Api::all_with(client.clone(), &kind.resource());
+    let pause_on_error = |event: Result<_, _>| async move {
+        if event.is_err() {
+            sleep(TICK).await;
+        }
+        event.ok()
+    };
+    watcher::watcher(api, watcher::Config::default()).filter_map(pause_on_error).boxed()
+}
+
+async fn track_nodes(client: &Client, nodes: &watch::Sender<Nodes>) {
+    let (mut events, mut listed) = (events(client, NODE), Nodes::new());
+    while let Some(event) = events.next().await {
+        match event {
+            Event::Init => listed.clear(),
+            Event::InitApply(node) => drop(listed.insert(node.name_any(), json!(node))),
+            Event::InitDone => drop(nodes.send_replace(std::mem::take(&mut listed))),
+            Event::Apply(node) => nodes.send_modify(|nodes| drop(nodes.insert(node.name_any(), json!(node)))),
+            Event::Delete(node) => nodes.send_modify(|nodes| drop(nodes.remove(&node.name_any()))),
+        }
+    }
+}
+
+/// Gives each pod a task, which ends when its sender is dropped.
+async fn track_pods(client: &Client, nodes: &watch::Sender<Nodes>) {
+    let mut events = events(client, POD);
+    let mut pods = HashMap::<_, watch::Sender<Value>>::new();
+    let mut listed = HashSet::new();
+    while let Some(event) = events.next().await {
+        match event {
+            Event::Init => listed.clear(),
+            Event::InitDone => pods.retain(|uid, _| listed.contains(uid)),
+            Event::InitApply(pod) | Event::Apply(pod) => {
+                listed.insert(pod.uid());
+                if let Some(sender) = pods.get(&pod.uid()) {
+                    sender.send_replace(json!(pod));
+                } else {
+                    let (sender, receiver) = watch::channel(json!(pod));
+                    pods.insert(pod.uid(), sender);
+                    tokio::spawn(tend(client.clone(), receiver, nodes.subscribe()));
+                }
+            }
+            Event::Delete(pod) => {
+                listed.remove(&pod.uid());
+                pods.remove(&pod.uid());
+            }
+        }
+    }
+}
+
+async fn tend(client: Client, mut states: watch::Receiver<Value>, mut nodes: watch::Receiver<Nodes>) {
+    loop {
+        let pod = states.borrow_and_update().clone();
+        let step = next_step(&pod, &nodes.borrow_and_update());
+        let look_again = match step {
+            Step::AwaitChange => false,
+            Step::AwaitTime => true,
+            write => client.request_text(request(&pod, write)).await.is_err(),
+        };
+        let open = tokio::select! {
+            changed = states.changed() => changed.is_ok(),
+            changed = nodes.changed() => changed.is_ok(),
+            () = sleep(TICK), if look_again => true,
+        };
+        if !open {
+            return;
+        }
+    }
+}
+
+fn next_step(pod: &Value, nodes: &Nodes) -> Step {
+    let Some(node) = pod["spec"]["nodeName"].as_str() else { return scheduler::schedule(pod, nodes) };
+    let write_or =
+        |status: Value, otherwise| if status == pod["status"] { otherwise } else { Step::WriteStatus(status) };
+    if !nodes.get(node).is_some_and(is_alive) {
+        return write_or(pod::status_on_dead_node(pod), Step::AwaitChange);
+    }
+    if pod["metadata"]["deletionTimestamp"].is_null() || Behaviour::pod_is(pod, "lingers") {
+        let (status, awaits_time) = pod::next_status(pod);
+        write_or(status, if awaits_time { Step::AwaitTime } else { Step::AwaitChange })
+    } else if pod::has_ended(pod) {
+        Step::Remove
+    } else {
+        Step::WriteStatus(pod::killed_status(pod))
+    }
+}
+
+/// Every write is conditional, so a step that was worked out from an old state is refused.
+fn request(pod: &Value, step: Step) -> http::Request<Vec<u8>> {
+    let [namespace, name, uid, version] =
+        ["namespace", "name", "uid", "resourceVersion"].map(|field| pod["metadata"][field].as_str().unwrap());
+    let metadata = json!({"name": name, "uid": uid, "resourceVersion": version});
+    let (method, subresource, body) = match step {
+        Step::Bind(node) => ("POST", "/binding", json!({"metadata": metadata, "target": {"name": node}})),
+        Step::WriteStatus(status) => {
+            ("PUT", "/status", json!({"metadata": pod["metadata"], "spec": pod["spec"], "status": status}))
+        }
+        Step::Remove => ("DELETE", "", json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})),
+        Step::AwaitTime | Step::AwaitChange => unreachable!("waiting needs no request"),
+    };
+    http::Request::builder()
+        .method(method)
+        .uri(format!("/api/v1/namespaces/{namespace}/pods/{name}{subresource}"))
+        .header("Content-Type", "application/json")
+        .header("User-Agent", "kubelet")
+        .body(body.to_string().into_bytes())
+        .unwrap()
+}
