@@ -8,7 +8,12 @@ pub mod cluster;
 pub mod controller;
 pub mod kubelet;
 pub mod objects;
+pub mod openshift;
 pub mod sandbox;
+pub mod scene;
+pub mod stored;
+pub mod watch;
+pub mod widgets;
 pub mod workloads;
 
 use std::path::{Path, PathBuf};

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::objects::Object;
+use super::objects::{Object, POD, STATEFUL_SET};
+use super::scene::Scene;
 use super::{kubelet, merged};
 
 /// One container, named `app`, with a readiness probe.
@@ -59,5 +60,18 @@ impl Object {
     #[track_caller]
     pub fn set_node_ready(&self, ready: bool) {
         self.patch_status(kubelet::node_status(self.get()["status"].take(), ready));
+    }
+}
+
+impl Scene {
+    /// A StatefulSet named `db`, settled on the image `db:1`.
+    pub fn stateful_set(&self, replicas: u64, spec: Value) -> Object {
+        let db = self.object(STATEFUL_SET, "db");
+        db.create_workload("db:1", merged(json!({"replicas": replicas}), spec)).until_updated(replicas);
+        db
+    }
+
+    pub fn pod(&self, name: &str) -> Object {
+        self.object(POD, name)
     }
 }

@@ -1,0 +1,100 @@
+//! Which edits begin a new run, and what becomes of a finished watch.
+
+use serde_json::json;
+
+use crate::support::scene::Scene;
+
+#[test]
+fn editing_the_timeouts_or_the_ttl_keeps_the_run() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let mut watch = scene.store("cache", json!({"target": widget.reference()}));
+    watch.until_armed();
+    widget.edit_to_generation(2);
+    watch.until_started();
+
+    for edit in [json!({"timeout": "1h"}), json!({"startTimeout": "1h"}), json!({"ttlSecondsAfterFinished": 3600})] {
+        let generation = watch.object.patch(json!({"spec": edit}))["metadata"]["generation"].take();
+        assert!(
+            watch.waits("the edit to be seen", |report| report.0["observedGeneration"] == generation).is("Started")
+        );
+    }
+    widget.report_ready("True", 2);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_shortened_timeout_applies_and_a_longer_one_does_not_reopen_the_verdict() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let mut watch = scene.store("cache", json!({"target": widget.reference()}));
+    watch.until_armed();
+    widget.edit_to_generation(2);
+    watch.until_started();
+
+    watch.object.patch(json!({"spec": {"timeout": "1s"}}));
+    watch.ends("TimedOut");
+
+    widget.report_ready("True", 2);
+    watch.object.patch(json!({"spec": {"timeout": "1h"}}));
+    let edited = watch.object.until("see the edit", |watch| watch["status"]["observedGeneration"] == 3);
+    assert_eq!(edited["status"]["reason"], "TimedOut");
+}
+
+#[test]
+fn any_other_edit_begins_a_new_run_with_a_new_baseline() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let mut watch = scene.store("cache", json!({"target": widget.reference()}));
+    watch.until_armed();
+    widget.edit_to_generation(2);
+    watch.until_started();
+
+    watch.rerun(json!({"stableFor": "1s"}));
+
+    assert!(!watch.waits_as("WaitingForStable").is("Started"));
+    widget.report_ready("True", 2);
+    assert!(!watch.waits_as("Armed").is("Started"));
+}
+
+#[test]
+fn a_finished_watch_keeps_its_verdict_when_the_target_breaks() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let spec = json!({"target": widget.reference(), "baseline": "None"});
+    let mut finished = scene.store("finished", spec.clone());
+    let verdict = finished.ends("RolledOut");
+
+    widget.report_ready("False", 1);
+    finished.object.patch(json!({"metadata": {"labels": {"kept": "yes"}}}));
+    scene.store("later", spec).waits_as("Progressing");
+
+    assert_eq!(finished.object.get()["status"], verdict.0);
+}
+
+#[test]
+fn the_ttl_deletes_a_watch_that_long_after_it_finishes() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let spec = json!({"target": widget.reference(), "ttlSecondsAfterFinished": 3});
+    let mut unfinished = scene.store("unfinished", crate::support::merged(spec.clone(), json!({"stableFor": "1h"})));
+    let mut kept = scene.store("kept", json!({"target": widget.reference()}));
+    let mut watch = scene.store("expiring", spec);
+    for watch in [&mut unfinished, &mut kept, &mut watch] {
+        watch.until_armed();
+    }
+
+    let before_done = std::time::Instant::now();
+    widget.edit_to_generation(2);
+    widget.report_ready("True", 2);
+    watch.ends("RolledOut");
+    watch.object.until("be deleted", serde_json::Value::is_null);
+
+    // The stored time of Done may be rounded down to a whole second.
+    assert!(before_done.elapsed().as_secs() >= 2);
+    assert_eq!(unfinished.object.get()["status"]["reason"], "Settling");
+    kept.ends("RolledOut");
+    kept.object.patch(json!({"spec": {"ttlSecondsAfterFinished": 0}}));
+    kept.object.until("be deleted", serde_json::Value::is_null);
+}

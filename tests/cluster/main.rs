@@ -1,0 +1,29 @@
+//! The binary against a real control plane, from the outside. The tests mostly wait: use `--test-threads=16`.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test stops at the first fault")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+/// These follow a run only through `Watch`, so they hold for any way of running it.
+mod scenarios {
+    mod baselines;
+    mod conditions;
+    mod machines;
+    mod odd_statuses;
+    mod operators;
+    mod selectors;
+    mod stateful_sets;
+    mod timing;
+}
+
+/// These are about the controller, or a RolloutWatch as a stored object.
+mod controller {
+    mod access;
+    mod edits;
+    mod kubectl;
+    mod restarts;
+    mod validation;
+}
+
+mod harness;

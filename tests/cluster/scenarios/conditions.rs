@@ -1,0 +1,202 @@
+//! Any resource's condition, and whether it is fresh.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::merged;
+use crate::support::objects::{Object, WIDGET};
+use crate::support::scene::Scene;
+
+#[test]
+fn ready_for_an_earlier_generation_waits_and_gives_both() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    widget.edit_to_generation(6);
+    widget.report_ready("True", 6);
+    let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
+
+    widget.edit_to_generation(7);
+    assert!(watch.waits_naming(&["6", "7"]).is("Started"));
+    widget.report_ready("True", 7);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_fresh_first_condition_does_not_vouch_for_a_stale_second() {
+    let scene = Scene::shared();
+    let widget = scene.object(WIDGET, "cache");
+    widget.create(json!({"spec": {}}));
+    widget.edit_to_generation(7);
+    widget.patch_status(json!({"observedGeneration": 7}));
+    widget.report(&[
+        json!({"type": "Accepted", "status": "True", "observedGeneration": 7}),
+        json!({"type": "Ready", "status": "True", "observedGeneration": 6}),
+    ]);
+
+    let mut watch = scene.watch(json!({"target": widget.by_ready_condition(), "baseline": "None"}));
+    watch.waits_naming(&["6", "7"]);
+    widget.report_ready("True", 7);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn the_generation_in_status_serves_as_a_number_or_a_decimal_string() {
+    let scene = Scene::shared();
+    for (name, stale, fresh) in [("number", json!(6), json!(7)), ("string", json!("6"), json!("7"))] {
+        let widget = scene.object(WIDGET, name);
+        widget.create(json!({"spec": {}}));
+        widget.edit_to_generation(7);
+        widget.patch_status(json!({"observedGeneration": stale}));
+        widget.set("Ready", "True");
+
+        let mut watch = scene.watch(json!({"target": widget.by_ready_condition(), "baseline": "None"}));
+        watch.waits_naming(&["6", "7"]);
+        widget.patch_status(json!({"observedGeneration": fresh}));
+        watch.ends("RolledOut");
+    }
+}
+
+#[test]
+fn ready_false_at_the_expected_generation_waits() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let mut watch = scene.arm(json!({"target": widget.by_ready_condition(), "expect": {"generation": 2}}));
+
+    widget.edit_to_generation(2);
+    widget.report(&[json!({"type": "Ready", "status": "False", "observedGeneration": 2, "message": "warming up"})]);
+    assert!(watch.waits_naming(&["warming up"]).is("Started"));
+    widget.report_ready("True", 2);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_generation_past_the_expected_one_succeeds_when_status_catches_up() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let mut watch = scene.arm(json!({"target": widget.by_ready_condition(), "expect": {"generation": 7}}));
+
+    widget.edit_to_generation(5);
+    widget.report_ready("True", 5);
+    assert!(!watch.waits_naming(&["5", "7"]).is("Started"));
+    widget.edit_to_generation(9);
+    widget.report_ready("True", 8);
+    assert!(watch.waits_naming(&["8", "9"]).is("Started"));
+    widget.report_ready("True", 9);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn an_expectation_that_already_holds_is_the_start() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+
+    let mut watch = scene.watch(json!({"target": widget.by_ready_condition(), "expect": {"generation": 1}}));
+
+    assert_eq!(watch.ends("RolledOut").condition("StableBeforeStarting")["reason"], "NotRequired");
+}
+
+#[test]
+fn a_condition_can_be_awaited_as_false() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let target = merged(widget.reference(), json!({"condition": {"type": "Draining", "status": "False"}}));
+
+    // A missing condition is not a False one.
+    let mut watch = scene.watch(json!({"target": target, "baseline": "None"}));
+    watch.waits_naming(&["Draining"]);
+    widget.report(&[json!({"type": "Draining", "status": "True", "observedGeneration": 1, "message": "4 left"})]);
+    watch.waits_naming(&["4 left"]);
+    widget.report(&[json!({"type": "Draining", "status": "False", "observedGeneration": 1})]);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_target_is_named_by_kind_or_resource_in_any_letter_case() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let names = [("kind", "Widget"), ("kind", "widget"), ("resource", "widgets"), ("resource", "WIDGETS")];
+    let mut watches = names.map(|(field, name)| {
+        scene.arm(json!({"target": {"apiVersion": "example.com/v1", field: name, "name": "cache"}}))
+    });
+
+    widget.edit_to_generation(2);
+    widget.report_ready("True", 2);
+
+    for watch in &mut watches {
+        watch.ends("RolledOut");
+    }
+}
+
+/// Ready, with no `observedGeneration` anywhere.
+fn widget_without_generations(scene: &Scene) -> Object {
+    let widget = scene.object(WIDGET, "cache");
+    widget.create(json!({"spec": {}}));
+    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"});
+    widget.patch_status(json!({"conditions": [ready]}));
+    widget
+}
+
+#[test]
+fn without_generations_an_edit_waits_for_evidence() {
+    let scene = Scene::shared();
+    let widget = widget_without_generations(&scene);
+    let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
+
+    widget.edit_to_generation(2);
+    assert!(watch.waits_naming(&["ifUnverified"]).is("Started"));
+    widget.set("Ready", "False");
+    widget.set("Ready", "True");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_moved_transition_time_is_evidence() {
+    let scene = Scene::shared();
+    let widget = widget_without_generations(&scene);
+    let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
+
+    widget.edit_to_generation(2);
+    watch.waits("Started", |report| report.is("Started"));
+    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": crate::support::now()});
+    widget.patch_status(json!({"conditions": [ready]}));
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn with_no_evidence_if_unverified_decides() {
+    let scene = Scene::shared();
+    let widget = widget_without_generations(&scene);
+    let mut lenient = scene.arm(json!({"target": widget.by_ready_condition(), "ifUnverified": "Succeed"}));
+    let mut strict = scene.arm(json!({"target": widget.by_ready_condition(), "timeout": "10s"}));
+
+    widget.edit_to_generation(2);
+
+    lenient.ends("Unverified");
+    strict.ends("TimedOut");
+}
+
+#[test]
+fn a_target_first_seen_after_its_change_is_fresh_if_status_was_written_later() {
+    let scene = Scene::shared();
+    let widget = widget_without_generations(&scene);
+    let spec = json!({"target": widget.by_ready_condition(), "baseline": "None", "ifUnverified": "Succeed"});
+    scene.watch(spec.clone()).ends("RolledOut");
+
+    // The times in `managedFields` are whole seconds.
+    sleep(Duration::from_secs(1));
+    widget.edit_to_generation(2);
+    scene.watch(spec.clone()).ends("Unverified");
+
+    sleep(Duration::from_secs(1));
+    widget.patch_status(json!({"size": 2}));
+    scene.watch(spec).ends("RolledOut");
+}

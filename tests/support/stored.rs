@@ -1,0 +1,69 @@
+//! A run that lives in a RolloutWatch object, which a test can edit and inspect.
+
+use std::ops::{Deref, DerefMut};
+
+use serde_json::{Value, json};
+
+use super::items;
+use super::objects::{Object, ROLLOUT_WATCH};
+use super::scene::Scene;
+use super::watch::{Report, Watch};
+
+pub struct StoredWatch {
+    pub object: Object,
+    run: Watch,
+}
+
+impl Scene {
+    #[track_caller]
+    pub fn store(&self, name: &str, spec: Value) -> StoredWatch {
+        let object = self.object(ROLLOUT_WATCH, name);
+        let run = follow(&object, || object.create(json!({"spec": spec})));
+        StoredWatch { object, run }
+    }
+}
+
+impl StoredWatch {
+    /// Makes an edit that begins a new run, and follows that one.
+    pub fn rerun(&mut self, spec: Value) {
+        self.run = follow(&self.object, || self.object.patch(json!({"spec": spec})));
+    }
+
+    pub fn into_watch(self) -> Watch {
+        self.run
+    }
+}
+
+/// Follows the statuses of the generation that `write` makes, and of later ones.
+fn follow(object: &Object, write: impl FnOnce() -> Value) -> Watch {
+    let states = object.states();
+    // Once the first state is in, no later one can be missed.
+    states.next(std::time::Instant::now() + super::PATIENCE).expect("RolloutWatches cannot be listed");
+    let first_generation = write()["metadata"]["generation"].as_i64();
+    Watch::new(Box::new(move |deadline| {
+        loop {
+            let mut state = states.next(deadline)?;
+            let observed = &state["status"]["observedGeneration"];
+            if observed.as_i64() >= first_generation {
+                for condition in items(&state["status"]["conditions"]) {
+                    assert_eq!(condition["observedGeneration"], *observed, "{condition} is of another generation");
+                }
+                return Some(Report(state["status"].take()));
+            }
+        }
+    }))
+}
+
+impl Deref for StoredWatch {
+    type Target = Watch;
+
+    fn deref(&self) -> &Watch {
+        &self.run
+    }
+}
+
+impl DerefMut for StoredWatch {
+    fn deref_mut(&mut self) -> &mut Watch {
+        &mut self.run
+    }
+}
