@@ -1,0 +1,111 @@
+//! What a run remembers. This is stored data: a field may be added with a default, never changed or removed.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RunMemory {
+    /// A hash of the parts of the spec that define the run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec: String,
+    /// Whether the target was seen stable at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stable_at_baseline: bool,
+    /// What showed that the rollout had begun.
+    #[serde(skip_serializing_if = "is_default")]
+    pub evidence: String,
+    /// The number of members at the baseline, for the target and then each of `requires`; -1 if not seen yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub counts: Vec<i32>,
+    /// The objects being followed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub members: Vec<MemberMemory>,
+    /// Hashes of the trouble that was there at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub old_trouble: Vec<String>,
+    /// The trouble whose grace period is running.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trouble: Vec<TroubleClock>,
+    /// Since when everything has been stable.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stable_since: Option<MicroTime>,
+    /// A hash of what must not move while `stableFor` runs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steady: String,
+    /// Whether sight was lost while settling, so that the whole wait is due again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupted: bool,
+}
+
+/// One object of the target or of `requires`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MemberMemory {
+    /// 0 for the target; else the place in `requires`, from 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reference: u8,
+    /// The object's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: String,
+    /// A hash of its UID.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uid: String,
+    /// The revision that it had when last seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: String,
+    /// That revision's number, for kinds that count them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub counter: Option<i64>,
+    /// Whether that revision is the one being followed, rather than the baseline's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub followed: bool,
+    /// Revisions that it would be a rollback to return to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left: Vec<String>,
+    /// Hashes of the things whose change is a start, at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cues: Vec<String>,
+    /// Whether it was at work when last seen before the start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub busy: bool,
+    /// A partition of this or less is a start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_partition: Option<i64>,
+    /// Its generation at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub generation: Option<i64>,
+    /// Its desired size at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub size: Option<i64>,
+    /// Whether it has matched `expect`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub matched: bool,
+    /// Without `observedGeneration`: which spec it had when last seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec_mark: String,
+    /// Without `observedGeneration`: a hash of its transition times or status when last seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub status_mark: String,
+    /// Without `observedGeneration`: whether its status may still be from an earlier spec.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unverified: bool,
+    /// Whether it was seen to succeed for good, so that its removal changes nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub finished: bool,
+    /// Whether it has been deleted, or has left the selector.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gone: bool,
+}
+
+/// The grace period of one trouble.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TroubleClock {
+    /// A hash that tells this trouble from others.
+    pub key: String,
+    /// Since when it has been seen without a break.
+    pub since: MicroTime,
+}

@@ -1,0 +1,24 @@
+//! The `RolloutWatch` resource: what a user asks for, and what the controller reports. No I/O.
+
+mod crd;
+mod duration;
+mod memory;
+mod reference;
+mod selector;
+mod spec;
+mod status;
+mod validation;
+
+pub use crd::crd;
+pub use duration::GoDuration;
+#[doc(hidden)]
+pub use memory::{MemberMemory, RunMemory, TroubleClock};
+pub use reference::{ConditionTest, Expressions, Reference, Scope};
+pub use selector::{Operator, Requirement, Selector};
+pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
+pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};
+pub(crate) use validation::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH, validate};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,195 @@
+use std::fmt;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::RunMemory;
+
+/// How far the run is, and all that another process needs to carry it on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RolloutWatchStatus {
+    /// The generation of the spec that this status answers; -1 until a controller has looked.
+    #[serde(default)]
+    pub observed_generation: i64,
+    /// StableBeforeStarting, Started, Done, Error, Ready and Stalled. Within a run, a True one never goes back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The state of the run in one word: the reason of the Done condition.
+    #[serde(default)]
+    #[schemars(with = "String")]
+    pub reason: Reason,
+    /// What is awaited and what is in the way, or how the run ended: the message of the Done condition.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The target, in short.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub target: String,
+    /// How many of the target's pods, machines or members are updated and ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    /// What is in the way, worst first; 10 at most.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<Blocker>,
+    /// The target's revision: a hash of its pod template or spec, or its desired version or configuration.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub revision: String,
+    /// When the run began. `timeout` counts from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub began_at: Option<MicroTime>,
+    /// When StableBeforeStarting turned True. `startTimeout` counts from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub armed_at: Option<MicroTime>,
+    /// When Started turned True.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<MicroTime>,
+    /// When Done turned True. The TTL counts from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done_at: Option<MicroTime>,
+    /// When `timeout` runs out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<MicroTime>,
+    /// When `startTimeout` runs out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_deadline: Option<MicroTime>,
+    /// The controller's own record of the run: hashes and clocks, never contents. Not for other programs to read.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub run: RunMemory,
+}
+
+/// Counts of pods, machines or members.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "StoredProgress")]
+#[schemars(with = "StoredProgress")]
+pub struct Progress {
+    /// How many there should be.
+    pub desired: i64,
+    /// How many are of the revision being followed.
+    pub updated: i64,
+    /// How many are ready.
+    pub ready: i64,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{0}/{1} updated, {2}/{1} ready", self.updated, self.desired, self.ready)
+    }
+}
+
+// A printer column shows one field and cannot join several.
+#[derive(Serialize, JsonSchema)]
+struct StoredProgress {
+    /// How many there should be.
+    desired: i64,
+    /// How many are of the revision being followed.
+    updated: i64,
+    /// How many are ready.
+    ready: i64,
+    /// The three counts as text.
+    summary: Option<String>,
+}
+
+impl From<Progress> for StoredProgress {
+    fn from(progress: Progress) -> Self {
+        let Progress { desired, updated, ready } = progress;
+        Self { desired, updated, ready, summary: Some(progress.to_string()) }
+    }
+}
+
+/// An object that is in the way.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Blocker {
+    /// The object's kind.
+    pub kind: String,
+    /// Its namespace, if it has one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// The node that it is on, if any.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub node: String,
+    /// What is wrong, in one word.
+    pub reason: String,
+    /// What is wrong, in full.
+    #[serde(default)]
+    pub message: String,
+}
+
+impl fmt::Display for Blocker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)?;
+        if !self.node.is_empty() && self.kind != "Node" {
+            write!(f, " on {}", self.node)?;
+        }
+        write!(f, ": {}", self.reason)?;
+        if !self.message.is_empty() {
+            write!(f, ": {}", self.message)?;
+        }
+        Ok(())
+    }
+}
+
+/// The state of a run: the reason of its Done condition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reason {
+    #[default]
+    WaitingForController,
+    WaitingForStable,
+    Armed,
+    Progressing,
+    Settling,
+    TargetNotFound,
+    KindNotFound,
+    Forbidden,
+    Disconnected,
+    TooManyMembers,
+    RolledOut,
+    Partitioned,
+    Unchanged,
+    Unverified,
+    PodFailed,
+    TargetFailed,
+    TargetDeleted,
+    RolledBack,
+    Superseded,
+    InvalidSpec,
+    NeverStable,
+    NeverStarted,
+    TimedOut,
+    /// A reason that a later release added.
+    #[serde(other)]
+    Other,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Success,
+    Failure,
+    OutOfTime,
+}
+
+impl Reason {
+    /// How the run ended, if this reason ends it.
+    pub fn outcome(self) -> Option<Outcome> {
+        use Reason::*;
+        match self {
+            RolledOut | Partitioned | Unchanged | Unverified => Some(Outcome::Success),
+            PodFailed | TargetFailed | TargetDeleted | RolledBack | Superseded | InvalidSpec => Some(Outcome::Failure),
+            NeverStable | NeverStarted | TimedOut => Some(Outcome::OutOfTime),
+            WaitingForController | WaitingForStable | Armed | Progressing | Settling | TargetNotFound
+            | KindNotFound | Forbidden | Disconnected | TooManyMembers | Other => None,
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}

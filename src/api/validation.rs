@@ -1,0 +1,258 @@
+//! What makes a spec senseless. Each rule stands twice, side by side: in CEL for the apiserver, and in Rust for
+//! the command line, which has no apiserver to ask.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::{Baseline, Expect, IfUnchanged, Operator, Reference, Requirement, RolloutWatchSpec, Scope, Selector};
+
+pub const MAX_REQUIRES: usize = 8;
+pub const MAX_EXPRESSION_LENGTH: usize = 4096;
+pub const MAX_EXPECTED_TEXT: usize = 1024;
+
+pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";
+pub const TYPE_NAME: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
+pub const NAMESPACE: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+pub const CONDITION_STATUS: &str = r"^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn])$";
+pub const LABEL_KEY: &str = r"^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
+const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
+
+struct Rule<T> {
+    field: &'static str,
+    message: &'static str,
+    cel: &'static str,
+    holds: fn(&T) -> bool,
+}
+
+const SPEC: &[Rule<RolloutWatchSpec>] = &[
+    Rule {
+        field: "ifUnchanged",
+        message: "ifUnchanged: Succeed needs a startTimeout above 0s",
+        cel: "self.ifUnchanged != 'Succeed' || (has(self.startTimeout) && duration(self.startTimeout) > duration('0s'))",
+        holds: |spec| {
+            let start = spec.start_timeout.as_ref().and_then(|timeout| timeout.length().ok());
+            spec.if_unchanged != IfUnchanged::Succeed || start.is_some_and(|start| start.is_positive())
+        },
+    },
+    Rule {
+        field: "ifUnchanged",
+        message: "ifUnchanged: Succeed needs a baseline to compare with; baseline: None has none",
+        cel: "self.ifUnchanged != 'Succeed' || self.baseline != 'None'",
+        holds: |spec| spec.if_unchanged != IfUnchanged::Succeed || spec.baseline != Baseline::None,
+    },
+    Rule {
+        field: "target.absent",
+        message: "an absent target needs baseline: None, and no expect",
+        cel: "!has(self.target.absent) || !self.target.absent || (self.baseline == 'None' && !has(self.expect))",
+        holds: |spec| !spec.target.absent || (spec.baseline == Baseline::None && spec.expect.is_none()),
+    },
+];
+
+const REFERENCE: &[Rule<Reference>] = &[
+    Rule {
+        field: "kind",
+        message: "give exactly one of kind and resource",
+        cel: "has(self.kind) != has(self.resource)",
+        holds: |it| it.kind.is_some() != it.resource.is_some(),
+    },
+    Rule {
+        field: "name",
+        message: "give exactly one of name and selector",
+        cel: "has(self.name) != has(self.selector)",
+        holds: |it| it.name.is_some() != it.selector.is_some(),
+    },
+    Rule {
+        field: "name",
+        message: "name is not '.', and holds no '/', '%' or '..'",
+        cel: "!has(self.name) || !(self.name == '.' || self.name.contains('/') || self.name.contains('%') || self.name.contains('..'))",
+        holds: |it| {
+            it.name.as_ref().is_none_or(|name| name != "." && !name.contains(['/', '%']) && !name.contains(".."))
+        },
+    },
+    Rule {
+        field: "minCount",
+        message: "minCount needs a selector",
+        cel: "!has(self.minCount) || has(self.selector)",
+        holds: |it| it.min_count.is_none() || it.selector.is_some(),
+    },
+    Rule {
+        field: "exclude",
+        message: "exclude needs a selector",
+        cel: "!has(self.exclude) || size(self.exclude) == 0 || has(self.selector)",
+        holds: |it| it.exclude.is_empty() || it.selector.is_some(),
+    },
+    Rule {
+        field: "namespace",
+        message: "scope: Cluster takes no namespace",
+        cel: "!has(self.__namespace__) || !has(self.scope) || self.scope != 'Cluster'",
+        holds: |it| it.namespace.is_none() || it.scope != Some(Scope::Cluster),
+    },
+    Rule {
+        field: "condition",
+        message: "give at most one of condition and expressions.current: both say what is stable",
+        cel: "!has(self.condition) || !has(self.expressions) || !has(self.expressions.current)",
+        holds: |it| it.condition.is_none() || it.expressions.as_ref().is_none_or(|it| it.current.is_none()),
+    },
+    Rule {
+        field: "expressions",
+        message: "expressions needs at least one of inProgress, failed and current",
+        cel: "!has(self.expressions) || has(self.expressions.inProgress) || has(self.expressions.failed) || has(self.expressions.current)",
+        holds: |it| it.expressions.as_deref().is_none_or(|expressions| !super::is_default(expressions)),
+    },
+    Rule {
+        field: "absent",
+        message: "absent takes no condition, expressions, minCount or nodeSelector",
+        cel: "!has(self.absent) || !self.absent || !(has(self.condition) || has(self.expressions) || has(self.minCount) || has(self.nodeSelector))",
+        holds: |it| {
+            let judged = it.condition.is_some() || it.expressions.is_some();
+            !it.absent || !(judged || it.min_count.is_some() || it.node_selector.is_some())
+        },
+    },
+    Rule {
+        field: "nodeSelector",
+        message: "nodeSelector is only for machine sets of machine.openshift.io",
+        cel: "!has(self.nodeSelector) || (self.apiVersion.startsWith('machine.openshift.io/') && (has(self.kind) ? self.kind.lowerAscii() == 'machineset' : has(self.resource) && self.resource.lowerAscii() == 'machinesets'))",
+        holds: |it| {
+            it.node_selector.is_none()
+                || (it.group(), &*it.checked_resource()) == ("machine.openshift.io", "machinesets")
+        },
+    },
+];
+
+const EXPECT: &[Rule<Expect>] = &[Rule {
+    field: "",
+    message: "expect needs at least one of generation, image, annotations and expression",
+    cel: "has(self.generation) || has(self.image) || has(self.expression) || (has(self.annotations) && size(self.annotations) > 0)",
+    holds: |expect| !super::is_default(expect),
+}];
+
+const REQUIREMENT: &[Rule<Requirement>] = &[Rule {
+    field: "values",
+    message: "In and NotIn need values; Exists and DoesNotExist take none",
+    cel: "(self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) && size(self.values) > 0)",
+    holds: |it| matches!(it.operator, Operator::In | Operator::NotIn) != it.values.is_empty(),
+}];
+
+fn in_cel<T>(rules: &[Rule<T>]) -> Vec<Value> {
+    let entry = |rule: &Rule<T>| match rule.field {
+        "" => json!({"rule": rule.cel, "message": rule.message}),
+        field => json!({"rule": rule.cel, "message": rule.message, "fieldPath": format!(".{field}")}),
+    };
+    rules.iter().map(entry).collect()
+}
+
+pub fn spec_rules() -> Vec<Value> {
+    let limits = ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(|field| {
+        json!({
+            "rule": format!("!has(self.{field}) || duration(self.{field}) <= duration('87600h')"),
+            "message": format!("{field} is at most 87600h"),
+            "fieldPath": format!(".{field}"),
+        })
+    });
+    in_cel(SPEC).into_iter().chain(limits).collect()
+}
+
+pub fn reference_rules() -> Vec<Value> {
+    in_cel(REFERENCE)
+}
+
+pub fn expect_rules() -> Vec<Value> {
+    in_cel(EXPECT)
+}
+
+pub fn requirement_rules() -> Vec<Value> {
+    in_cel(REQUIREMENT)
+}
+
+pub fn selector_rules() -> Value {
+    let rule = format!("!has(self.matchLabels) || self.matchLabels.all(key, key.matches('{LABEL_KEY}'))");
+    json!([{"rule": rule, "message": "a key of matchLabels is not a label key", "fieldPath": ".matchLabels"}])
+}
+
+pub fn label_value_schema() -> Value {
+    json!({"type": "string", "maxLength": 63, "pattern": LABEL_VALUE})
+}
+
+/// Checks a spec as the apiserver would. The error names the field.
+pub fn validate(spec: &RolloutWatchSpec) -> Result<(), String> {
+    let durations = [
+        ("timeout", Some(&spec.timeout)),
+        ("startTimeout", spec.start_timeout.as_ref()),
+        ("stableFor", spec.stable_for.as_ref()),
+        ("failureGracePeriod", Some(&spec.failure_grace_period)),
+    ];
+    for (field, duration) in durations {
+        duration.map(|duration| duration.length()).transpose().map_err(|error| format!("spec.{field}: {error}"))?;
+    }
+    apply(SPEC, spec, "spec")?;
+    within("spec", "requires (its length)", spec.requires.len() as i64, 0, MAX_REQUIRES as i64)?;
+    within("spec", "ttlSecondsAfterFinished", spec.ttl_seconds_after_finished.unwrap_or(0).into(), 0, i64::MAX)?;
+    if let Some(expect) = &spec.expect {
+        apply(EXPECT, expect, "spec.expect")?;
+        within("spec.expect", "generation", expect.generation.unwrap_or(1), 1, i64::MAX)?;
+        let longest = expect.annotations.values().chain(&expect.image).map(|text| text.chars().count()).max();
+        within("spec", "expect (a value's length)", longest.unwrap_or(0) as i64, 0, MAX_EXPECTED_TEXT as i64)?;
+    }
+    spec.references()
+        .enumerate()
+        .try_for_each(|(index, it)| validate_reference(it, &RolloutWatchSpec::reference_field(index)))
+}
+
+fn validate_reference(it: &Reference, path: &str) -> Result<(), String> {
+    apply(REFERENCE, it, path)?;
+    spelled(path, "apiVersion", &it.api_version, API_VERSION)?;
+    spelled(path, if it.kind.is_some() { "kind" } else { "resource" }, it.type_name(), TYPE_NAME)?;
+    it.namespace.iter().try_for_each(|namespace| spelled(path, "namespace", namespace, NAMESPACE))?;
+    if let Some(condition) = &it.condition {
+        within(path, "condition.type (its length)", condition.type_.chars().count() as i64, 1, 316)?;
+        spelled(path, "condition.status", &condition.status, CONDITION_STATUS)?;
+    }
+    within(path, "name (its length)", it.name.as_ref().map_or(1, |name| name.chars().count() as i64), 1, 253)?;
+    within(path, "minCount", it.min_count.unwrap_or(0).into(), 0, 1000)?;
+    for (field, selector) in [("selector", &it.selector), ("nodeSelector", &it.node_selector)] {
+        selector.iter().try_for_each(|selector| validate_selector(selector, &format!("{path}.{field}")))?;
+    }
+    Ok(())
+}
+
+fn validate_selector(selector: &Selector, path: &str) -> Result<(), String> {
+    for (key, value) in &selector.match_labels {
+        spelled(path, "matchLabels", key, LABEL_KEY)?;
+        spelled(path, "matchLabels", value, LABEL_VALUE)?;
+    }
+    for requirement in &selector.match_expressions {
+        apply(REQUIREMENT, requirement, &format!("{path}.matchExpressions"))?;
+        spelled(path, "matchExpressions.key", &requirement.key, LABEL_KEY)?;
+        requirement.values.iter().try_for_each(|value| spelled(path, "matchExpressions.values", value, LABEL_VALUE))?;
+    }
+    Ok(())
+}
+
+fn apply<T>(rules: &[Rule<T>], value: &T, path: &str) -> Result<(), String> {
+    match rules.iter().find(|rule| !(rule.holds)(value)) {
+        Some(Rule { field: "", message, .. }) => Err(format!("{path}: {message}")),
+        Some(Rule { field, message, .. }) => Err(format!("{path}.{field}: {message}")),
+        None => Ok(()),
+    }
+}
+
+fn within(path: &str, field: &str, value: i64, least: i64, most: i64) -> Result<(), String> {
+    match value {
+        _ if value < least => Err(format!("{path}.{field}: {value} is below the least allowed, {least}")),
+        _ if value > most => Err(format!("{path}.{field}: {value} is above the limit of {most}")),
+        _ => Ok(()),
+    }
+}
+
+fn spelled(path: &str, field: &str, text: &str, pattern: &str) -> Result<(), String> {
+    static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let patterns = [API_VERSION, TYPE_NAME, NAMESPACE, CONDITION_STATUS, LABEL_KEY, LABEL_VALUE];
+        patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+    });
+    if COMPILED.iter().any(|regex| regex.as_str() == pattern && regex.is_match(text)) {
+        return Ok(());
+    }
+    Err(format!("{path}.{field}: {text:?} does not match {pattern}"))
+}

@@ -1,0 +1,314 @@
+//! Keeps each stored status in step with the engine's.
+//!
+//! The engine's status may run ahead of the stored one. A stored status that this process did not write wins, and the
+//! run resumes from it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::Client;
+use tokio::{sync::Notify, task::JoinSet};
+
+use super::{
+    events::Events,
+    stored::{self, Identity, Stored},
+    writes::{self, Queue, Slot, Urgency},
+};
+use crate::{
+    api::RolloutWatchStatus,
+    engine::{Engine, RunId, sleep_until},
+    observe::{Backoff, Event, Failure, now},
+    rules::hash::Uid,
+    stages::{self, Change, Dialect, Plan},
+};
+
+const CONCURRENT_WRITES: usize = 16;
+const CONCURRENT_EVENTS: usize = 2;
+const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
+/// A verdict often follows within this time, and would have to wait behind the write.
+const PROGRESS_DELAY: SignedDuration = SignedDuration::from_millis(250);
+
+struct Entry {
+    identity: Identity,
+    version: u64,
+    generation: i64,
+    run_hash: String,
+    ttl: Option<i32>,
+    /// The status of a run that is over without the engine, until it is stored.
+    finished: Option<Box<RolloutWatchStatus>>,
+    /// The fingerprint of the stored status.
+    stored: u64,
+    stored_stage: u8,
+    stored_began: Option<Timestamp>,
+    done_at: Option<Timestamp>,
+    /// The fingerprints of statuses sent since, any of which may have landed.
+    sent: Vec<u64>,
+    writing: bool,
+    slot: Option<Slot>,
+    written_at: Timestamp,
+    not_before: Timestamp,
+    backoff: Backoff,
+}
+
+struct Written {
+    id: RunId,
+    /// `None` for a deletion.
+    status: Option<RolloutWatchStatus>,
+    version: Result<u64, Failure>,
+}
+
+pub struct Ledger {
+    client: Client,
+    engine: Engine,
+    /// Replaces the connection that brings the watches.
+    kick: Arc<Notify>,
+    entries: HashMap<RunId, Box<Entry>>,
+    listed: HashSet<RunId>,
+    queue: Queue,
+    writes: JoinSet<Written>,
+    events: Events,
+    event_writes: JoinSet<()>,
+}
+
+impl Ledger {
+    pub fn new(client: Client, engine: Engine, kick: Arc<Notify>) -> Self {
+        Self {
+            events: Events::new(client.clone()),
+            client,
+            engine,
+            kick,
+            entries: HashMap::new(),
+            listed: HashSet::new(),
+            queue: Queue::default(),
+            writes: JoinSet::new(),
+            event_writes: JoinSet::new(),
+        }
+    }
+
+    pub fn apply(&mut self, event: Event<Box<Stored>>) {
+        let id = |watch: &Stored| Uid::of(&watch.identity.uid).into();
+        match event {
+            Event::Listing => self.listed.clear(),
+            Event::Page(watches) => {
+                for watch in watches {
+                    self.listed.insert(id(&watch));
+                    self.take_in(id(&watch), *watch);
+                }
+            }
+            Event::Listed { .. } => {
+                let listed = std::mem::take(&mut self.listed);
+                let gone: Vec<RunId> = self.entries.keys().filter(|id| !listed.contains(id)).copied().collect();
+                gone.into_iter().for_each(|id| self.forget(id));
+            }
+            Event::Applied(watch) => self.take_in(id(&watch), *watch),
+            Event::Deleted(watch) => self.forget(id(&watch)),
+            Event::Failed(..) | Event::Resumed => {}
+        }
+    }
+
+    /// Waits for one thing to happen, and deals with it. Safe to cancel.
+    pub async fn turn(&mut self) {
+        self.dispatch(now());
+        let next_due = self.queue.next_due().filter(|_| self.writes.len() < CONCURRENT_WRITES);
+        tokio::select! {
+            () = self.engine.turn() => {}
+            Some(Ok(written)) = self.writes.join_next() => self.settle(written),
+            Some(_) = self.event_writes.join_next() => {}
+            () = sleep_until(next_due) => {}
+        }
+    }
+
+    /// Stores what is not stored yet, without looking further.
+    pub async fn drain(&mut self) {
+        loop {
+            self.dispatch(now() + PROGRESS_INTERVAL);
+            match self.writes.join_next().await {
+                Some(written) => written.into_iter().for_each(|written| self.settle(written)),
+                None if self.event_writes.join_next().await.is_some() => {}
+                None => return,
+            }
+        }
+    }
+
+    fn forget(&mut self, id: RunId) {
+        self.engine.remove(id);
+        if let Some(mut entry) = self.entries.remove(&id) {
+            self.queue.place(id, &mut entry.slot, None);
+        }
+    }
+
+    fn take_in(&mut self, id: RunId, watch: Stored) {
+        let entry = self.entries.entry(id).or_insert_with(|| Box::new(Entry::new(watch.identity.clone())));
+        if watch.version <= entry.version {
+            return;
+        }
+        let fingerprint = stored::fingerprint(&watch.status);
+        let own = entry.stored == fingerprint || entry.sent.contains(&fingerprint);
+        let same_run = std::mem::replace(&mut entry.run_hash, watch.run_hash.clone()) == watch.run_hash;
+        let edited = std::mem::replace(&mut entry.generation, watch.generation) != watch.generation;
+        entry.ttl = watch.spec.as_ref().ok().and_then(|spec| spec.ttl_seconds_after_finished);
+        if own {
+            self.events.note(&entry.identity, entry.stage_before(&watch.status), &watch.status);
+        }
+        entry.note_stored(watch.version, fingerprint, &watch.status);
+
+        let carries_on = own && same_run && self.engine.status(id).is_some();
+        let resumable = watch.status.run.spec == watch.run_hash;
+        let plan = || watch.spec.clone().and_then(|spec| Plan::new(&spec, Dialect::Fields));
+        if resumable && watch.status.done_at.is_some() {
+            self.engine.remove(id);
+            entry.finished = Some(Box::new(watch.status));
+        } else if !carries_on || edited {
+            entry.finished = None;
+            match plan() {
+                Ok(plan) if carries_on => self.engine.replan(id, plan),
+                Ok(plan) => {
+                    let status = if resumable { watch.status } else { RolloutWatchStatus::default() };
+                    self.engine.insert(id, &entry.identity.namespace, plan, status, Change::Unknown);
+                }
+                Err(cause) => {
+                    self.engine.remove(id);
+                    entry.finished = Some(Box::new(stages::refuse(watch.run_hash, &cause, now())));
+                }
+            }
+        }
+        self.schedule(id);
+    }
+
+    /// The status that should be stored.
+    fn wanted(&self, id: RunId) -> Option<RolloutWatchStatus> {
+        let entry = self.entries.get(&id)?;
+        let status = entry.finished.as_deref().or(self.engine.status(id))?;
+        Some(RolloutWatchStatus { observed_generation: entry.generation, ..status.clone() })
+    }
+
+    /// Queues the run's next write, if it needs one.
+    fn schedule(&mut self, id: RunId) {
+        let wanted = self.wanted(id);
+        let Some(entry) = self.entries.get_mut(&id).filter(|entry| !entry.writing) else { return };
+        let now = now();
+        let slot = match wanted.filter(|status| stored::fingerprint(status) != entry.stored) {
+            Some(status) if status.done_at.is_some() => Some((Urgency::Verdict, now)),
+            Some(status) if stored::stage(&status) > entry.stage_before(&status) => Some((Urgency::Stage, now)),
+            Some(_) => Some((Urgency::Progress, (now + PROGRESS_DELAY).max(entry.written_at + PROGRESS_INTERVAL))),
+            None if entry.done_at.is_some() => {
+                self.engine.remove(id);
+                entry.finished = None;
+                let ttl = entry.ttl.map(|seconds| SignedDuration::from_secs(seconds.into()));
+                entry
+                    .done_at
+                    .zip(ttl)
+                    .and_then(|(done, ttl)| done.checked_add(ttl).ok())
+                    .map(|at| (Urgency::Expiry, at))
+            }
+            None => None,
+        };
+        let keeps_its_place = |(urgency, due): Slot| match entry.slot {
+            Some((same, earlier)) if same == urgency && urgency != Urgency::Expiry => (urgency, earlier.min(due)),
+            _ => (urgency, due),
+        };
+        let slot = slot.map(keeps_its_place).map(|(urgency, due)| (urgency, due.max(entry.not_before)));
+        self.queue.place(id, &mut entry.slot, slot);
+    }
+
+    fn dispatch(&mut self, due_by: Timestamp) {
+        self.engine.take_updates().into_iter().for_each(|update| self.schedule(update.run));
+        while self.writes.len() < CONCURRENT_WRITES
+            && let Some((urgency, id)) = self.queue.most_urgent(due_by.max(now()))
+        {
+            let status = self.wanted(id).filter(|_| urgency != Urgency::Expiry);
+            let Some(entry) = self.entries.get_mut(&id) else { break };
+            if urgency == Urgency::Expiry && entry.slot.is_some_and(|(_, due)| due > now()) {
+                break;
+            }
+            self.queue.place(id, &mut entry.slot, None);
+            entry.writing = true;
+            entry.sent.extend(status.as_ref().map(stored::fingerprint).filter(|it| entry.sent.last() != Some(it)));
+            let (client, watch, version) = (self.client.clone(), entry.identity.clone(), entry.version);
+            self.writes.spawn(async move {
+                let version = match &status {
+                    Some(status) => writes::put_status(&client, &watch, version, status).await,
+                    None => writes::delete(&client, &watch, version).await,
+                };
+                Written { id, status, version }
+            });
+        }
+        let idle = self.writes.len() < CONCURRENT_WRITES / 2;
+        while idle
+            && self.event_writes.len() < CONCURRENT_EVENTS
+            && let Some(write) = self.events.next()
+        {
+            self.event_writes.spawn(write);
+        }
+    }
+
+    fn settle(&mut self, Written { id, status, version }: Written) {
+        let Some(entry) = self.entries.get_mut(&id) else { return };
+        (entry.writing, entry.written_at) = (false, now());
+        match (version, status) {
+            // Its deletion is on its way here; if a finalizer holds it, asking again is of no use.
+            (Ok(_), None) => entry.ttl = None,
+            (Ok(version), Some(status)) => {
+                entry.backoff = Backoff::default();
+                if version >= entry.version {
+                    self.events.note(&entry.identity, entry.stage_before(&status), &status);
+                    entry.note_stored(version, stored::fingerprint(&status), &status);
+                }
+                if self.engine.status(id).is_some_and(|present| present.message == status.message) {
+                    self.engine.stored(id);
+                }
+            }
+            (Err(failure), _) => {
+                let delay = entry.backoff.next_delay().max(failure.retry_after);
+                entry.not_before = now() + delay;
+                // The stream brings the newer version, or the deletion, unless it has gone silent.
+                if !matches!(failure.code, 404 | 409) {
+                    tracing::warn!(namespace = &*entry.identity.namespace, name = &*entry.identity.name, %failure, "cannot write");
+                } else if delay.as_secs() > 0 {
+                    self.kick.notify_waiters();
+                }
+            }
+        }
+        self.schedule(id);
+    }
+}
+
+impl Entry {
+    fn new(identity: Identity) -> Self {
+        Self {
+            identity,
+            version: 0,
+            generation: 0,
+            run_hash: String::new(),
+            ttl: None,
+            finished: None,
+            stored: 0,
+            stored_stage: 0,
+            stored_began: None,
+            done_at: None,
+            sent: Vec::new(),
+            writing: false,
+            slot: None,
+            written_at: Timestamp::UNIX_EPOCH,
+            not_before: Timestamp::UNIX_EPOCH,
+            backoff: Backoff::default(),
+        }
+    }
+
+    /// The stored stage of the run that `status` belongs to.
+    fn stage_before(&self, status: &RolloutWatchStatus) -> u8 {
+        if self.stored_began == status.began_at.as_ref().map(|at| at.0) { self.stored_stage } else { 0 }
+    }
+
+    fn note_stored(&mut self, version: u64, fingerprint: u64, status: &RolloutWatchStatus) {
+        // Every write sent so far named an older version, so none of them can land any more.
+        (self.version, self.stored, self.sent) = (version, fingerprint, Vec::new());
+        self.not_before = Timestamp::UNIX_EPOCH;
+        self.stored_stage = stored::stage(status);
+        self.stored_began = status.began_at.as_ref().map(|at| at.0);
+        self.done_at = status.done_at.as_ref().map(|at| at.0);
+    }
+}

@@ -1,0 +1,84 @@
+//! The writes to RolloutWatches: their order, and the requests themselves. Each is conditional on the version that
+//! it was decided on.
+
+use std::collections::BTreeSet;
+
+use http::Method;
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use serde_json::json;
+
+use super::{API_VERSION, PLURAL, stored::Identity};
+use crate::{
+    api::RolloutWatchStatus,
+    engine::RunId,
+    observe::{Failure, request},
+    rules::json::Json,
+    stages,
+};
+
+/// Most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    Verdict,
+    Stage,
+    Progress,
+    Expiry,
+}
+
+const URGENCIES: [Urgency; 4] = [Urgency::Verdict, Urgency::Stage, Urgency::Progress, Urgency::Expiry];
+
+pub type Slot = (Urgency, Timestamp);
+
+#[derive(Default)]
+pub struct Queue(BTreeSet<(Slot, RunId)>);
+
+impl Queue {
+    /// Moves a run from the slot that it has to another, or out of the queue.
+    pub fn place(&mut self, id: RunId, held: &mut Option<Slot>, slot: Option<Slot>) {
+        if let Some(earlier) = std::mem::replace(held, slot) {
+            self.0.remove(&(earlier, id));
+        }
+        self.0.extend(slot.map(|slot| (slot, id)));
+    }
+
+    fn heads(&self) -> impl Iterator<Item = (Slot, RunId)> {
+        URGENCIES.into_iter().filter_map(|urgency| self.0.range(((urgency, Timestamp::MIN), 0)..).next().copied())
+    }
+
+    pub fn most_urgent(&self, due_by: Timestamp) -> Option<(Urgency, RunId)> {
+        self.heads().find(|((_, due), _)| *due <= due_by).map(|((urgency, _), id)| (urgency, id))
+    }
+
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.heads().map(|((_, due), _)| due).min()
+    }
+}
+
+fn path(watch: &Identity) -> String {
+    format!("{}/{}", request::collection_path(API_VERSION, &watch.namespace, PLURAL), request::escape(&watch.name))
+}
+
+/// Gives the new version.
+pub async fn put_status(
+    client: &Client,
+    watch: &Identity,
+    version: u64,
+    status: &RolloutWatchStatus,
+) -> Result<u64, Failure> {
+    let body = json!({
+        "apiVersion": API_VERSION,
+        "kind": "RolloutWatch",
+        "metadata": {"name": watch.name, "namespace": watch.namespace, "uid": watch.uid, "resourceVersion": version.to_string()},
+        "status": RolloutWatchStatus { conditions: stages::conditions(status), ..status.clone() },
+    });
+    let uri = format!("{}/status?fieldManager=rolloutwatch&fieldValidation=Ignore", path(watch));
+    let answer = request::exchange(client, Method::PUT, &uri, request::METADATA, body.to_string().into_bytes()).await?;
+    Ok(answer.text("metadata.resourceVersion").parse().unwrap_or(version))
+}
+
+pub async fn delete(client: &Client, watch: &Identity, version: u64) -> Result<u64, Failure> {
+    let body = json!({"preconditions": {"uid": watch.uid, "resourceVersion": version.to_string()}});
+    request::exchange(client, Method::DELETE, &path(watch), request::JSON, body.to_string().into_bytes()).await?;
+    Ok(version)
+}

@@ -1,0 +1,267 @@
+//! Feeds every event through the rules and the stages, and keeps the timers. The controller and the command line
+//! both drive this.
+//!
+//! Each look at a run notes the topics that it read, and the run is looked at again when one of them is touched.
+//! Nothing is coalesced, so a state that lasts for one event is still seen.
+
+mod access;
+mod confirm;
+mod sight;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+pub use access::Access;
+use confirm::{Confirmation, Reading};
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+pub use sight::Breadth;
+use sight::Sight;
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::{
+    api::{Reason, RolloutWatchStatus},
+    observe::{Message, Observer, StreamState, Topic, now},
+    rules::Finding,
+    stages::{self, Change, Circumstances, Gap, Input, Plan, Sighting},
+};
+
+const CONCURRENT_READS: usize = 16;
+
+pub type RunId = u64;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub breadth: Breadth,
+    pub access: Access,
+}
+
+struct Run {
+    namespace: Box<str>,
+    plan: Plan,
+    status: RolloutWatchStatus,
+    /// No baseline may be older than this.
+    since: Timestamp,
+    /// Whether the caches are known to be newer than `since`.
+    fresh: bool,
+    circumstances: Circumstances,
+    confirmation: Confirmation,
+    overdue: bool,
+    /// Sorted.
+    topics: Box<[Topic]>,
+    wake_at: Option<Timestamp>,
+}
+
+/// A new status of a run.
+pub struct Update {
+    pub run: RunId,
+    /// The source of its blockers.
+    pub findings: Vec<Finding>,
+}
+
+pub struct Engine {
+    options: Options,
+    observer: Observer,
+    messages: mpsc::Receiver<Message>,
+    readings: (mpsc::UnboundedSender<Reading>, mpsc::UnboundedReceiver<Reading>),
+    read_permits: Arc<Semaphore>,
+    runs: HashMap<RunId, Box<Run>>,
+    subscriptions: BTreeSet<(Topic, RunId)>,
+    timers: BTreeSet<(Timestamp, RunId)>,
+    updates: Vec<Update>,
+}
+
+impl Engine {
+    pub fn new(client: Client, options: Options) -> Self {
+        let (observer, messages) = Observer::new(client);
+        Self {
+            options,
+            observer,
+            messages,
+            readings: mpsc::unbounded_channel(),
+            read_permits: Arc::new(Semaphore::new(CONCURRENT_READS)),
+            runs: HashMap::new(),
+            subscriptions: BTreeSet::new(),
+            timers: BTreeSet::new(),
+            updates: Vec::new(),
+        }
+    }
+
+    /// Begins a run from an empty status, or resumes one from a stored status. Replaces any run with that id.
+    pub fn insert(&mut self, id: RunId, namespace: &str, plan: Plan, status: RolloutWatchStatus, change: Change) {
+        let (topics, wake_at) = self.runs.remove(&id).map_or_else(Default::default, |run| (run.topics, run.wake_at));
+        let run = Run {
+            namespace: namespace.into(),
+            plan,
+            since: now(),
+            fresh: false,
+            circumstances: Circumstances { resumed: status.armed_at.is_some(), change, ..Circumstances::default() },
+            status,
+            confirmation: Confirmation::default(),
+            overdue: false,
+            topics,
+            wake_at,
+        };
+        self.runs.insert(id, Box::new(run));
+        self.look(id);
+    }
+
+    /// Gives a run other timeouts.
+    pub fn replan(&mut self, id: RunId, plan: Plan) {
+        if let Some(run) = self.runs.get_mut(&id) {
+            run.plan = plan;
+            self.look(id);
+        }
+    }
+
+    pub fn remove(&mut self, id: RunId) {
+        if let Some(mut run) = self.runs.remove(&id) {
+            self.subscribe(id, &mut run, Vec::new());
+            self.set_timer(id, &mut run, None);
+        }
+    }
+
+    pub fn status(&self, id: RunId) -> Option<&RolloutWatchStatus> {
+        self.runs.get(&id).map(|run| &run.status)
+    }
+
+    /// Says that the run's present status has reached its reader.
+    pub fn stored(&mut self, id: RunId) {
+        if let Some(run) =
+            self.runs.get_mut(&id).filter(|run| run.overdue && run.circumstances.overdue_stored_at.is_none())
+        {
+            run.circumstances.overdue_stored_at = Some(now());
+            self.look(id);
+        }
+    }
+
+    pub fn change_made(&mut self, id: RunId) {
+        if let Some(run) = self.runs.get_mut(&id) {
+            run.circumstances.change = Change::MadeAt(now());
+            self.look(id);
+        }
+    }
+
+    pub fn take_updates(&mut self) -> Vec<Update> {
+        std::mem::take(&mut self.updates)
+    }
+
+    pub fn stream_states(&self) -> impl Iterator<Item = &StreamState> {
+        self.observer.states()
+    }
+
+    /// Waits for one thing to happen, and deals with it. Safe to cancel.
+    pub async fn turn(&mut self) {
+        let timer = self.timers.first().copied();
+        let due: BTreeSet<RunId> = tokio::select! {
+            Some(message) = self.messages.recv() => {
+                let topics = self.observer.apply(message, now());
+                topics.into_iter().flat_map(|topic| self.subscribers(topic)).collect()
+            }
+            Some(reading) = self.readings.1.recv() => {
+                let id = reading.run;
+                self.runs.get_mut(&id).map(|run| run.confirmation.receive(reading, now())).map(|()| id).into_iter().collect()
+            }
+            () = sleep_until(timer.map(|(at, _)| at)) => timer.map(|(_, id)| id).into_iter().collect(),
+        };
+        due.into_iter().for_each(|id| self.look(id));
+    }
+
+    fn subscribers(&self, topic: Topic) -> impl Iterator<Item = RunId> {
+        self.subscriptions.range((topic, RunId::MIN)..=(topic, RunId::MAX)).map(|(_, id)| *id)
+    }
+
+    fn look(&mut self, id: RunId) {
+        let Some(mut run) = self.runs.remove(&id) else { return };
+        let (topics, wake_at) =
+            if run.status.done_at.is_none() { self.advance(id, &mut run) } else { Default::default() };
+        let over = run.status.done_at.is_some();
+        self.subscribe(id, &mut run, if over { Vec::new() } else { topics });
+        self.set_timer(id, &mut run, wake_at.filter(|_| !over));
+        self.runs.insert(id, run);
+    }
+
+    fn advance(&mut self, id: RunId, run: &mut Run) -> (Vec<Topic>, Option<Timestamp>) {
+        let (now, armed) = (now(), run.status.armed_at.is_some());
+        let mut sight =
+            Sight::new(&mut self.observer, self.options, &run.namespace, now, (!armed).then_some(run.since));
+        let mut sightings: Vec<Sighting> =
+            (0..).zip(&run.plan.references).map(|(index, it)| sight.of(index, it)).collect();
+        let Sight { mut topics, probes, oldest_list, .. } = sight;
+
+        if let Some((began, whole)) = run.confirmation.check(&self.observer, now) {
+            run.fresh = true;
+            run.circumstances.confirmed_at = whole.then_some(began).max(run.circumstances.confirmed_at);
+        }
+        let blind =
+            sightings.iter().any(|it| matches!(it.gap, Some(Gap::Pending | Gap::Held(Reason::Disconnected, _))));
+        if blind {
+            run.confirmation = Confirmation::default();
+        }
+        run.fresh = !blind && (run.fresh || oldest_list >= run.since);
+        let needs_baseline_read = !armed && !blind && !run.fresh;
+        let doubt = run.confirmation.failure().map(|cause| Gap::Held(Reason::Disconnected, cause.into()));
+        if let Some(first) = sightings.first_mut().filter(|it| !matches!(it.gap, Some(Gap::Invalid(_)))) {
+            first.gap = doubt.or(needs_baseline_read.then_some(Gap::Pending)).or(first.gap.take());
+        }
+
+        let circumstances = run.circumstances;
+        let next = stages::step(&run.status, &Input { plan: &run.plan, sightings: &sightings, now, circumstances });
+        run.circumstances.resumed = armed && sightings.iter().any(|sighting| sighting.gap.is_some());
+        run.overdue = next.overdue;
+        run.circumstances.overdue_stored_at = circumstances.overdue_stored_at.filter(|_| next.overdue);
+        let retry = run.confirmation.failure().is_some();
+        if next.status.done_at.is_none() && (next.confirm || needs_baseline_read || retry) {
+            let whole = armed || next.confirm;
+            let probes = probes.into_iter().filter(|(_, for_baseline)| whole || *for_baseline).map(|(probe, _)| probe);
+            let reader =
+                confirm::Reader { observer: &self.observer, permits: &self.read_permits, out: &self.readings.0 };
+            run.confirmation.begin(id, &reader, probes.collect(), whole, now);
+        }
+        topics.extend(run.confirmation.topics());
+        if next.status != run.status {
+            run.status = next.status;
+            self.updates.push(Update { run: id, findings: next.findings });
+        }
+        (topics, next.wake_at.into_iter().chain(run.confirmation.wake_at()).min())
+    }
+
+    fn subscribe(&mut self, id: RunId, run: &mut Run, mut topics: Vec<Topic>) {
+        topics.sort_unstable();
+        topics.dedup();
+        if *run.topics == *topics {
+            return;
+        }
+        self.subscriptions.extend(topics.iter().map(|topic| (*topic, id)));
+        for dropped in run.topics.iter().filter(|topic| topics.binary_search(topic).is_err()) {
+            self.subscriptions.remove(&(*dropped, id));
+            if let Topic::State(stream) = *dropped
+                && self.subscribers(*dropped).next().is_none()
+            {
+                self.observer.close(stream);
+            }
+        }
+        run.topics = topics.into();
+    }
+
+    fn set_timer(&mut self, id: RunId, run: &mut Run, wake_at: Option<Timestamp>) {
+        if let Some(earlier) = std::mem::replace(&mut run.wake_at, wake_at) {
+            self.timers.remove(&(earlier, id));
+        }
+        self.timers.extend(wake_at.map(|at| (at, id)));
+    }
+}
+
+/// Sleeps until that time by the wall clock, or for ever.
+pub async fn sleep_until(at: Option<Timestamp>) {
+    let Some(at) = at else { return std::future::pending().await };
+    // In stretches, because the wall clock may be set, or the machine suspended.
+    while let Ok(left) = Duration::try_from(at.duration_since(now()))
+        && !left.is_zero()
+    {
+        tokio::time::sleep(left.min(Duration::from_secs(60))).await;
+    }
+}

@@ -1,0 +1,225 @@
+//! List, then watch, for ever.
+//!
+//! This stands in for kube's watcher, which has no deadline on a list, notices a silent connection only after five
+//! minutes, does not say when it is in sight again, and fails a whole list for one object that it cannot decode.
+
+use std::time::{Duration, Instant};
+
+use http::Method;
+use http_body_util::BodyExt;
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::{Notify, mpsc};
+
+use super::{
+    Backoff, Failure,
+    request::{self, JSON, PATIENCE, escape, within},
+};
+use crate::rules::json::Json;
+
+const PAGE_SIZE: usize = 500;
+const PAGE_PATIENCE: Duration = Duration::from_secs(60);
+/// The apiserver ends each watch after this long, so one that outlasts it has gone silent.
+const WATCH_LENGTH: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub path: String,
+    pub field_selector: String,
+    pub label_selector: String,
+}
+
+impl Source {
+    pub fn uri(&self, parameters: &[(&str, &str)]) -> String {
+        let selectors = [("fieldSelector", &*self.field_selector), ("labelSelector", &*self.label_selector)];
+        let given = selectors.iter().chain(parameters).filter(|(_, value)| !value.is_empty());
+        let query: Vec<String> = given.map(|(name, value)| format!("{name}={}", escape(value))).collect();
+        format!("{}?{}", self.path, query.join("&"))
+    }
+}
+
+pub enum Event<T> {
+    /// A list begins. What it does not bring is gone.
+    Listing,
+    Page(Vec<T>),
+    Listed {
+        began: Timestamp,
+        version: u64,
+    },
+    Applied(T),
+    Deleted(T),
+    /// The attempt begun at that time failed.
+    Failed(Failure, Timestamp),
+    /// The watch is open again, from where it stopped.
+    Resumed,
+}
+
+/// Sends what happens at `source` until the receiver is gone. `kick` replaces a connection that is in doubt.
+pub async fn follow<T, M>(
+    client: Client,
+    source: Source,
+    kick: &Notify,
+    decode: impl Fn(&RawValue) -> T,
+    wrap: impl Fn(Event<T>) -> M,
+    out: mpsc::Sender<M>,
+) {
+    let mut feed = Feed { client, source, decode, wrap, out, version: None, failing: false };
+    let mut backoff = Backoff::default();
+    while !feed.out.is_closed() {
+        let (began, opened) = (super::now(), Instant::now());
+        let outcome = match feed.version.is_none() {
+            true => feed.list(began).await,
+            false => tokio::select! { outcome = feed.watch() => outcome, () = kick.notified() => continue },
+        };
+        let lasted = opened.elapsed() > PATIENCE * 2;
+        if lasted && outcome.is_ok() {
+            backoff = Backoff::default();
+        }
+        match outcome {
+            Ok(Ended::Listed) => {}
+            Ok(Ended::Closed) if opened.elapsed() > Duration::from_secs(1) => {}
+            Ok(Ended::Closed) => tokio::time::sleep(backoff.next_delay()).await,
+            Err(failure) => {
+                let delay = backoff.next_delay().max(failure.retry_after);
+                // A version from before a restore, or from a CRD that is gone, never works again.
+                if matches!(failure.code, 403 | 404 | 410 | 504) {
+                    feed.version = None;
+                }
+                if failure.code == 410 {
+                    feed.send(Event::Listing).await;
+                } else {
+                    tracing::warn!(path = feed.source.path, %failure, "cannot watch");
+                    feed.failing = true;
+                    feed.send(Event::Failed(failure, began)).await;
+                }
+                tokio::time::sleep(delay).await;
+            }
+        }
+    }
+}
+
+enum Ended {
+    Listed,
+    Closed,
+}
+
+struct Feed<D, W, M> {
+    client: Client,
+    source: Source,
+    decode: D,
+    wrap: W,
+    out: mpsc::Sender<M>,
+    /// Where to watch from; `None` asks for a list.
+    version: Option<String>,
+    failing: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Position {
+    resource_version: String,
+    r#continue: String,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(default)]
+    metadata: Position,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Positioned {
+    metadata: Position,
+}
+
+fn garbled(error: serde_json::Error) -> Failure {
+    Failure::unanswered(format_args!("the answer is garbled: {error}"))
+}
+
+impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
+    async fn send(&self, event: Event<T>) {
+        let _ = self.out.send((self.wrap)(event)).await;
+    }
+
+    async fn list(&mut self, began: Timestamp) -> Result<Ended, Failure> {
+        let mut token = String::new();
+        loop {
+            let uri = self.source.uri(&[("limit", &PAGE_SIZE.to_string()), ("continue", &token)]);
+            let fetch =
+                async { request::read(request::open(&self.client, Method::GET, &uri, JSON, Vec::new()).await?).await };
+            let bytes = within(PAGE_PATIENCE, fetch).await?;
+            let Page { metadata, items } = serde_json::from_slice(&bytes).map_err(garbled)?;
+            let objects = items.into_iter().flatten().map(&self.decode).collect();
+            drop(bytes);
+            if token.is_empty() {
+                self.send(Event::Listing).await;
+            }
+            self.send(Event::Page(objects)).await;
+            token = metadata.r#continue;
+            if token.is_empty() {
+                self.send(Event::Listed { began, version: metadata.resource_version.parse().unwrap_or_default() })
+                    .await;
+                (self.version, self.failing) = (Some(metadata.resource_version), false);
+                return Ok(Ended::Listed);
+            }
+        }
+    }
+
+    async fn watch(&mut self) -> Result<Ended, Failure> {
+        let uri = self.source.uri(&[
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("timeoutSeconds", &WATCH_LENGTH.as_secs().to_string()),
+            ("resourceVersion", self.version.as_deref().unwrap_or_default()),
+        ]);
+        let end = Instant::now() + WATCH_LENGTH + PATIENCE;
+        let mut body =
+            within(PATIENCE, request::open(&self.client, Method::GET, &uri, JSON, Vec::new())).await?.into_body();
+        if self.failing {
+            self.send(Event::Resumed).await;
+            self.failing = false;
+        }
+        let mut unread = Vec::new();
+        loop {
+            let frame = match tokio::time::timeout_at(end.into(), body.frame()).await {
+                Err(_) => return Err(Failure::unanswered("the connection to the apiserver went silent")),
+                Ok(None) => return Ok(Ended::Closed),
+                Ok(Some(frame)) => frame.map_err(|error| Failure::caused_by(&error))?,
+            };
+            for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {
+                unread.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.take_line(&std::mem::take(&mut unread)).await?;
+                }
+            }
+        }
+    }
+
+    async fn take_line(&mut self, line: &[u8]) -> Result<(), Failure> {
+        let Line { r#type, object } = serde_json::from_slice(line).map_err(garbled)?;
+        match r#type {
+            "ADDED" | "MODIFIED" => self.send(Event::Applied((self.decode)(object))).await,
+            "DELETED" => self.send(Event::Deleted((self.decode)(object))).await,
+            "ERROR" => {
+                let status: serde_json::Value = serde_json::from_str(object.get()).map_err(garbled)?;
+                return Err(Failure::from_status(u16::try_from(status.count("code")).unwrap_or(500), &status));
+            }
+            _ => {}
+        }
+        if let Ok(Positioned { metadata }) = serde_json::from_str(object.get()) {
+            self.version = Some(metadata.resource_version);
+        }
+        Ok(())
+    }
+}

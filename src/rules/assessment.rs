@@ -1,0 +1,267 @@
+//! What a rule says about one object.
+
+use std::fmt;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Object, condition::Condition, hash, json::Json, text};
+use crate::api::{Blocker, Progress, Reason};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Stable,
+    #[default]
+    Progressing,
+    /// In trouble that may pass.
+    Failing,
+    /// In trouble that cannot pass.
+    Failed,
+    /// Nothing in its status says.
+    Unknown,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    pub verdict: Verdict,
+    /// Its state in a few words.
+    pub summary: String,
+    pub progress: Option<Progress>,
+    pub findings: Vec<Finding>,
+    /// Stable only as far as a partition allows.
+    pub partitioned: bool,
+    /// Stable for good, as a complete Job is.
+    pub finished: bool,
+    /// The condition that the verdict rests on.
+    pub judged: Option<Judged>,
+    /// Set where no `observedGeneration` ties the status to the spec.
+    pub untracked: Option<Untracked>,
+
+    /// The number of the present revision, if its controller has numbered it yet.
+    pub counter: Option<i64>,
+    /// Other revisions that still have pods.
+    pub replacing: Vec<String>,
+    /// The revision before the present one.
+    pub previous: Option<String>,
+    /// Besides the revision, the things whose change is a start.
+    pub cues: Vec<Cue>,
+    /// Set while it is at work; turning so is a start, which this text describes.
+    pub busy: Option<&'static str>,
+    pub partition: Option<Partition>,
+
+    /// When its pods will have been up long enough to be trusted.
+    pub settled_at: Option<Timestamp>,
+    pub restarts: i64,
+    /// When the assessment changes by the passing of time alone.
+    pub recheck_at: Option<Timestamp>,
+    /// The Nodes of its Machines.
+    pub nodes: Vec<String>,
+    /// Its pods as CEL sees them, if that was asked for.
+    pub pods: Option<Vec<Value>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Judged {
+    pub state: String,
+    pub observed_generation: Option<i64>,
+    pub transition: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Untracked {
+    /// Changes with the spec.
+    pub spec_mark: String,
+    /// Changes when a transition time moves or, with no conditions, when status does.
+    pub status_mark: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cue {
+    /// What its change means, such as "its generation rose".
+    pub meaning: &'static str,
+    /// Empty if it cannot be seen now.
+    pub mark: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Partition {
+    pub at: i64,
+    /// The highest place below the partition whose pod is not updated.
+    pub highest_held: Option<i64>,
+}
+
+impl Cue {
+    pub fn new(meaning: &'static str, value: impl Into<Value>) -> Self {
+        Self { meaning, mark: hash::of_json(&value.into()) }
+    }
+}
+
+impl Assessment {
+    pub fn new(stable: bool, summary: impl Into<String>) -> Self {
+        Self::with(if stable { Verdict::Stable } else { Verdict::Progressing }, summary)
+    }
+
+    pub fn with(verdict: Verdict, summary: impl Into<String>) -> Self {
+        Self { verdict, summary: summary.into(), ..Self::default() }
+    }
+
+    pub fn counting(stable: bool, progress: Progress) -> Self {
+        Self { progress: Some(progress), ..Self::new(stable, progress.to_string()) }
+    }
+
+    /// Stable while the condition `type_` has `status`.
+    pub fn by_condition(json: &Value, type_: &str, status: &str) -> Self {
+        match Condition::find(json, type_) {
+            Some(found) => Self::new(found.is(status), found.to_string()).resting_on(found),
+            None => {
+                let known: Vec<&str> = Condition::all(json).map(Condition::type_).collect();
+                let others = if known.is_empty() { String::new() } else { format!(", only {}", text::some_of(&known)) };
+                Self::new(false, format!("it has no {type_} condition yet{others}{}", text::suggestion(type_, known)))
+            }
+        }
+    }
+
+    pub fn resting_on(mut self, condition: Condition<'_>) -> Self {
+        self.judged = Some(Judged {
+            state: condition.state(),
+            observed_generation: condition.0.int("observedGeneration"),
+            transition: condition.0.text("lastTransitionTime").into(),
+        });
+        self
+    }
+
+    pub fn is_stable(&self) -> bool {
+        self.verdict == Verdict::Stable
+    }
+
+    /// Makes it unstable, with the cause added to the summary. Only the first cause is told.
+    pub fn require(&mut self, holds: bool, otherwise: impl FnOnce() -> String) {
+        if !holds && self.is_stable() {
+            self.verdict = Verdict::Progressing;
+            self.summary = format!("{}, but {}", self.summary, otherwise());
+        }
+    }
+
+    /// Adds a finding that rules out stable.
+    pub fn block(&mut self, finding: Finding) {
+        if self.is_stable() {
+            self.verdict = Verdict::Progressing;
+        }
+        self.findings.push(finding);
+    }
+
+    pub fn recheck(&mut self, at: Timestamp) {
+        self.recheck_at = Some(self.recheck_at.map_or(at, |earlier| earlier.min(at)));
+    }
+}
+
+/// Something in the way: a blocker, and perhaps trouble that can end the run.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub blocker: Blocker,
+    pub weight: Weight,
+    pub trouble: Option<Trouble>,
+    /// What to try.
+    pub advice: &'static str,
+    /// Whether it rests on general conventions rather than on knowledge of the kind.
+    pub conventional: bool,
+    /// For a pod, the container at fault.
+    pub container: String,
+}
+
+/// From mildest to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// Part of any rollout.
+    Routine,
+    /// May need someone to act.
+    Stuck,
+    Failing,
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trouble {
+    /// The same for as long as it is the same trouble.
+    pub key: String,
+    pub reason: Reason,
+    pub course: Course,
+    /// Whether it was read from the judged object's status, which may be stale, rather than from a pod or Machine.
+    pub from_status: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Course {
+    /// Ends the run at once.
+    Final,
+    /// Ends the run after the grace period.
+    Active,
+    /// Keeps its clock running, but ends nothing: a pod that is up between crashes.
+    Dormant,
+    /// Belongs to a revision that is not being followed.
+    Outdated,
+}
+
+impl Finding {
+    pub fn new(kind: &str, namespace: &str, name: &str, reason: &str, message: &str) -> Self {
+        let blocker = Blocker {
+            kind: text::tame(kind, 63),
+            namespace: text::tame(namespace, 63),
+            name: text::tame(name, 253),
+            node: String::new(),
+            reason: text::tame(reason, 63),
+            message: text::tame(message, 400),
+        };
+        Self {
+            blocker,
+            weight: Weight::Stuck,
+            trouble: None,
+            advice: "",
+            conventional: false,
+            container: String::new(),
+        }
+    }
+
+    pub fn about(kind: &str, object: &Object, reason: &str, message: &str) -> Self {
+        Self::new(kind, &object.namespace, &object.name, reason, message)
+    }
+
+    pub fn on(mut self, node: &str) -> Self {
+        self.blocker.node = text::tame(node, 253);
+        self
+    }
+
+    pub fn routine(self) -> Self {
+        Self { weight: Weight::Routine, ..self }
+    }
+
+    pub fn advising(self, advice: &'static str) -> Self {
+        Self { advice, ..self }
+    }
+
+    /// Makes it trouble of a related object, which `identity` tells from other trouble.
+    pub fn trouble(self, reason: Reason, course: Course, identity: impl fmt::Display) -> Self {
+        let weight = match course {
+            Course::Final => Weight::Failed,
+            Course::Active => Weight::Failing,
+            Course::Dormant | Course::Outdated => self.weight,
+        };
+        let trouble = Trouble { key: hash::of_text(&identity.to_string()), reason, course, from_status: false };
+        Self { weight, trouble: Some(trouble), ..self }
+    }
+
+    /// Makes it trouble that the judged object reports in its own status.
+    pub fn own_trouble(self, course: Course, identity: impl fmt::Display) -> Self {
+        let mut finding = self.trouble(Reason::TargetFailed, course, identity);
+        finding.trouble.iter_mut().for_each(|trouble| trouble.from_status = true);
+        finding
+    }
+}

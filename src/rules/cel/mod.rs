@@ -1,0 +1,220 @@
+//! CEL, in Flux's dialect. The interpreter cannot be interrupted, so every limit is enforced before it runs.
+
+mod cost;
+mod functions;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex, PoisonError, Weak},
+};
+
+use cel::{
+    ExecutionError,
+    common::ast::{EntryExpr, Expr, IdedExpr},
+};
+pub use cost::Budget;
+use serde_json::Value;
+
+use super::text;
+use crate::api::MAX_EXPRESSION_LENGTH;
+
+const MAX_BRACKETS: usize = 24;
+const MAX_OPERATORS: usize = 400;
+const MAX_DEPTH: usize = 64;
+/// The parser recurses once for each operator, with large frames.
+const PARSER_STACK: usize = 64 << 20;
+
+pub struct Expression {
+    pub source: Box<str>,
+    tree: IdedExpr,
+    identifiers: BTreeSet<String>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Answer {
+    Is(bool),
+    /// It reads this field, which the object lacks.
+    Missing(String),
+    /// It does not fit this object's types.
+    Error(String),
+    /// It must not be run, or never can be.
+    Refused(String),
+}
+
+/// The object, and the `pods` of a workload.
+#[derive(Clone, Copy)]
+pub struct Variables<'a> {
+    pub object: &'a Value,
+    pub pods: Option<&'a Value>,
+}
+
+impl<'a> Variables<'a> {
+    fn get(self, name: &str) -> Option<&'a Value> {
+        match name {
+            "self" => Some(self.object),
+            "pods" if self.pods.is_some() => self.pods,
+            _ => self.object.get(name),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Is(answer) => write!(f, "{answer}"),
+            Self::Missing(field) => write!(f, "false, because {field} is missing"),
+            Self::Error(error) | Self::Refused(error) => write!(f, "an error: {error}"),
+        }
+    }
+}
+
+impl Expression {
+    /// Compiles it, unless another run has the same text in use.
+    pub fn shared(source: &str) -> Result<Arc<Self>, String> {
+        static IN_USE: Mutex<BTreeMap<Box<str>, Weak<Expression>>> = Mutex::new(BTreeMap::new());
+        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = in_use.get(source).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let compiled = Arc::new(Self::compile(source)?);
+        in_use.retain(|_, expression| expression.strong_count() > 0);
+        in_use.insert(source.into(), Arc::downgrade(&compiled));
+        Ok(compiled)
+    }
+
+    fn compile(source: &str) -> Result<Self, String> {
+        check_size(source)?;
+        let parsed = std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse(source));
+            parser.ok()?.join().ok()
+        });
+        parsed.unwrap_or_else(|| Err("it could not be parsed".into()))
+    }
+
+    pub fn reads(&self, variable: &str) -> bool {
+        self.identifiers.contains(variable)
+    }
+
+    pub fn test(&self, variables: Variables<'_>, budget: &Budget) -> Answer {
+        let used = || self.identifiers.iter().filter_map(|name| Some((name.as_str(), variables.get(name)?)));
+        if let Err(refusal) = budget.charge(&self.tree, used()) {
+            return Answer::Refused(refusal);
+        }
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let mut context = functions::context();
+            used().for_each(|(name, value)| context.add_variable_from_value(name, to_cel(value)));
+            context.resolve(&self.tree)
+        }));
+        match outcome {
+            Ok(Ok(cel::Value::Bool(answer))) => Answer::Is(answer),
+            Ok(Ok(other)) => Answer::Error(format!("it gives a {}, not true or false", other.type_of())),
+            Ok(Err(ExecutionError::NoSuchKey(key))) => Answer::Missing(self.path_to(&key)),
+            Ok(Err(ExecutionError::IndexOutOfBounds(cel::Value::Int(index)))) => Answer::Missing(format!("[{index}]")),
+            Ok(Err(ExecutionError::UndeclaredReference(name))) => match self
+                .identifiers
+                .iter()
+                .find(|it| name.split('.').next() == Some(it.as_str()) && variables.get(it).is_none())
+            {
+                Some(variable) => Answer::Missing(self.path_to(variable)),
+                None => Answer::Refused(format!("there is no function {name}")),
+            },
+            Ok(Err(error)) => Answer::Error(text::tame(&error.to_string(), 200)),
+            Err(_) => Answer::Refused("the CEL interpreter cannot evaluate it".into()),
+        }
+    }
+
+    /// The dotted path in the source that has `key` in it, for a message.
+    fn path_to(&self, key: &str) -> String {
+        let words = self.source.split_inclusive(|c: char| !c.is_alphanumeric() && c != '.' && c != '_');
+        let mut paths = words.map(|word| match word.strip_suffix('(') {
+            Some(call) => call.rsplit_once('.').map_or("", |(receiver, _)| receiver),
+            None => word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'),
+        });
+        paths.find(|path| path.split('.').any(|step| step == key)).unwrap_or(key).into()
+    }
+}
+
+/// Counts generously, in strings too: the point is to keep the parser's recursion short.
+fn check_size(source: &str) -> Result<(), String> {
+    if source.chars().count() > MAX_EXPRESSION_LENGTH {
+        return Err(format!("it is longer than the limit of {MAX_EXPRESSION_LENGTH} characters"));
+    }
+    if source.chars().filter(|c| "+-*/%<>=!?.[(".contains(*c)).count() > MAX_OPERATORS {
+        return Err(format!("it has more than the limit of {MAX_OPERATORS} operator characters"));
+    }
+    let mut depth = 0_usize;
+    for c in source.chars() {
+        depth = if "([{".contains(c) { depth + 1 } else { depth.saturating_sub(")]}".contains(c).into()) };
+        if depth > MAX_BRACKETS {
+            return Err(format!("its brackets nest deeper than the limit of {MAX_BRACKETS}"));
+        }
+    }
+    Ok(())
+}
+
+fn parse(source: &str) -> Result<Expression, String> {
+    let program = functions::environment().compile(source).map_err(|errors| match errors.errors.first() {
+        Some(error) => {
+            let cause = text::tame(error.msg.trim_start_matches("Syntax error: "), 120);
+            format!("syntax error at line {}, column {}: {cause}", error.pos.0, error.pos.1)
+        }
+        None => "syntax error".into(),
+    })?;
+    let mut tree = program.expression().clone();
+    let mut identifiers = BTreeSet::new();
+    prepare(&mut tree, 1, &mut identifiers)?;
+    Ok(Expression { source: source.into(), tree, identifiers })
+}
+
+/// Checks the depth, collects the identifiers, and swaps in the bounded `matches`.
+fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>) -> Result<(), String> {
+    if depth > MAX_DEPTH {
+        return Err(format!("it nests deeper than the limit of {MAX_DEPTH} operations"));
+    }
+    let children: Vec<&mut IdedExpr> = match &mut node.expr {
+        Expr::Literal(_) => Vec::new(),
+        Expr::Ident(name) => {
+            identifiers.insert(name.clone());
+            Vec::new()
+        }
+        Expr::Select(select) => vec![&mut select.operand],
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Call(call) => {
+            functions::redirect(call);
+            call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
+        }
+        Expr::Comprehension(it) => {
+            vec![&mut it.iter_range, &mut it.accu_init, &mut it.loop_cond, &mut it.loop_step, &mut it.result]
+        }
+        Expr::Map(map) => {
+            let entries = map.entries.iter_mut().flat_map(|entry| match &mut entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+                EntryExpr::StructField(field) => vec![&mut field.value],
+            });
+            entries.collect()
+        }
+        Expr::Struct(_) | Expr::Unspecified => return Err("message literals are not supported".into()),
+    };
+    children.into_iter().try_for_each(|child| prepare(child, depth + 1, identifiers))
+}
+
+/// By hand, because serde would make positive integers unsigned, and those do not add to signed ones.
+fn to_cel(value: &Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => cel::Value::Bool(*flag),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)), cel::Value::Int)
+        }
+        Value::String(text) => cel::Value::String(Arc::new(text.clone())),
+        Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(to_cel).collect())),
+        Value::Object(map) => {
+            map.iter().map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

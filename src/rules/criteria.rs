@@ -1,0 +1,124 @@
+//! What the user says about a reference, compiled: its own test for stable, and which rollout is expected.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{
+    Object,
+    cel::{Answer, Expression},
+    json::Json,
+    text,
+};
+use crate::api::{ConditionTest, Expect, Reference};
+
+#[derive(Clone, Default)]
+pub struct Criteria {
+    pub condition: Option<Box<ConditionTest>>,
+    pub in_progress: Option<Arc<Expression>>,
+    pub failed: Option<Arc<Expression>>,
+    pub current: Option<Arc<Expression>>,
+    pub expect: Option<Box<Expect>>,
+    pub expect_expression: Option<Arc<Expression>>,
+}
+
+impl Criteria {
+    /// The error names the field, under `path`.
+    pub fn compile(reference: &Reference, expect: Option<&Expect>, path: &str) -> Result<Self, String> {
+        let compile = |field: String, source: Option<&String>| {
+            source.map(|source| Expression::shared(source).map_err(|error| format!("{field}: {error}"))).transpose()
+        };
+        let expressions = reference.expressions.as_deref().cloned().unwrap_or_default();
+        Ok(Self {
+            condition: reference.condition.clone(),
+            in_progress: compile(format!("{path}.expressions.inProgress"), expressions.in_progress.as_ref())?,
+            failed: compile(format!("{path}.expressions.failed"), expressions.failed.as_ref())?,
+            current: compile(format!("{path}.expressions.current"), expressions.current.as_ref())?,
+            expect: expect.cloned().map(Box::new),
+            expect_expression: compile("spec.expect.expression".into(), expect.and_then(|it| it.expression.as_ref()))?,
+        })
+    }
+
+    fn expressions(&self) -> impl Iterator<Item = &Arc<Expression>> {
+        [&self.in_progress, &self.failed, &self.current, &self.expect_expression].into_iter().flatten()
+    }
+
+    pub fn uses_cel(&self) -> bool {
+        self.expressions().next().is_some()
+    }
+
+    pub fn reads_pods(&self) -> bool {
+        self.expressions().any(|expression| expression.reads("pods"))
+    }
+
+    /// The first part of `expect` that does not hold, as expected beside found.
+    pub fn mismatch(&self, object: &Object, json: &Value, expression: Option<&Answer>) -> Option<String> {
+        let expect = self.expect.as_deref()?;
+        if let Some(generation) = expect.generation.filter(|wanted| object.generation < Some(*wanted)) {
+            let found = object.generation.map_or_else(|| "none".into(), |found| found.to_string());
+            return Some(format!("expected generation {generation} or later, found {found}"));
+        }
+        let images: Vec<&str> = object.images.split_whitespace().collect();
+        if let Some(image) = expect.image.as_ref().filter(|wanted| !images.iter().any(|it| image_matches(wanted, it))) {
+            let found = if images.is_empty() { "no pod template".into() } else { text::some_of(&images) };
+            return Some(format!("expected image {image}, found {found}"));
+        }
+        for (key, wanted) in &expect.annotations {
+            let found = json.at("metadata.annotations")[key].as_str();
+            if found != Some(wanted) {
+                let found = found.map_or_else(|| "none".into(), |found| text::tame(found, 100));
+                return Some(format!("expected annotation {key}={}, found {found}", text::tame(wanted, 100)));
+            }
+        }
+        let (source, answer) = self.expect_expression.as_ref().zip(expression)?;
+        (*answer != Answer::Is(true)).then(|| format!("expected {}, found {answer}", text::tame(&source.source, 150)))
+    }
+}
+
+/// `*` is a wildcard, and a digest counts only if the pattern gives one.
+fn image_matches(pattern: &str, image: &str) -> bool {
+    let without_digest = image.split_once('@').map_or(image, |(name, _)| name);
+    match pattern.split_once('@') {
+        None => glob(pattern, without_digest),
+        Some((name, digest)) => {
+            let untagged = without_digest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map(|(name, _)| name);
+            image.split_once('@').is_some_and(|(_, found)| glob(digest, found))
+                && (glob(name, without_digest) || untagged.is_some_and(|untagged| glob(name, untagged)))
+        }
+    }
+}
+
+fn glob(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(mut rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::image_matches;
+
+    #[test]
+    fn matches_images() {
+        for (pattern, image, expected) in [
+            ("web:2", "web:2", true),
+            ("web:2", "web:20", false),
+            ("web:2", "my/web:2", false),
+            ("*/web:2", "host:5000/web:2", true),
+            ("*:2", "web:2@sha256:aa", true),
+            ("web:*.*", "web:1.2", true),
+            ("web*web", "web", false),
+            ("web:2@sha256:aa", "web:2@sha256:aa", true),
+            ("web@sha256:aa", "web:2@sha256:aa", true),
+            ("web:2@sha256:aa", "web:2@sha256:bb", false),
+            ("web:2@sha256:aa", "web:2", false),
+        ] {
+            assert_eq!(image_matches(pattern, image), expected, "{pattern} on {image}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! OpenShift ClusterOperators: no spec and no generation, so only the conditions and versions tell.
+
+use k8s_openapi::jiff::SignedDuration;
+use serde_json::Value;
+
+use crate::rules::{Assessment, Cue, Freshness, Rule, Starts, Subject, condition::Condition, json::Json};
+
+pub const RULE: Rule = Rule {
+    group: "config.openshift.io",
+    kind: "ClusterOperator",
+    reads: Some(&["status.conditions", "status.versions"]),
+    revision: |json| {
+        let own = json.list("status.versions").iter().find(|entry| entry.text("name") == "operator");
+        own.map_or("", |entry| entry.text("version")).into()
+    },
+    starts: Starts::OnCuesOnly,
+    awaits: "Progressing to turn True or its versions to change",
+    freshness: Freshness::Inherent,
+    // Operators drop Progressing between the steps of one rollout.
+    stable_for: SignedDuration::from_secs(30),
+    assess,
+    ..Rule::ANY
+};
+
+const STABLE: [(&str, &str); 3] = [("Available", "True"), ("Degraded", "False"), ("Progressing", "False")];
+
+fn assess(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let state = |type_: &str| Condition::find(json, type_).map_or_else(|| format!("no {type_}"), Condition::state);
+    let mut it = Assessment::new(true, STABLE.map(|(type_, _)| state(type_)).join(", "));
+    for (type_, status) in STABLE {
+        match Condition::find(json, type_) {
+            Some(condition) if condition.is(status) => {}
+            Some(condition) if type_ == "Progressing" => it.block(subject.finding_from(condition).routine()),
+            Some(condition) => it.block(subject.finding_from(condition)),
+            None => it.block(subject.finding("NotReported", &format!("it has no {type_} condition")).routine()),
+        }
+    }
+
+    let progressing = Condition::find(json, "Progressing");
+    let mut versions: Vec<String> = json.list("status.versions").iter().map(Value::to_string).collect();
+    versions.sort();
+    it.busy = progressing.filter(|condition| condition.is("True")).map(|_| "Progressing turned True");
+    it.cues = vec![
+        Cue::new("Progressing's transition time moved", progressing.map(|it| it.0.text("lastTransitionTime"))),
+        Cue::new("its versions changed", versions),
+    ];
+    it
+}

@@ -1,0 +1,27 @@
+//! Nodes.
+
+use crate::rules::{
+    Assessment, Freshness, Object, Related, Rule, hash,
+    json::{Json, without},
+};
+
+pub const NODES: Related = Related { namespaced: false, ..Related::new("", "Node", "nodes") };
+
+pub const RULE: Rule = Rule {
+    kind: "Node",
+    reads: Some(&["status.conditions"]),
+    // A reboot sets and clears these, which is no rollback.
+    revision: |json| hash::of_json(&without(json.at("spec"), &["taints", "unschedulable"])),
+    freshness: Freshness::Inherent,
+    assess: |subject| Assessment::by_condition(subject.json, "Ready", "True"),
+    ..Rule::ANY
+};
+
+/// Why a Node is not Ready.
+pub fn unreadiness(node: &Object) -> Option<String> {
+    if node.deletion.is_some() {
+        return Some("the Node is being deleted".into());
+    }
+    let ready = Assessment::by_condition(&node.json(), "Ready", "True");
+    (!ready.is_stable()).then_some(ready.summary)
+}

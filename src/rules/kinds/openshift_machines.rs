@@ -1,0 +1,144 @@
+//! OpenShift's MachineSets and Machines. A set's counts leave out deleting Machines and keep failed ones, and a
+//! Running Machine's Node need not be Ready, so each Machine and Node is looked at.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::node::{self, NODES};
+use crate::{
+    api::{Progress, Reason, Selector},
+    rules::{
+        Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, World,
+        condition::Condition,
+        hash::{self, Uid},
+        json::{Json, without},
+        text,
+    },
+};
+
+const GROUP: &str = "machine.openshift.io";
+const MACHINES: Related = Related { version: None, ..Related::new(GROUP, "Machine", "machines") };
+
+pub const MACHINE_SET: Rule = Rule {
+    group: GROUP,
+    kind: "MachineSet",
+    reads: Some(&["spec.replicas", "spec.minReadySeconds", "status"]),
+    related: &[MACHINES, NODES],
+    revision: |json| hash::of_json(json.at("spec.template")),
+    starts: Starts::OnCuesOnly,
+    awaits: "a Machine to be added, deleted or replaced (a template edit replaces nothing)",
+    freshness: Freshness::Observed,
+    counts: &["replicas", "readyReplicas", "availableReplicas", "fullyLabeledReplicas"],
+    assess: assess_set,
+    ..Rule::ANY
+};
+
+pub const MACHINE: Rule = Rule {
+    group: GROUP,
+    kind: "Machine",
+    reads: Some(&["status.phase", "status.nodeRef", "status.errorReason", "status.errorMessage"]),
+    related: &[NODES],
+    // Its controllers fill these in as they work.
+    revision: |json| hash::of_json(&without(json.at("spec"), &["providerID", "lifecycleHooks"])),
+    freshness: Freshness::Inherent,
+    assess: assess_machine,
+    ..Rule::ANY
+};
+
+fn assess_set(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let desired = json.count_or("spec.replicas", 1);
+    let machines = subject.owned(&MACHINES);
+    let mut it = match &machines {
+        Some(machines) => assess_members(machines, desired, subject.world),
+        None => {
+            let (updated, ready) = (json.count("status.replicas"), json.count("status.readyReplicas"));
+            Assessment::counting(updated == desired && ready == desired, Progress { desired, updated, ready })
+        }
+    };
+    let min_ready = json.count("spec.minReadySeconds");
+    it.require(min_ready == 0 || json.count("status.availableReplicas") >= desired, || {
+        format!("not all are available: minReadySeconds is {min_ready}")
+    });
+    if let Some(paused) = Condition::holding(json, "Paused", "True") {
+        it.findings.push(subject.finding_from(paused));
+    }
+    it.cues = vec![Cue::new("its replicas changed", desired), membership(machines.as_deref())];
+    it
+}
+
+/// Changes when a Machine is added, deleted or replaced.
+pub(super) fn membership(machines: Option<&[&Object]>) -> Cue {
+    const MEANING: &str = "a Machine was added, deleted or replaced";
+    let Some(machines) = machines else { return Cue { meaning: MEANING, mark: String::new() } };
+    let live = machines.iter().filter(|machine| machine.deletion.is_none());
+    let mut uids: Vec<String> = live.map(|machine| machine.uid.to_string()).collect();
+    uids.sort();
+    Cue::new(MEANING, uids)
+}
+
+fn assess_members(machines: &[&Object], desired: i64, world: &dyn World) -> Assessment {
+    let mut progress = Progress { desired, ..Progress::default() };
+    let (mut findings, mut nodes) = (Vec::new(), Vec::new());
+    for machine in machines {
+        let json = machine.json();
+        let finding = diagnose(machine, &json, world);
+        progress.updated += i64::from(machine.deletion.is_none());
+        progress.ready += i64::from(finding.is_none());
+        findings.extend(finding);
+        nodes.push(json.text("status.nodeRef.name").to_owned());
+    }
+    let summary = format!("{} of {} with a Ready Node", progress.ready, text::counted(desired, "Machine"));
+    let stable = findings.is_empty() && progress.ready == desired;
+    Assessment { progress: Some(progress), findings, nodes, ..Assessment::new(stable, summary) }
+}
+
+fn assess_machine(subject: &Subject<'_>) -> Assessment {
+    match diagnose(subject.object, subject.json, subject.world) {
+        None => Assessment::new(true, format!("Running as Node {}", subject.json.text("status.nodeRef.name"))),
+        Some(finding) => Assessment { findings: vec![finding], ..Assessment::new(false, "it has no Ready Node") },
+    }
+}
+
+/// Why a Machine does not count as having a Ready Node.
+fn diagnose(machine: &Object, json: &Value, world: &dyn World) -> Option<Finding> {
+    let (phase, node_name) = (json.text("status.phase"), json.text("status.nodeRef.name"));
+    let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node_name);
+    if machine.deletion.is_some() || phase == "Deleting" {
+        return Some(finding("Deleting", "it is being drained and deleted").routine());
+    }
+    if phase == "Failed" {
+        let reason = Some(json.text("status.errorReason")).filter(|it| !it.is_empty()).unwrap_or("Failed");
+        let failed = finding(reason, json.text("status.errorMessage"));
+        let failed = failed.advising("a Failed Machine is not replaced until you delete it");
+        return Some(failed.trouble(Reason::TargetFailed, Course::Active, machine.uid));
+    }
+    if node_name.is_empty() {
+        let phase = if phase.is_empty() { "not provisioned" } else { phase };
+        return Some(finding("NoNode", &format!("it is {phase}, and no Node has joined for it")));
+    }
+    let node_uid = json.text("status.nodeRef.uid");
+    match world.named(&NODES, "", node_name) {
+        None if phase == "Running" => None,
+        // A Node of the same name may be left from the Machine that this one replaces.
+        Some(Some(node)) if node_uid.is_empty() || Uid::of(node_uid) == node.uid => {
+            node::unreadiness(node).map(|cause| finding("NodeNotReady", &cause))
+        }
+        _ => Some(finding("NodeNotFound", &format!("its Node {node_name} does not exist"))),
+    }
+}
+
+/// The Nodes that match `selector` but are not Ready, or belong to none of the watched Machines.
+pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, world: &dyn World) -> Vec<Finding> {
+    let stray = |node: &Object| {
+        let finding = if owned.contains(&*node.name) {
+            Finding::about("Node", node, "NotReady", &node::unreadiness(node)?)
+        } else {
+            Finding::about("Node", node, "NoMachine", "it matches nodeSelector, but belongs to no watched Machine")
+                .advising("delete the Node if its machine is gone")
+        };
+        Some(finding.on(&node.name))
+    };
+    world.selected(&NODES, selector).unwrap_or_default().into_iter().filter_map(stray).collect()
+}

@@ -1,0 +1,127 @@
+//! StatefulSets: no conditions and no failure signal, so the pods tell most.
+
+use crate::{
+    api::Progress,
+    rules::{
+        Assessment, Course, Object, Partition, Rule, Subject,
+        json::Json,
+        workload::{self, PODS, Pod, REFUSALS, REVISIONS, Revision, WORKLOAD},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    kind: "StatefulSet",
+    reads: Some(&[
+        "spec.replicas",
+        "spec.selector",
+        "spec.ordinals",
+        "spec.updateStrategy",
+        "spec.minReadySeconds",
+        "spec.podManagementPolicy",
+        "status",
+    ]),
+    related: &[PODS, REVISIONS, REFUSALS],
+    awaits: "its pod template to change or its partition to be lowered",
+    counts: &["replicas", "readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas"],
+    assess,
+    ..WORKLOAD
+};
+
+const REVISION_LABEL: &str = "controller-revision-hash";
+
+fn assess(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let desired = json.count_or("spec.replicas", 1);
+    let on_delete = json.text("spec.updateStrategy.type") == "OnDelete";
+    let partition = if on_delete { 0 } else { json.count("spec.updateStrategy.rollingUpdate.partition") };
+    let due = (desired - partition).max(0);
+    let (ready, min_ready) = (json.count("status.readyReplicas"), json.count("spec.minReadySeconds"));
+    // Under OnDelete currentRevision never moves, so the revisions' names cannot decide.
+    let promoted = json.at("status.currentRevision").as_str() == Some(json.text("status.updateRevision"));
+    let updated =
+        json.count_or("status.updatedReplicas", if promoted { json.count("status.currentReplicas") } else { 0 });
+
+    let mut it = Assessment::counting(ready >= desired && updated >= due, Progress { desired, updated, ready });
+    if partition > 0 && updated < desired {
+        it.partitioned = true;
+        it.summary += &format!(" (partition {partition} allows {due})");
+    }
+    it.require(json.count("status.replicas") == desired, || "surplus pods remain".into());
+    let available = json.count("status.availableReplicas");
+    it.require(min_ready == 0 || available >= desired, || {
+        format!("only {available} are available: minReadySeconds is {min_ready}")
+    });
+
+    let revisions = subject.owned(&REVISIONS).unwrap_or_default();
+    let current = revisions.iter().copied().filter(|revision| revision.revision == subject.object.revision);
+    let current = current.max_by_key(|revision| revision.json().int("revision"));
+    let pods = pods(subject, current);
+    let first = json.count("spec.ordinals.start");
+    let place = |pod: &Pod<'_>| pod.ordinal.map(|ordinal| ordinal - first);
+    let mut highest_held = (updated < desired && partition > 0).then(|| partition.min(desired) - 1);
+    if let Some(pods) = &pods {
+        workload::check_pods(&mut it, subject, pods, desired, due);
+        let old = || pods.iter().filter(|pod| pod.is_live() && !pod.updated).filter_map(place);
+        it.require(old().all(|place| place < partition), || "a pod above the partition is not updated".into());
+        highest_held = old().filter(|place| (0..partition.min(desired)).contains(place)).max();
+        if on_delete {
+            workload::ask_for_deletion(&mut it, pods);
+        } else {
+            advise_on_broken_old_pods(&mut it, pods, |pod| place(pod) >= Some(partition));
+        }
+        note_refusal(&mut it, subject, pods, current, first..first + desired);
+    }
+    workload::put_on_trial(&mut it, subject, pods.as_deref());
+    it.partition = Some(Partition { at: partition, highest_held });
+
+    let has_pods = |name: &str| pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == Some(name));
+    let history = revisions.iter().map(|object| Revision {
+        object,
+        number: object.json().count("revision"),
+        has_pods: has_pods(&object.name),
+    });
+    workload::note_history(&mut it, current, &history.collect::<Vec<_>>());
+    it
+}
+
+/// In order of their ordinals.
+fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'a>>> {
+    let reported = subject.is_observed().then(|| subject.json.text("status.updateRevision"));
+    let wanted = reported.or(current.map(|revision| &*revision.name));
+    let pod = |object: &'a Object| {
+        let ordinal = object.name.rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse::<u32>().ok());
+        let updated = wanted.is_some() && object.label(REVISION_LABEL) == wanted;
+        Some(Pod { ordinal: ordinal.map(i64::from), ..Pod::new(object, updated)? })
+    };
+    let mut pods: Vec<Pod<'a>> = subject.owned(&PODS)?.into_iter().filter_map(pod).collect();
+    pods.sort_by_key(|pod| pod.ordinal);
+    Some(pods)
+}
+
+/// A rolling update waits for every pod to be ready before it replaces any, the broken one included.
+fn advise_on_broken_old_pods(it: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
+    let outdated =
+        it.findings.iter_mut().filter(|it| it.trouble.as_ref().is_some_and(|it| it.course == Course::Outdated));
+    for finding in outdated {
+        if pods.iter().any(|pod| *pod.object.name == finding.blocker.name && is_due(pod)) {
+            finding.advice = "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
+        }
+    }
+}
+
+fn note_refusal(
+    it: &mut Assessment,
+    subject: &Subject<'_>,
+    pods: &[Pod<'_>],
+    current: Option<&Object>,
+    mut ordinals: std::ops::Range<i64>,
+) {
+    let exists = |ordinal: &i64| pods.binary_search_by_key(&Some(*ordinal), |pod| pod.ordinal).is_ok();
+    let Some(missing) = ordinals.find(|ordinal| !exists(ordinal)) else { return };
+    let in_order = subject.json.text("spec.podManagementPolicy") != "Parallel";
+    let Some(refusal) = workload::refusal(subject, pods, current) else { return };
+    // In order, only the first missing pod is ever tried.
+    if !in_order || refusal.blocker.message.contains(&format!("{}-{missing} ", subject.object.name)) {
+        it.block(refusal.own_trouble(Course::Active, subject.trouble_identity("FailedCreate")));
+    }
+}

@@ -1,0 +1,30 @@
+//! Objects in, assessments out. Pure: no I/O, and the time is an argument.
+//!
+//! An [`Object`] is judged by its kind's [`Rule`], which may read related objects through a [`World`]. The [`Judge`]
+//! then applies the user's [`Criteria`] and checks that the status is fresh. A [`View`] holds the result for every
+//! member of one reference.
+
+mod assessment;
+mod cel;
+mod condition;
+mod conventions;
+mod criteria;
+pub mod hash;
+pub mod json;
+mod judge;
+mod kinds;
+mod object;
+mod pod_facts;
+mod rule;
+pub mod text;
+mod view;
+mod workload;
+
+pub use assessment::{Assessment, Course, Cue, Finding, Partition, Untracked, Verdict, Weight};
+pub use criteria::Criteria;
+pub use judge::{Judge, Kind, Member};
+pub use kinds::rule_for;
+pub use object::{Detail, Object, selector_of};
+pub use rule::{Alone, Freshness, Related, Rule, Starts, Subject, World};
+pub use view::View;
+pub use workload::POD_TRIAL;

@@ -1,0 +1,168 @@
+//! What a pod's spec and status say, read once when it arrives: pods outnumber every other kind.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::{condition::Condition, json::Json, text};
+
+#[derive(Debug, Default)]
+pub struct PodFacts {
+    pub node: Box<str>,
+    pub phase: &'static str,
+    pub ready: bool,
+    /// The later of when it turned ready and when a container last started.
+    pub up_since: Option<Timestamp>,
+    pub restarts: i64,
+    pub lacks_probe: bool,
+    pub problem: Option<Box<Problem>>,
+}
+
+#[derive(Debug)]
+pub struct Problem {
+    pub class: Class,
+    pub container: String,
+    pub reason: String,
+    pub message: String,
+}
+
+/// From mildest to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    /// A container has restarted, and is up for now.
+    Restarted,
+    Starting,
+    Unready,
+    Unschedulable,
+    Crashing,
+    Misconfigured,
+    Unpullable,
+    InvalidImage,
+}
+
+const PHASES: [&str; 4] = ["Pending", "Running", "Succeeded", "Failed"];
+
+impl PodFacts {
+    pub fn of(pod: &Value) -> Self {
+        let ready = Condition::find(pod, "Ready");
+        let ready_changed = ready.and_then(|ready| ready.0.time("lastTransitionTime"));
+        let ready = ready.is_some_and(|ready| ready.is("True"));
+        let inits = pod.list("status.initContainerStatuses");
+        let statuses = || inits.iter().chain(pod.list("status.containerStatuses"));
+        let last_start = statuses().filter_map(|status| status.time("state.running.startedAt")).max();
+        let problems = statuses().enumerate().filter_map(|(index, status)| {
+            let may_finish = index < inits.len() || matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure");
+            container_problem(status, may_finish, ready_changed.filter(|_| !ready))
+        });
+        let problem =
+            problems.chain((!ready).then(|| pod_problem(pod))).min_by_key(|problem| std::cmp::Reverse(problem.class));
+        Self {
+            node: pod.text("spec.nodeName").into(),
+            phase: PHASES.into_iter().find(|phase| *phase == pod.text("status.phase")).unwrap_or("Unknown"),
+            ready,
+            up_since: last_start.max(ready_changed.filter(|_| ready)),
+            restarts: statuses().map(|status| status.count("restartCount")).sum(),
+            lacks_probe: lacks_probe(pod.at("spec")),
+            problem: problem.map(Box::new),
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, "Succeeded" | "Failed")
+    }
+}
+
+/// One container without a probe is enough: it is ready the moment it starts.
+pub fn lacks_probe(spec: &Value) -> bool {
+    spec.list("containers").iter().any(|container| container.at("readinessProbe").is_null())
+}
+
+fn problem(class: Class, container: &str, reason: &str, message: &str) -> Problem {
+    let message = match (container, message) {
+        ("", _) => message.into(),
+        (_, "") => format!("container {container}"),
+        _ => format!("container {container}: {message}"),
+    };
+    Problem {
+        class,
+        container: text::tame(container, 63),
+        reason: text::tame(reason, 63),
+        message: text::tame(&message, 300),
+    }
+}
+
+fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<Problem> {
+    let (name, waiting) = (status.text("name"), status.text("state.waiting.reason"));
+    let stuck = match waiting {
+        "InvalidImageName" => Some(Class::InvalidImage),
+        "ErrImagePull"
+        | "ImagePullBackOff"
+        | "ErrImageNeverPull"
+        | "ImageInspectError"
+        | "RegistryUnavailable"
+        | "SignatureValidationFailed" => Some(Class::Unpullable),
+        "CreateContainerConfigError"
+        | "CreateContainerError"
+        | "RunContainerError"
+        | "PreCreateHookError"
+        | "PreStartHookError"
+        | "PostStartHookError" => Some(Class::Misconfigured),
+        _ => None,
+    };
+    if let Some(class) = stuck {
+        let (image, message) = (status.text("image"), status.text("state.waiting.message"));
+        let unnamed_image = class != Class::Misconfigured && !message.contains(image);
+        let message = if unnamed_image { format!("image {image}: {message}") } else { message.into() };
+        return Some(problem(class, name, waiting, message.trim_end_matches(": ")));
+    }
+
+    let (ended, restarts) = (status.at("state.terminated"), status.count("restartCount"));
+    if ended.is_object() && may_finish && ended.int("exitCode") == Some(0) {
+        return None;
+    }
+    if !ended.is_object() && restarts == 0 && waiting != "CrashLoopBackOff" {
+        return (!waiting.is_empty())
+            .then(|| problem(Class::Starting, name, waiting, status.text("state.waiting.message")));
+    }
+    // A pod that went unready well after this container's last start had got over the crash.
+    let recovered = status
+        .time("state.running.startedAt")
+        .zip(unready_since)
+        .is_some_and(|(started, unready)| unready.duration_since(started) > SignedDuration::from_secs(10));
+    let up = status.at("state.running").is_object() && (status.flag("ready") || recovered);
+    let last = if ended.is_object() { ended } else { status.at("lastState.terminated") };
+    let mut message = last.int("exitCode").map_or_else(|| "exited".into(), |code| format!("exited with code {code}"));
+    match (last.text("reason"), last.text("message")) {
+        ("" | "Error", "") => {}
+        ("" | "Error", detail) | (detail, "") => message += &format!(" ({detail})"),
+        (reason, detail) => message += &format!(" ({reason}: {detail})"),
+    }
+    if restarts > 0 {
+        message += &format!(", {}", text::counted(restarts, "restart"));
+    }
+    let reason = if waiting == "CrashLoopBackOff" { waiting } else { "Crashed" };
+    Some(problem(if up { Class::Restarted } else { Class::Crashing }, name, reason, &message))
+}
+
+/// Why a pod is not ready, as far as the pod itself says.
+fn pod_problem(pod: &Value) -> Problem {
+    if let Some(unscheduled) = Condition::holding(pod, "PodScheduled", "False") {
+        let reason = Some(unscheduled.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Unschedulable");
+        return problem(Class::Unschedulable, "", reason, unscheduled.message());
+    }
+    if !pod.text("status.reason").is_empty() {
+        return problem(Class::Unready, "", pod.text("status.reason"), pod.text("status.message"));
+    }
+    let running_unready = |status: &&Value| status.at("state.running").is_object() && !status.flag("ready");
+    if let Some(init) = pod.list("status.initContainerStatuses").iter().find(running_unready) {
+        return problem(Class::Unready, init.text("name"), "Initializing", "this init container is still running");
+    }
+    let containers = pod.list("status.containerStatuses");
+    if let Some(container) = containers.iter().find(running_unready) {
+        return problem(Class::Unready, container.text("name"), "NotReady", "running, but its probe has not passed");
+    }
+    match Condition::find(pod, "Ready").map(Condition::message) {
+        _ if pod.text("status.phase") != "Running" => problem(Class::Starting, "", "Pending", ""),
+        Some(message) if !message.is_empty() => problem(Class::Unready, "", "NotReady", message),
+        _ => problem(Class::Unready, "", "NotReady", "its node may be down"),
+    }
+}

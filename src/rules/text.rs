@@ -1,0 +1,62 @@
+//! Making text from a user or a cluster fit to show.
+
+/// One line of at most `limit` characters, with nothing in it that a terminal would obey.
+pub fn tame(text: &str, limit: usize) -> String {
+    let mut line = String::new();
+    let words = text.split(|c: char| c.is_whitespace() || is_unsafe(c)).filter(|word| !word.is_empty());
+    for (index, c) in words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).enumerate() {
+        if index == limit {
+            line.pop();
+            line.push('…');
+            break;
+        }
+        line.push(c);
+    }
+    line
+}
+
+/// Control characters, and those that reorder text.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// "1 pod", "2 pods".
+pub fn counted(count: i64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "a, b, c and 4 more".
+pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
+    const SHOWN: usize = 5;
+    let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+/// "; did you mean x?" if one of `known` is close to `given`, else nothing.
+pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let given = given.to_lowercase();
+    let near_in_length = known.into_iter().filter(|name| name.len().abs_diff(given.len()) <= 4 && name.len() < 256);
+    near_in_length
+        .map(|name| (strsim::osa_distance(&given, &name.to_lowercase()), name))
+        .filter(|(distance, _)| *distance <= (given.len() / 3).clamp(1, 4))
+        .min()
+        .map_or_else(String::new, |(_, name)| format!("; did you mean {name}?"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tames_escapes_and_length() {
+        assert_eq!(tame(" a\x1b[2J\r\n\u{202e}b ", 20), "a [2J b");
+        assert_eq!(tame("ééééé", 5), "ééééé");
+        assert_eq!(tame("éééééé", 5), "éééé…");
+    }
+
+    #[test]
+    fn suggests_only_what_is_near() {
+        assert_eq!(suggestion("deploymnet", ["Deployment", "DaemonSet"]), "; did you mean Deployment?");
+        assert_eq!(suggestion("web", ["database"]), "");
+    }
+}

@@ -1,0 +1,198 @@
+//! What the kinds that own pods share: judging the pods, and reading their history of revisions.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::{
+    Assessment, Course, Finding, Freshness, Object, Related, Rule, Starts, Subject, hash,
+    json::{Json, without},
+    pod_facts::{Class, PodFacts},
+    text,
+};
+use crate::api::Reason;
+
+/// How long a pod must be up before it is trusted not to crash.
+pub const POD_TRIAL: SignedDuration = SignedDuration::from_secs(10);
+
+pub const PODS: Related =
+    Related { optional: true, selected: true, cross_checked: true, ..Related::new("", "Pod", "pods") };
+
+pub const REVISIONS: Related =
+    Related { optional: true, selected: true, ..Related::new("apps", "ControllerRevision", "controllerrevisions") };
+
+/// StatefulSets, DaemonSets and Jobs report a refused pod nowhere but in an Event.
+pub const REFUSALS: Related = Related {
+    optional: true,
+    cross_checked: true,
+    field_selector: "reason=FailedCreate",
+    ..Related::new("", "Event", "events")
+};
+
+pub const WORKLOAD: Rule = Rule {
+    group: "apps",
+    revision: |json| hash::of_json(json.at("spec.template")),
+    starts: Starts::OnRevision,
+    awaits: "its pod template to change",
+    freshness: Freshness::Observed,
+    ..Rule::ANY
+};
+
+pub const CONTROLLER_REVISION: Rule = Rule {
+    group: "apps",
+    kind: "ControllerRevision",
+    reads: Some(&["revision"]),
+    revision: |json| hash::of_json(&without(json.at("data.spec.template"), &["$patch"])),
+    ..super::kinds::STATUSLESS
+};
+
+pub const EVENT: Rule = Rule {
+    kind: "Event",
+    reads: Some(&["message", "lastTimestamp"]),
+    revision: |_| String::new(),
+    ..super::kinds::STATUSLESS
+};
+
+pub struct Pod<'a> {
+    pub object: &'a Object,
+    pub facts: &'a PodFacts,
+    /// Whether it is of the owner's present revision.
+    pub updated: bool,
+    pub ordinal: Option<i64>,
+}
+
+impl<'a> Pod<'a> {
+    pub fn new(object: &'a Object, updated: bool) -> Option<Self> {
+        Some(Self { object, facts: object.pod.as_deref()?, updated, ordinal: None })
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.object.deletion.is_none() && !self.facts.has_ended()
+    }
+
+    pub fn finding(&self, reason: &str, message: &str) -> Finding {
+        Finding::about("Pod", self.object, reason, message).on(&self.facts.node)
+    }
+
+    /// When it will have been up for long enough. Kubernetes rounds times down to the second.
+    pub fn trusted_at(&self) -> Option<Timestamp> {
+        self.facts.up_since?.checked_add(POD_TRIAL + SignedDuration::from_secs(1)).ok()
+    }
+
+    /// What is wrong with it, if anything.
+    pub fn diagnose(&self, now: Timestamp) -> Option<Finding> {
+        let problem = self.facts.problem.as_deref()?;
+        let finding =
+            Finding { container: problem.container.clone(), ..self.finding(&problem.reason, &problem.message) };
+        let (course, advice) = match problem.class {
+            Class::Starting => return Some(finding.routine()),
+            Class::Unready => return Some(finding),
+            Class::Unschedulable => {
+                return Some(finding.advising("add capacity, or relax the pod's requests or placement"));
+            }
+            Class::Restarted if self.trusted_at().is_none_or(|trusted| trusted <= now) => return None,
+            Class::Restarted => (Course::Dormant, ""),
+            Class::Crashing => (Course::Active, "read its log with kubectl logs --previous"),
+            Class::Misconfigured => (Course::Active, "check the container's command and what it refers to"),
+            Class::Unpullable => (Course::Active, "check the image's name and the pull secrets"),
+            Class::InvalidImage => (Course::Final, "correct the image's name"),
+        };
+        let course = if self.updated { course } else { Course::Outdated };
+        Some(finding.advising(advice).trouble(Reason::PodFailed, course, self.object.uid))
+    }
+
+    pub fn for_cel(&self) -> Value {
+        json!({
+            "name": self.object.name,
+            "ordinal": self.ordinal.unwrap_or(-1),
+            "node": self.facts.node,
+            "phase": self.facts.phase,
+            "ready": self.facts.ready,
+            "updated": self.updated,
+            "terminating": self.object.deletion.is_some(),
+            "restarts": self.facts.restarts,
+        })
+    }
+}
+
+/// Adds what the pods say, without changing the verdict.
+pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]) {
+    for pod in pods.iter().filter(|pod| pod.is_live()) {
+        assessment.restarts += pod.facts.restarts;
+        if let Some(finding) = pod.diagnose(subject.now) {
+            let passing = pod.facts.problem.as_ref().is_some_and(|problem| problem.class == Class::Restarted);
+            pod.trusted_at().filter(|_| passing).into_iter().for_each(|at| assessment.recheck(at));
+            assessment.findings.push(finding);
+        }
+    }
+    assessment.pods = subject.wants_pods.then(|| pods.iter().map(Pod::for_cel).collect());
+}
+
+/// Adds what the pods say, and holds the owner's counts against them: the two come from different streams, and
+/// status lags behind the pods. `updated` is how many must be of the present revision.
+pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], desired: i64, updated: i64) {
+    diagnose_pods(assessment, subject, pods);
+    for pod in pods.iter().filter(|pod| !pod.facts.has_ended()) {
+        if let Some(deadline) = pod.object.deletion.filter(|deadline| *deadline > subject.now) {
+            assessment.require(false, || "a pod is still terminating".into());
+            assessment.findings.push(pod.finding("Terminating", "").routine());
+            assessment.recheck(deadline);
+        }
+    }
+    let count = |test: fn(&Pod<'_>) -> bool| pods.iter().filter(|pod| pod.is_live() && test(pod)).count() as i64;
+    let agree =
+        count(|_| true) == desired && count(|pod| pod.facts.ready) == desired && count(|pod| pod.updated) >= updated;
+    assessment.require(agree, || "its pods do not show that yet".into());
+}
+
+/// Sets when the new pods that nothing else vouches for will have been up long enough.
+pub fn put_on_trial(assessment: &mut Assessment, subject: &Subject<'_>, pods: Option<&[Pod<'_>]>) {
+    let Some(pods) = pods else {
+        let any = assessment.progress.is_some_and(|progress| progress.updated > 0);
+        assessment.settled_at = (any && subject.object.lacks_probe).then_some(Timestamp::MAX);
+        return;
+    };
+    let new = pods.iter().filter(|pod| pod.is_live() && pod.updated && pod.facts.ready);
+    let unproven = new.filter(|pod| pod.facts.lacks_probe || pod.facts.restarts > 0);
+    assessment.settled_at = unproven.map(|pod| pod.trusted_at().unwrap_or(Timestamp::MAX)).max();
+}
+
+/// A ReplicaSet or ControllerRevision, as a step in its owner's history.
+pub struct Revision<'a> {
+    pub object: &'a Object,
+    pub number: i64,
+    pub has_pods: bool,
+}
+
+/// Notes which revisions `current` replaces, and its number once it is the highest.
+pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, history: &[Revision<'_>]) {
+    let is_current = |revision: &&Revision<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
+    let others = || history.iter().filter(|revision| !is_current(revision));
+    let previous = others().max_by_key(|revision| revision.number);
+    assessment.previous = previous.map(|revision| revision.object.revision.to_string());
+    assessment.replacing = others().filter(|it| it.has_pods).map(|it| it.object.revision.to_string()).collect();
+    let number = history.iter().find(is_current).map(|revision| revision.number);
+    assessment.counter = number.filter(|number| previous.is_none_or(|previous| previous.number < *number));
+}
+
+/// The latest refusal to create a pod, unless a pod or a revision has been created since.
+pub fn refusal(subject: &Subject<'_>, pods: &[Pod<'_>], revision: Option<&Object>) -> Option<Finding> {
+    let last_success = pods.iter().map(|pod| pod.object).chain(revision).filter_map(|object| object.created).max();
+    let events = subject.owned(&REFUSALS)?.into_iter().map(Object::json);
+    let latest = events.max_by_key(|event| event.time("lastTimestamp"))?;
+    (latest.time("lastTimestamp") >= last_success).then(|| refused(subject, latest.text("message")))
+}
+
+pub fn refused(subject: &Subject<'_>, message: &str) -> Finding {
+    let message = message.trim_start_matches("(combined from similar events): ");
+    subject.finding("FailedCreate", message).advising("raise the quota, or change what was refused")
+}
+
+/// For the OnDelete strategy, under which nothing moves by itself.
+pub fn ask_for_deletion(assessment: &mut Assessment, pods: &[Pod<'_>]) {
+    let old: Vec<&Pod<'_>> = pods.iter().filter(|pod| pod.is_live() && !pod.updated).collect();
+    if !old.is_empty() {
+        let names: Vec<&str> = old.iter().map(|pod| &*pod.object.name).collect();
+        assessment.summary += &format!("; the strategy is OnDelete, so delete {}", text::some_of(&names));
+        assessment.findings.extend(old.iter().map(|pod| pod.finding("AwaitingDeletion", "it is of an old revision")));
+    }
+}

@@ -1,0 +1,99 @@
+//! The stage machine: (plan, status, what is seen, now) gives the next status and when to look again. Pure.
+//!
+//! All state is in the status, so a run resumes from it alone. [`members`] keeps the record of each object and finds
+//! starts and rollbacks, [`standing`] sums up how things stand, [`trouble`] keeps the grace clocks, [`step`] decides,
+//! and [`words`] explains.
+//!
+//! A silent connection looks just like a quiet target. So a verdict that rests on time passing, or on several
+//! streams, waits until a direct read has confirmed what the caches hold.
+
+mod conditions;
+mod members;
+mod plan;
+mod standing;
+mod step;
+mod trouble;
+mod words;
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
+
+pub use conditions::conditions;
+pub use plan::{Dialect, Plan, run_hash};
+pub use step::{refuse, step};
+
+use crate::{
+    api::{Reason, RolloutWatchStatus},
+    rules::{Finding, View},
+};
+
+/// What can be seen of one reference.
+#[derive(Clone, Default)]
+pub struct Sighting {
+    /// Present whenever the objects themselves are in sight, even if related ones are not.
+    pub view: Option<View>,
+    pub gap: Option<Gap>,
+}
+
+/// Why a reference is not in full sight.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// A read is under way.
+    Pending,
+    /// It may clear by itself.
+    Held(Reason, String),
+    /// The spec can never work.
+    Invalid(String),
+}
+
+pub struct Input<'a> {
+    pub plan: &'a Plan,
+    /// The target's, then one for each of `requires`.
+    pub sightings: &'a [Sighting],
+    pub now: Timestamp,
+    pub circumstances: Circumstances,
+}
+
+/// What the engine knows about the quality of the sightings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    /// Sight was lost, or the process was replaced, since the last step with no gap.
+    pub resumed: bool,
+    /// A direct read begun at this time agrees with the sightings.
+    pub confirmed_at: Option<Timestamp>,
+    /// When a status was first stored after a deadline had passed out of sight.
+    pub overdue_stored_at: Option<Timestamp>,
+    pub change: Change,
+}
+
+/// What is known about the making of the change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Change {
+    #[default]
+    Unknown,
+    /// A command is making it. Nothing succeeds, and the start timeout does not run.
+    UnderWay,
+    MadeAt(Timestamp),
+}
+
+pub struct Next {
+    /// Without its conditions, which [`conditions`] derives.
+    pub status: RolloutWatchStatus,
+    pub wake_at: Option<Timestamp>,
+    /// A verdict waits for a direct read.
+    pub confirm: bool,
+    /// A deadline has passed while disconnected.
+    pub overdue: bool,
+    /// The source of `status.blockers`.
+    pub findings: Vec<Finding>,
+}
+
+fn time(stored: &Option<MicroTime>) -> Option<Timestamp> {
+    stored.as_ref().map(|time| time.0)
+}
+
+fn after(start: Timestamp, length: k8s_openapi::jiff::SignedDuration) -> Timestamp {
+    start.checked_add(length).unwrap_or(Timestamp::MAX)
+}
+
+#[cfg(test)]
+mod tests;
