@@ -16,6 +16,8 @@ mod kinds;
 mod object;
 mod pod_facts;
 mod rule;
+#[cfg(test)]
+pub mod testing;
 pub mod text;
 mod view;
 mod workload;

@@ -139,10 +139,11 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
         Detail::Related => &[],
         _ => &["metadata.annotations", "status.conditions", "status.observedGeneration"],
     };
+    // Shortest first, so that a whole is moved before any of its parts is.
+    let mut paths: Vec<&str> = for_targets.iter().chain(reads).copied().collect();
+    paths.sort_by_key(|path| path.len());
     let mut kept = Map::new();
-    for path in for_targets.iter().chain(reads) {
-        transplant(&mut json, &mut kept, path);
-    }
+    paths.into_iter().for_each(|path| transplant(&mut json, &mut kept, path));
     kept.into()
 }
 

@@ -1,1 +1,271 @@
+//! Histories of a target, played through the rules and the stage machine on a clock that the test moves.
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    api::{Reason::*, RolloutWatchSpec},
+    rules::testing::Scene,
+};
+
+struct Run {
+    plan: Plan,
+    status: RolloutWatchStatus,
+    now: Timestamp,
+    circumstances: Circumstances,
+    sighting: Sighting,
+}
+
+impl Run {
+    fn new(mut spec: Value) -> Self {
+        if spec["target"].is_null() {
+            spec["target"] = json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "w"});
+        }
+        let spec: RolloutWatchSpec = serde_json::from_value(spec).unwrap();
+        let plan = Plan::new(&spec, Dialect::Fields).unwrap();
+        let (status, circumstances, sighting) = Default::default();
+        Self { plan, status, now: crate::rules::testing::NOW, circumstances, sighting }
+    }
+
+    /// Each step starts from the stored form of the status, as a new process would.
+    fn step_once(&mut self) -> Next {
+        let sightings = [self.sighting.clone()];
+        let next = step(
+            &self.status,
+            &Input { plan: &self.plan, sightings: &sightings, now: self.now, circumstances: self.circumstances },
+        );
+        self.status = serde_json::from_value(serde_json::to_value(&next.status).unwrap()).unwrap();
+        self.circumstances.resumed = self.sighting.gap.is_some();
+        next
+    }
+
+    fn step(&mut self) -> Reason {
+        if self.step_once().confirm {
+            self.circumstances.confirmed_at = Some(self.now);
+            self.step_once();
+        }
+        self.status.reason
+    }
+
+    fn see(&mut self, objects: &[Value]) -> Reason {
+        let (reference, criteria) = &self.plan.references[0];
+        self.sighting = Sighting { view: Some(Scene::new(objects).view(reference, criteria, self.now)), gap: None };
+        self.step()
+    }
+
+    fn lose_sight(&mut self, reason: Reason) -> Reason {
+        self.sighting = Sighting { view: None, gap: Some(Gap::Held(reason, "no answer".into())) };
+        self.step()
+    }
+
+    fn pass(&mut self, seconds: i64) -> Reason {
+        self.now += SignedDuration::from_secs(seconds);
+        self.step()
+    }
+}
+
+/// A Widget of that generation, whose spec is `size`, and whose status speaks of `observed` (0 for none).
+fn widget(generation: i64, size: i64, observed: i64, ready: bool) -> Value {
+    json!({
+        "apiVersion": "example.com/v1", "kind": "Widget",
+        "metadata": {"name": "w", "uid": "one", "generation": generation},
+        "spec": {"size": size},
+        "status": {"observedGeneration": (observed > 0).then_some(observed), "conditions": [{"type": "Ready", "status": ready}]},
+    })
+}
+
+#[test]
+fn histories_end_as_they_should() {
+    let failed = json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "w",
+                        "expressions": {"failed": "!status.conditions[0].status"}});
+    type Case<'a> = (&'a str, Value, &'a [((i64, i64, i64, bool), Reason)]);
+    let cases: &[Case<'_>] = &[
+        (
+            "a stale Ready is no success",
+            json!({}),
+            &[((1, 1, 1, true), Armed), ((2, 2, 1, true), Progressing), ((2, 2, 2, true), RolledOut)],
+        ),
+        ("the baseline waits", json!({}), &[((1, 1, 1, false), WaitingForStable), ((1, 1, 1, true), Armed)]),
+        ("a rollout that was missed counts", json!({}), &[((1, 1, 1, true), Armed), ((2, 2, 2, true), RolledOut)]),
+        (
+            "leaving stable is a start",
+            json!({}),
+            &[((1, 1, 1, true), Armed), ((1, 1, 1, false), Progressing), ((1, 1, 1, true), RolledOut)],
+        ),
+        ("no baseline", json!({"baseline": "None"}), &[((3, 1, 3, true), RolledOut)]),
+        (
+            "an undo",
+            json!({}),
+            &[((1, 1, 1, true), Armed), ((2, 2, 2, false), Progressing), ((3, 1, 3, true), RolledBack)],
+        ),
+        (
+            "a further change",
+            json!({}),
+            &[((1, 1, 1, true), Armed), ((2, 2, 2, false), Progressing), ((3, 3, 3, true), RolledOut)],
+        ),
+        (
+            "a further change, refused",
+            json!({"ifSuperseded": "Fail"}),
+            &[((1, 1, 1, true), Armed), ((2, 2, 2, false), Progressing), ((3, 3, 3, true), Superseded)],
+        ),
+        (
+            "someone else's change",
+            json!({"expect": {"generation": 3}}),
+            &[((1, 1, 1, true), Armed), ((2, 2, 2, true), Armed), ((4, 3, 4, true), RolledOut)],
+        ),
+        (
+            "expect stops matching",
+            json!({"expect": {"expression": "spec.size == 2"}}),
+            &[((2, 2, 2, false), Progressing), ((3, 3, 3, true), Superseded)],
+        ),
+        (
+            "no evidence",
+            json!({}),
+            &[
+                ((1, 1, 0, true), Armed),
+                ((2, 2, 0, true), Progressing),
+                ((2, 2, 0, false), Progressing),
+                ((2, 2, 0, true), RolledOut),
+            ],
+        ),
+        (
+            "no evidence, accepted",
+            json!({"ifUnverified": "Succeed"}),
+            &[((1, 1, 0, true), Armed), ((2, 2, 0, true), Unverified)],
+        ),
+        ("first seen late", json!({"baseline": "None"}), &[((2, 2, 0, true), Progressing)]),
+        ("first seen at generation 1", json!({"baseline": "None"}), &[((1, 1, 0, true), RolledOut)]),
+        (
+            "old trouble only blocks, and new trouble counts",
+            json!({"target": failed, "baseline": "Immediate", "failureGracePeriod": "0s"}),
+            &[((1, 1, 1, false), Armed), ((2, 2, 1, false), Progressing), ((2, 2, 2, false), TargetFailed)],
+        ),
+    ];
+    for (name, spec, history) in cases {
+        let mut run = Run::new(spec.clone());
+        for ((generation, size, observed, ready), expected) in *history {
+            assert_eq!(
+                run.see(&[widget(*generation, *size, *observed, *ready)]),
+                *expected,
+                "{name}: {}",
+                run.status.message
+            );
+        }
+    }
+}
+
+#[test]
+fn each_stage_has_its_own_timeout_verdict() {
+    for (spec, target, expected) in [
+        (json!({"timeout": "1m"}), widget(1, 1, 1, false), NeverStable),
+        (json!({"timeout": "1m"}), widget(1, 1, 1, true), NeverStarted),
+        (json!({"startTimeout": "1m"}), widget(1, 1, 1, true), NeverStarted),
+        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed"}), widget(1, 1, 1, true), Unchanged),
+        (
+            json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "baseline": "Immediate"}),
+            widget(1, 1, 1, false),
+            NeverStarted,
+        ),
+        (
+            json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "expect": {"generation": 2}}),
+            widget(1, 1, 1, true),
+            NeverStarted,
+        ),
+        (json!({"timeout": "1m", "baseline": "None"}), widget(1, 1, 1, false), TimedOut),
+    ] {
+        let mut run = Run::new(spec.clone());
+        run.see(&[target]);
+        assert_eq!(run.pass(59).outcome(), None, "{spec}");
+        assert_eq!(run.pass(1), expected, "{spec}");
+    }
+}
+
+#[test]
+fn a_relapse_or_lost_sight_restarts_stable_for() {
+    let interruptions: [fn(&mut Run) -> Reason; 2] =
+        [|run| run.see(&[widget(1, 1, 1, false)]), |run| run.lose_sight(Disconnected)];
+    for interrupt in interruptions {
+        let mut run = Run::new(json!({"baseline": "None", "stableFor": "20s"}));
+        assert_eq!(run.see(&[widget(1, 1, 1, true)]), Settling);
+        run.pass(19);
+        interrupt(&mut run);
+        run.pass(5);
+        run.see(&[widget(1, 1, 1, true)]);
+        assert_eq!(run.pass(19), Settling);
+        assert_eq!(run.pass(1), RolledOut);
+    }
+}
+
+#[test]
+fn time_alone_decides_nothing_until_a_read_confirms_it() {
+    let mut run = Run::new(json!({"baseline": "None", "stableFor": "20s"}));
+    run.see(&[widget(1, 1, 1, true)]);
+    run.now += SignedDuration::from_secs(20);
+    assert!(run.step_once().confirm);
+    assert_eq!(run.status.reason, Settling);
+}
+
+#[test]
+fn a_deleted_target_fails_after_a_grace_period_spent_in_sight() {
+    let mut run = Run::new(json!({"baseline": "None"}));
+    run.see(&[widget(1, 1, 1, false)]);
+    assert_eq!(run.see(&[]), TargetNotFound);
+    run.lose_sight(Disconnected);
+    run.pass(120);
+    run.see(&[]);
+    assert_eq!(run.pass(59), TargetNotFound);
+    assert_eq!(run.pass(1), TargetDeleted);
+}
+
+#[test]
+fn after_an_outage_the_target_is_judged_before_the_deadline() {
+    let mut run = Run::new(json!({"timeout": "1m", "stableFor": "20s"}));
+    run.see(&[widget(1, 1, 1, true)]);
+    run.lose_sight(Disconnected);
+    assert_eq!(run.pass(600), Disconnected);
+    assert_eq!(run.see(&[widget(2, 2, 2, true)]), Settling);
+    assert_eq!(run.pass(20), RolledOut);
+}
+
+#[test]
+fn a_run_that_stays_out_of_sight_still_ends() {
+    let mut run = Run::new(json!({"timeout": "1m"}));
+    run.lose_sight(Forbidden);
+    assert_eq!(run.pass(60), NeverStable);
+
+    let mut run = Run::new(json!({"timeout": "1m"}));
+    run.lose_sight(Disconnected);
+    run.pass(60);
+    run.circumstances.overdue_stored_at = Some(run.now);
+    assert_eq!(run.pass(29), Disconnected);
+    assert_eq!(run.pass(1), NeverStable);
+}
+
+#[test]
+fn nothing_succeeds_while_the_command_runs() {
+    let mut run = Run::new(json!({"startTimeout": "5s"}));
+    run.circumstances.change = Change::UnderWay;
+    run.see(&[widget(1, 1, 1, true)]);
+    assert_eq!(run.pass(60), Armed);
+    assert_eq!(run.see(&[widget(2, 2, 2, true)]), Settling);
+    run.circumstances.change = Change::MadeAt(run.now);
+    assert!(run.step_once().confirm);
+    assert_eq!(run.step(), RolledOut);
+}
+
+#[test]
+fn only_timeouts_and_the_ttl_leave_the_run_as_it_is() {
+    let hash = |spec| Run::new(spec).plan.hash;
+    let plain = hash(json!({}));
+    assert_eq!(
+        plain,
+        crate::rules::hash::of_text(r#"{"target":{"apiVersion":"example.com/v1","kind":"Widget","name":"w"}}"#)
+    );
+    assert_eq!(
+        plain,
+        hash(json!({"timeout": "1s", "startTimeout": "1s", "ttlSecondsAfterFinished": 1, "baseline": "WhenStable"}))
+    );
+    assert_ne!(plain, hash(json!({"runID": "2"})));
+    assert_ne!(plain, hash(json!({"stableFor": "1s"})));
+}

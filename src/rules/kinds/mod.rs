@@ -52,3 +52,6 @@ pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
         None => &Rule::ANY,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,107 @@
+//! A world made of JSON, for table tests.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Assessment, Criteria, Detail, Judge, Kind, Object, Related, View, World, json::Json, rule_for};
+use crate::api::{Reference, Selector};
+
+/// 2030-01-01T00:00:00Z.
+pub const NOW: Timestamp = Timestamp::constant(1_893_456_000, 0);
+
+/// The objects of the first one's kind are judged, and the rest are related to them.
+pub struct Scene(Vec<(String, String, Object)>);
+
+impl Scene {
+    pub fn new(objects: &[Value]) -> Self {
+        let digest = |json: &Value| {
+            let (group, kind) = (json.text("apiVersion").rsplit_once('/').map_or("", |it| it.0), json.text("kind"));
+            let detail = if json["kind"] == objects[0]["kind"] { Detail::Target } else { Detail::Related };
+            (group.into(), kind.into(), Object::digest(json.clone(), rule_for(group, kind), detail))
+        };
+        Self(objects.iter().map(digest).collect())
+    }
+
+    pub fn view(&self, reference: &Reference, criteria: &Criteria, now: Timestamp) -> View {
+        let (group, name) = self.0.first().map_or(("", "Widget"), |(group, kind, _)| (group, kind));
+        let judge = Judge { kind: Kind { group, name, rule: rule_for(group, name) }, criteria, world: self, now };
+        View::of(&judge, reference, "", &self.of_kind(name).collect::<Vec<_>>()).unwrap()
+    }
+
+    pub fn assess(&self) -> Assessment {
+        self.view(&Reference::default(), &Criteria::default(), NOW).members.remove(0).assessment
+    }
+
+    fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
+        let kind = kind.to_owned();
+        self.0.iter().filter(move |(_, known, _)| *known == kind).map(|(.., object)| object)
+    }
+}
+
+impl World for Scene {
+    fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>> {
+        Some(self.of_kind(kind.kind).filter(|object| object.owner == Some(owner.uid)).collect())
+    }
+
+    fn named(&self, kind: &Related, _: &str, name: &str) -> Option<Option<&Object>> {
+        Some(self.of_kind(kind.kind).find(|object| &*object.name == name))
+    }
+
+    fn selected(&self, kind: &Related, selector: &Selector) -> Option<Vec<&Object>> {
+        Some(self.of_kind(kind.kind).filter(|object| selector.matches(|key| object.label(key))).collect())
+    }
+}
+
+/// An object at generation 1 whose UID is its name, with `rest` merged in.
+pub fn object(api_version: &str, kind: &str, name: &str, owner: &str, rest: Value) -> Value {
+    let metadata =
+        json!({"name": name, "uid": name, "generation": 1, "ownerReferences": [{"uid": owner, "controller": true}]});
+    merged(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest)
+}
+
+pub fn merged(mut base: Value, patch: Value) -> Value {
+    match patch {
+        Value::Object(patch) if base.is_object() => {
+            patch.into_iter().for_each(|(key, value)| base[&key] = merged(base[&key].take(), value));
+            base
+        }
+        other => other,
+    }
+}
+
+/// A status with these conditions, each as `Type=Status`.
+pub fn conditions(states: &[&str]) -> Value {
+    let states = states.iter().filter_map(|state| state.split_once('='));
+    json!({"status": {"conditions": states.map(|(type_, status)| json!({"type": type_, "status": status})).collect::<Vec<_>>()}})
+}
+
+/// A pod that has been ready for an hour, with `rest` merged in.
+pub fn pod(name: &str, owner: &str, rest: Value) -> Value {
+    let since = "2029-12-31T23:00:00Z";
+    let status = json!({
+        "phase": "Running",
+        "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": since}],
+        "containerStatuses": [{"name": "app", "ready": true, "state": {"running": {"startedAt": since}}}],
+    });
+    let spec = json!({"nodeName": "node-a", "containers": [{"name": "app"}]});
+    merged(object("v1", "Pod", name, owner, json!({"spec": spec, "status": status})), rest)
+}
+
+/// The status of a pod whose container waits for that reason.
+pub fn waiting(reason: &str) -> Value {
+    let container =
+        json!({"name": "app", "state": {"waiting": {"reason": reason}}, "lastState": {"terminated": {"exitCode": 3}}});
+    merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}}))
+}
+
+/// Each case is a scene, its verdict, and words that its summary or a blocker must hold.
+#[track_caller]
+pub fn assert_verdicts(cases: &[(Vec<Value>, super::Verdict, &str)]) {
+    for (index, (objects, verdict, words)) in cases.iter().enumerate() {
+        let it = Scene::new(objects).assess();
+        let said =
+            it.findings.iter().fold(it.summary.clone(), |said, it| format!("{said}; {}; {}", it.blocker, it.advice));
+        assert_eq!(it.verdict, *verdict, "case {index}: {said}");
+        assert!(said.contains(words), "case {index}: {words:?} is not in {said:?}");
+    }
+}
