@@ -87,6 +87,7 @@ fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
         [&finished, &stuck].map(|widget| scene.arm(json!({"target": widget.reference(), "timeout": timeout})));
     let mut of_settling = scene.watch(json!({"target": settling.reference(), "baseline": "None", "stableFor": "10s"}));
     of_settling.waits_as("Settling");
+    let deadline = of_stuck.latest().0["deadline"].clone();
 
     controller.process.stop(Signal::KILL);
     finished.edit_to_generation(2);
@@ -97,8 +98,10 @@ fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     let _controller = scene.cluster.start_controller(ARGUMENTS);
 
     of_finished.ends("RolledOut");
-    assert!(of_stuck.ends("TimedOut").is("Started"));
-    assert!(!of_stuck.history.iter().any(|report| report.reason() == "Progressing"), "the deadline was forgotten");
+    let verdict = of_stuck.ends("TimedOut");
+    assert!(verdict.is("Started"));
+    assert!(deadline.is_string());
+    assert_eq!(verdict.0["deadline"], deadline, "the deadline was forgotten");
     assert!(of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10, "time spent blind counted as stable");
 }
 
