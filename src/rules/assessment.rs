@@ -247,6 +247,17 @@ impl Finding {
         Self { advice, ..self }
     }
 
+    /// Takes away its power to end the run.
+    pub fn only_blocking(self) -> Self {
+        Self { weight: self.weight.min(Weight::Stuck), trouble: None, ..self }
+    }
+
+    /// Says that it belongs to a revision that is not being followed.
+    pub fn outdated(mut self) -> Self {
+        self.trouble.iter_mut().for_each(|trouble| trouble.course = Course::Outdated);
+        Self { weight: self.weight.min(Weight::Stuck), ..self }
+    }
+
     /// Makes it trouble of a related object, which `identity` tells from other trouble.
     pub fn trouble(self, reason: Reason, course: Course, identity: impl fmt::Display) -> Self {
         let weight = match course {

@@ -137,7 +137,7 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
     let Some(reads) = rule.reads else { return json };
     let for_targets: &[&str] = match detail {
         Detail::Related => &[],
-        _ => &["metadata.annotations", "status.conditions", "status.observedGeneration"],
+        _ => &["metadata.annotations", "spec.selector", "status.conditions", "status.observedGeneration"],
     };
     // Shortest first, so that a whole is moved before any of its parts is.
     let mut paths: Vec<&str> = for_targets.iter().chain(reads).copied().collect();

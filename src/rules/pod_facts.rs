@@ -14,6 +14,8 @@ pub struct PodFacts {
     pub up_since: Option<Timestamp>,
     pub restarts: i64,
     pub lacks_probe: bool,
+    /// Whether its restartPolicy lets it end.
+    pub runs_once: bool,
     pub problem: Option<Box<Problem>>,
 }
 
@@ -46,12 +48,12 @@ impl PodFacts {
         let ready = Condition::find(pod, "Ready");
         let ready_changed = ready.and_then(|ready| ready.0.time("lastTransitionTime"));
         let ready = ready.is_some_and(|ready| ready.is("True"));
+        let runs_once = matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure");
         let inits = pod.list("status.initContainerStatuses");
         let statuses = || inits.iter().chain(pod.list("status.containerStatuses"));
         let last_start = statuses().filter_map(|status| status.time("state.running.startedAt")).max();
         let problems = statuses().enumerate().filter_map(|(index, status)| {
-            let may_finish = index < inits.len() || matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure");
-            container_problem(status, may_finish, ready_changed.filter(|_| !ready))
+            container_problem(status, runs_once || index < inits.len(), ready_changed.filter(|_| !ready))
         });
         let problem =
             problems.chain((!ready).then(|| pod_problem(pod))).min_by_key(|problem| std::cmp::Reverse(problem.class));
@@ -62,6 +64,7 @@ impl PodFacts {
             up_since: last_start.max(ready_changed.filter(|_| ready)),
             restarts: statuses().map(|status| status.count("restartCount")).sum(),
             lacks_probe: lacks_probe(pod.at("spec")),
+            runs_once,
             problem: problem.map(Box::new),
         }
     }

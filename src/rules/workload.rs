@@ -14,6 +14,8 @@ use crate::api::Reason;
 /// How long a pod must be up before it is trusted not to crash.
 pub const POD_TRIAL: SignedDuration = SignedDuration::from_secs(10);
 
+pub const REVISION_LABEL: &str = "controller-revision-hash";
+
 pub const PODS: Related =
     Related { optional: true, selected: true, cross_checked: true, ..Related::new("", "Pod", "pods") };
 
@@ -127,9 +129,24 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
     assessment.pods = subject.wants_pods.then(|| pods.iter().map(Pod::for_cel).collect());
 }
 
+/// How many pods there should be.
+#[derive(Clone, Copy)]
+pub struct Due {
+    pub ready: i64,
+    pub updated: i64,
+    /// How many more may exist.
+    pub surplus: i64,
+}
+
+impl Due {
+    pub fn all(desired: i64) -> Self {
+        Self { ready: desired, updated: desired, surplus: 0 }
+    }
+}
+
 /// Adds what the pods say, and holds the owner's counts against them: the two come from different streams, and
-/// status lags behind the pods. `updated` is how many must be of the present revision.
-pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], desired: i64, updated: i64) {
+/// status lags behind the pods.
+pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], due: Due) {
     diagnose_pods(assessment, subject, pods);
     for pod in pods.iter().filter(|pod| !pod.facts.has_ended()) {
         if let Some(deadline) = pod.object.deletion.filter(|deadline| *deadline > subject.now) {
@@ -139,8 +156,9 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
         }
     }
     let count = |test: fn(&Pod<'_>) -> bool| pods.iter().filter(|pod| pod.is_live() && test(pod)).count() as i64;
-    let agree =
-        count(|_| true) == desired && count(|pod| pod.facts.ready) == desired && count(|pod| pod.updated) >= updated;
+    let agree = count(|_| true) <= due.ready + due.surplus
+        && count(|pod| pod.facts.ready) >= due.ready
+        && count(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
 }
 
@@ -172,6 +190,27 @@ pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, histo
     assessment.replacing = others().filter(|it| it.has_pods).map(|it| it.object.revision.to_string()).collect();
     let number = history.iter().find(is_current).map(|revision| revision.number);
     assessment.counter = number.filter(|number| previous.is_none_or(|previous| previous.number < *number));
+}
+
+/// The ControllerRevision of the subject's template.
+pub fn current_revision<'a>(subject: &Subject<'_>, revisions: &[&'a Object]) -> Option<&'a Object> {
+    let same_template = revisions.iter().copied().filter(|revision| revision.revision == subject.object.revision);
+    same_template.max_by_key(|revision| revision.json().int("revision"))
+}
+
+/// [`note_history`] for ControllerRevisions.
+pub fn note_revisions(
+    assessment: &mut Assessment,
+    current: Option<&Object>,
+    revisions: &[&Object],
+    has_pods: impl Fn(&Object) -> bool,
+) {
+    let history = revisions.iter().map(|object| Revision {
+        object,
+        number: object.json().count("revision"),
+        has_pods: has_pods(object),
+    });
+    note_history(assessment, current, &history.collect::<Vec<_>>());
 }
 
 /// The latest refusal to create a pod, unless a pod or a revision has been created since.

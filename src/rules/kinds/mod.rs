@@ -1,9 +1,18 @@
 //! The rule of each built-in kind.
 
+mod api_extensions;
+mod cluster_api;
 mod cluster_operator;
+mod daemon_set;
+mod deployment;
+mod job;
+mod network;
 mod node;
 mod openshift_machines;
+mod openshift_updates;
+mod pod;
 mod stateful_set;
+mod volume_claim;
 
 pub use openshift_machines::stray_nodes;
 
@@ -18,21 +27,35 @@ pub const STATUSLESS: Rule = Rule {
 };
 
 static RULES: &[Rule] = &[
+    api_extensions::API_SERVICE,
+    api_extensions::CUSTOM_RESOURCE_DEFINITION,
+    cluster_api::MACHINE,
+    cluster_api::MACHINE_DEPLOYMENT,
+    cluster_api::MACHINE_SET,
     cluster_operator::RULE,
+    daemon_set::RULE,
+    deployment::DEPLOYMENT,
+    deployment::REPLICA_SET,
+    job::RULE,
+    network::ENDPOINT_SLICE,
+    network::INGRESS,
+    network::SERVICE,
     node::RULE,
     openshift_machines::MACHINE,
     openshift_machines::MACHINE_SET,
+    openshift_updates::CLUSTER_VERSION,
+    openshift_updates::MACHINE_CONFIG_POOL,
+    pod::RULE,
     stateful_set::RULE,
+    volume_claim::RULE,
     workload::CONTROLLER_REVISION,
     workload::EVENT,
-    Rule { kind: "Pod", reads: Some(&[]), ..Rule::ANY },
 ];
 
 const WITHOUT_STATUS: &[(&str, &[&str])] = &[
     ("", &["ConfigMap", "Secret", "ServiceAccount", "LimitRange", "PodTemplate", "Endpoints"]),
     ("rbac.authorization.k8s.io", &["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"]),
     ("networking.k8s.io", &["NetworkPolicy", "IngressClass"]),
-    ("discovery.k8s.io", &["EndpointSlice"]),
     ("storage.k8s.io", &["StorageClass", "CSIDriver", "CSINode", "VolumeAttributesClass"]),
     ("scheduling.k8s.io", &["PriorityClass"]),
     ("node.k8s.io", &["RuntimeClass"]),

@@ -5,7 +5,7 @@ use crate::{
     rules::{
         Assessment, Course, Object, Partition, Rule, Subject,
         json::Json,
-        workload::{self, PODS, Pod, REFUSALS, REVISIONS, Revision, WORKLOAD},
+        workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };
 
@@ -13,7 +13,6 @@ pub const RULE: Rule = Rule {
     kind: "StatefulSet",
     reads: Some(&[
         "spec.replicas",
-        "spec.selector",
         "spec.ordinals",
         "spec.updateStrategy",
         "spec.minReadySeconds",
@@ -26,8 +25,6 @@ pub const RULE: Rule = Rule {
     assess,
     ..WORKLOAD
 };
-
-const REVISION_LABEL: &str = "controller-revision-hash";
 
 fn assess(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
@@ -53,14 +50,13 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     });
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
-    let current = revisions.iter().copied().filter(|revision| revision.revision == subject.object.revision);
-    let current = current.max_by_key(|revision| revision.json().int("revision"));
+    let current = workload::current_revision(subject, &revisions);
     let pods = pods(subject, current);
     let first = json.count("spec.ordinals.start");
     let place = |pod: &Pod<'_>| pod.ordinal.map(|ordinal| ordinal - first);
     let mut highest_held = (updated < desired && partition > 0).then(|| partition.min(desired) - 1);
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, desired, due);
+        workload::check_pods(&mut it, subject, pods, Due { updated: due, ..Due::all(desired) });
         let old = || pods.iter().filter(|pod| pod.is_live() && !pod.updated).filter_map(place);
         it.require(old().all(|place| place < partition), || "a pod above the partition is not updated".into());
         highest_held = old().filter(|place| (0..partition.min(desired)).contains(place)).max();
@@ -74,13 +70,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     workload::put_on_trial(&mut it, subject, pods.as_deref());
     it.partition = Some(Partition { at: partition, highest_held });
 
-    let has_pods = |name: &str| pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == Some(name));
-    let history = revisions.iter().map(|object| Revision {
-        object,
-        number: object.json().count("revision"),
-        has_pods: has_pods(&object.name),
-    });
-    workload::note_history(&mut it, current, &history.collect::<Vec<_>>());
+    let has_pods =
+        |revision: &Object| pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == Some(&revision.name));
+    workload::note_revisions(&mut it, current, &revisions, has_pods);
     it
 }
 

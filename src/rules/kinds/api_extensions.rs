@@ -1,0 +1,37 @@
+//! CustomResourceDefinitions and APIServices.
+
+use crate::rules::{Assessment, Course, Freshness, Rule, Subject, condition::Condition, json::Json};
+
+pub const CUSTOM_RESOURCE_DEFINITION: Rule = Rule {
+    group: "apiextensions.k8s.io",
+    kind: "CustomResourceDefinition",
+    reads: Some(&["spec.names", "status"]),
+    // Only the names are acted on after the write; a schema applies with it.
+    freshness: Freshness::Inherent,
+    assess: assess_definition,
+    ..Rule::ANY
+};
+
+pub const API_SERVICE: Rule = Rule {
+    group: "apiregistration.k8s.io",
+    kind: "APIService",
+    reads: Some(&["status"]),
+    assess: |subject| Assessment::by_condition(subject.json, "Available", "True"),
+    ..Rule::ANY
+};
+
+fn assess_definition(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let mut it = Assessment::by_condition(json, "Established", "True");
+    if let Some(conflict) = Condition::holding(json, "NamesAccepted", "False") {
+        it.block(subject.finding_from(conflict).own_trouble(Course::Active, subject.trouble_identity("names")));
+    }
+    let blocking = ["NonStructuralSchema", "Terminating"].map(|type_| Condition::holding(json, type_, "True"));
+    blocking.into_iter().flatten().for_each(|condition| it.block(subject.finding_from(condition)));
+    let accepted = json.at("status.acceptedNames");
+    let differs = |name: &&str| {
+        accepted.is_object() && !json.at("spec.names")[name].is_null() && json.at("spec.names")[name] != accepted[name]
+    };
+    it.require(!["kind", "plural", "shortNames"].iter().any(differs), || "its new names are not accepted yet".into());
+    it
+}

@@ -1,0 +1,170 @@
+//! Cluster API's Machines, MachineSets and MachineDeployments, in v1beta1 and v1beta2.
+//!
+//! Their Nodes are in another cluster, so the Machines' conditions speak for them. The owners' counts can look
+//! finished at a fresh generation, so they are held against the Machines.
+
+use serde_json::{Value, json};
+
+use super::openshift_machines::membership;
+use crate::{
+    api::{Progress, Reason},
+    rules::{
+        Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, condition::Condition,
+        hash, json::Json,
+    },
+};
+
+const GROUP: &str = "cluster.x-k8s.io";
+const MACHINES: Related = Related { version: None, ..Related::new(GROUP, "Machine", "machines") };
+const MACHINE_SETS: Related = Related { kind: "MachineSet", resource: "machinesets", ..MACHINES };
+
+pub const MACHINE: Rule = Rule {
+    group: GROUP,
+    kind: "Machine",
+    reads: Some(&["spec.version", "status"]),
+    revision: |json| hash::of_json(&identity(json.at("spec"))),
+    assess: |subject| match diagnose(subject.object, subject.json) {
+        None => Assessment::new(true, format!("Running as Node {}", subject.json.text("status.nodeRef.name"))),
+        Some(finding) => Assessment { findings: vec![finding], ..Assessment::new(false, "it is not ready") },
+    },
+    ..Rule::ANY
+};
+
+pub const MACHINE_SET: Rule = Rule {
+    group: GROUP,
+    kind: "MachineSet",
+    reads: Some(&["spec.replicas", "status"]),
+    related: &[MACHINES],
+    revision: |json| hash::of_json(&identity(json.at("spec.template.spec"))),
+    starts: Starts::OnCuesOnly,
+    awaits: super::openshift_machines::MACHINE_SET.awaits,
+    freshness: Freshness::Observed,
+    counts: &[
+        "replicas",
+        "readyReplicas",
+        "availableReplicas",
+        "upToDateReplicas",
+        "updatedReplicas",
+        "unavailableReplicas",
+    ],
+    assess: |subject| assess_owner(subject, subject.json.count("status.replicas"), subject.owned(&MACHINES).as_deref()),
+    ..Rule::ANY
+};
+
+pub const MACHINE_DEPLOYMENT: Rule = Rule {
+    kind: "MachineDeployment",
+    reads: Some(&["spec.replicas", "spec.paused", "spec.template.spec", "status"]),
+    related: &[MACHINE_SETS, MACHINES],
+    revision: |json| hash::of_json(json.at("spec.template")),
+    starts: Starts::OnRevision,
+    awaits: "its template or replicas to change, or a Machine to be replaced",
+    assess: assess_deployment,
+    ..MACHINE_SET
+};
+
+/// The parts of a Machine's spec that take a new Machine to change; the rest is changed in place.
+fn identity(spec: &Value) -> Value {
+    let paths = [
+        "version",
+        "failureDomain",
+        "infrastructureRef.kind",
+        "infrastructureRef.name",
+        "bootstrap.configRef.kind",
+        "bootstrap.configRef.name",
+    ];
+    let own_secret = spec.at("bootstrap.configRef").is_null().then(|| spec.text("bootstrap.dataSecretName"));
+    json!([paths.map(|path| spec.text(path)), own_secret])
+}
+
+/// v1beta1 keeps the newer conditions apart.
+fn condition<'a>(json: &'a Value, type_: &str) -> Option<Condition<'a>> {
+    Condition::find(json, type_).or_else(|| Condition::among(json.list("status.v1beta2.conditions"), type_))
+}
+
+/// Why a Machine is not ready.
+fn diagnose(machine: &Object, json: &Value) -> Option<Finding> {
+    let (phase, node) = (json.text("status.phase"), json.text("status.nodeRef.name"));
+    let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node);
+    if machine.deletion.is_some() || phase == "Deleting" {
+        return Some(finding("Deleting", "it is being drained and deleted").routine());
+    }
+    let (reason, message) = (json.text("status.failureReason"), json.text("status.failureMessage"));
+    if phase == "Failed" || !reason.is_empty() || !message.is_empty() {
+        let failed = finding(if reason.is_empty() { "Failed" } else { reason }, message);
+        return Some(failed.trouble(Reason::TargetFailed, Course::Active, machine.uid));
+    }
+    let conditions = ["Ready", "NodeReady", "NodeHealthy"].map(|type_| condition(json, type_));
+    let unmet = conditions.iter().flatten().find(|condition| !condition.is("True"));
+    match unmet {
+        Some(unmet) => Some(finding("NotReady", &unmet.to_string())),
+        None if !matches!(phase, "Running" | "") || node.is_empty() => {
+            Some(finding("NotRunning", &format!("its phase is {phase:?}, and it needs to be Running with a Node")))
+        }
+        None => conditions[0].is_none().then(|| finding("NotReady", "it has no Ready condition yet")),
+    }
+}
+
+fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]>) -> Assessment {
+    let json = subject.json;
+    let desired = json.count_or("spec.replicas", 1);
+    let progress = Progress { desired, updated, ready: json.count("status.availableReplicas") };
+    let mut it = Assessment::counting(updated == desired && progress.ready == desired, progress);
+    it.require(json.count("status.replicas") == desired, || "old or surplus Machines remain".into());
+    for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
+        condition(json, type_)
+            .filter(|it| it.is("True"))
+            .into_iter()
+            .for_each(|busy| it.block(subject.finding_from(busy).routine()));
+    }
+    // A pause freezes status, so what it says may be long out of date.
+    condition(json, "Paused")
+        .filter(|it| it.is("True"))
+        .into_iter()
+        .for_each(|paused| it.block(subject.finding_from(paused)));
+    if let Some(machines) = machines {
+        it.require(machines.len() as i64 == desired, || format!("it has {} Machines", machines.len()));
+        machines.iter().filter_map(|machine| diagnose(machine, &machine.json())).for_each(|finding| it.block(finding));
+    }
+    it.cues = vec![Cue::new("its replicas changed", desired), membership(machines)];
+    it
+}
+
+fn assess_deployment(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let sets = subject.owned(&MACHINE_SETS);
+    let machines_of =
+        |sets: &Vec<&Object>| sets.iter().map(|set| subject.world.owned(&MACHINES, set)).collect::<Option<Vec<_>>>();
+    let machines = sets.as_ref().and_then(machines_of).map(|machines| machines.concat());
+    let updated = json.count_or("status.upToDateReplicas", json.count("status.updatedReplicas"));
+    let mut it = assess_owner(subject, updated, machines.as_deref());
+
+    if let Some((sets, machines)) = sets.zip(machines) {
+        let template = json.at("spec.template.spec");
+        let wanted = hash::of_json(&identity(template));
+        // A rollout by date makes a second set with the same template.
+        let current = sets.iter().filter(|set| *set.revision == wanted).max_by_key(|set| set.created);
+        let is_new = |machine: &Object| {
+            let version = machine.json().text("spec.version").to_owned();
+            machine.owner == current.map(|set| set.uid) && (version.is_empty() || version == template.text("version"))
+        };
+        let old: Vec<&Object> = machines.iter().copied().filter(|machine| !is_new(machine)).collect();
+        it.require(old.is_empty(), || "not all Machines are of the new template".into());
+        it.progress.iter_mut().for_each(|progress| progress.updated = (machines.len() - old.len()) as i64);
+        for machine in old {
+            match it
+                .findings
+                .iter_mut()
+                .find(|finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name)
+            {
+                Some(finding) => *finding = finding.clone().outdated(),
+                None => it
+                    .findings
+                    .push(Finding::about("Machine", machine, "NotUpToDate", "it is of an old template").routine()),
+            }
+        }
+    }
+    if !it.is_stable() && json.flag("spec.paused") {
+        it.findings.push(subject.finding("Paused", "its rollout is paused").advising("set spec.paused to false"));
+    }
+    it
+}

@@ -1,0 +1,72 @@
+//! DaemonSets.
+
+use crate::{
+    api::Progress,
+    rules::{
+        Assessment, Course, Object, Rule, Subject,
+        json::Json,
+        workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
+    },
+};
+
+const TEMPLATE_GENERATION: &str = "metadata.annotations.deprecated.daemonset.template.generation";
+
+pub const RULE: Rule = Rule {
+    kind: "DaemonSet",
+    reads: Some(&["spec.updateStrategy.type", "status"]),
+    related: &[PODS, REVISIONS, REFUSALS],
+    counts: &[
+        "desiredNumberScheduled",
+        "currentNumberScheduled",
+        "updatedNumberScheduled",
+        "numberReady",
+        "numberAvailable",
+        "numberUnavailable",
+        "numberMisscheduled",
+    ],
+    assess,
+    ..WORKLOAD
+};
+
+fn assess(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let (desired, updated) = (json.count("status.desiredNumberScheduled"), json.count("status.updatedNumberScheduled"));
+    let available = json.count("status.numberAvailable");
+    let ready = json.count("status.numberReady").max(available);
+    let mut it = Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
+    it.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
+
+    let revisions = subject.owned(&REVISIONS).unwrap_or_default();
+    let current = workload::current_revision(subject, &revisions);
+    let is_updated = |pod: &Object| {
+        pod.label("pod-template-generation") == Some(json.text(TEMPLATE_GENERATION))
+            || current
+                .and_then(|it| it.label(REVISION_LABEL))
+                .is_some_and(|hash| pod.label(REVISION_LABEL) == Some(hash))
+    };
+    let pods: Option<Vec<Pod<'_>>> =
+        subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, is_updated(pod))).collect());
+    if let Some(pods) = &pods {
+        // A pod on a node that was tainted since is neither counted nor updated.
+        let surplus = json.count("status.numberMisscheduled");
+        workload::check_pods(&mut it, subject, pods, Due { surplus, ..Due::all(desired) });
+        if json.text("spec.updateStrategy.type") == "OnDelete" && !it.is_stable() {
+            workload::ask_for_deletion(&mut it, pods);
+        }
+        // With maxSurge the old pod stays while the new one is refused, so the counts show no gap.
+        let rolling = json.text("spec.updateStrategy.type") != "OnDelete" && updated < desired;
+        let awaits_a_pod = pods.iter().all(|pod| pod.is_live() && (pod.facts.ready || !pod.updated));
+        if (json.count("status.currentNumberScheduled") < desired || (rolling && awaits_a_pod))
+            && let Some(refusal) = workload::refusal(subject, pods, current)
+        {
+            it.block(refusal.own_trouble(Course::Active, subject.trouble_identity("FailedCreate")));
+        }
+    }
+    workload::put_on_trial(&mut it, subject, pods.as_deref());
+    let has_pods = |revision: &Object| {
+        pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == revision.label(REVISION_LABEL))
+    };
+    workload::note_revisions(&mut it, current, &revisions, has_pods);
+    it.counter = json.int(TEMPLATE_GENERATION);
+    it
+}

@@ -1,0 +1,146 @@
+//! Deployments and their ReplicaSets.
+
+use serde_json::Value;
+
+use crate::{
+    api::Progress,
+    rules::{
+        Assessment, Course, Object, Related, Rule, Starts, Subject,
+        condition::Condition,
+        hash,
+        json::Json,
+        workload::{self, Due, PODS, Pod, Revision, WORKLOAD},
+    },
+};
+
+const NUMBER: &str = "metadata.annotations.deployment.kubernetes.io/revision";
+const REPLICA_SETS: Related = Related { group: "apps", kind: "ReplicaSet", resource: "replicasets", ..PODS };
+
+pub const DEPLOYMENT: Rule = Rule {
+    kind: "Deployment",
+    reads: Some(&["spec.replicas", "spec.paused", "status"]),
+    related: &[PODS, REPLICA_SETS],
+    counts: &[
+        "replicas",
+        "updatedReplicas",
+        "readyReplicas",
+        "availableReplicas",
+        "unavailableReplicas",
+        "terminatingReplicas",
+    ],
+    assess: assess_deployment,
+    ..WORKLOAD
+};
+
+pub const REPLICA_SET: Rule = Rule {
+    kind: "ReplicaSet",
+    reads: Some(&["spec.replicas", NUMBER, "status"]),
+    related: &[PODS],
+    revision: template_as_in_deployment,
+    starts: Starts::OnAnyChange,
+    awaits: Rule::ANY.awaits,
+    counts: &["replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas", "terminatingReplicas"],
+    assess: assess_replica_set,
+    ..WORKLOAD
+};
+
+fn template_as_in_deployment(json: &Value) -> String {
+    let mut template = json.at("spec.template").clone();
+    if let Some(Value::Object(labels)) = template.pointer_mut("/metadata/labels") {
+        labels.remove("pod-template-hash");
+    }
+    hash::of_json(&template)
+}
+
+fn by_counts(json: &Value, updated: i64) -> Assessment {
+    let (desired, available) = (json.count_or("spec.replicas", 1), json.count("status.availableReplicas"));
+    let ready = json.count("status.readyReplicas").max(available);
+    let mut it = Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
+    it.require(json.count("status.replicas") <= desired, || "old or surplus pods remain".into());
+    it.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
+    it
+}
+
+fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
+    let mut it = by_counts(subject.json, subject.json.count("status.replicas"));
+    if let Some(pods) = subject.owned(&PODS) {
+        let pods: Vec<Pod<'_>> = pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect();
+        workload::check_pods(&mut it, subject, &pods, Due::all(subject.json.count_or("spec.replicas", 1)));
+    }
+    note_refusal(&mut it, subject, subject.json);
+    it
+}
+
+fn assess_deployment(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let mut it = by_counts(json, json.count("status.updatedReplicas"));
+    let sets = subject.owned(&REPLICA_SETS);
+    let states: Vec<(&Object, Value)> = sets.iter().flatten().map(|set| (*set, set.json())).collect();
+    let current = current_set(subject, &states);
+
+    let pods = sets.as_ref().and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
+    if let Some(pods) = &pods {
+        workload::check_pods(&mut it, subject, pods, Due::all(json.count_or("spec.replicas", 1)));
+    }
+    workload::put_on_trial(&mut it, subject, pods.as_deref());
+    // The Deployment's own condition may be about an old ReplicaSet.
+    if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
+        note_refusal(&mut it, subject, reporter);
+    }
+    if !it.is_stable() {
+        note_standstill(&mut it, subject, sets.is_some(), current.map(|(set, _)| *set));
+    }
+
+    let history = states.iter().map(|(object, state)| Revision {
+        object,
+        number: state.count(NUMBER),
+        has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,
+    });
+    workload::note_history(&mut it, current.map(|(set, _)| *set), &history.collect::<Vec<_>>());
+    // Either stream may be the one that is behind. Without ReplicaSets, only a finished rollout is surely numbered.
+    it.counter = match sets {
+        Some(_) => it.counter.map(|number| number.max(json.count(NUMBER))),
+        None => json.int(NUMBER).filter(|_| it.is_stable() && subject.is_observed()),
+    };
+    it
+}
+
+fn current_set<'a, 'o>(subject: &Subject<'_>, sets: &'a [(&'o Object, Value)]) -> Option<&'a (&'o Object, Value)> {
+    let same_template = sets.iter().filter(|(set, _)| set.revision == subject.object.revision);
+    // The controller also takes templates for equal that only mean the same, such as 1Gi and 1073741824.
+    let has_one = subject.is_observed() && subject.json.count("status.updatedReplicas") > 0;
+    let same_number = || sets.iter().find(|(_, state)| has_one && state.int(NUMBER) == subject.json.int(NUMBER));
+    same_template.max_by_key(|(_, state)| state.int(NUMBER)).or_else(same_number)
+}
+
+fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>) -> Option<Vec<Pod<'a>>> {
+    let mut pods = Vec::new();
+    for set in sets {
+        let updated = current.is_some_and(|current| current.uid == set.uid);
+        pods.extend(subject.world.owned(&PODS, set)?.into_iter().filter_map(|pod| Pod::new(pod, updated)));
+    }
+    Some(pods)
+}
+
+fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value) {
+    if let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") {
+        let refusal = workload::refused(subject, failure.message());
+        it.block(refusal.own_trouble(Course::Active, subject.trouble_identity("FailedCreate")));
+    }
+}
+
+fn note_standstill(it: &mut Assessment, subject: &Subject<'_>, sees_sets: bool, current: Option<&Object>) {
+    if subject.json.flag("spec.paused") {
+        it.findings
+            .push(subject.finding("Paused", "its rollout is paused").advising("resume it with kubectl rollout resume"));
+        return;
+    }
+    let progressing = Condition::find(subject.json, "Progressing");
+    let Some(overdue) = progressing.filter(|it| it.reason() == "ProgressDeadlineExceeded") else { return };
+    // The condition outlives its rollout, but it names the ReplicaSet that it was about.
+    let named = overdue.message().strip_prefix("ReplicaSet \"").and_then(|rest| rest.split('"').next());
+    if !sees_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
+        let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
+        it.findings.push(subject.finding(overdue.reason(), overdue.message()).own_trouble(Course::Active, identity));
+    }
+}

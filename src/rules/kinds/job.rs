@@ -1,0 +1,57 @@
+//! Jobs. Their controller retries pods, so only its terminal conditions decide; pods explain.
+
+use crate::{
+    api::Progress,
+    rules::{
+        Assessment, Course, Finding, Freshness, Rule, Subject,
+        condition::Condition,
+        json::Json,
+        workload::{self, PODS, Pod, REFUSALS},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    group: "batch",
+    kind: "Job",
+    reads: Some(&["spec.completions", "spec.suspend", "status"]),
+    related: &[PODS, REFUSALS],
+    freshness: Freshness::Inherent,
+    counts: &["active", "succeeded", "failed", "ready", "terminating"],
+    assess,
+    ..Rule::ANY
+};
+
+fn assess(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let [active, succeeded, failed] =
+        ["status.active", "status.succeeded", "status.failed"].map(|path| json.count(path));
+    let desired = json.count_or("spec.completions", 1);
+    let complete = Condition::holding(json, "Complete", "True");
+    let mut it = Assessment::new(
+        complete.is_some(),
+        format!("{succeeded}/{desired} succeeded, {active} active, {failed} failed"),
+    );
+    it.progress = Some(Progress { desired, updated: (succeeded + active).min(desired), ready: succeeded });
+    let pods: Vec<Pod<'_>> = subject.owned(&PODS).into_iter().flatten().filter_map(|pod| Pod::new(pod, true)).collect();
+    workload::diagnose_pods(&mut it, subject, &pods);
+    if let Some(complete) = complete {
+        return Assessment { finished: true, findings: Vec::new(), restarts: 0, ..it.resting_on(complete) };
+    }
+
+    let last_failed = pods.iter().filter(|pod| pod.facts.phase == "Failed").max_by_key(|pod| pod.object.created);
+    it.findings.extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
+    it.findings = it.findings.into_iter().map(Finding::only_blocking).collect();
+    if let Some(failure) = Condition::holding(json, "Failed", "True") {
+        let pod = it.findings.last().map_or_else(String::new, |pod| format!("; {}", pod.blocker));
+        let reason = Some(failure.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Failed");
+        let finding = subject.finding(reason, &format!("{}{pod}", failure.message()));
+        it.findings.push(finding.own_trouble(Course::Final, subject.object.uid));
+        return it.resting_on(failure);
+    }
+    if json.flag("spec.suspend") {
+        it.findings.push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
+    } else if active == 0 {
+        it.findings.extend(workload::refusal(subject, &pods, None));
+    }
+    it
+}

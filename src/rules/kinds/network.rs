@@ -1,0 +1,60 @@
+//! Services and Ingresses.
+
+use serde_json::Value;
+
+use crate::rules::{Assessment, Freshness, Related, Rule, Subject, json::Json, selector_of, workload::PODS};
+
+const ENDPOINT_SLICES: Related =
+    Related { optional: true, ..Related::new("discovery.k8s.io", "EndpointSlice", "endpointslices") };
+
+pub const SERVICE: Rule = Rule {
+    kind: "Service",
+    reads: Some(&["spec.type", "status.loadBalancer"]),
+    related: &[ENDPOINT_SLICES, PODS],
+    freshness: Freshness::Inherent,
+    assess: assess_service,
+    ..Rule::ANY
+};
+
+pub const ENDPOINT_SLICE: Rule =
+    Rule { group: ENDPOINT_SLICES.group, kind: ENDPOINT_SLICES.kind, reads: Some(&["endpoints"]), ..super::STATUSLESS };
+
+pub const INGRESS: Rule = Rule {
+    group: "networking.k8s.io",
+    kind: "Ingress",
+    reads: Some(&["status"]),
+    assess: |subject| by_address(subject.json),
+    ..Rule::ANY
+};
+
+fn by_address(json: &Value) -> Assessment {
+    match json.list("status.loadBalancer.ingress").first() {
+        Some(entry) => {
+            Assessment::new(true, format!("it has the address {}{}", entry.text("ip"), entry.text("hostname")))
+        }
+        None => Assessment::new(false, "its load balancer has no address yet; check that a controller serves it"),
+    }
+}
+
+fn assess_service(subject: &Subject<'_>) -> Assessment {
+    let mut it = match subject.json.text("spec.type") {
+        "LoadBalancer" => by_address(subject.json),
+        "ExternalName" => return Assessment::new(true, "it is an external name"),
+        _ => Assessment::new(true, "it exists"),
+    };
+    let selector = selector_of(subject.object);
+    let Some(slices) = subject.owned(&ENDPOINT_SLICES).filter(|_| !selector.match_labels.is_empty()) else { return it };
+    // Slices do not say which selector they were made for, so just after an edit they still list the old pods.
+    let serves = |endpoint: &Value| {
+        let pod = || subject.world.named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"));
+        endpoint.at("conditions.ready") != false
+            && (endpoint.text("targetRef.kind") != "Pod"
+                || pod().is_none_or(|pod| pod.is_some_and(|pod| selector.matches(|key| pod.label(key)))))
+    };
+    let served = slices.iter().any(|slice| slice.json().list("endpoints").iter().any(serves));
+    it.require(served, || format!("it has no ready endpoints: no ready pod matches {selector}"));
+    if it.is_stable() {
+        it.summary += ", with ready endpoints";
+    }
+    it
+}

@@ -1,0 +1,103 @@
+//! OpenShift's ClusterVersion and MachineConfigPools. Their trouble can clear, so it only blocks.
+
+use serde_json::Value;
+
+use crate::{
+    api::Progress,
+    rules::{Assessment, Freshness, Rule, Starts, Subject, condition::Condition, json::Json},
+};
+
+pub const CLUSTER_VERSION: Rule = Rule {
+    group: "config.openshift.io",
+    kind: "ClusterVersion",
+    reads: Some(&["spec.desiredUpdate", "status.desired.version", "status.desired.image", "status.history"]),
+    revision: |json| desired_release(json).into(),
+    starts: Starts::OnRevision,
+    awaits: "its desired version to change",
+    freshness: Freshness::Observed,
+    assess: assess_version,
+    ..Rule::ANY
+};
+
+pub const MACHINE_CONFIG_POOL: Rule = Rule {
+    group: "machineconfiguration.openshift.io",
+    kind: "MachineConfigPool",
+    reads: Some(&[
+        "spec.paused",
+        "spec.configuration.name",
+        "status.configuration.name",
+        "status.machineCount",
+        "status.updatedMachineCount",
+        "status.readyMachineCount",
+        "status.unavailableMachineCount",
+        "status.degradedMachineCount",
+    ]),
+    revision: |json| json.text("spec.configuration.name").into(),
+    starts: Starts::OnRevision,
+    awaits: "a new configuration to be rendered",
+    freshness: Freshness::Observed,
+    counts: &[
+        "machineCount",
+        "updatedMachineCount",
+        "readyMachineCount",
+        "unavailableMachineCount",
+        "degradedMachineCount",
+    ],
+    assess: assess_pool,
+    ..Rule::ANY
+};
+
+/// A version or, if it was asked for by image alone, an image.
+fn desired_release(json: &Value) -> &str {
+    let paths = ["spec.desiredUpdate.version", "spec.desiredUpdate.image", "status.desired.version"];
+    paths.into_iter().map(|path| json.text(path)).find(|release| !release.is_empty()).unwrap_or_default()
+}
+
+fn assess_version(subject: &Subject<'_>) -> Assessment {
+    let (json, desired) = (subject.json, desired_release(subject.json));
+    let Some(latest) = json.list("status.history").first() else {
+        return Assessment::new(false, "it has no history yet");
+    };
+    let (version, state) = (latest.text("version"), latest.text("state"));
+    let mut it = Assessment::new(state == "Completed", format!("version {version} is {state}"));
+    it.require(desired.is_empty() || [version, latest.text("image")].contains(&desired), || {
+        format!("{desired} is desired")
+    });
+    match Condition::find(json, "Progressing") {
+        Some(progressing) if !progressing.is("False") => it.block(subject.finding_from(progressing).routine()),
+        progressing => it.require(progressing.is_some(), || "it has no Progressing condition".into()),
+    }
+    Condition::holding(json, "Failing", "True").into_iter().for_each(|failing| it.block(subject.finding_from(failing)));
+    if !it.is_stable() {
+        it.findings.extend(Condition::holding(json, "ReleaseAccepted", "False").map(|it| subject.finding_from(it)));
+    }
+    it
+}
+
+fn assess_pool(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let count = |name: &str| json.at("status").count(name);
+    let progress = Progress {
+        desired: count("machineCount"),
+        updated: count("updatedMachineCount"),
+        ready: count("readyMachineCount"),
+    };
+    let mut it =
+        Assessment::counting(progress.updated == progress.desired && progress.ready == progress.desired, progress);
+    let (wanted, has) = (json.text("spec.configuration.name"), json.text("status.configuration.name"));
+    it.require(wanted == has && !has.is_empty(), || format!("it is at configuration {has:?}, not {wanted:?}"));
+    for (name, state) in [("unavailableMachineCount", "unavailable"), ("degradedMachineCount", "degraded")] {
+        it.require(count(name) == 0, || format!("{} are {state}", count(name)));
+    }
+    // Degraded sums these up, but often without their message.
+    for type_ in ["NodeDegraded", "RenderDegraded", "Degraded"] {
+        Condition::holding(json, type_, "True")
+            .into_iter()
+            .for_each(|degraded| it.block(subject.finding_from(degraded)));
+    }
+    if !it.is_stable() && json.flag("spec.paused") {
+        it.findings
+            .push(subject.finding("Paused", "it is paused with work pending").advising("set spec.paused to false"));
+    }
+    it
+}

@@ -1,0 +1,51 @@
+//! Pods as targets.
+
+use crate::{
+    api::Reason,
+    rules::{
+        Assessment, Course, Finding, Rule, Subject, Verdict,
+        condition::Condition,
+        hash,
+        json::Json,
+        workload::{self, Pod},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    kind: "Pod",
+    reads: Some(&[]),
+    // The rest of the spec is fixed, or filled in by the scheduler.
+    revision: |json| hash::of_json(&json.list("spec.containers").iter().map(|it| it.text("image")).collect()),
+    assess,
+    ..Rule::ANY
+};
+
+fn assess(subject: &Subject<'_>) -> Assessment {
+    let Some(pod) = Pod::new(subject.object, true) else { return Assessment::with(Verdict::Unknown, "it is no pod") };
+    let facts = pod.facts;
+    let mut it = match facts.phase {
+        "Succeeded" => Assessment { finished: true, ..Assessment::new(true, "Succeeded") },
+        "Failed" => {
+            let cause = pod.diagnose(subject.now).unwrap_or_else(|| pod.finding("Failed", ""));
+            let cause = Finding { advice: "", ..cause }.trouble(
+                Reason::PodFailed,
+                Course::Final,
+                format_args!("{} failed", pod.object.uid),
+            );
+            Assessment { findings: vec![cause], ..Assessment::new(false, "Failed") }
+        }
+        phase => {
+            let ready = phase == "Running" && facts.ready;
+            let mut it = Assessment::new(ready, format!("{phase} and {}", if ready { "ready" } else { "not ready" }));
+            it.require(!facts.runs_once, || {
+                "its restartPolicy says that it runs to completion; to wait for less, use the condition Ready".into()
+            });
+            it
+        }
+    };
+    workload::diagnose_pods(&mut it, subject, &[pod]);
+    match Condition::find(subject.json, "Ready").filter(|_| !facts.has_ended()) {
+        Some(ready) => it.resting_on(ready),
+        None => it,
+    }
+}

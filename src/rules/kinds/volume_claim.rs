@@ -1,0 +1,47 @@
+//! PersistentVolumeClaims.
+
+use crate::rules::{
+    Assessment, Course, Freshness, Rule, Subject,
+    condition::Condition,
+    hash,
+    json::{Json, without},
+};
+
+pub const RULE: Rule = Rule {
+    kind: "PersistentVolumeClaim",
+    reads: Some(&["spec.resources.requests.storage", "status"]),
+    // Binding fills these in.
+    revision: |json| hash::of_json(&without(json.at("spec"), &["volumeName", "storageClassName"])),
+    freshness: Freshness::Inherent,
+    assess,
+    ..Rule::ANY
+};
+
+fn assess(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let mut it = match json.text("status.phase") {
+        "Bound" => Assessment::new(true, "Bound"),
+        "Lost" => {
+            let lost = subject
+                .finding("Lost", "its volume is gone")
+                .own_trouble(Course::Active, subject.trouble_identity("Lost"));
+            Assessment { findings: vec![lost], ..Assessment::new(false, "Lost") }
+        }
+        _ => Assessment::new(false, "no volume is bound yet; some storage classes bind only once a pod uses the claim"),
+    };
+    let (wanted, has) = (json.text("spec.resources.requests.storage"), json.text("status.capacity.storage"));
+    let large_enough = bytes(has).zip(bytes(wanted)).is_none_or(|(has, wanted)| has >= wanted);
+    it.require(large_enough, || format!("it has {has} of the {wanted} requested"));
+    if !it.is_stable() {
+        it.findings.extend(Condition::all(json).filter(|it| it.is("True")).map(|it| subject.finding_from(it)));
+    }
+    it
+}
+
+/// A Kubernetes quantity, such as 5Gi, 5G or 5e9.
+fn bytes(quantity: &str) -> Option<f64> {
+    let (digits, base) = quantity.strip_suffix('i').map_or((quantity, 1000_f64), |digits| (digits, 1024_f64));
+    let mut prefixes =
+        [("m", -1), ("k", 1), ("K", 1), ("M", 2), ("G", 3), ("T", 4), ("P", 5), ("E", 6), ("", 0)].into_iter();
+    prefixes.find_map(|(prefix, power)| Some(digits.strip_suffix(prefix)?.parse::<f64>().ok()? * base.powi(power)))
+}
