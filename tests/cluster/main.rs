@@ -9,12 +9,21 @@ mod support;
 mod scenarios {
     mod baselines;
     mod conditions;
+    mod daemon_sets;
+    mod deployments;
+    mod expectations;
+    mod jobs;
     mod machines;
     mod odd_statuses;
     mod operators;
+    mod pod_expressions;
+    mod pod_trouble;
+    mod pods;
     mod selectors;
     mod stateful_sets;
     mod timing;
+    mod undo;
+    mod workload_selectors;
 }
 
 /// These are about the controller, or a RolloutWatch as a stored object.
@@ -23,6 +32,7 @@ mod controller {
     mod edits;
     mod kubectl;
     mod restarts;
+    mod unseen_undo;
     mod validation;
 }
 

@@ -1,0 +1,180 @@
+//! Deployments, rolled out by the real controller.
+
+use serde_json::{Value, json};
+
+use crate::support::objects::Object;
+use crate::support::scene::Scene;
+use crate::support::{condition, merged};
+
+fn slow_to_stop(seconds: u64) -> Value {
+    json!({"template": {"spec": {"terminationGracePeriodSeconds": seconds}}})
+}
+
+fn until_overdue(web: &Object) {
+    web.until("pass its progress deadline", |web| {
+        condition(&web["status"], "Progressing")["reason"] == "ProgressDeadlineExceeded"
+    });
+}
+
+#[test]
+fn scaling_is_no_start_and_the_later_change_is() {
+    let scene = Scene::shared();
+    let web = scene.deployment(2, json!({}));
+    let mut watch = scene.arm(json!({"target": web.reference()}));
+
+    web.patch(json!({"metadata": {"annotations": {"owner": "shop"}}, "spec": {"replicas": 5}}));
+    web.until_updated(5);
+    assert_eq!(watch.waits_naming(&["2", "5", "baseline: None"]).reason(), "Armed");
+    assert!(!watch.latest().is("Started"));
+
+    web.set_image("web:2");
+    assert_eq!(watch.ends("RolledOut").progress(), [5, 5, 5]);
+}
+
+#[test]
+fn a_second_change_is_followed_unless_told_to_fail() {
+    let scene = Scene::shared();
+    let web = scene.deployment(2, json!({}));
+    let mut follows = scene.arm(json!({"target": web.reference()}));
+    let mut strict = scene.arm(json!({"target": web.reference(), "ifSuperseded": "Fail"}));
+
+    web.set_image("web:2.held");
+    web.set_image("web:3");
+
+    strict.ends("Superseded");
+    assert_eq!(follows.ends("RolledOut").progress(), [2, 2, 2]);
+}
+
+#[test]
+fn one_replica_that_may_be_unavailable_is_not_done_with_none_ready() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0}}}));
+    let mut watch = scene.arm(json!({"target": web.reference()}));
+
+    web.set_image("web:2.held");
+    let pod = scene.pod_with("web:2.held");
+    watch.waits("none to be ready", |report| report.progress() == [1, 1, 0] && report.blocker(&pod.name).is_some());
+    assert_eq!(condition(&web.get()["status"], "Available")["status"], "True");
+    pod.steer("ready");
+
+    assert_eq!(watch.ends("RolledOut").progress(), [1, 1, 1]);
+}
+
+#[test]
+fn a_paused_rollout_blocks_until_it_is_resumed() {
+    let scene = Scene::shared();
+    let web = scene.deployment(2, json!({}));
+    web.patch(json!({"spec": {"paused": true}}));
+    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "0s"}));
+
+    web.set_image("web:2");
+    assert!(watch.waits_naming(&["paused", "kubectl rollout resume"]).is("Started"));
+    web.patch(json!({"spec": {"paused": false}}));
+
+    assert_eq!(watch.ends("RolledOut").progress(), [2, 2, 2]);
+}
+
+#[test]
+fn a_fresh_progress_deadline_fails_and_names_the_pod() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, json!({}));
+    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
+
+    web.set_image("web:2.held");
+    let pod = scene.pod_with("web:2.held");
+    watch.waits_naming(&[&pod.name]);
+    web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
+
+    watch.ends("TargetFailed").assert_mentions(&["ProgressDeadlineExceeded", &pod.name]);
+}
+
+#[test]
+fn the_progress_deadline_of_an_earlier_rollout_does_not_fail_its_undo() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, merged(slow_to_stop(3600), json!({"strategy": {"type": "Recreate"}})));
+    web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
+    web.set_image("web:2.held.lingers");
+    let stuck = scene.pod_with("web:2.held.lingers");
+    until_overdue(&web);
+    web.patch(json!({"spec": {"progressDeadlineSeconds": 600}}));
+    let mut watch = scene.arm(json!({"target": web.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
+
+    web.set_image("web:1");
+    watch.waits("the old pod to be terminating", |report| {
+        report.is("Started") && report.blocker(&stuck.name).is_some_and(|pod| pod["reason"] == "Terminating")
+    });
+    stuck.steer("ready");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn scaling_to_zero_is_done_once_no_pod_is_left() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, slow_to_stop(3600));
+    let pod = scene.pod_with("web:1");
+    pod.steer("lingers");
+    web.patch(json!({"spec": {"replicas": 0}}));
+    web.until_updated(0);
+
+    let mut watch = scene.watch(json!({"target": web.reference(), "baseline": "None"}));
+    watch.waits_naming(&[&pod.name]);
+    pod.steer("ready");
+
+    assert_eq!(watch.ends("RolledOut").progress(), [0, 0, 0]);
+}
+
+#[test]
+fn an_old_pod_that_lingers_holds_the_run() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, slow_to_stop(3600));
+    let old = scene.pod_with("web:1");
+    old.steer("lingers");
+    let mut watch = scene.arm(json!({"target": web.reference()}));
+
+    web.set_image("web:2");
+    web.until_updated(1);
+    watch.waits_naming(&[&old.name, "Terminating"]);
+    old.steer("ready");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn an_old_pod_holds_the_run_only_until_its_deletion_deadline() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, slow_to_stop(5));
+    let old = scene.pod_with("web:1");
+    old.steer("lingers");
+    let mut watch = scene.arm(json!({"target": web.reference()}));
+
+    web.set_image("web:2");
+
+    let verdict = watch.ends("RolledOut");
+    assert!(verdict.seconds_to_done_from(&old.get()["metadata"]["deletionTimestamp"]) >= 0);
+}
+
+#[test]
+fn a_target_deleted_midway_fails() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, json!({}));
+    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
+    web.set_image("web:2.held");
+    watch.until_started();
+
+    web.delete();
+
+    watch.ends("TargetDeleted").assert_mentions(&["web"]);
+}
+
+#[test]
+fn a_target_deleted_and_created_again_is_a_rollout() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, json!({}));
+    let mut watch = scene.arm(json!({"target": web.reference()}));
+
+    web.delete();
+    web.create_workload("web:1", json!({"replicas": 2}));
+
+    assert_eq!(watch.ends("RolledOut").progress(), [2, 2, 2]);
+}
