@@ -8,17 +8,22 @@ mod support;
 /// These follow a run only through `Watch`, so they hold for any way of running it.
 mod scenarios {
     mod baselines;
+    mod cluster_api;
     mod conditions;
     mod daemon_sets;
     mod deployments;
     mod expectations;
+    mod expressions;
+    mod infrastructure;
     mod jobs;
     mod machines;
     mod odd_statuses;
+    mod openshift_updates;
     mod operators;
     mod pod_expressions;
     mod pod_trouble;
     mod pods;
+    mod requirements;
     mod selectors;
     mod stateful_sets;
     mod timing;
@@ -30,6 +35,7 @@ mod scenarios {
 mod controller {
     mod access;
     mod edits;
+    mod examples;
     mod kubectl;
     mod restarts;
     mod unseen_undo;

@@ -24,6 +24,8 @@ static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// The files in `tests/crds` for which `ROLLOUTWATCH_UPSTREAM_CRDS` has the originals start with these.
 const UPSTREAM_PREFIXES: [&str; 2] = ["openshift-", "capi-"];
+/// These define the same names as the v1beta2 files, and serving both would take a conversion webhook.
+const OLDER_CLUSTER_API: &str = "capi-v1beta1-";
 
 pub struct Cluster {
     pub client: Client,
@@ -69,7 +71,7 @@ impl Cluster {
             ports,
             sandbox,
         };
-        cluster.install_foreign_crds();
+        cluster.install_foreign_crds(|file| !file.starts_with(OLDER_CLUSTER_API));
         for name in ["node-a", "node-b", "node-c"] {
             cluster.add_node(name, json!({kubelet::GENERAL_PURPOSE: "true"}));
         }
@@ -144,12 +146,23 @@ impl Cluster {
             .until("be established", |crd| condition(&crd["status"], "Established")["status"] == "True");
     }
 
-    fn install_foreign_crds(&self) {
+    /// Replaces Cluster API v1beta2 with v1beta1. Not for a cluster that other tests use.
+    pub fn downgrade_cluster_api(&self) {
+        let names =
+            ["machines", "machinesets", "machinedeployments"].map(|plural| format!("{plural}.cluster.x-k8s.io"));
+        succeed(self.tool("kubectl").args(["delete", "crd"]).args(names));
+        self.install_foreign_crds(|file| file.starts_with(OLDER_CLUSTER_API));
+    }
+
+    fn install_foreign_crds(&self, wanted: impl Fn(&str) -> bool) {
         let upstream = std::env::var_os("ROLLOUTWATCH_UPSTREAM_CRDS").filter(|directory| !directory.is_empty());
         let mut kubectl = self.tool("kubectl");
         kubectl.args(["create", "--validate=false", "-o", "jsonpath={.metadata.name} "]);
         for file in fs::read_dir(in_repository("tests/crds")).unwrap().map(Result::unwrap) {
             let name = file.file_name().into_string().unwrap();
+            if !wanted(&name) {
+                continue;
+            }
             let original = upstream.as_ref().filter(|_| UPSTREAM_PREFIXES.iter().any(|start| name.starts_with(start)));
             kubectl.arg("-f").arg(original.map_or(file.path(), |directory| Path::new(directory).join(&name)));
         }

@@ -5,10 +5,12 @@
 #![allow(dead_code, reason = "each program that includes this module uses a part of it")]
 
 pub mod cluster;
+pub mod cluster_api;
 pub mod controller;
 pub mod kubelet;
 pub mod objects;
 pub mod openshift;
+pub mod proxies;
 pub mod sandbox;
 pub mod scene;
 pub mod stored;

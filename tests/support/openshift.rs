@@ -8,8 +8,18 @@ use super::scene::Scene;
 impl Scene {
     /// A stable ClusterOperator.
     pub fn operator(&self, name: &str) -> Object {
-        let operator = self.object(CLUSTER_OPERATOR, &format!("{name}-{}", self.namespace));
-        operator.create(json!({"spec": {}}));
+        self.operator_named(&format!("{name}-{}", self.namespace))
+    }
+
+    /// Selects the operators that this scene made.
+    pub fn all_operators(&self) -> Value {
+        CLUSTER_OPERATOR.selector(json!({"scene": self.namespace}))
+    }
+
+    /// As `operator`, for a name that no other test uses.
+    pub fn operator_named(&self, name: &str) -> Object {
+        let operator = self.object(CLUSTER_OPERATOR, name);
+        operator.create(json!({"metadata": {"labels": {"scene": self.namespace}}, "spec": {}}));
         operator.report_version("4.20.0");
         operator.report(&[
             json!({"type": "Degraded", "status": "False"}),

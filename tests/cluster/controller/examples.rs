@@ -1,0 +1,148 @@
+//! Applies each recipe in `examples/` with real kubectl, and plays the change that it describes.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::support::cluster::succeed;
+use crate::support::objects::{DAEMON_SET, DEPLOYMENT, Object, ROLLOUT_WATCH};
+use crate::support::scene::Scene;
+use crate::support::{condition, in_repository};
+
+/// Makes a test of each play, and one that no file lacks a play.
+macro_rules! recipes {
+    ($($name:literal => $play:ident,)*) => {
+        mod recipe {
+            $(#[test]
+            fn $play() {
+                super::$play(&super::Recipe { scene: super::Scene::shared(), name: $name });
+            })*
+        }
+
+        #[test]
+        fn every_file_is_played() {
+            let files = std::fs::read_dir(in_repository("examples")).unwrap();
+            let files: BTreeSet<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+            assert_eq!(files, BTreeSet::from([$(format!("{}.yaml", $name)),*]));
+        }
+    };
+}
+
+recipes! {
+    "canary" => canary,
+    "custom-resource" => custom_resource,
+    "daemonset-dead-nodes" => daemon_set_with_dead_nodes,
+    "fix-broken-workload" => fix_to_a_broken_workload,
+    "openshift-config-change" => openshift_config_change,
+    "scale-up" => scale_up,
+    "worker-recovery" => worker_recovery,
+}
+
+struct Recipe {
+    scene: Scene,
+    /// Of both the file and the watch in it.
+    name: &'static str,
+}
+
+impl Recipe {
+    fn apply(&self) -> &Self {
+        succeed(&mut self.scene.kubectl(&["apply", "-f", &format!("examples/{}.yaml", self.name)]));
+        self
+    }
+
+    fn watch(&self) -> Object {
+        self.scene.object(ROLLOUT_WATCH, self.name)
+    }
+
+    /// Fails on any other verdict, InvalidSpec among them.
+    #[track_caller]
+    fn reaches(&self, reason: &str) {
+        let watch = self.watch().until(&format!("be {reason}"), |watch| {
+            let done = condition(&watch["status"], "Done");
+            done["reason"] == reason || done["status"] == "True"
+        });
+        assert_eq!(condition(&watch["status"], "Done")["reason"], reason, "{:#}", watch["status"]);
+    }
+}
+
+fn canary(recipe: &Recipe) {
+    let db = recipe.scene.stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}}));
+    recipe.apply().reaches("Armed");
+    db.set_image("db:2");
+    recipe.reaches("Settling");
+    assert_eq!(recipe.watch().get()["status"]["progress"]["updated"], 1);
+}
+
+fn custom_resource(recipe: &Recipe) {
+    let proxy = recipe.scene.proxy();
+    recipe.apply().reaches("Armed");
+    proxy.add_backend();
+    recipe.reaches("Progressing");
+    proxy.report_backends(2, 0);
+    recipe.reaches("RolledOut");
+}
+
+fn daemon_set_with_dead_nodes(recipe: &Recipe) {
+    let scene = &recipe.scene;
+    let labels = json!({"agents": scene.namespace});
+    let [dead, ..] =
+        ["a", "b", "c"].map(|name| scene.cluster.add_node(&format!("{name}.{}", scene.namespace), labels.clone()));
+    let agent = scene.object(DAEMON_SET, "agent");
+    let strategy = json!({"rollingUpdate": {"maxUnavailable": 2}});
+    agent.create_workload(
+        "agent:1",
+        json!({"updateStrategy": strategy, "template": {"spec": {"nodeSelector": labels}}}),
+    );
+    agent.until("run on every Node", |agent| agent["status"]["numberReady"] == 3);
+    dead.set_node_ready(false);
+    agent.until("lose a pod", |agent| agent["status"]["numberReady"] == 2);
+
+    recipe.apply().reaches("Armed");
+    agent.set_image("agent:2.held");
+    recipe.reaches("Progressing");
+    agent.set_image("agent:3");
+    recipe.reaches("RolledOut");
+}
+
+fn fix_to_a_broken_workload(recipe: &Recipe) {
+    let web = recipe.scene.object(DEPLOYMENT, "web");
+    web.create_workload("web:1.exits-1", json!({}));
+    web.until("have its pod", |web| web["status"]["replicas"] == 1);
+    recipe.apply().reaches("Armed");
+    web.set_image("web:2");
+    recipe.reaches("RolledOut");
+}
+
+/// Stops short of a verdict: the recipe selects the operators of other tests too.
+fn openshift_config_change(recipe: &Recipe) {
+    let apiserver = recipe.scene.operator_named("kube-apiserver");
+    recipe.apply().reaches("Armed");
+    apiserver.set("Progressing", "True");
+    recipe.reaches("Progressing");
+}
+
+fn scale_up(recipe: &Recipe) {
+    let web = recipe.scene.object(DEPLOYMENT, "web");
+    web.create_workload("web:1", json!({"replicas": 1})).until_updated(1);
+    recipe.apply().reaches("Armed");
+    web.patch(json!({"spec": {"replicas": 5}}));
+    recipe.reaches("RolledOut");
+    assert_eq!(recipe.watch().get()["status"]["progress"]["ready"], 5);
+}
+
+fn worker_recovery(recipe: &Recipe) {
+    let machine_api = Scene { cluster: recipe.scene.cluster.clone(), namespace: "openshift-machine-api".into() };
+    machine_api.cluster.create_namespace(&machine_api.namespace);
+    let set = machine_api.machine_set("east", &["old-a"]);
+    let as_worker = json!({"metadata": {"labels": {"node-role.kubernetes.io/worker": ""}}});
+    set.node("old-a").patch(as_worker.clone());
+    recipe.apply().reaches("Armed");
+
+    set.begin_deleting("old-a");
+    set.provision("new-a");
+    recipe.reaches("Progressing");
+    set.join("new-a", true);
+    set.node("new-a").patch(as_worker);
+    set.finish_deleting("old-a");
+    recipe.reaches("RolledOut");
+}

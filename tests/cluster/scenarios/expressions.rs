@@ -1,0 +1,91 @@
+//! CEL expressions on a custom resource.
+
+use serde_json::{Value, json};
+
+use crate::support::merged;
+use crate::support::objects::Object;
+use crate::support::scene::Scene;
+
+fn judged_by(object: &Object, expressions: Value) -> Value {
+    merged(object.reference(), json!({"expressions": expressions}))
+}
+
+/// In the form that Flux's health checks take for a cert-manager Certificate.
+fn flux_health_check() -> Value {
+    let all = |kind: &str, status: &str| {
+        format!(
+            "status.conditions.filter(e, e.type == '{kind}')\
+             .all(e, e.observedGeneration == metadata.generation && e.status == '{status}')"
+        )
+    };
+    json!({"inProgress": all("Issuing", "True"), "failed": all("Ready", "False"), "current": all("Ready", "True")})
+}
+
+fn report(certificate: &Object, generation: u64, issuing: &str, ready: &str) {
+    certificate.report(&[
+        json!({"type": "Issuing", "status": issuing, "observedGeneration": generation}),
+        json!({"type": "Ready", "status": ready, "observedGeneration": generation}),
+    ]);
+}
+
+#[test]
+fn a_flux_health_check_works_unchanged() {
+    let scene = Scene::shared();
+    for (ready, verdict) in [("True", "RolledOut"), ("False", "TargetFailed")] {
+        let certificate = scene.widget(&verdict.to_lowercase());
+        report(&certificate, 1, "False", "True");
+        let target = judged_by(&certificate, flux_health_check());
+        let mut watch = scene.arm(json!({"target": target, "failureGracePeriod": "0s"}));
+
+        certificate.edit_to_generation(2);
+        // `failed` holds here too, but `inProgress` is tried first.
+        report(&certificate, 2, "True", "False");
+        watch.waits_naming(&["inProgress"]);
+        report(&certificate, 2, "False", ready);
+
+        watch.ends(verdict);
+    }
+}
+
+#[test]
+fn a_missing_field_is_named_and_waited_for() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let target = judged_by(&widget, json!({"current": "status.phase == 'Up'"}));
+    let mut watch = scene.watch(json!({"target": target, "baseline": "None"}));
+    watch.waits_naming(&["status.phase is missing"]);
+
+    widget.patch_status(json!({"phase": "Up"}));
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_syntax_error_ends_the_run_with_its_field_and_position() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    let broken = judged_by(&widget, json!({"current": "spec.size ==\n  == 1"}));
+
+    let mut in_target = scene.watch(json!({"target": broken}));
+    let mut in_requires = scene.watch(json!({"target": widget.reference(), "requires": [broken]}));
+
+    in_target.ends("InvalidSpec").assert_mentions(&["spec.target.expressions.current", "line 2, column 3"]);
+    in_requires.ends("InvalidSpec").assert_mentions(&["spec.requires[0].expressions.current", "line 2, column 3"]);
+}
+
+#[test]
+fn a_runaway_expression_is_refused_while_another_watch_carries_on() {
+    let scene = Scene::shared();
+    let widget = scene.widget("cache");
+    widget.patch_status(json!({"items": (0..2000).collect::<Vec<_>>()}));
+    let mut bystander = scene.arm(json!({"target": widget.reference()}));
+
+    let current = "status.items.all(a, status.items.all(b, status.items.all(c, a + b + c >= 0)))";
+    let mut runaway = scene.watch(json!({"target": judged_by(&widget, json!({"current": current}))}));
+    widget.edit_to_generation(2);
+    bystander.until_started();
+
+    runaway.ends("InvalidSpec").assert_mentions(&["limit"]);
+    widget.report_ready("True", 2);
+    bystander.ends("RolledOut");
+}

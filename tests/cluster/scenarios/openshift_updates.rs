@@ -1,0 +1,142 @@
+//! MachineConfigPools and the ClusterVersion. The tests play their operators.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::support::cluster::succeed;
+use crate::support::objects::{Kind, Object};
+use crate::support::scene::Scene;
+use crate::support::{items, now};
+
+const POOL: Kind =
+    Kind::cluster_scoped("machineconfiguration.openshift.io/v1", "MachineConfigPool", "machineconfigpools");
+const CLUSTER_VERSION: Kind = Kind::cluster_scoped("config.openshift.io/v1", "ClusterVersion", "clusterversions");
+
+/// Three machines, all at `rendered-old`.
+fn pool(scene: &Scene) -> Object {
+    let pool = scene.object(POOL, &format!("worker-{}", scene.namespace));
+    pool.create(json!({"spec": {"configuration": {"name": "rendered-old"}}}));
+    report_pool(&pool, "rendered-old", 3, 3);
+    pool
+}
+
+fn render(pool: &Object) {
+    pool.patch(json!({"spec": {"configuration": {"name": "rendered-new"}}}));
+}
+
+fn report_pool(pool: &Object, configuration: &str, updated: u64, ready: u64) {
+    pool.patch_status(json!({
+        "observedGeneration": pool.get()["metadata"]["generation"],
+        "configuration": {"name": configuration},
+        "machineCount": 3, "updatedMachineCount": updated, "readyMachineCount": ready,
+        "unavailableMachineCount": updated - ready, "degradedMachineCount": 0,
+    }));
+}
+
+#[test]
+fn a_pool_that_reacts_late_is_followed_until_every_machine_has_the_new_configuration() {
+    let scene = Scene::shared();
+    let pool = pool(&scene);
+    let mut watch = scene.arm(json!({"target": pool.reference()}));
+
+    sleep(Duration::from_secs(5));
+    assert_eq!(watch.latest().reason(), "Armed");
+    render(&pool);
+    report_pool(&pool, "rendered-old", 3, 3);
+    assert!(watch.waits_naming(&["rendered-old", "rendered-new"]).is("Started"));
+    report_pool(&pool, "rendered-old", 1, 1);
+    watch.waits("one machine to be updated", |report| report.progress() == [3, 1, 1]);
+    report_pool(&pool, "rendered-new", 3, 2);
+    watch.waits("one machine to be unready", |report| report.progress() == [3, 3, 2]);
+    report_pool(&pool, "rendered-new", 3, 3);
+
+    assert_eq!(watch.ends("RolledOut").progress(), [3, 3, 3]);
+}
+
+#[test]
+fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
+    let scene = Scene::shared();
+    let pool = pool(&scene);
+    pool.patch(json!({"spec": {"paused": true}}));
+    report_pool(&pool, "rendered-old", 3, 3);
+    let mut watch = scene.arm(json!({"target": pool.reference(), "failureGracePeriod": "0s"}));
+
+    render(&pool);
+    report_pool(&pool, "rendered-old", 0, 0);
+    pool.report(&[json!({"type": "Updated", "status": "False"}), json!({"type": "Updating", "status": "False"})]);
+    watch.waits_naming(&["spec.paused"]);
+
+    pool.patch(json!({"spec": {"paused": false}}));
+    pool.report(&[json!({"type": "NodeDegraded", "status": "True", "message": "the drain timed out"})]);
+    report_pool(&pool, "rendered-new", 3, 3);
+    watch.waits("the cause", |report| report.mentions("the drain timed out") && report.progress() == [3, 3, 3]);
+    pool.set("NodeDegraded", "False");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn an_unready_node_is_no_start_for_a_pool() {
+    let scene = Scene::shared();
+    let pool = pool(&scene);
+    let mut watch = scene.arm(json!({"target": pool.reference(), "startTimeout": "5s"}));
+
+    report_pool(&pool, "rendered-old", 3, 2);
+    pool.set("Updating", "True");
+    report_pool(&pool, "rendered-old", 3, 3);
+    pool.set("Updating", "False");
+
+    watch.ends("NeverStarted");
+}
+
+fn report_release(scene: &Scene, cluster_version: &Object, version: &str, state: &str) {
+    let image = format!("release:{version}");
+    let completed = if state == "Completed" { now().into() } else { Value::Null };
+    let object = cluster_version.get();
+    let status = json!({
+        "observedGeneration": object["metadata"]["generation"],
+        "conditions": items(&object["status"]["conditions"]),
+        "availableUpdates": [],
+        "versionHash": "hash",
+        "desired": {"version": version, "image": image},
+        "history": [{
+            "version": version, "image": image, "state": state, "verified": true,
+            "startedTime": now(), "completionTime": completed,
+        }],
+    });
+    // A merge patch would drop the null, which the upstream schema requires.
+    let patch = json!([{"op": "add", "path": "/status", "value": status}]).to_string();
+    let command =
+        ["patch", "clusterversion", &cluster_version.name, "--subresource=status", "--type=json", "-p", &patch];
+    succeed(&mut scene.kubectl(&command));
+}
+
+#[test]
+fn an_upgrade_is_followed_through_a_refusal_and_passing_trouble() {
+    let scene = Scene::shared();
+    let version = scene.object(CLUSTER_VERSION, &format!("version-{}", scene.namespace));
+    version.create(json!({"spec": {"clusterID": "00000000-0000-4000-8000-000000000000"}}));
+    report_release(&scene, &version, "4.20.0", "Completed");
+    version.set("Progressing", "False");
+    let mut watch = scene.arm(json!({"target": version.reference(), "failureGracePeriod": "0s"}));
+
+    version.patch(json!({"spec": {"desiredUpdate": {"version": "4.20.1"}}}));
+    report_release(&scene, &version, "4.20.0", "Completed");
+    version.report(&[json!({"type": "ReleaseAccepted", "status": "False", "message": "it is not signed"})]);
+    assert!(watch.waits_naming(&["4.20.1", "it is not signed"]).is("Started"));
+
+    report_release(&scene, &version, "4.20.1", "Partial");
+    version.report(&[
+        json!({"type": "ReleaseAccepted", "status": "True"}),
+        json!({"type": "Progressing", "status": "True"}),
+        json!({"type": "Failing", "status": "True", "message": "etcd is degraded"}),
+    ]);
+    watch.waits_naming(&["etcd is degraded"]);
+    version.report(&[json!({"type": "Progressing", "status": "False"}), json!({"type": "Failing", "status": "False"})]);
+    watch.waits("only the history to be left", |report| report.mentions("Partial") && report.blockers().is_empty());
+    report_release(&scene, &version, "4.20.1", "Completed");
+
+    watch.ends("RolledOut");
+}

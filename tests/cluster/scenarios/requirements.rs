@@ -1,0 +1,137 @@
+//! One watch on several objects: `requires`, `absent` and `exclude`.
+
+use serde_json::{Value, json};
+
+use crate::support::merged;
+use crate::support::objects::WIDGET;
+use crate::support::proxies::Proxy;
+use crate::support::scene::Scene;
+
+fn whole(proxy: &Proxy) -> Value {
+    let current = "status.activeBackends == size(spec.backends) && status.?obsoleteBackends.orValue(0) == 0";
+    json!({
+        "target": merged(proxy.object.reference(), json!({"expressions": {"current": current}})),
+        "requires": [proxy.deployment.reference(), proxy.services()],
+        "stableFor": "0s",
+    })
+}
+
+#[test]
+fn a_proxy_is_ready_with_its_backends_its_deployment_and_its_services() {
+    let scene = Scene::shared();
+    let proxy = scene.proxy();
+    let mut watch = scene.arm(whole(&proxy));
+
+    proxy.add_backend();
+    watch.waits_as("Progressing");
+    proxy.service.patch(json!({"spec": {"selector": {"app": "nothing"}}}));
+    watch.waits_naming(&["app=nothing"]);
+    proxy.report_backends(2, 0);
+    watch.waits("only the Service to be left", |report| report.mentions("public") && !report.mentions("Proxy"));
+    proxy.service.patch(json!({"spec": {"selector": {"app": "edge"}}}));
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_proxy_times_out_naming_whichever_part_is_not_ready() {
+    type Fault = fn(&Proxy);
+    let faults: [(Fault, [u64; 2], &str); 4] = [
+        (|_| (), [1, 0], "activeBackends"),
+        (|_| (), [2, 1], "obsoleteBackends"),
+        (|proxy| proxy.deployment.set_image("edge:2.held"), [2, 0], "Deployment"),
+        (|proxy| drop(proxy.service.patch(json!({"spec": {"selector": {"app": "nothing"}}}))), [2, 0], "public"),
+    ];
+    let runs = faults.map(|(fault, [active, obsolete], culprit)| {
+        let scene = Scene::shared();
+        let proxy = scene.proxy();
+        fault(&proxy);
+        let mut watch = scene.arm(merged(whole(&proxy), json!({"timeout": "15s"})));
+        proxy.add_backend();
+        proxy.report_backends(active, obsolete);
+        watch.until_started();
+        (scene, watch, culprit)
+    });
+
+    for (_scene, mut watch, culprit) in runs {
+        watch.ends("TimedOut").assert_mentions(&[culprit]);
+    }
+}
+
+#[test]
+fn one_operator_rolls_and_then_all_must_settle() {
+    let scene = Scene::shared();
+    let [apiserver, console, insights] = ["apiserver", "console", "insights"].map(|name| scene.operator(name));
+    insights.set("Available", "False");
+    let others = merged(scene.all_operators(), json!({"exclude": [insights.name]}));
+    let mut watch = scene.arm(json!({"target": apiserver.reference(), "requires": [others], "stableFor": "1s"}));
+
+    console.set("Progressing", "True");
+    apiserver.report(&[json!({"type": "Progressing", "status": "True", "message": "at revision 9"})]);
+    watch.waits_naming(&["at revision 9"]);
+    apiserver.set("Progressing", "False");
+    watch.waits("only the console to be left", |report| {
+        report.mentions(&console.name) && !report.mentions("revision 9")
+    });
+    console.set("Progressing", "False");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_change_to_a_requirement_is_no_start() {
+    let scene = Scene::shared();
+    let [apiserver, console] = ["apiserver", "console"].map(|name| scene.operator(name));
+    let requires = [scene.all_operators()];
+    let mut watch = scene.arm(json!({"target": apiserver.reference(), "requires": requires, "startTimeout": "5s"}));
+
+    console.set("Progressing", "True");
+    console.set("Progressing", "False");
+
+    watch.ends("NeverStarted");
+}
+
+#[test]
+fn an_excluded_member_does_not_hold_the_run() {
+    let scene = Scene::shared();
+    let [_, broken] = ["sound", "broken"].map(|name| scene.widget(name));
+    broken.report_ready("False", 1);
+    let spec = json!({"target": WIDGET.selector(json!({"tier": "front"})), "baseline": "None", "stableFor": "0s"});
+
+    scene.watch(spec.clone()).waits_naming(&["broken"]);
+    scene.watch(merged(spec, json!({"target": {"exclude": ["broken"]}}))).ends("RolledOut");
+}
+
+#[test]
+fn an_absent_target_is_waited_for_until_its_finalizer_is_gone() {
+    let scene = Scene::shared();
+    let legacy = scene.widget("legacy");
+    legacy.patch(json!({"metadata": {"finalizers": ["example.com/cleanup"]}}));
+    legacy.delete();
+    let target = merged(legacy.reference(), json!({"absent": true}));
+    let mut watch = scene.watch(json!({"target": target, "baseline": "None", "failureGracePeriod": "0s"}));
+    watch.waits_naming(&["legacy"]);
+
+    legacy.patch(json!({"metadata": {"finalizers": null}}));
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn an_absent_requirement_holds_the_run_until_nothing_matches() {
+    let scene = Scene::shared();
+    let db = scene.stateful_set(1, json!({}));
+    let [first, second] = ["first", "second"].map(|name| scene.widget(name));
+    let gone = merged(WIDGET.selector(json!({"tier": "front"})), json!({"absent": true}));
+    let mut watch = scene.arm(json!({"target": db.reference(), "requires": [gone], "stableFor": "0s"}));
+
+    db.set_image("db:2");
+    db.until_updated(1);
+    first.delete();
+    watch.waits("only the second to be left", |report| {
+        report.is("Started") && report.mentions("second") && !report.mentions("first")
+    });
+    second.delete();
+
+    watch.ends("RolledOut");
+}
