@@ -80,6 +80,8 @@ pub fn lacks_probe(spec: &Value) -> bool {
 }
 
 fn problem(class: Class, container: &str, reason: &str, message: &str) -> Problem {
+    // Advice follows it in the same sentence.
+    let message = message.trim_end_matches('.');
     let message = match (container, message) {
         ("", _) => message.into(),
         (_, "") => format!("container {container}"),

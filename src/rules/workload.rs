@@ -93,6 +93,7 @@ impl<'a> Pod<'a> {
             }
             Class::Restarted if self.trusted_at().is_none_or(|trusted| trusted <= now) => return None,
             Class::Restarted => (Course::Dormant, ""),
+            Class::Crashing if self.facts.restarts == 0 => (Course::Active, "read its log with kubectl logs"),
             Class::Crashing => (Course::Active, "read its log with kubectl logs --previous"),
             Class::Misconfigured => (Course::Active, "check the container's command and what it refers to"),
             Class::Unpullable => (Course::Active, "check the image's name and the pull secrets"),
@@ -148,7 +149,8 @@ impl Due {
 /// status lags behind the pods.
 pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], due: Due) {
     diagnose_pods(assessment, subject, pods);
-    for pod in pods.iter().filter(|pod| !pod.facts.has_ended()) {
+    let running = || pods.iter().filter(|pod| !pod.facts.has_ended());
+    for pod in running() {
         if let Some(deadline) = pod.object.deletion.filter(|deadline| *deadline > subject.now) {
             assessment.require(false, || "a pod is still terminating".into());
             assessment.findings.push(pod.finding("Terminating", "").routine());
@@ -160,6 +162,13 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
         && count(|pod| pod.facts.ready) >= due.ready
         && count(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
+    // Past its deadline a pod holds nothing back here, but a StatefulSet or DaemonSet still waits to replace it.
+    if !assessment.is_stable() {
+        let overdue = running().filter(|pod| pod.object.deletion.is_some_and(|deadline| deadline <= subject.now));
+        assessment.findings.extend(overdue.map(|pod| {
+            pod.finding("Terminating", "it is past its deletion deadline").advising("check its node and its finalizers")
+        }));
+    }
 }
 
 /// Sets when the new pods that nothing else vouches for will have been up long enough.

@@ -52,17 +52,23 @@ fn template_as_in_deployment(json: &Value) -> String {
     hash::of_json(&template)
 }
 
-fn by_counts(json: &Value, updated: i64) -> Assessment {
+fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let (desired, available) = (json.count_or("spec.replicas", 1), json.count("status.availableReplicas"));
-    let ready = json.count("status.readyReplicas").max(available);
+    let ready = json.count("status.readyReplicas").max(available).min(desired);
     let mut it = Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
+    // Old pods keep the count of ready ones full, however badly the new ones do.
+    let ready_pods = |new| pods.iter().filter(|it| it.is_live() && it.facts.ready && it.updated == new).count() as i64;
+    let old = (ready - ready_pods(true)).min(ready_pods(false));
+    if old > 0 {
+        it.summary += &format!(" ({old} of them old)");
+    }
     it.require(json.count("status.replicas") <= desired, || "old or surplus pods remain".into());
     it.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
     it
 }
 
 fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
-    let mut it = by_counts(subject.json, subject.json.count("status.replicas"));
+    let mut it = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
     if let Some(pods) = subject.owned(&PODS) {
         let pods: Vec<Pod<'_>> = pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect();
         workload::check_pods(&mut it, subject, &pods, Due::all(subject.json.count_or("spec.replicas", 1)));
@@ -73,12 +79,12 @@ fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
 
 fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
-    let mut it = by_counts(json, json.count("status.updatedReplicas"));
     let sets = subject.owned(&REPLICA_SETS);
     let states: Vec<(&Object, Value)> = sets.iter().flatten().map(|set| (*set, set.json())).collect();
     let current = current_set(subject, &states);
 
     let pods = sets.as_ref().and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
+    let mut it = by_counts(json, json.count("status.updatedReplicas"), pods.as_deref().unwrap_or_default());
     if let Some(pods) = &pods {
         workload::check_pods(&mut it, subject, pods, Due::all(json.count_or("spec.replicas", 1)));
     }
@@ -141,6 +147,9 @@ fn note_standstill(it: &mut Assessment, subject: &Subject<'_>, sees_sets: bool, 
     let named = overdue.message().strip_prefix("ReplicaSet \"").and_then(|rest| rest.split('"').next());
     if !sees_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
-        it.findings.push(subject.finding(overdue.reason(), overdue.message()).own_trouble(Course::Active, identity));
+        let worst = it.findings.iter().max_by_key(|finding| finding.weight);
+        let cause = worst.map_or_else(String::new, |finding| format!("; {}", finding.blocker));
+        let message = format!("{}{cause}", overdue.message().trim_end_matches('.'));
+        it.findings.push(subject.finding(overdue.reason(), &message).own_trouble(Course::Active, identity));
     }
 }

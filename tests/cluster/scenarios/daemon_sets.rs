@@ -23,8 +23,11 @@ fn a_new_node_is_no_start_and_a_new_image_reaches_every_node() {
 fn a_dead_node_is_named_and_an_expression_tolerates_it() {
     let scene = Scene::shared();
     // The dead node uses up one of these for good.
-    let strategy = json!({"updateStrategy": {"rollingUpdate": {"maxUnavailable": 2}}});
-    let (agent, [_, _, dead]) = scene.daemon_set(["a", "b", "dead"], strategy);
+    let spec = json!({
+        "updateStrategy": {"rollingUpdate": {"maxUnavailable": 2}},
+        "template": {"spec": {"terminationGracePeriodSeconds": 2}},
+    });
+    let (agent, [_, _, dead]) = scene.daemon_set(["a", "b", "dead"], spec);
     dead.set_node_ready(false);
     agent.until("lose a pod", |agent| agent["status"]["numberReady"] == 2);
     let all_but_one = "size(pods.filter(p, p.updated && p.ready)) >= status.desiredNumberScheduled - 1";
@@ -35,6 +38,7 @@ fn a_dead_node_is_named_and_an_expression_tolerates_it() {
     agent.set_image("agent:2");
 
     tolerant.ends("RolledOut");
+    strict.waits_naming(&[&dead.name, "deletion deadline"]);
     strict.waits("only the dead node to be in the way", |report| {
         report.progress() == [3, 2, 2] && matches!(report.blockers(), [pod] if pod["node"] == dead.name)
     });

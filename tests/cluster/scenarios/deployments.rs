@@ -82,10 +82,11 @@ fn a_fresh_progress_deadline_fails_and_names_the_pod() {
 
     web.set_image("web:2.held");
     let pod = scene.pod_with("web:2.held");
-    watch.waits_naming(&[&pod.name]);
+    watch.waits_naming(&[&pod.name, "1/1 ready (1 of them old)"]);
     web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
 
-    watch.ends("TargetFailed").assert_mentions(&["ProgressDeadlineExceeded", &pod.name]);
+    let verdict = watch.ends("TargetFailed");
+    assert!(verdict.assert_mentions(&["ProgressDeadlineExceeded"]).message().contains(&pod.name));
 }
 
 #[test]
