@@ -104,6 +104,8 @@ fn the_progress_deadline_of_an_earlier_rollout_does_not_fail_its_undo() {
     watch.waits("the old pod to be terminating", |report| {
         report.is("Started") && report.blocker(&stuck.name).is_some_and(|pod| pod["reason"] == "Terminating")
     });
+    let stale = web.until("be observed", |web| web["status"]["observedGeneration"] == web["metadata"]["generation"]);
+    assert_eq!(condition(&stale["status"], "Progressing")["reason"], "ProgressDeadlineExceeded");
     stuck.steer("ready");
 
     watch.ends("RolledOut");
