@@ -53,6 +53,7 @@ fn first_record(index: u8, view: &View, member: &Member, seen: Seen) -> MemberMe
         known.unverified =
             seen == Seen::After && it.is_stable() && !never_changed && member.status_age != Some(Ordering::Greater);
     }
+    known.finished = it.finished && index > 0;
     if index == 0 {
         known.revision.clone_from(&member.revision);
         known.counter = it.counter;
@@ -103,7 +104,9 @@ pub fn follow(run: &mut RunMemory, look: &Look<'_>) -> Changes {
             Some(known) if known.uid == member.uid.to_string() && !known.gone => known,
             before => {
                 let what = match &before {
-                    Some(before) if before.uid != member.uid.to_string() => "was created again",
+                    Some(before) if !before.uid.is_empty() && before.uid != member.uid.to_string() => {
+                        "was created again"
+                    }
                     _ if by_selector => "joined the selector",
                     _ => "was created",
                 };

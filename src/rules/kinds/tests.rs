@@ -117,3 +117,102 @@ fn kinds_without_a_rule() {
         (vec![object("v1", "ConfigMap", "c", "", json!({}))], Stable, "exists"),
     ]);
 }
+
+#[test]
+fn deployments() {
+    let template = |image: &str| json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"image": image}]}}}});
+    let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
+    let web = |rest: Value| {
+        merged(merged(object("apps/v1", "Deployment", "web", "", json!({"status": status})), template("2")), rest)
+    };
+    let set = |image: &str, rest: Value| {
+        let hash = json!({"spec": {"template": {"metadata": {"labels": {"pod-template-hash": image}}}}});
+        merged(merged(object("apps/v1", "ReplicaSet", &format!("web-{image}"), "web", template(image)), hash), rest)
+    };
+    let sets = || [set("1", json!({})), set("2", json!({}))];
+    let scene = |deployment: Value, pods: &[Value]| [&[deployment], &sets()[..], pods].concat();
+    let (new, old) = (|rest| pod("new", "web-2", rest), |rest| pod("old", "web-1", rest));
+    let ending = |at: &str| json!({"metadata": {"deletionTimestamp": at}});
+    let overdue = |set: &str| {
+        let message = format!("ReplicaSet \"{set}\" has timed out progressing.");
+        web(json!({"status": {"availableReplicas": 0, "conditions": [
+            {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": message}]}}))
+    };
+    let surging = || web(json!({"status": {"replicas": 2}}));
+    assert_verdicts(&[
+        (scene(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
+        (scene(web(json!({})), &[old(json!({}))]), Progressing, "pods do not show"),
+        (scene(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]), Progressing, "terminating"),
+        (scene(web(json!({})), &[new(json!({})), old(ending("2029-12-31T23:59:59Z"))]), Stable, ""),
+        (scene(surging(), &[old(json!({})), new(waiting("ErrImagePull"))]), Failing, "Pod/new"),
+        (scene(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]), Progressing, "Pod/old"),
+        (scene(overdue("web-2"), &[]), Failing, "ProgressDeadlineExceeded"),
+        (scene(overdue("web-1"), &[]), Progressing, ""),
+        (
+            scene(web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})), &[old(json!({}))]),
+            Progressing,
+            "resume",
+        ),
+        (vec![web(json!({})), set("2", conditions(&["ReplicaFailure=True"]))], Failing, "FailedCreate"),
+        (
+            vec![object("apps/v1", "Deployment", "web", "", json!({"spec": {"replicas": 0}}))],
+            Progressing,
+            "not reported",
+        ),
+    ]);
+}
+
+#[test]
+fn jobs_and_pods() {
+    let job = |states: &[&str]| object("batch/v1", "Job", "job", "", conditions(states));
+    let bare = |rest: Value| vec![pod("p", "", rest)];
+    let crashed = |started: &str, ready: bool| {
+        let container =
+            json!({"name": "app", "ready": ready, "restartCount": 1, "state": {"running": {"startedAt": started}}});
+        let ready = json!({"type": "Ready", "status": ready, "lastTransitionTime": "2029-12-31T23:59:55Z"});
+        bare(json!({"status": {"conditions": [ready], "containerStatuses": [container]}}))
+    };
+    assert_verdicts(&[
+        (vec![job(&["Complete=True"])], Stable, ""),
+        (vec![job(&["SuccessCriteriaMet=True"])], Progressing, ""),
+        (vec![job(&["FailureTarget=True"])], Progressing, ""),
+        (vec![job(&["Failed=True"])], Failed, ""),
+        (vec![job(&[]), pod("p", "job", waiting("CrashLoopBackOff"))], Progressing, "exited with code 3"),
+        (bare(json!({})), Stable, "ready"),
+        (bare(json!({"spec": {"restartPolicy": "Never"}})), Progressing, "runs to completion"),
+        (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
+        (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
+        (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
+        (crashed("2029-12-01T00:00:00Z", false), Progressing, "NotReady"),
+    ]);
+}
+
+#[test]
+fn services_and_claims() {
+    let service = |spec: Value| object("v1", "Service", "web", "", json!({"spec": spec}));
+    let selecting = |app: &str, ready: bool| {
+        let endpoints =
+            json!({"endpoints": [{"conditions": {"ready": ready}, "targetRef": {"kind": "Pod", "name": "p"}}]});
+        let slice = object("discovery.k8s.io/v1", "EndpointSlice", "web-1", "web", endpoints);
+        vec![
+            service(json!({"selector": {"app": app}})),
+            slice,
+            pod("p", "", json!({"metadata": {"labels": {"app": "blue"}}})),
+        ]
+    };
+    let claim = |phase: &str, has: &str| {
+        let claim = json!({"spec": {"resources": {"requests": {"storage": "2Gi"}}}, "status": {"phase": phase, "capacity": {"storage": has}}});
+        vec![object("v1", "PersistentVolumeClaim", "data", "", claim)]
+    };
+    assert_verdicts(&[
+        (vec![service(json!({}))], Stable, ""),
+        (vec![service(json!({"type": "LoadBalancer"}))], Progressing, "no address"),
+        (selecting("blue", true), Stable, "ready endpoints"),
+        (selecting("blue", false), Progressing, "app=blue"),
+        (selecting("green", true), Progressing, "app=green"),
+        (claim("Bound", "2048Mi"), Stable, "Bound"),
+        (claim("Bound", "2G"), Progressing, "2G of the 2Gi"),
+        (claim("Pending", ""), Progressing, "no volume"),
+        (claim("Lost", ""), Failing, "Lost"),
+    ]);
+}
