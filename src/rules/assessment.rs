@@ -173,8 +173,6 @@ pub struct Finding {
     pub advice: &'static str,
     /// Whether it rests on general conventions rather than on knowledge of the kind.
     pub conventional: bool,
-    /// For a pod, the container at fault.
-    pub container: String,
 }
 
 /// From mildest to worst.
@@ -220,14 +218,7 @@ impl Finding {
             reason: text::tame(reason, 63),
             message: text::tame(message, 400),
         };
-        Self {
-            blocker,
-            weight: Weight::Stuck,
-            trouble: None,
-            advice: "",
-            conventional: false,
-            container: String::new(),
-        }
+        Self { blocker, weight: Weight::Stuck, trouble: None, advice: "", conventional: false }
     }
 
     pub fn about(kind: &str, object: &Object, reason: &str, message: &str) -> Self {

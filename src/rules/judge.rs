@@ -27,6 +27,8 @@ pub struct Member {
     pub uid: Uid,
     pub generation: Option<i64>,
     pub revision: String,
+    /// The images of its pod template, which say more to a reader than the revision does.
+    pub images: String,
     pub terminating: bool,
     /// How the last write of status compares in time with the last of the spec.
     pub status_age: Option<std::cmp::Ordering>,
@@ -50,6 +52,7 @@ impl Judge<'_> {
             uid: object.uid,
             generation: object.generation,
             revision: text::tame(&object.revision, 128),
+            images: text::tame(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
             status_age: object.status_age,
             ..Member::default()

@@ -22,7 +22,6 @@ pub struct PodFacts {
 #[derive(Debug)]
 pub struct Problem {
     pub class: Class,
-    pub container: String,
     pub reason: String,
     pub message: String,
 }
@@ -87,12 +86,7 @@ fn problem(class: Class, container: &str, reason: &str, message: &str) -> Proble
         (_, "") => format!("container {container}"),
         _ => format!("container {container}: {message}"),
     };
-    Problem {
-        class,
-        container: text::tame(container, 63),
-        reason: text::tame(reason, 63),
-        message: text::tame(&message, 300),
-    }
+    Problem { class, reason: text::tame(reason, 63), message: text::tame(&message, 300) }
 }
 
 fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<Problem> {

@@ -83,8 +83,7 @@ impl<'a> Pod<'a> {
     /// What is wrong with it, if anything.
     pub fn diagnose(&self, now: Timestamp) -> Option<Finding> {
         let problem = self.facts.problem.as_deref()?;
-        let finding =
-            Finding { container: problem.container.clone(), ..self.finding(&problem.reason, &problem.message) };
+        let finding = self.finding(&problem.reason, &problem.message);
         let (course, advice) = match problem.class {
             Class::Starting => return Some(finding.routine()),
             Class::Unready => return Some(finding),

@@ -185,14 +185,15 @@ fn follow_revision(known: &mut MemberMemory, member: &Member, look: &Look<'_>, l
         known.revision.clone_from(&member.revision);
     } else if known.revision != member.revision {
         let (from, to) = (std::mem::replace(&mut known.revision, member.revision.clone()), &member.revision);
+        let images = if member.images.is_empty() { String::new() } else { format!(" ({})", member.images) };
         if known.followed && look.started {
             if known.left.contains(to) {
                 changes.turn =
-                    Some((Reason::RolledBack, format!("{label} was rolled back from revision {from} to {to}")));
+                    Some((Reason::RolledBack, format!("{label} was rolled back from revision {from} to {to}{images}")));
             }
-            changes.further = Some(format!("{label} went on from revision {from} to {to}"));
+            changes.further = Some(format!("{label} went on from revision {from} to {to}{images}"));
         }
-        changes.start.get_or_insert_with(|| format!("{label} went from revision {from} to {to}"));
+        changes.start.get_or_insert_with(|| format!("{label} went from revision {from} to {to}{images}"));
         known.left.retain(|left| left != to);
         leave(known, &from);
         (known.followed, known.counter) = (true, counter);

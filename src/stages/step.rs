@@ -336,7 +336,7 @@ impl<'a> Step<'a> {
                 pods,
                 format!("new pods that lack a readiness probe or have restarted must stay ready for {POD_TRIAL:#}"),
             ),
-            _ if settling.fixed.is_zero() => (fixed, "confirming that".into()),
+            _ if settling.fixed.is_zero() => (fixed, "checking that by a direct read".into()),
             _ => (fixed, format!("it must stay so for {:#}", settling.fixed)),
         };
         let one_stream = match (&*plan.references, sightings.first().and_then(|it| it.view.as_ref())) {

@@ -110,9 +110,11 @@ impl Words<'_> {
             return format!("the expected rollout: {mismatch}");
         }
         let awaits = self.target().map_or("it to change", |view| view.rule.awaits);
-        let whose =
-            if self.plan.target().name.is_some() { "" } else { "a member to come or go, or in any member for " };
-        format!("{whose}{awaits}{}", self.false_start().unwrap_or_default())
+        let false_start = self.false_start().unwrap_or_default();
+        match self.plan.target().name {
+            Some(_) => format!("{awaits}{false_start}"),
+            None => format!("a member to begin a rollout, to join or to leave{false_start}"),
+        }
     }
 
     fn false_start(&self) -> Option<String> {
