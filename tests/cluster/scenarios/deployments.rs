@@ -97,14 +97,16 @@ fn the_progress_deadline_of_an_earlier_rollout_does_not_fail_its_undo() {
     web.set_image("web:2.held.lingers");
     let stuck = scene.pod_with("web:2.held.lingers");
     until_overdue(&web);
-    web.patch(json!({"spec": {"progressDeadlineSeconds": 600}}));
+    let overdue = web.patch(json!({"spec": {"progressDeadlineSeconds": 600}}))["status"]["conditions"].take();
     let mut watch = scene.arm(json!({"target": web.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
 
     web.set_image("web:1");
     watch.waits("the old pod to be terminating", |report| {
         report.is("Started") && report.blocker(&stuck.name).is_some_and(|pod| pod["reason"] == "Terminating")
     });
-    let stale = web.until("be observed", |web| web["status"]["observedGeneration"] == web["metadata"]["generation"]);
+    web.until("be observed", |web| web["status"]["observedGeneration"] == web["metadata"]["generation"]);
+    // Whether the Deployment controller keeps the condition depends on the order in which it sees the counts move.
+    let stale = web.patch_status(json!({"conditions": overdue}));
     assert_eq!(condition(&stale["status"], "Progressing")["reason"], "ProgressDeadlineExceeded");
     stuck.steer("ready");
 
