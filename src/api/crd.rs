@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Reason, RolloutWatch};
 
-const NO_CONTROLLER: &str = "No controller has looked at this watch yet; if this lasts, check that rolloutwatch is \
+pub const NO_CONTROLLER: &str = "No controller has looked at this watch yet; if this lasts, check that rolloutwatch is \
                              running and serves this namespace";
 
 /// The CustomResourceDefinition of [`RolloutWatch`].

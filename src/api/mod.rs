@@ -9,6 +9,7 @@ mod spec;
 mod status;
 mod validation;
 
+pub(crate) use crd::NO_CONTROLLER;
 pub use crd::crd;
 pub use duration::GoDuration;
 #[doc(hidden)]

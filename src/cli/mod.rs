@@ -1,47 +1,157 @@
 //! The commands and their display.
 
-use std::{net::SocketAddr, process::ExitCode};
+mod args;
+mod check;
+mod child;
+mod connect;
+mod details;
+mod display;
+mod documents;
+mod follow;
+mod manifest;
+mod spec;
+mod stored;
+mod target;
+mod types;
 
-use clap::Parser;
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+};
 
-#[derive(Parser)]
-enum Command {
-    /// Run the controller
-    Controller {
-        /// Serve references outside a watch's own namespace
-        #[arg(long)]
-        cross_namespace: bool,
-        /// Where to serve the probes
-        #[arg(long, default_value = "127.0.0.1:0")]
-        listen: SocketAddr,
-    },
-    /// Print the CRD
-    Crd,
+use args::{Cli, Command};
+use clap::{CommandFactory, FromArgMatches};
+use connect::Connection;
+
+use crate::{
+    api::{Outcome, Reason},
+    controller,
+    observe::Failure,
+    rules::text,
+};
+
+/// The exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Success,
+    Failure,
+    BadInput,
+    OutOfTime,
+    CommandFailed,
+    NoAccess,
+    Signal(i32),
+}
+
+impl Exit {
+    fn of(reason: Reason) -> Self {
+        match reason.outcome() {
+            _ if reason == Reason::InvalidSpec => Self::BadInput,
+            Some(Outcome::Success) => Self::Success,
+            Some(Outcome::OutOfTime) => Self::OutOfTime,
+            Some(Outcome::Failure) | None => Self::Failure,
+        }
+    }
+
+    fn because(self, message: impl Into<String>) -> Error {
+        Error { exit: self, message: message.into() }
+    }
+
+    fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failure => 1,
+            Self::BadInput => 2,
+            Self::OutOfTime => 3,
+            Self::CommandFailed => 4,
+            Self::NoAccess => 5,
+            Self::Signal(number) => 128_u8.saturating_add(number as u8),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Error {
+    exit: Exit,
+    message: String,
+}
+
+/// A bare message is about the input.
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Exit::BadInput.because(message)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure.code {
+            400 | 422 => Exit::BadInput.because(failure.message),
+            _ => Exit::NoAccess.because(format!("no access to the cluster: {failure}")),
+        }
+    }
+}
+
+/// A closed pipe is no reason to stop following a rollout.
+fn print(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stdout(), "{text}");
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Crd => {
-            serde_saphyr::to_string(&crate::api::crd()).map(|it| print!("{it}")).map_err(|it| it.to_string())
+    let own_name = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    let as_plugin = own_name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"kubectl-"));
+    let matches =
+        Cli::command().bin_name(if as_plugin { "kubectl rolloutwatch" } else { "rolloutwatch" }).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(dispatch(cli));
+            // A name lookup that hangs must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
         }
-        Command::Controller { cross_namespace, listen } => {
-            tracing_subscriber::fmt().with_writer(std::io::stderr).init();
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.map_err(|it| it.to_string()).and_then(|runtime| {
-                runtime.block_on(async {
-                    let mut config = kube::Config::infer().await.map_err(|it| it.to_string())?;
-                    config.default_retry = false;
-                    let client = kube::Client::try_from(config).map_err(|it| it.to_string())?;
-                    crate::controller::run(client, crate::controller::Settings { cross_namespace, listen }).await
-                })
-            })
-        }
+        Err(error) => Err(Exit::Failure.because(format!("cannot start: {error}"))),
     };
-    outcome.map_or_else(
-        |error| {
-            eprintln!("rolloutwatch: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let exit = outcome.unwrap_or_else(|Error { exit, message }| {
+        let _ = writeln!(std::io::stderr(), "rolloutwatch: {}", text::tame(&message, 2000));
+        exit
+    });
+    exit.code().into()
+}
+
+async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, Error> {
+    let connection = Connection::new(cluster);
+    match command {
+        Command::Run { watch, output, command } => follow::run(&connection, &watch, output.output, Some(command)).await,
+        Command::Status { watch, output } => follow::run(&connection, &watch, output.output, None).await,
+        Command::Create { watch, dry_run } => stored::create(&connection, &watch, dry_run).await,
+        Command::Wait { name, timeout, output } => stored::wait(&connection, &name, timeout, output.output).await,
+        Command::Check { target, filename, output } => {
+            check::run(&connection, &target, filename.as_deref(), output.output).await
+        }
+        Command::Controller(settings) => {
+            let filter =
+                tracing_subscriber::EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
+            let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+            logs.with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr()).init();
+            controller::run(connection.client().await?, settings)
+                .await
+                .map_err(|error| Exit::Failure.because(error))?;
+            Ok(Exit::Success)
+        }
+        Command::Crd => {
+            print(to_yaml(&crate::api::crd())?);
+            Ok(Exit::Success)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "rolloutwatch", &mut script);
+            print(String::from_utf8_lossy(&script).trim_end());
+            Ok(Exit::Success)
+        }
+    }
+}
+
+fn to_yaml(value: &impl serde::Serialize) -> Result<String, Error> {
+    let yaml = serde_saphyr::to_string(value).map_err(|error| Exit::Failure.because(error.to_string()))?;
+    Ok(yaml.trim_end().into())
 }

@@ -215,7 +215,7 @@ impl Ledger {
     }
 
     fn dispatch(&mut self, due_by: Timestamp) {
-        self.engine.take_updates().into_iter().for_each(|update| self.schedule(update.run));
+        self.engine.take_updates().into_iter().for_each(|id| self.schedule(id));
         while self.writes.len() < CONCURRENT_WRITES
             && let Some((urgency, id)) = self.queue.most_urgent(due_by.max(now()))
         {

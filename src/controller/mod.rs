@@ -14,6 +14,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use kube::Client;
 use ledger::Ledger;
 use server::Health;
+pub use stored::{Stored, decode};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{Notify, mpsc},
@@ -30,9 +31,14 @@ pub const PLURAL: &str = "rolloutwatches";
 /// How long a stop waits for statuses that are not stored yet.
 const DRAIN: Duration = Duration::from_secs(2);
 
+#[derive(clap::Args)]
 pub struct Settings {
-    pub cross_namespace: bool,
-    pub listen: SocketAddr,
+    /// Serve references outside a watch's own namespace, and to cluster-scoped kinds
+    #[arg(long)]
+    cross_namespace: bool,
+    /// Serve /healthz and /readyz here, such as 0.0.0.0:8080
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
 }
 
 /// Runs until SIGTERM or SIGINT.
@@ -40,7 +46,10 @@ pub async fn run(client: Client, settings: Settings) -> Result<(), String> {
     let listen = |kind| signal(kind).map_err(|error| format!("cannot listen for signals: {error}"));
     let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
     let health = Arc::new(Health::default());
-    let _server = server::serve(settings.listen, health.clone()).await?;
+    let _server = match settings.listen {
+        Some(address) => Some(server::serve(address, health.clone()).await?),
+        None => None,
+    };
 
     let (out, mut watches) = mpsc::channel(8);
     let kick = Arc::new(Notify::new());

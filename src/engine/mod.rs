@@ -6,6 +6,7 @@
 
 mod access;
 mod confirm;
+mod glance;
 mod sight;
 
 use std::{
@@ -16,6 +17,7 @@ use std::{
 
 pub use access::Access;
 use confirm::{Confirmation, Reading};
+pub use glance::glance;
 use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 pub use sight::Breadth;
@@ -24,8 +26,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use crate::{
     api::{Reason, RolloutWatchStatus},
-    observe::{Message, Observer, StreamState, Topic, now},
-    rules::Finding,
+    observe::{Message, Observer, Topic, now},
     stages::{self, Change, Circumstances, Gap, Input, Plan, Sighting},
 };
 
@@ -55,13 +56,6 @@ struct Run {
     wake_at: Option<Timestamp>,
 }
 
-/// A new status of a run.
-pub struct Update {
-    pub run: RunId,
-    /// The source of its blockers.
-    pub findings: Vec<Finding>,
-}
-
 pub struct Engine {
     options: Options,
     observer: Observer,
@@ -71,7 +65,7 @@ pub struct Engine {
     runs: HashMap<RunId, Box<Run>>,
     subscriptions: BTreeSet<(Topic, RunId)>,
     timers: BTreeSet<(Timestamp, RunId)>,
-    updates: Vec<Update>,
+    updates: Vec<RunId>,
 }
 
 impl Engine {
@@ -145,12 +139,9 @@ impl Engine {
         }
     }
 
-    pub fn take_updates(&mut self) -> Vec<Update> {
+    /// The runs whose status has changed since the last call.
+    pub fn take_updates(&mut self) -> Vec<RunId> {
         std::mem::take(&mut self.updates)
-    }
-
-    pub fn stream_states(&self) -> impl Iterator<Item = &StreamState> {
-        self.observer.states()
     }
 
     /// Waits for one thing to happen, and deals with it. Safe to cancel.
@@ -224,7 +215,7 @@ impl Engine {
         topics.extend(run.confirmation.topics());
         if next.status != run.status {
             run.status = next.status;
-            self.updates.push(Update { run: id, findings: next.findings });
+            self.updates.push(id);
         }
         (topics, next.wake_at.into_iter().chain(run.confirmation.wake_at()).min())
     }

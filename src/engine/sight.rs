@@ -19,7 +19,6 @@ pub const MAX_MEMBERS: usize = 1000;
 pub enum Breadth {
     /// A kind in all namespaces, so that streams do not grow with watches; one namespace where that is forbidden.
     Cluster,
-    Namespace,
     /// Only what one run needs.
     Run,
 }

@@ -59,9 +59,13 @@ pub fn escape(text: &str) -> String {
     text.bytes().map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
 }
 
-/// The field selector for one name.
+/// One term of a field selector.
+pub fn field_is(field: &str, value: &str) -> String {
+    format!("{field}={}", value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
+}
+
 pub fn named(name: &str) -> String {
-    format!("metadata.name={}", name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
+    field_is("metadata.name", name)
 }
 
 pub fn api_path(api_version: &str) -> String {

@@ -225,6 +225,17 @@ impl Finding {
         Self::new(kind, &object.namespace, &object.name, reason, message)
     }
 
+    /// "; " and the blocker, for a message about `subject`, without what that has `said` already.
+    pub fn cite(&self, subject: &str, said: &str) -> String {
+        let Blocker { kind, name, reason, message, .. } = &self.blocker;
+        match message.as_str() {
+            _ if format!("{kind}/{name}") != subject => format!("; {}", self.blocker),
+            _ if said.contains(message) && said.contains(reason) => String::new(),
+            "" => format!("; {reason}"),
+            _ => format!("; {reason}: {message}"),
+        }
+    }
+
     pub fn on(mut self, node: &str) -> Self {
         self.blocker.node = text::tame(node, 253);
         self

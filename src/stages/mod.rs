@@ -19,11 +19,11 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 
 pub use conditions::conditions;
 pub use plan::{Dialect, Plan, run_hash};
-pub use step::{refuse, step};
+pub use step::{is_unread, refuse, step};
 
 use crate::{
     api::{Reason, RolloutWatchStatus},
-    rules::{Finding, View},
+    rules::View,
 };
 
 /// What can be seen of one reference.
@@ -83,8 +83,6 @@ pub struct Next {
     pub confirm: bool,
     /// A deadline has passed while disconnected.
     pub overdue: bool,
-    /// The source of `status.blockers`.
-    pub findings: Vec<Finding>,
 }
 
 fn time(stored: &Option<MicroTime>) -> Option<Timestamp> {

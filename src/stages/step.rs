@@ -22,10 +22,12 @@ const MAX_MESSAGE: usize = 1000;
 /// How long a deadline waits for a lost connection, once that wait is on record.
 pub const OUTAGE_ALLOWANCE: SignedDuration = SignedDuration::from_secs(30);
 
+const UNREAD: &str = "Reading ";
+
 type Verdict = (Reason, String);
 
 pub fn step(previous: &RolloutWatchStatus, input: &Input<'_>) -> Next {
-    let next = Next { status: previous.clone(), wake_at: None, confirm: false, overdue: false, findings: Vec::new() };
+    let next = Next { status: previous.clone(), wake_at: None, confirm: false, overdue: false };
     if previous.done_at.is_some() {
         return next;
     }
@@ -44,6 +46,11 @@ pub fn refuse(run_hash: String, message: &str, now: Timestamp) -> RolloutWatchSt
     let mut status = RolloutWatchStatus { began_at: Some(MicroTime(now)), run, ..RolloutWatchStatus::default() };
     finish(&mut status, Reason::InvalidSpec, message, now);
     status
+}
+
+/// Whether the run has yet to hear anything from the cluster.
+pub fn is_unread(status: &RolloutWatchStatus) -> bool {
+    status.armed_at.is_none() && status.message.starts_with(UNREAD)
 }
 
 fn finish(status: &mut RolloutWatchStatus, reason: Reason, message: &str, now: Timestamp) {
@@ -97,7 +104,7 @@ impl<'a> Step<'a> {
             status.run.spec.clone_from(&plan.hash);
             status.target = text::tame(&plan.target().label(), 100);
             status.reason = Reason::WaitingForStable;
-            status.message = format!("Reading {}", status.target);
+            status.message = format!("{UNREAD}{}", status.target);
         }
         status.deadline = time(&status.began_at).zip(plan.timeout).map(|(at, length)| MicroTime(after(at, length)));
     }
@@ -230,8 +237,7 @@ impl<'a> Step<'a> {
     fn show(&mut self, standings: &[Standing], findings: &[Finding]) {
         let view = self.target();
         let status = &mut self.next.status;
-        self.next.findings = findings.iter().take(MAX_BLOCKERS).cloned().collect();
-        status.blockers = self.next.findings.iter().map(|finding| finding.blocker.clone()).collect();
+        status.blockers = findings.iter().take(MAX_BLOCKERS).map(|finding| finding.blocker.clone()).collect();
         if let Some((view, standing)) = view.zip(standings.first()) {
             status.target = text::tame(&standing.label, 100);
             status.progress = standing.progress;

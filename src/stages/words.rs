@@ -48,24 +48,13 @@ impl Words<'_> {
             worst = self.findings.first();
         }
         if let Some(worst) = worst.filter(|_| !standing.missing) {
-            text += &self.cite(worst, &text);
+            text += &worst.cite(self.label(), &text);
             if self.findings.len() > 1 && worst.weight > Weight::Routine {
                 text += &format!(" (and {} more)", self.findings.len() - 1);
             }
             text += &advice(worst);
         }
         text
-    }
-
-    /// The blocker, without what `said` has said already.
-    fn cite(&self, finding: &Finding, said: &str) -> String {
-        let blocker = &finding.blocker;
-        let whole = blocker.to_string();
-        match whole.strip_prefix(&format!("{}: ", self.label())) {
-            Some(_) if said.contains(&blocker.message) && said.contains(&blocker.reason) => String::new(),
-            Some(own) => format!("; {own}"),
-            None => format!("; {whole}"),
-        }
     }
 
     fn summary(&self) -> &str {
@@ -191,7 +180,7 @@ impl Words<'_> {
             Some(required) => format!("{}, which is required,", required.label),
             None => self.label().into(),
         };
-        let cause = self.cite(finding, "");
+        let cause = finding.cite(self.label(), "");
         (reason, format!("{who} {how}: {}{}{}", cause.trim_start_matches("; "), advice(finding), self.notes()))
     }
 

@@ -67,6 +67,12 @@ const WITHOUT_STATUS: &[(&str, &[&str])] = &[
 ];
 
 pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
+    // Files from old clusters still name this group.
+    let group = match group {
+        "extensions" if kind.eq_ignore_ascii_case("Ingress") => "networking.k8s.io",
+        "extensions" => "apps",
+        _ => group,
+    };
     let statusless =
         |(known, kinds): &(&str, &[&str])| *known == group && kinds.iter().any(|it| it.eq_ignore_ascii_case(kind));
     match RULES.iter().find(|rule| rule.is(group, kind)) {

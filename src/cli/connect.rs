@@ -1,0 +1,88 @@
+//! Finding the cluster as kubectl does, and only once a command needs it.
+
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use tokio::sync::OnceCell;
+
+use super::{Error, Exit, args::ClusterArgs};
+use crate::{observe::Failure, rules::text};
+
+pub struct Connection {
+    args: ClusterArgs,
+    client: OnceCell<Client>,
+}
+
+impl Connection {
+    pub fn new(args: ClusterArgs) -> Self {
+        Self { args, client: OnceCell::new() }
+    }
+
+    pub async fn client(&self) -> Result<Client, Error> {
+        self.client.get_or_try_init(|| self.connect()).await.cloned()
+    }
+
+    /// The namespace that `-n` gives.
+    pub fn given_namespace(&self) -> Option<&str> {
+        self.args.namespace.as_deref().filter(|namespace| !namespace.is_empty())
+    }
+
+    pub async fn namespace(&self) -> Result<String, Error> {
+        match self.given_namespace() {
+            Some(given) => Ok(given.into()),
+            None => Ok(self.client().await?.default_namespace().into()),
+        }
+    }
+
+    async fn connect(&self) -> Result<Client, Error> {
+        let mut config = match self.kubeconfig()? {
+            Some(kubeconfig) => self.choose_context(kubeconfig).await?,
+            None => Config::incluster().map_err(|_| {
+                Exit::NoAccess
+                    .because("no kubeconfig was found, and this is no pod; set KUBECONFIG or use --kubeconfig")
+            })?,
+        };
+        if let Some(user) = &self.args.as_user {
+            config.auth_info.impersonate = Some(user.clone());
+            config.auth_info.impersonate_groups = Some(self.args.as_group.clone()).filter(|groups| !groups.is_empty());
+        }
+        // The client's own retries can take a quarter of an hour, during which nobody would know of the trouble.
+        config.default_retry = false;
+        Client::try_from(config).map_err(|error| Exit::NoAccess.because(format!("cannot use the credentials: {error}")))
+    }
+
+    /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over, and the first to set a value wins.
+    fn kubeconfig(&self) -> Result<Option<Kubeconfig>, Error> {
+        let paths: Vec<_> = match (&self.args.kubeconfig, std::env::var_os("KUBECONFIG").filter(|it| !it.is_empty())) {
+            (Some(path), _) => vec![path.clone()],
+            (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
+            (None, None) => std::env::home_dir()
+                .map(|home| home.join(".kube/config"))
+                .into_iter()
+                .filter(|it| it.exists())
+                .collect(),
+        };
+        paths.iter().try_fold(None, |merged: Option<Kubeconfig>, path| {
+            let next = Kubeconfig::read_from(path).and_then(|next| merged.unwrap_or_default().merge(next));
+            let cause = |error| format!("cannot read the kubeconfig {}: {}", path.display(), first_line(&error));
+            Ok(Some(next.map_err(cause)?))
+        })
+    }
+
+    async fn choose_context(&self, kubeconfig: Kubeconfig) -> Result<Config, Error> {
+        let known = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
+        if let Some(wanted) = self.args.context.as_ref().filter(|wanted| !known().any(|name| name == *wanted)) {
+            return Err(format!("the kubeconfig has no context {wanted}{}", text::suggestion(wanted, known())).into());
+        }
+        let options = KubeConfigOptions { context: self.args.context.clone(), ..KubeConfigOptions::default() };
+        let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
+        config.map_err(|error| Exit::NoAccess.because(format!("cannot use the kubeconfig: {error}")))
+    }
+}
+
+/// A parser's message goes on to quote the file, which holds credentials.
+fn first_line(error: &(dyn std::error::Error + 'static)) -> String {
+    let innermost = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+    Failure::unanswered(innermost.to_string().lines().next().unwrap_or_default()).message
+}

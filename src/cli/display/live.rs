@@ -1,0 +1,68 @@
+//! The display on a terminal: the stages, a progress bar, the message and the blockers, redrawn in place.
+
+use std::time::Duration;
+
+use console::{Term, style, truncate_str};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use crate::{api::RolloutWatchStatus, rules::text};
+
+const BLOCKERS: usize = 5;
+
+/// Clears itself when dropped.
+pub struct Live(ProgressBar);
+
+impl Live {
+    pub fn new(elapsed: Duration) -> Self {
+        let target = ProgressDrawTarget::term_like_with_hz(Box::new(Term::buffered_stdout()), 10);
+        let bar =
+            ProgressBar::with_draw_target(None, target).with_elapsed(elapsed).with_finish(ProgressFinish::AndClear);
+        bar.set_style(layout(false));
+        bar.enable_steady_tick(Duration::from_millis(200));
+        Self(bar)
+    }
+
+    pub fn show(&self, status: &RolloutWatchStatus) {
+        let stage = |name: &str, reached: bool| match reached {
+            true => style(format!("✓ {name}")).green(),
+            false => style(format!("· {name}")).dim(),
+        };
+        let stages = [
+            stage("Baseline", status.armed_at.is_some()),
+            stage("Started", status.started_at.is_some()),
+            stage("Done", false),
+        ];
+        self.0.set_prefix(format!(
+            "{}  {}",
+            style(text::tame(&status.target, 60)).bold(),
+            stages.map(|it| it.to_string()).join("  ")
+        ));
+
+        let progress = status.progress.filter(|_| status.started_at.is_some());
+        self.0.set_style(layout(progress.is_some()));
+        let mut lines = Vec::new();
+        if let Some(progress) = progress {
+            let done = progress.updated.min(progress.ready);
+            self.0.set_length(progress.desired.max(1) as u64);
+            self.0.set_position(done.clamp(0, progress.desired.max(0)) as u64);
+            lines.push(progress.to_string());
+        }
+        lines.push(format!("{}: {}", style(status.reason).cyan(), text::tame(&status.message, 400)));
+        let width = usize::from(Term::stdout().size().1).saturating_sub(3);
+        let blockers = status.blockers.iter().take(BLOCKERS).map(|blocker| text::tame(&blocker.to_string(), 400));
+        lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));
+        self.0.set_message(lines.join("\n"));
+    }
+}
+
+fn layout(with_bar: bool) -> ProgressStyle {
+    let bar = if with_bar { "{bar:30.green/dim} " } else { "" };
+    let style = ProgressStyle::with_template(&format!("{{spinner}} {{prefix}}  {{elapsed}}\n{bar}{{msg}}"));
+    style.unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,184 @@
+//! `run` and `status`: one run of the engine, on the user's own credentials.
+
+use std::{ffi::OsString, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use rustix::process::Signal;
+
+use super::{
+    Error, Exit,
+    args::{Output, WatchArgs},
+    child::{Child, Signals},
+    connect::Connection,
+    details,
+    display::Display,
+    spec,
+};
+use crate::{
+    api::{Baseline, Outcome, Reason, Reference, RolloutWatchStatus},
+    engine::{Access, Breadth, Engine, Options, RunId, sleep_until},
+    observe::now,
+    stages::{self, Change, Dialect, Plan},
+};
+
+pub const OPTIONS: Options = Options { breadth: Breadth::Run, access: Access::Own };
+/// How long a cluster that has never answered is tried.
+pub const FIRST_CONTACT: Duration = Duration::from_secs(5);
+/// How long a command that has run out of time gets to clean up.
+const TERMINATION: Duration = Duration::from_secs(10);
+const RUN: RunId = 0;
+
+pub async fn run(
+    connection: &Connection,
+    args: &WatchArgs,
+    output: Output,
+    command: Option<Vec<OsString>>,
+) -> Result<Exit, Error> {
+    let mut watch = spec::describe(connection, args).await?;
+    if command.is_some() {
+        watch.spec.start_timeout.get_or_insert("5m".parse()?);
+    } else if args.run.baseline.is_some_and(|baseline| baseline != Baseline::None) {
+        return Err("status has no baseline: it follows a change that is made already; to make one, use run"
+            .to_owned()
+            .into());
+    } else {
+        watch.spec.baseline = Baseline::None;
+        if args.run.if_unchanged.is_none() {
+            watch.spec.if_unchanged = Default::default();
+        }
+    }
+    let plan = Plan::new(&watch.spec, Dialect::Flags)?;
+    let (client, namespace) = (connection.client().await?, spec::namespace(connection, &watch).await?);
+    let mut engine = Engine::new(client.clone(), OPTIONS);
+    let change = if command.is_some() { Change::UnderWay } else { Change::Unknown };
+    engine.insert(RUN, &namespace, plan, RolloutWatchStatus::default(), change);
+    let follower = Follower {
+        client,
+        namespace,
+        target: watch.spec.target,
+        engine,
+        display: Display::new(output),
+        signals: Signals::listen()?,
+        output,
+        command,
+        child: None,
+        in_contact: false,
+        give_up_at: None,
+        hint: None,
+    };
+    follower.follow().await
+}
+
+struct Follower {
+    client: Client,
+    namespace: String,
+    target: Reference,
+    engine: Engine,
+    display: Display,
+    signals: Signals,
+    output: Output,
+    /// Until it is started.
+    command: Option<Vec<OsString>>,
+    /// While it runs.
+    child: Option<Child>,
+    in_contact: bool,
+    give_up_at: Option<Timestamp>,
+    /// The nearest name to that of a target that does not exist, once looked for.
+    hint: Option<String>,
+}
+
+impl Follower {
+    async fn follow(mut self) -> Result<Exit, Error> {
+        loop {
+            if !self.engine.take_updates().is_empty()
+                && let Some(exit) = self.take_in().await?
+            {
+                return Ok(exit);
+            }
+            tokio::select! {
+                () = self.engine.turn() => {}
+                () = self.display.keep_alive() => {}
+                outcome = finished(&mut self.child) => {
+                    outcome?;
+                    self.child = None;
+                    self.display.resume();
+                    self.engine.change_made(RUN);
+                }
+                signal = self.signals.next() => {
+                    if let Some(child) = &mut self.child {
+                        child.stop(signal, &mut self.signals).await;
+                    }
+                    return Err(Exit::Signal(signal.as_raw()).because("interrupted; the rollout itself goes on"));
+                }
+                () = sleep_until(self.give_up_at) => return Err(no_access(&self.status().message)),
+            }
+        }
+    }
+
+    fn status(&self) -> RolloutWatchStatus {
+        self.engine.status(RUN).cloned().unwrap_or_default()
+    }
+
+    /// Shows a new status and acts on it.
+    async fn take_in(&mut self) -> Result<Option<Exit>, Error> {
+        let mut status = self.status();
+        let armed = status.armed_at.is_some();
+        match status.reason {
+            Reason::Forbidden if !armed => return Err(no_access(&status.message)),
+            Reason::Disconnected if !self.in_contact => _ = self.give_up_at.get_or_insert(now() + FIRST_CONTACT),
+            _ if stages::is_unread(&status) || status.reason.outcome() == Some(Outcome::OutOfTime) => {}
+            _ => (self.in_contact, self.give_up_at) = (true, None),
+        }
+        if status.reason == Reason::TargetNotFound && self.hint.is_none() {
+            self.hint = Some(details::nearest_name(&self.client, &self.namespace, &self.target).await);
+        }
+        if status.revision.is_empty() && status.started_at.is_none() {
+            status.message += self.hint.as_deref().unwrap_or_default();
+        }
+
+        if status.done_at.is_some() {
+            return self.conclude(&status).await.map(Some);
+        }
+        self.display.show(&status);
+        if let Some(command) = self.command.take_if(|_| armed) {
+            self.display.pause();
+            self.child = Some(Child::start(&command, self.output == Output::Json)?);
+        }
+        self.engine.stored(RUN);
+        Ok(None)
+    }
+
+    async fn conclude(&mut self, status: &RolloutWatchStatus) -> Result<Exit, Error> {
+        let details = details::gather(&self.client, &self.namespace, &self.target, status).await;
+        self.display.conclude(status, &details);
+        let Some(child) = &mut self.child else {
+            return Ok(if self.give_up_at.is_some() { Exit::NoAccess } else { Exit::of(status.reason) });
+        };
+        // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
+        let deadline = match status.reason.outcome() {
+            Some(Outcome::OutOfTime) => Some(now()),
+            _ => status.deadline.as_ref().map(|deadline| deadline.0),
+        };
+        let signal = tokio::select! {
+            _ = child.finished() => return Ok(Exit::of(status.reason)),
+            signal = self.signals.next() => signal,
+            () = sleep_until(deadline) => Signal::TERM,
+        };
+        if tokio::time::timeout(TERMINATION, child.stop(signal, &mut self.signals)).await.is_err() {
+            child.kill().await;
+        }
+        Ok(Exit::of(status.reason))
+    }
+}
+
+async fn finished(child: &mut Option<Child>) -> Result<(), Error> {
+    match child {
+        Some(child) => child.finished().await,
+        None => std::future::pending().await,
+    }
+}
+
+pub fn no_access(cause: &str) -> Error {
+    Exit::NoAccess.because(format!("no access to the cluster. {}", cause.trim_end_matches("; trying again")))
+}
