@@ -25,12 +25,17 @@ const SIGN_OF_LIFE: Duration = Duration::from_secs(30);
 /// A first read that takes longer than this is worth a word.
 const FIRST_SIGN: Duration = Duration::from_secs(2);
 
+/// A pod goes through several states in a second, and a reader wants only the last.
+const LINE_INTERVAL: Duration = Duration::from_secs(1);
+
 pub struct Display {
     output: Output,
     to_stderr: bool,
     live: Option<Live>,
     began: Instant,
     next_sign: Instant,
+    /// Whether a change is waiting for its line.
+    untold: bool,
     status: RolloutWatchStatus,
 }
 
@@ -48,7 +53,15 @@ impl Display {
 
     fn plain(output: Output, to_stderr: bool) -> Self {
         let began = Instant::now();
-        Self { output, to_stderr, live: None, began, next_sign: began + FIRST_SIGN, status: Default::default() }
+        Self {
+            output,
+            to_stderr,
+            live: None,
+            began,
+            next_sign: began + FIRST_SIGN,
+            untold: false,
+            status: Default::default(),
+        }
     }
 
     /// Leaves the terminal to another program; plain lines go on.
@@ -66,22 +79,28 @@ impl Display {
 
     pub fn show(&mut self, status: &RolloutWatchStatus) {
         let before = std::mem::replace(&mut self.status, status.clone());
-        let stages = |it: &RolloutWatchStatus| (it.reason, it.armed_at.is_some(), it.started_at.is_some());
+        let stages = |it: &RolloutWatchStatus| {
+            (stages::is_unread(it), it.reason, it.armed_at.is_some(), it.started_at.is_some())
+        };
         let told = stages(&before) == stages(status) && before.message == status.message;
         let listed = before.progress == status.progress && before.blockers == status.blockers;
         match &self.live {
             Some(live) => live.show(status),
             None if stages::is_unread(status) || (told && (listed || self.output == Output::Text)) => {}
-            None => self.write_line("status"),
+            None if self.output == Output::Json || stages(&before) != stages(status) => self.write_line("status"),
+            None => {
+                self.next_sign = self.next_sign.min(Instant::now() + LINE_INTERVAL);
+                self.untold = true;
+            }
         }
     }
 
-    /// Waits until a sign of life is due, and gives it. Safe to cancel.
+    /// Waits until a change or a sign of life is due, and gives it. Safe to cancel.
     pub async fn keep_alive(&mut self) {
         tokio::time::sleep_until(self.next_sign).await;
         self.next_sign = Instant::now() + SIGN_OF_LIFE;
         if self.live.is_none() && !self.status.message.is_empty() {
-            self.write_line("heartbeat");
+            self.write_line(if self.untold { "status" } else { "heartbeat" });
         }
     }
 
@@ -113,6 +132,7 @@ impl Display {
     }
 
     fn write_line(&mut self, event: &str) {
+        self.untold = false;
         self.next_sign = Instant::now() + SIGN_OF_LIFE;
         if self.output == Output::Json {
             return self.write_json(event, &Details::default());
