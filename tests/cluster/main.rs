@@ -5,30 +5,22 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-/// These follow a run only through `Watch`, so they hold for any way of running it.
-mod scenarios {
-    mod baselines;
-    mod cluster_api;
-    mod conditions;
-    mod daemon_sets;
-    mod deployments;
-    mod expectations;
-    mod expressions;
-    mod infrastructure;
-    mod jobs;
-    mod machines;
-    mod odd_statuses;
-    mod openshift_updates;
-    mod operators;
-    mod pod_expressions;
-    mod pod_trouble;
-    mod pods;
-    mod requirements;
-    mod selectors;
-    mod stateful_sets;
-    mod timing;
-    mod undo;
-    mod workload_selectors;
+mod scenarios;
+
+/// The scenarios again, through `rolloutwatch run` and `status`. `Route::current` goes by this module's name.
+#[path = "."]
+mod standalone {
+    #[allow(clippy::duplicate_mod, reason = "each scenario is a test on both routes")]
+    #[path = "scenarios/mod.rs"]
+    mod scenarios;
+
+    use crate::support::{cluster::succeed, scene::Scene};
+
+    #[test]
+    fn the_cluster_has_no_rollout_watch_crd() {
+        let definitions = succeed(&mut Scene::shared().kubectl(&["get", "crd", "-o", "name"]));
+        assert!(definitions.contains("widgets") && !definitions.contains("rolloutwatch"), "{definitions}");
+    }
 }
 
 /// These are about the controller, or a RolloutWatch as a stored object.

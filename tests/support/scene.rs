@@ -1,4 +1,4 @@
-//! Where one test plays: a namespace of its own, in a cluster where the chart is installed.
+//! Where one test plays: a namespace of its own, in a cluster that suits the test's [`Route`].
 
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -8,6 +8,8 @@ use serde_json::Value;
 use super::cluster::Cluster;
 use super::controller::Controller;
 use super::objects::{Kind, Object};
+use super::route::Route;
+use super::standalone::StandaloneRun;
 use super::watch::Watch;
 
 static SHARED: LazyLock<(Arc<Cluster>, Controller)> = LazyLock::new(|| {
@@ -16,14 +18,26 @@ static SHARED: LazyLock<(Arc<Cluster>, Controller)> = LazyLock::new(|| {
     (cluster, controller)
 });
 
+static SHARED_BARE: LazyLock<Arc<Cluster>> = LazyLock::new(bare_cluster);
+
+/// Several control planes starting at once would starve the tests that are already running.
+static STARTING: Mutex<()> = Mutex::new(());
+
+fn bare_cluster() -> Arc<Cluster> {
+    let _turn = STARTING.lock();
+    Arc::new(Cluster::start())
+}
+
 fn installed_cluster(helm_arguments: &[&str]) -> Arc<Cluster> {
-    // Several control planes starting at once would starve the tests that are already running.
-    static STARTING: Mutex<()> = Mutex::new(());
     let _turn = STARTING.lock();
     let cluster = Cluster::start();
     cluster.let_controller_read("example.com");
     cluster.install_chart(helm_arguments);
     Arc::new(cluster)
+}
+
+fn random_name() -> String {
+    std::iter::repeat_with(fastrand::lowercase).take(8).collect()
 }
 
 pub struct Scene {
@@ -33,18 +47,35 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// In the cluster that all tests share, whose controller is running and must be left alone.
+    /// In the cluster that all tests of this route share. Its controller, if it has one, must be left alone.
     pub fn shared() -> Self {
-        Self::within(SHARED.0.clone())
+        match Route::current() {
+            Route::Controller => Self::within(SHARED.0.clone()),
+            Route::CommandLine => Self::bare(),
+        }
     }
 
-    /// In a new cluster, with no controller until the test starts one.
+    /// In the shared cluster that has nothing of RolloutWatch, and must stay so.
+    pub fn bare() -> Self {
+        Self::within(SHARED_BARE.clone())
+    }
+
+    /// As `shared`, in a new cluster. Keep the controller, if the route needs one, until the test ends.
+    pub fn isolated(prepare: impl FnOnce(&Cluster)) -> (Self, Option<Controller>) {
+        let installed = Route::current() == Route::Controller;
+        let cluster = if installed { installed_cluster(&[]) } else { bare_cluster() };
+        prepare(&cluster);
+        let controller = installed.then(|| cluster.start_controller(&["--cross-namespace"]));
+        (Self::within(cluster), controller)
+    }
+
+    /// In a new cluster with the chart installed, and no controller until the test starts one.
     pub fn private(helm_arguments: &[&str]) -> Self {
         Self::within(installed_cluster(helm_arguments))
     }
 
     pub fn within(cluster: Arc<Cluster>) -> Self {
-        let namespace: String = std::iter::repeat_with(fastrand::lowercase).take(8).collect();
+        let namespace = random_name();
         cluster.create_namespace(&namespace);
         Self { cluster, namespace }
     }
@@ -62,8 +93,19 @@ impl Scene {
     /// Begins a run of this spec.
     #[track_caller]
     pub fn watch(&self, spec: Value) -> Watch {
-        let name: String = std::iter::repeat_with(fastrand::lowercase).take(8).collect();
-        self.store(&name, spec).into_watch()
+        match Route::current() {
+            Route::Controller => self.store(&random_name(), spec).into_watch(),
+            Route::CommandLine => StandaloneRun::start(self, &spec).into_watch(),
+        }
+    }
+
+    /// The message for a spec that cannot be compiled.
+    #[track_caller]
+    pub fn refusal(&self, spec: Value) -> String {
+        match Route::current() {
+            Route::Controller => self.watch(spec).ends("InvalidSpec").message().into(),
+            Route::CommandLine => StandaloneRun::start(self, &spec).into_refusal(),
+        }
     }
 
     /// Begins a run, and returns once the change may be made.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{PATIENCE, condition, items};
 
 const CONDITIONS: [&str; 6] = ["StableBeforeStarting", "Started", "Done", "Error", "Ready", "Stalled"];
-const SUCCESSES: [&str; 4] = ["RolledOut", "Partitioned", "Unchanged", "Unverified"];
+pub const SUCCESSES: [&str; 4] = ["RolledOut", "Partitioned", "Unchanged", "Unverified"];
 
 /// A run's state at one moment: `reason`, `message`, `progress`, `blockers` and `conditions`.
 #[derive(Clone, Default)]

@@ -46,9 +46,7 @@ fn a_fresh_generation_with_the_old_counts_waits_for_the_new_machines() {
 
 #[test]
 fn v1beta1_waits_for_the_new_machines_too_and_a_failed_one_ends_the_run() {
-    let scene = Scene::private(&[]);
-    scene.cluster.downgrade_cluster_api();
-    let _controller = scene.cluster.start_controller(&[]);
+    let (scene, _controller) = Scene::isolated(|cluster| cluster.downgrade_cluster_api());
 
     fresh_generation_with_old_counts(&scene, V1BETA1);
     failed_machine(&Scene::within(scene.cluster.clone()));

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::support::merged;
 use crate::support::objects::{Object, WIDGET};
+use crate::support::route::Route;
 use crate::support::scene::Scene;
 
 #[test]
@@ -150,7 +151,8 @@ fn without_generations_an_edit_waits_for_evidence() {
     let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
 
     widget.edit_to_generation(2);
-    assert!(watch.waits_naming(&["ifUnverified"]).is("Started"));
+    let advice = Route::current().spells("ifUnverified", "--if-unverified");
+    assert!(watch.waits_naming(&[advice]).is("Started"));
     widget.set("Ready", "False");
     widget.set("Ready", "True");
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::objects::Object;
+use crate::support::route::Route;
 use crate::support::scene::Scene;
 use crate::support::{condition, merged};
 
@@ -24,7 +25,8 @@ fn scaling_is_no_start_and_the_later_change_is() {
 
     web.patch(json!({"metadata": {"annotations": {"owner": "shop"}}, "spec": {"replicas": 5}}));
     web.until_updated(5);
-    assert_eq!(watch.waits_naming(&["2", "5", "baseline: None"]).reason(), "Armed");
+    let advice = Route::current().spells("baseline: None", "--baseline None");
+    assert_eq!(watch.waits_naming(&["2", "5", advice]).reason(), "Armed");
     assert!(!watch.latest().is("Started"));
 
     web.set_image("web:2");

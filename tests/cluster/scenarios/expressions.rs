@@ -66,11 +66,13 @@ fn a_syntax_error_ends_the_run_with_its_field_and_position() {
     let widget = scene.widget("cache");
     let broken = judged_by(&widget, json!({"current": "spec.size ==\n  == 1"}));
 
-    let mut in_target = scene.watch(json!({"target": broken}));
-    let mut in_requires = scene.watch(json!({"target": widget.reference(), "requires": [broken]}));
-
-    in_target.ends("InvalidSpec").assert_mentions(&["spec.target.expressions.current", "line 2, column 3"]);
-    in_requires.ends("InvalidSpec").assert_mentions(&["spec.requires[0].expressions.current", "line 2, column 3"]);
+    for (spec, field) in [
+        (json!({"target": broken}), "spec.target.expressions.current"),
+        (json!({"target": widget.reference(), "requires": [broken]}), "spec.requires[0].expressions.current"),
+    ] {
+        let message = scene.refusal(spec);
+        assert!(message.contains(field) && message.contains("line 2, column 3"), "{message}");
+    }
 }
 
 #[test]

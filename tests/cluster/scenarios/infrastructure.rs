@@ -139,8 +139,7 @@ fn a_definition_must_be_established_and_a_name_conflict_fails() {
 #[test]
 fn an_api_service_must_be_available() {
     // While it is not, discovery is incomplete for everyone in the cluster.
-    let scene = Scene::private(&[]);
-    let _controller = scene.cluster.start_controller(&["--cross-namespace"]);
+    let (scene, _controller) = Scene::isolated(|_| ());
     let api = scene.object(API_SERVICE, "v1.metrics.example.org");
     api.create(json!({"spec": {
         "group": "metrics.example.org", "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100,
