@@ -93,10 +93,10 @@ fn in_file(file: &Path, args: &TargetArgs) -> Result<Vec<Line>, Error> {
 
 fn alone(json: Value, reference: &Reference, criteria: &Criteria) -> Line {
     let [api_version, kind, name] = ["apiVersion", "kind", "metadata.name"].map(|path| json.text(path).to_owned());
-    if kind.is_empty() || api_version.is_empty() {
-        return Line::new(&kind, &name, Verdict::Unknown, "it needs both apiVersion and kind to be judged");
-    }
     let group = api_version.rsplit_once('/').map_or(String::new(), |(group, _)| group.to_lowercase());
+    if let Some(fault) = misspelling(&api_version, &group, &kind) {
+        return Line::new(&kind, &name, Verdict::Unknown, &fault);
+    }
     let rule = rules::rule_for(&group, &kind);
     let object = Object::digest(json, rule, Detail::Whole);
     let judge = Judge { kind: Kind { group: &group, name: &kind, rule }, criteria, world: &Alone, now: now() };
@@ -105,6 +105,19 @@ fn alone(json: Value, reference: &Reference, criteria: &Criteria) -> Line {
         Ok(None) => Line::new(&kind, &name, Verdict::Unknown, ""),
         Err(cause) => Line::new(&kind, &name, Verdict::Unknown, cause),
     }
+}
+
+/// A mistyped workload would be judged by the conventions, under which Available is enough.
+fn misspelling(api_version: &str, group: &str, kind: &str) -> Option<String> {
+    let plain = |text: &str, marks: &str| {
+        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+    };
+    if !plain(kind, "-") || !plain(api_version, "-./") {
+        return Some(format!("kind {kind:?} of apiVersion {api_version:?} cannot be a Kubernetes type"));
+    }
+    let has_rule = |group| !rules::rule_for(group, kind).kind.is_empty();
+    let meant_for_apps = group == "apps" || (!group.contains('.') && has_rule("apps"));
+    (meant_for_apps && !has_rule(group)).then(|| format!("{api_version} has no kind {kind}; workloads are in apps/v1"))
 }
 
 async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, Error> {
@@ -135,4 +148,26 @@ async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, E
     let strays = view.findings.iter().map(|finding| &finding.blocker);
     lines.extend(strays.map(|it| Line::new(&it.kind, &it.name, Verdict::Progressing, &it.message)));
     Ok(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_mistyped_workload_is_not_stable_by_being_available() {
+        let status = json!({"observedGeneration": 1.0, "conditions": [{"type": "Available", "status": "True"}]});
+        for (api_version, kind, expected) in [
+            ("apps/v1", "deployment", Verdict::Progressing),
+            ("apps/v1", "Deployment ", Verdict::Unknown),
+            ("apps/v1", "Deploymnet", Verdict::Unknown),
+            ("v1", "Deployment", Verdict::Unknown),
+            ("", "Deployment", Verdict::Unknown),
+        ] {
+            let object = json!({"apiVersion": api_version, "kind": kind, "status": status});
+            assert_eq!(alone(object, &Reference::default(), &Criteria::default()).verdict, expected, "{kind}");
+        }
+    }
 }

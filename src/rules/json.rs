@@ -11,10 +11,11 @@ pub trait Json {
         self.at(path).as_str().unwrap_or_default()
     }
 
-    /// A number, or a decimal string.
+    /// A whole number, however it is written, or a decimal string.
     fn int(&self, path: &str) -> Option<i64> {
         let value = self.at(path);
-        value.as_i64().or_else(|| value.as_str()?.parse().ok())
+        let whole = || value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64);
+        value.as_i64().or_else(whole).or_else(|| value.as_str()?.parse().ok())
     }
 
     /// A count, within bounds that make arithmetic on it safe.

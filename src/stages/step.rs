@@ -127,6 +127,7 @@ impl<'a> Step<'a> {
         }
 
         let passing_gap = matches!(gap, Some(Gap::Pending | Gap::Held(Reason::Disconnected, _)));
+        let was_started = self.is_started();
         let turn = match self.is_armed() {
             true => self.follow(),
             false if passing_gap => None,
@@ -152,7 +153,12 @@ impl<'a> Step<'a> {
         match gap {
             None => self.decide_in_sight(&words),
             Some(Gap::Held(reason, cause)) => self.decide_out_of_sight(*reason, cause, &words),
-            Some(_) => None,
+            Some(_) => {
+                if self.is_started() && !was_started {
+                    self.wait((Reason::Progressing, status.run.evidence.clone()));
+                }
+                None
+            }
         }
     }
 
