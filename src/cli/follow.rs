@@ -64,6 +64,7 @@ pub async fn run(
         command,
         child: None,
         in_contact: false,
+        armed: false,
         give_up_at: None,
         hint: None,
     };
@@ -83,6 +84,8 @@ struct Follower {
     /// While it runs.
     child: Option<Child>,
     in_contact: bool,
+    /// As of the last status taken in.
+    armed: bool,
     give_up_at: Option<Timestamp>,
     /// The nearest name to that of a target that does not exist, once looked for.
     hint: Option<String>,
@@ -123,9 +126,10 @@ impl Follower {
     /// Shows a new status and acts on it.
     async fn take_in(&mut self) -> Result<Option<Exit>, Error> {
         let mut status = self.status();
-        let armed = status.armed_at.is_some();
+        let was_armed = std::mem::replace(&mut self.armed, status.armed_at.is_some());
         match status.reason {
-            Reason::Forbidden if !armed => return Err(no_access(&status.message)),
+            // A run arms on its target alone, even if one of `requires` may not be read.
+            Reason::Forbidden if !was_armed => return Err(no_access(&status.message)),
             Reason::Disconnected if !self.in_contact => _ = self.give_up_at.get_or_insert(now() + FIRST_CONTACT),
             _ if stages::is_unread(&status) || status.reason.outcome() == Some(Outcome::OutOfTime) => {}
             _ => (self.in_contact, self.give_up_at) = (true, None),
@@ -141,7 +145,7 @@ impl Follower {
             return self.conclude(&status).await.map(Some);
         }
         self.display.show(&status);
-        if let Some(command) = self.command.take_if(|_| armed) {
+        if let Some(command) = self.command.take_if(|_| self.armed) {
             self.display.pause();
             self.child = Some(Child::start(&command, self.output == Output::Json)?);
         }

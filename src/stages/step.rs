@@ -113,9 +113,10 @@ impl<'a> Step<'a> {
         let Input { plan, sightings, circumstances, .. } = *self.input;
         let gaps = || sightings.iter().filter_map(|sighting| sighting.gap.as_ref());
         let gap = gaps().max_by_key(|gap| match gap {
-            Gap::Invalid(_) => 3,
-            Gap::Held(Reason::Disconnected, _) => 2,
-            Gap::Pending => 1,
+            Gap::Invalid(_) => 4,
+            Gap::Held(Reason::Disconnected, _) => 3,
+            Gap::Pending => 2,
+            Gap::Held(Reason::Forbidden, _) => 1,
             Gap::Held(..) => 0,
         });
         if let Some(Gap::Invalid(message)) = gap {

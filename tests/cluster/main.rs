@@ -34,4 +34,5 @@ mod controller {
     mod validation;
 }
 
+mod denied;
 mod harness;
