@@ -47,6 +47,7 @@ struct Want<'a> {
     field_selector: &'a str,
     detail: Detail,
     for_baseline: bool,
+    expires: bool,
 }
 
 impl<'a> Sight<'a> {
@@ -93,6 +94,7 @@ impl<'a> Sight<'a> {
             field_selector: "",
             detail: if criteria.uses_cel() { Detail::Whole } else { Detail::Target },
             for_baseline: true,
+            expires: false,
         });
         let stream = stream.inspect_err(|gap| {
             if matches!(gap, Gap::Held(Reason::KindNotFound, _)) {
@@ -171,6 +173,7 @@ impl<'a> Sight<'a> {
             selector: if it.selected { selector.clone() } else { Selector::default() },
             field_selector: it.field_selector,
             detail: Detail::Related,
+            expires: it.expires,
             for_baseline: !it.cross_checked || criteria.reads_pods(),
         })
     }
@@ -224,6 +227,9 @@ impl<'a> Sight<'a> {
                 let (name, namespace) = (want.name.map(Into::into), want.namespace.into());
                 let probe = Probe { stream: id, path: path(want.namespace), namespace, name, selector: want.selector };
                 self.probes.push((probe, want.for_baseline));
+                Ok(id)
+            }
+            StreamState::Listing if want.expires && self.observer.stream(id).is_some_and(|it| it.position > 0) => {
                 Ok(id)
             }
             StreamState::Listing => Err(Gap::Pending),

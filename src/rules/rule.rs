@@ -99,6 +99,9 @@ pub struct Related {
     /// Whether the rule checks them against the judged object's status, so that a cache which lags can delay a
     /// verdict but not change it.
     pub cross_checked: bool,
+    /// Whether a quiet stream of them expires every few minutes. Listing them again then counts as no loss of sight,
+    /// or a long `stableFor` could never end.
+    pub expires: bool,
 }
 
 impl Related {
@@ -113,6 +116,7 @@ impl Related {
             optional: false,
             selected: false,
             cross_checked: false,
+            expires: false,
         }
     }
 }

@@ -27,6 +27,8 @@ pub const REFUSALS: Related = Related {
     optional: true,
     cross_checked: true,
     field_selector: "reason=FailedCreate",
+    // The apiserver keeps no watch cache for Events, so it sends no bookmarks.
+    expires: true,
     ..Related::new("", "Event", "events")
 };
 
