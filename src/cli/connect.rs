@@ -1,5 +1,8 @@
 //! Finding the cluster as kubectl does, and only once a command needs it.
 
+use std::net::IpAddr;
+
+use http::Uri;
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
@@ -76,9 +79,27 @@ impl Connection {
             return Err(format!("the kubeconfig has no context {wanted}{}", text::suggestion(wanted, known())).into());
         }
         let options = KubeConfigOptions { context: self.args.context.clone(), ..KubeConfigOptions::default() };
+        let own_proxy = own_proxy(&kubeconfig, options.context.as_ref());
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        config.map_err(|error| Exit::NoAccess.because(format!("cannot use the kubeconfig: {error}")))
+        let mut config =
+            config.map_err(|error| Exit::NoAccess.because(format!("cannot use the kubeconfig: {error}")))?;
+        // As with kubectl, NO_PROXY does not override proxy-url, and HTTPS_PROXY is not for this machine.
+        if own_proxy.is_some() || config.cluster_url.host().is_some_and(is_loopback) {
+            config.proxy_url = own_proxy;
+        }
+        Ok(config)
     }
+}
+
+fn own_proxy(kubeconfig: &Kubeconfig, context: Option<&String>) -> Option<Uri> {
+    let name = context.or(kubeconfig.current_context.as_ref())?;
+    let context = kubeconfig.contexts.iter().find(|it| it.name == *name)?.context.as_ref()?;
+    let cluster = kubeconfig.clusters.iter().find(|it| it.name == context.cluster)?.cluster.as_ref()?;
+    cluster.proxy_url.as_ref()?.parse().ok()
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// A parser's message goes on to quote the file, which holds credentials.

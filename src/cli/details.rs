@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    api::{Blocker, Outcome, Reason, Reference, RolloutWatchStatus},
+    api::{Blocker, Outcome, Reason, Reference, RolloutWatchStatus, Scope},
     observe::{Source, request, resources_of},
     rules::{json::Json, text},
 };
@@ -48,7 +48,10 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, status: &Ro
     let own = status.target.split_once('/').filter(|_| target.name.is_some()).map(|(kind, name)| Blocker {
         kind: kind.into(),
         name: name.into(),
-        namespace: target.namespace.as_deref().unwrap_or(home).into(),
+        namespace: match target.checked_scope() {
+            Scope::Cluster => String::new(),
+            Scope::Namespaced => target.namespace.as_deref().unwrap_or(home).into(),
+        },
         ..Blocker::default()
     });
     let mut objects: Vec<&Blocker> = Vec::new();
@@ -57,17 +60,29 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, status: &Ro
             objects.push(object);
         }
     }
-    let warnings = join_all(objects.iter().map(|object| briefly(warnings(client, object))));
-    let logs = join_all(objects.iter().filter(|object| object.kind == "Pod").map(|pod| briefly(logs(client, pod))));
-    let (warnings, logs) = futures::join!(warnings, logs);
+    let (warnings, logs): (Vec<_>, Vec<_>) =
+        join_all(objects.iter().map(|object| about(client, object))).await.into_iter().unzip();
     Details { warnings: warnings.into_iter().flatten().collect(), logs: logs.into_iter().flatten().collect() }
+}
+
+async fn about(client: &Client, object: &Blocker) -> (Vec<Warning>, Vec<Log>) {
+    let pod = match object.kind.as_str() {
+        "Pod" => briefly(async { request::get(client, &pod_path(object), request::JSON).await.ok() }).await,
+        _ => Value::Null,
+    };
+    futures::join!(briefly(warnings(client, object, pod.text("metadata.uid"))), briefly(logs(client, object, &pod)))
+}
+
+fn pod_path(pod: &Blocker) -> String {
+    format!("{}/{}", request::collection_path("v1", &pod.namespace, "pods"), request::escape(&pod.name))
 }
 
 async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
     tokio::time::timeout(PATIENCE, work).await.ok().flatten().unwrap_or_default()
 }
 
-async fn warnings(client: &Client, object: &Blocker) -> Option<Vec<Warning>> {
+/// A `uid`, unless empty, tells a StatefulSet's pod from the earlier ones of its name.
+async fn warnings(client: &Client, object: &Blocker, uid: &str) -> Option<Vec<Warning>> {
     let about = [("involvedObject.kind", &object.kind), ("involvedObject.name", &object.name)];
     let source = Source {
         // Events about cluster-scoped objects are kept in the default namespace.
@@ -83,7 +98,11 @@ async fn warnings(client: &Client, object: &Blocker) -> Option<Vec<Warning>> {
         ..Source::default()
     };
     let list = request::get(client, &source.uri(&[]), request::JSON).await.ok()?;
-    let mut events: Vec<&Value> = list.list("items").iter().collect();
+    let mut events: Vec<&Value> = list
+        .list("items")
+        .iter()
+        .filter(|event| uid.is_empty() || ["", uid].contains(&event.text("involvedObject.uid")))
+        .collect();
     events.sort_by_key(|event| {
         ["lastTimestamp", "series.lastObservedTime", "eventTime"].iter().find_map(|path| event.time(path))
     });
@@ -95,10 +114,8 @@ async fn warnings(client: &Client, object: &Blocker) -> Option<Vec<Warning>> {
     Some(latest.collect())
 }
 
-async fn logs(client: &Client, pod: &Blocker) -> Option<Vec<Log>> {
-    let path = format!("{}/{}", request::collection_path("v1", &pod.namespace, "pods"), request::escape(&pod.name));
-    let json = request::get(client, &path, request::JSON).await.ok()?;
-    let source = Source { path: format!("{path}/log"), ..Source::default() };
+async fn logs(client: &Client, pod: &Blocker, json: &Value) -> Option<Vec<Log>> {
+    let source = Source { path: format!("{}/log", pod_path(pod)), ..Source::default() };
     let mut logs = Vec::new();
     for status in json.list("status.initContainerStatuses").iter().chain(json.list("status.containerStatuses")) {
         let ended = status.int("state.terminated.exitCode");

@@ -65,7 +65,13 @@ pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ApiResou
         return Ok(found);
     }
     let types = served(&connection.client().await?).await?;
-    find(&types).ok_or_else(|| {
+    // kubectl also takes the start of a group, as in certificates.cert-manager.
+    let by_start_of_group = || {
+        let start = format!("{}.", qualifier?);
+        let found = types.iter().find(|it| it.answers_to(name, None) && it.resource.group().starts_with(&start))?;
+        Some(found.resource.clone())
+    };
+    find(&types).or_else(by_start_of_group).ok_or_else(|| {
         let in_full = |it: &Type, name: &String| {
             qualifier.map_or_else(|| name.clone(), |_| format!("{name}.{}", it.resource.group()))
         };
