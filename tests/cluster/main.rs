@@ -35,4 +35,15 @@ mod controller {
 }
 
 mod denied;
+/// These are about the command line itself.
+mod cli {
+    mod access;
+    mod check;
+    mod details;
+    mod invocation;
+    mod run;
+    mod stored;
+    mod targets;
+}
+
 mod harness;

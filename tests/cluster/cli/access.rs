@@ -1,0 +1,150 @@
+//! Finding the cluster, credentials, proxies, and narrow rights.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::invocation::{Invocation, Shell};
+use crate::support::cluster::succeed;
+use crate::support::merged;
+use crate::support::sandbox::Port;
+use crate::support::scene::Scene;
+
+const ROLL_OUT: &str = "run deploy/web -- kubectl set image deploy/web app=web:2";
+
+/// Grants rights in the scene's namespace. `subject` is kubectl's `--user` or `--group` flag.
+fn grant(scene: &Scene, subject: &str, resources: &str) {
+    let resources = format!("--resource={resources}");
+    succeed(&mut scene.kubectl(&["create", "role", "deployer", "--verb=get,list,watch,patch", &resources]));
+    succeed(&mut scene.kubectl(&["create", "rolebinding", "deployer", "--role=deployer", subject]));
+}
+
+#[test]
+fn flags_choose_the_kubeconfig_the_context_and_the_namespace() {
+    let scene = Scene::shared();
+    scene.deployment(1, json!({}));
+    let mut shell = Shell::new(&scene);
+    shell.write("right", &shell.kubeconfig);
+    let here = merged(shell.kubeconfig["contexts"][0].clone(), json!({"name": "here"}));
+    shell.kubeconfig["contexts"][0]["context"]["namespace"] = "default".into();
+    shell.kubeconfig["contexts"].as_array_mut().unwrap().push(here);
+    shell.exits(1, "check deploy/web").says(&["does not exist"]);
+    for flag in ["--kubeconfig right", "--context here", &format!("-n {}", scene.namespace)] {
+        shell.exits(0, &format!("status deploy/web {flag}"));
+        shell.exits(0, &format!("{flag} check deploy/web"));
+    }
+    shell.write("second", &shell.kubeconfig);
+    shell.write("first", json!({"apiVersion": "v1", "kind": "Config", "current-context": "here"}));
+    Invocation::start(shell.command("check deploy/web").env("KUBECONFIG", "missing:first:second")).exits(0);
+}
+
+#[test]
+fn rights_in_one_namespace_are_enough() {
+    let scene = Scene::shared();
+    grant(&scene, "--user=dana", "deployments,replicasets,pods,widgets.example.com");
+    scene.deployment(1, json!({}));
+    scene.widget("knob");
+    let mut shell = Shell::new(&scene);
+    shell.exits(0, "check widget/knob --as dana");
+    shell.exits(5, "check deploy/web --as dana -n default");
+    shell.kubeconfig["users"][0]["user"]["as"] = "dana".into();
+    shell.exits(0, ROLL_OUT);
+    shell.exits(1, "run deploy/web -- kubectl set image deploy/web app=Web:3").says(&["PodFailed"]);
+}
+
+#[test]
+fn without_access_to_pods_it_judges_from_the_workload_and_says_so() {
+    let scene = Scene::shared();
+    grant(&scene, "--group=deployers", "deployments");
+    scene.deployment(1, json!({}));
+    let shell = Shell::new(&scene);
+    let identity = "--as dana --as-group deployers";
+    shell.exits(0, &format!("check deploy/web {identity}")).says(&["access to pods"]);
+    shell.exits(0, &format!("{identity} {ROLL_OUT}")).says(&["RolledOut", "access to pods"]);
+}
+
+#[test]
+fn no_access_is_exit_5_and_the_command_never_starts() {
+    let scene = Scene::shared();
+    scene.deployment(1, json!({}));
+    let closed = Port::reserve();
+    let failing_plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "false"});
+    let cases = [
+        ("/users/0/user", json!({"as": "nobody"}), "nobody"),
+        ("/users/0/user", json!({"token": "expired"}), "Unauthorized"),
+        ("/users/0/user", json!({"token": null, "exec": failing_plugin}), "credentials"),
+        ("/clusters/0/cluster", json!({"server": format!("https://{}", closed.address())}), "refused"),
+    ];
+    for (place, patch, cause) in cases {
+        let mut shell = Shell::new(&scene);
+        let entry = shell.kubeconfig.pointer_mut(place).unwrap();
+        *entry = merged(entry.take(), patch);
+        let lines =
+            ["run deploy/web -- touch ran", "status widget/knob", "check deploy/web", "create deploy/web", "wait web"];
+        for mut invocation in lines.map(|line| shell.start(line)) {
+            invocation.exits(5).says(&[cause]);
+        }
+        assert!(!shell.has("ran"), "{cause}");
+    }
+}
+
+#[test]
+fn uses_an_exec_credential_plugin() {
+    let scene = Scene::shared();
+    scene.deployment(1, json!({}));
+    let mut shell = Shell::new(&scene);
+    let (user, version) = (&mut shell.kubeconfig["users"][0]["user"], "client.authentication.k8s.io/v1");
+    let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": user["token"]}});
+    *user = json!({"exec": {
+        "apiVersion": version, "interactiveMode": "Never", "command": "printenv", "args": ["CREDENTIAL"],
+        "env": [{"name": "CREDENTIAL", "value": credential.to_string()}],
+    }});
+    shell.exits(0, ROLL_OUT);
+}
+
+/// An HTTP proxy that tunnels to this one address, whatever is asked. Returns its URL, and each request's first line.
+fn proxy_to(address: String) -> (String, Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, (sender, requests)) = (format!("http://{}", listener.local_addr().unwrap()), channel());
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let head: Vec<_> =
+                BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let _ = sender.send(head.into_iter().next().unwrap_or_default());
+            let server = TcpStream::connect(&address).unwrap();
+            let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+            for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+                thread::spawn(move || {
+                    let _ = io::copy(&mut from, &mut to);
+                    let _ = to.shutdown(Shutdown::Write);
+                });
+            }
+        }
+    });
+    (url, requests)
+}
+
+#[test]
+fn goes_through_the_kubeconfigs_proxy() {
+    let scene = Scene::shared();
+    scene.deployment(1, json!({}));
+    let (proxy, requests) = proxy_to(scene.cluster.url().replace("https://", ""));
+    // Nothing listens at the server's address, so only the proxy leads to the cluster.
+    let closed = Port::reserve();
+    let mut shell = Shell::new(&scene);
+    let cluster: &mut Value = &mut shell.kubeconfig["clusters"][0]["cluster"];
+    *cluster = merged(cluster.take(), json!({"server": format!("https://{}", closed.address()), "proxy-url": proxy}));
+    Invocation::start(shell.command(ROLL_OUT).env("NO_PROXY", "127.0.0.1")).exits(0);
+    assert_eq!(requests.try_recv().unwrap(), format!("CONNECT {} HTTP/1.1", closed.address()));
+}
+
+#[test]
+fn a_cluster_on_loopback_is_not_sent_to_the_environments_proxy() {
+    let scene = Scene::shared();
+    let closed = Port::reserve();
+    let mut check = Shell::new(&scene).command("check sa/default");
+    Invocation::start(check.env("HTTPS_PROXY", format!("http://{}", closed.address()))).exits(0);
+}

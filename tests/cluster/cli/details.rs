@@ -1,0 +1,97 @@
+//! What is printed after a failure: warning Events and log lines.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::invocation::Shell;
+use crate::support::now;
+use crate::support::objects::Kind;
+use crate::support::sandbox::{Port, poll};
+use crate::support::scene::Scene;
+
+const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
+
+fn record_event(scene: &Scene, about: &Value, type_: &str, message: &str) {
+    let metadata = &about["metadata"];
+    let name: String = std::iter::repeat_with(fastrand::lowercase).take(12).collect();
+    scene.cluster.object(EVENT, metadata["namespace"].as_str().unwrap_or("default"), &name).create(json!({
+        "involvedObject": {
+            "apiVersion": about["apiVersion"], "kind": about["kind"],
+            "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"],
+        },
+        "type": type_, "reason": "Noticed", "message": message, "lastTimestamp": now(),
+    }));
+}
+
+/// Stands in for a kubelet's HTTPS port: answers each request for a container's log with `log`.
+fn serve_log(scene: &Scene, port: &Port, log: &'static str) -> Child {
+    let sandbox = &scene.cluster.sandbox;
+    let mut openssl = sandbox.command(Path::new("openssl"));
+    openssl.args(["s_server", "-quiet", "-accept", &port.address(), "-cert", "apiserver.crt", "-key", "apiserver.key"]);
+    openssl.current_dir(sandbox.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut server = openssl.spawn().expect("this test needs the openssl program");
+    let (requests, mut answers) = (BufReader::new(server.stdout.take().unwrap()), server.stdin.take().unwrap());
+    thread::spawn(move || {
+        for _ in requests.lines().map_while(Result::ok).filter(|line| line.starts_with("GET /containerLogs/")) {
+            let answer = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{log}", log.len());
+            answers.write_all(answer.as_bytes()).unwrap();
+        }
+    });
+    poll(|| TcpStream::connect(port.address()).ok()).expect("openssl never listened");
+    server
+}
+
+#[test]
+fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
+    let scene = Scene::shared();
+    let (port, pool) = (Port::reserve(), json!({"pool": scene.namespace}));
+    let mut kubelet = serve_log(&scene, &port, "starting\n\x1b[2Jno database\x07\n");
+    scene.cluster.add_node(&scene.namespace, pool.clone()).patch_status(json!({
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": port.number}},
+    }));
+    scene.deployment(1, json!({"template": {"spec": {"nodeSelector": pool}}})).set_image("web:2.exits-3");
+    let pod = scene.pod_with("web:2.exits-3").get();
+    record_event(&scene, &pod, "Warning", "the volume is \x1b[31mfull");
+    record_event(&scene, &pod, "Normal", "all is well");
+
+    let shell = Shell::new(&scene);
+    let printed = shell.exits(1, "status deploy/web --failure-grace-period 1s");
+    printed.says(&[
+        "PodFailed",
+        "Noticed: the volume is",
+        "container app",
+        "| starting",
+        r"| \u{1b}[2Jno database\u{7}",
+    ]);
+    assert!(!printed.mentions("all is well"), "{printed:?}");
+    let verdict = shell.exits(1, "status deploy/web --failure-grace-period 1s -o json").json().pop().unwrap();
+    assert_eq!([&verdict["warnings"][0]["reason"], &verdict["logs"][0]["lines"][0]], ["Noticed", "starting"]);
+    kubelet.kill().unwrap();
+    kubelet.wait().unwrap();
+}
+
+#[test]
+fn the_warnings_of_an_earlier_pod_of_the_same_name_are_left_out() {
+    let scene = Scene::shared();
+    let db = scene.stateful_set(1, json!({}));
+    record_event(&scene, &scene.pod("db-0").get(), "Warning", "old trouble");
+    db.set_image("db:2.unpullable");
+    record_event(&scene, &scene.pod_with("db:2.unpullable").get(), "Warning", "new trouble");
+    let printed = Shell::new(&scene).exits(1, "status sts/db --failure-grace-period 1s");
+    assert!(!printed.says(&["new trouble"]).mentions("old trouble"), "{printed:?}");
+}
+
+#[test]
+fn finds_the_warnings_of_a_cluster_scoped_target() {
+    let scene = Scene::shared();
+    let node = scene.cluster.add_node(&scene.namespace, json!({}));
+    record_event(&scene, &node.get(), "Warning", "the disk is full");
+    let line = format!("status node/{} --failed true --failure-grace-period 1s", node.name);
+    Shell::new(&scene).exits(1, &line).says(&["the disk is full"]);
+}
