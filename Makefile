@@ -2,13 +2,16 @@
 TEST_THREADS ?= 16
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test lint generate demo cluster
+.PHONY: help test test-install lint generate demo cluster
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME' runs fewer
 	cargo test --locked $(TEST_ARGS) -- --test-threads=$(TEST_THREADS)
+
+test-install: ## Install from a packaged crate and from git, and try both
+	tests/install.sh
 
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
 	cargo fmt --check
