@@ -40,9 +40,9 @@ fn choose(objects: &[Value]) -> Result<Manifest, String> {
     let crd = serde_json::to_value(api::crd()).unwrap_or_default();
     let schema =
         crd.list("spec.versions").first().map_or(&Value::Null, |it| it.at("schema.openAPIV3Schema.properties.spec"));
-    let fields = |path, known: &[&str]| {
+    let fields = |path: &str, known: &[&str]| {
         let given =
-            if path == "" { watch } else { watch.at("metadata") }.as_object().into_iter().flat_map(|it| it.keys());
+            if path.is_empty() { watch } else { watch.at("metadata") }.as_object().into_iter().flat_map(|it| it.keys());
         given
             .filter(|field| !known.contains(&field.as_str()))
             .map(|field| unknown(path, field, known.iter().copied()))
