@@ -171,7 +171,7 @@ pub struct Finding {
     pub trouble: Option<Trouble>,
     /// What to try.
     pub advice: &'static str,
-    /// Whether it rests on general conventions rather than on knowledge of the kind.
+    /// Whether it comes from the conventions or the catalog, and so gives way to the user's own test.
     pub conventional: bool,
 }
 
@@ -243,6 +243,10 @@ impl Finding {
 
     pub fn routine(self) -> Self {
         Self { weight: Weight::Routine, ..self }
+    }
+
+    pub fn conventional(self) -> Self {
+        Self { conventional: true, ..self }
     }
 
     pub fn advising(self, advice: &'static str) -> Self {

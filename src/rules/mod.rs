@@ -5,6 +5,7 @@
 //! member of one reference.
 
 mod assessment;
+mod catalog;
 mod cel;
 mod condition;
 mod conventions;

@@ -4,9 +4,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{
-    Assessment, Finding, Object,
+    Assessment, Finding, Object, catalog,
     condition::Condition,
-    hash,
+    conventions, hash,
     json::{Json, without},
     object::pod_spec,
 };
@@ -66,7 +66,7 @@ impl Rule {
         freshness: Freshness::Evidence,
         stable_for: SignedDuration::ZERO,
         counts: &[],
-        assess: super::conventions::assess,
+        assess: |subject| catalog::assess(subject).unwrap_or_else(|| conventions::assess(subject)),
     };
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -175,6 +175,11 @@ impl<'a> Subject<'a> {
     pub fn finding_from(&self, condition: Condition<'_>) -> Finding {
         let message = [condition.reason(), condition.message()].into_iter().filter(|part| !part.is_empty());
         self.finding(&condition.state(), &message.collect::<Vec<_>>().join(": "))
+    }
+
+    /// Whether the condition says that it is about an earlier spec.
+    pub fn is_stale(&self, condition: Condition<'_>) -> bool {
+        condition.0.int("observedGeneration").is_some_and(|observed| Some(observed) < self.object.generation)
     }
 
     /// Tells trouble in its own status apart. Trouble under a new revision is new trouble, but only where status

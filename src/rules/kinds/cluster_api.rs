@@ -110,6 +110,7 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
     let progress = Progress { desired, updated, ready: json.count("status.availableReplicas") };
     let mut it = Assessment::counting(updated == desired && progress.ready == desired, progress);
     it.require(json.count("status.replicas") == desired, || "old or surplus Machines remain".into());
+    it.require(json.text("status.phase") != "Failed", || "its phase is Failed".into());
     for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
         condition(json, type_)
             .filter(|it| it.is("True"))

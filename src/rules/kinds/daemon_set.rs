@@ -35,6 +35,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let ready = json.count("status.numberReady").max(available);
     let mut it = Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
     it.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
+    // The controller writes this count even when it is 0.
+    it.require(json.int("status.desiredNumberScheduled").is_some(), || "its nodes are not counted yet".into());
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
     let current = workload::current_revision(subject, &revisions);

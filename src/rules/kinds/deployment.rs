@@ -88,6 +88,11 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     if let Some(pods) = &pods {
         workload::check_pods(&mut it, subject, pods, Due::all(json.count_or("spec.replicas", 1)));
     }
+    // A pause freezes Progressing, whatever the pods do afterwards.
+    let types: &[&str] = if json.flag("spec.paused") { &["Available"] } else { &["Available", "Progressing"] };
+    for denial in types.iter().filter_map(|type_| Condition::holding(json, type_, "False")) {
+        it.require(false, || denial.to_string());
+    }
     workload::put_on_trial(&mut it, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
     if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {

@@ -1,0 +1,121 @@
+//! One check of a catalog entry.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::rules::{
+    cel::{Answer, Budget, Expression, Variables},
+    condition::Condition,
+    json::Json,
+};
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Check {
+    Match(Match),
+    Cel {
+        cel: String,
+        /// What to tell when it stands in the way.
+        says: String,
+        #[serde(skip)]
+        compiled: OnceLock<Result<Arc<Expression>, String>>,
+    },
+}
+
+/// `NAME=VALUE|VALUE/REASON|REASON`, where NAME is a condition's type or a field's path. With `?=` it may be absent.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Match {
+    name: String,
+    may_be_absent: bool,
+    values: String,
+    reasons: Option<String>,
+}
+
+pub struct Outcome<'a> {
+    pub holds: bool,
+    /// What was found, in a few words.
+    pub state: String,
+    /// What would make it hold, if `state` leaves that open.
+    pub wanted: Option<String>,
+    pub condition: Option<Condition<'a>>,
+}
+
+impl TryFrom<String> for Match {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        let (name, rest) = source.split_once('=').ok_or_else(|| format!("{source} has no ="))?;
+        let (values, reasons) = rest.split_once('/').map_or((rest, None), |(values, reasons)| (values, Some(reasons)));
+        Ok(Self {
+            name: name.trim_end_matches('?').into(),
+            may_be_absent: name.ends_with('?'),
+            values: values.into(),
+            reasons: reasons.map(String::from),
+        })
+    }
+}
+
+impl Check {
+    /// The error is an expression that does not fit the object.
+    pub fn run<'a>(&self, json: &Value, conditions: &'a [Value]) -> Result<Outcome<'a>, String> {
+        match self {
+            Self::Match(it) if it.is_field() => Ok(it.on_field(json)),
+            Self::Match(it) => Ok(it.on_condition(conditions)),
+            Self::Cel { cel, says, compiled } => {
+                let expression = compiled.get_or_init(|| Expression::shared(cel)).clone()?;
+                let holds = match expression.test(Variables { object: json, pods: None }, &Budget::for_members(1)) {
+                    Answer::Is(holds) => holds,
+                    Answer::Missing(_) => false,
+                    Answer::Error(error) | Answer::Refused(error) => return Err(error),
+                };
+                Ok(Outcome { holds, state: says.clone(), wanted: None, condition: None })
+            }
+        }
+    }
+
+    pub fn is_cel(&self) -> bool {
+        matches!(self, Self::Cel { .. })
+    }
+}
+
+impl Match {
+    fn is_field(&self) -> bool {
+        ["status.", "spec.", "metadata."].iter().any(|root| self.name.starts_with(root))
+    }
+
+    fn on_field<'a>(&self, json: &Value) -> Outcome<'a> {
+        let name = self.name.trim_start_matches("status.");
+        let value = match json.at(&self.name) {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            Value::Array(_) | Value::Object(_) => "set".into(),
+            other => other.to_string(),
+        };
+        if value.is_empty() {
+            return self.absent(&self.name);
+        }
+        let wanted = (self.values != "*").then(|| self.values.replace('|', " or "));
+        Outcome { holds: is_one_of(&value, &self.values), state: format!("{name}={value}"), wanted, condition: None }
+    }
+
+    fn on_condition<'a>(&self, conditions: &'a [Value]) -> Outcome<'a> {
+        let Some(found) = Condition::among(conditions, &self.name) else {
+            return self.absent(&format!("{} condition", self.name));
+        };
+        let has_reason = self.reasons.as_ref().is_none_or(|reasons| is_one_of(found.reason(), reasons));
+        let wanted = self.reasons.as_ref().filter(|_| !has_reason).map(|it| it.replace('|', " or "));
+        let holds = has_reason && is_one_of(found.status(), &self.values);
+        Outcome { holds, state: found.state(), wanted, condition: Some(found) }
+    }
+
+    fn absent<'a>(&self, what: &str) -> Outcome<'a> {
+        Outcome { holds: self.may_be_absent, state: format!("it has no {what} yet"), wanted: None, condition: None }
+    }
+}
+
+fn is_one_of(value: &str, choices: &str) -> bool {
+    choices.split('|').any(|choice| choice == "*" || choice.eq_ignore_ascii_case(value))
+}

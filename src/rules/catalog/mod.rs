@@ -1,0 +1,189 @@
+//! Widely used kinds, described as data. docs/catalog.md explains the format.
+
+mod check;
+
+use std::sync::LazyLock;
+
+use check::{Check, Outcome};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Assessment, Course, Subject, Verdict, condition::Condition, json::Json};
+use crate::api::Progress;
+
+/// Parsed when the first kind without a rule is judged.
+static ENTRIES: LazyLock<Result<Vec<Entry>, String>> =
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("entries.yaml")).map_err(|error| error.to_string()));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Entry {
+    /// Each is `Kind.group`.
+    kinds: Vec<String>,
+    #[serde(default)]
+    failing: Vec<Check>,
+    #[serde(default)]
+    waiting: Vec<Check>,
+    #[serde(default)]
+    stable: Vec<Check>,
+    /// Marks a variety of the kind that never gets a status.
+    statusless: Option<Check>,
+    replicas: Option<Replicas>,
+    each: Option<Each>,
+    /// The path of its own explanation, if that is not `status.message`.
+    message: Option<String>,
+    /// The path of its conditions as JSON text, for versions that have no field for them.
+    encoded_conditions: Option<String>,
+}
+
+/// The paths of its counts.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Replicas {
+    desired: String,
+    ready: String,
+    updated: Option<String>,
+    total: Option<String>,
+}
+
+/// A list in status whose items have conditions of their own.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Each {
+    of: String,
+    /// The path, in an item, of its name.
+    name: String,
+    /// A list in the spec that asks for an item apiece.
+    one_for: Option<String>,
+    stable: Vec<Check>,
+}
+
+/// `None` if the kind has no entry.
+pub fn assess(subject: &Subject<'_>) -> Option<Assessment> {
+    let is_subject = |name: &String| {
+        name.split_once('.')
+            .is_some_and(|(kind, group)| group == subject.group && kind.eq_ignore_ascii_case(subject.kind))
+    };
+    let outcome = match &*ENTRIES {
+        Ok(entries) => entries.iter().find(|entry| entry.kinds.iter().any(is_subject))?.assess(subject),
+        Err(error) => Err(error.clone()),
+    };
+    Some(outcome.unwrap_or_else(|error| {
+        let advice = "say what stable means with condition or expressions";
+        Assessment::with(Verdict::Unknown, format!("the catalog cannot judge it ({error}); {advice}"))
+    }))
+}
+
+impl Entry {
+    fn assess(&self, subject: &Subject<'_>) -> Result<Assessment, String> {
+        let json = subject.json;
+        if self.statusless.as_ref().map(|check| check.run(json, &[])).transpose()?.is_some_and(|it| it.holds) {
+            return Ok(Assessment::new(true, "it exists, and gets no status"));
+        }
+        let decoded: Option<Vec<Value>> =
+            self.encoded_conditions.as_ref().and_then(|path| serde_json::from_str(json.text(path)).ok());
+        let conditions = decoded.as_deref().unwrap_or(json.list("status.conditions"));
+        let message = json.text(self.message.as_deref().unwrap_or("status.message"));
+
+        let mut it = Assessment::new(true, "");
+        require_all(&mut it, subject, &self.stable, conditions, "")?;
+        if let Some(each) = &self.each {
+            each.require(&mut it, subject)?;
+        }
+        if let Some(counts) = self.replicas.as_ref().map(|replicas| replicas.assess(json)) {
+            it.progress = counts.progress;
+            note(&mut it, counts.is_stable(), counts.summary);
+        }
+        if it.summary.is_empty() {
+            it.summary = "nothing is in its way".into();
+        }
+        for (checks, is_failure) in [(&self.failing, true), (&self.waiting, false)] {
+            for check in checks {
+                let Outcome { holds: true, state, condition, .. } = check.run(json, conditions)? else { continue };
+                note(&mut it, false, state.clone());
+                let mut finding =
+                    condition.map_or_else(|| subject.finding(&state, message), |it| subject.finding_from(it));
+                if is_failure && !condition.is_some_and(|it| subject.is_stale(it)) {
+                    finding = finding.own_trouble(Course::Active, subject.trouble_identity(&state));
+                }
+                it.block(finding.conventional());
+            }
+        }
+        if !it.is_stable() && it.findings.is_empty() && !message.is_empty() {
+            it.summary = format!("{} ({message})", it.summary);
+        }
+        Ok(it)
+    }
+}
+
+/// The summary is the first thing that does not hold, or else the first that does.
+fn note(it: &mut Assessment, holds: bool, told: String) {
+    if it.is_stable() && (!holds || it.summary.is_empty()) {
+        it.verdict = if holds { Verdict::Stable } else { Verdict::Progressing };
+        it.summary = told;
+    }
+}
+
+fn require_all(
+    it: &mut Assessment,
+    subject: &Subject<'_>,
+    checks: &[Check],
+    conditions: &[Value],
+    prefix: &str,
+) -> Result<(), String> {
+    for check in checks {
+        let Outcome { holds, state, wanted, condition } = check.run(subject.json, conditions)?;
+        // Only a condition or a wanted value says why it is stable.
+        if holds && (check.is_cel() || (wanted.is_none() && condition.is_none())) {
+            continue;
+        }
+        let found = condition.map_or(state, |it| it.to_string());
+        let wanted = wanted.filter(|_| !holds).map_or_else(String::new, |wanted| format!(", not {wanted}"));
+        note(it, holds, format!("{prefix}{found}{wanted}"));
+        if let Some(condition) = condition {
+            if subject.is_stale(condition) {
+                note(it, false, format!("{prefix}{} is from an earlier generation", condition.state()));
+            }
+            if it.judged.is_none() {
+                *it = std::mem::take(it).resting_on(condition);
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Each {
+    fn require(&self, it: &mut Assessment, subject: &Subject<'_>) -> Result<(), String> {
+        // The item of a parent that the spec has dropped may stay behind for good.
+        let is_fresh = |item: &&Value| item.list("conditions").iter().any(|it| !subject.is_stale(Condition(it)));
+        let items = subject.json.list(&self.of);
+        let fresh: Vec<&Value> = items.iter().filter(is_fresh).collect();
+        for item in &fresh {
+            let prefix = format!("{}: ", item.at(&self.name).as_str().unwrap_or(&self.of));
+            require_all(it, subject, &self.stable, item.list("conditions"), &prefix)?;
+        }
+        let wanted = self.one_for.as_ref().map_or(items, |path| subject.json.list(path)).len().max(1);
+        if fresh.len() < wanted {
+            note(it, false, format!("{} has {} of {wanted} reports on the present spec", self.of, fresh.len()));
+        }
+        Ok(())
+    }
+}
+
+impl Replicas {
+    fn assess(&self, json: &Value) -> Assessment {
+        let desired = match self.desired.split_once("[].") {
+            Some((list, count)) => json.list(list).iter().map(|item| item.count(count)).sum(),
+            None => json.count_or(&self.desired, self.desired.starts_with("spec.").into()),
+        };
+        let ready = json.count(&self.ready);
+        let updated = self.updated.as_ref().map_or(ready, |path| json.count(path));
+        let mut it = Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
+        let total = self.total.as_ref().map_or(0, |path| json.count(path));
+        it.require(total <= desired, || "old or surplus replicas remain".into());
+        it
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,74 @@
+//! The conventions of `status.conditions`.
+
+use std::collections::BTreeSet;
+
+use super::words::{Meaning, Words, is_among};
+use crate::rules::{Assessment, Course, Finding, Subject, condition::Condition, json::Json};
+
+/// Conditions that speak for the whole object, strongest first.
+const SUMMARIES: [&str; 6] = ["Ready", "Available", "Healthy", "Succeeded", "Complete", "Completed"];
+/// Ready may describe the last spec that worked; these say whether the present one did.
+const CONFIRMATIONS: &str = "Available Healthy Succeeded Synced Reconciled UpToDate ACK.ResourceSynced";
+/// Failures of the whole object. One of a part, such as BackupFailed, only blocks.
+const FAILURES: &str = "Stalled Failed Failure Error HasErrors InvalidSpec SpecError ACK.Terminal";
+const MAX_TYPES: usize = 100;
+
+pub fn by_summary(subject: &Subject<'_>) -> Option<Assessment> {
+    let summary = SUMMARIES.iter().find_map(|type_| Condition::find(subject.json, type_))?;
+    Some(resting_on(summary))
+}
+
+/// For controllers that report on parts only. `vetoes` sees to it that all of them hold.
+pub fn by_parts(subject: &Subject<'_>) -> Option<Assessment> {
+    // Crossplane writes this before the first Ready.
+    let is_early = |it: &Condition<'_>| it.type_() == "Synced" && it.reason() == "ReconcileSuccess";
+    let parts = latest(subject).filter(|it| meaning(*it) == Meaning::Settled && !is_early(it));
+    parts.min_by_key(|it| (it.is("True"), !subject.is_stale(*it))).map(resting_on)
+}
+
+pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
+    let is_current = |it: Condition<'_>| it.0.int("observedGeneration").is_some() && !subject.is_stale(it);
+    let has_moved_on = latest(subject).any(|it| SUMMARIES.contains(&it.type_()) && is_current(it));
+    let veto = |condition: Condition<'_>| {
+        let (type_, holds, is_stale) = (condition.type_(), condition.is("True"), subject.is_stale(condition));
+        let reason = Words::of(condition.reason());
+        let finding = subject.finding_from(condition);
+        let is_failure = match meaning(condition) {
+            // As on a Deployment, where it stays True after the rollout, and turns False on giving up.
+            _ if type_ == "Progressing" && holds => {
+                let is_over = reason.ends_in("available complete completed succeeded");
+                return (!is_over || reason.has("not")).then(|| finding.routine());
+            }
+            _ if type_ == "Progressing" && reason.has("exceeded aborted") => true,
+            Meaning::Failure | Meaning::Unsettled if is_stale && has_moved_on => return None,
+            Meaning::Failure if holds => is_among(type_, FAILURES),
+            Meaning::Unsettled if holds => false,
+            _ if holds || SUMMARIES.iter().find(|it| Condition::find(subject.json, it).is_some()) == Some(&type_) => {
+                return None;
+            }
+            _ if is_among(type_, CONFIRMATIONS) => false,
+            Meaning::Settled | Meaning::Step if !is_summarised => false,
+            _ => return None,
+        };
+        Some(match is_failure && !is_stale {
+            true => finding.own_trouble(Course::Active, subject.trouble_identity(type_)),
+            false => finding,
+        })
+    };
+    latest(subject).filter_map(veto).collect()
+}
+
+fn resting_on(condition: Condition<'_>) -> Assessment {
+    Assessment::new(condition.is("True"), condition.to_string()).resting_on(condition)
+}
+
+fn meaning(condition: Condition<'_>) -> Meaning {
+    Words::of(condition.type_()).as_condition()
+}
+
+/// The newest condition of each type.
+fn latest<'a>(subject: &Subject<'a>) -> impl Iterator<Item = Condition<'a>> {
+    let json = subject.json;
+    let types: BTreeSet<&str> = Condition::all(json).map(Condition::type_).collect();
+    types.into_iter().take(MAX_TYPES).filter_map(move |type_| Condition::find(json, type_))
+}

@@ -1,0 +1,121 @@
+//! The conventions of plain fields: phases, flags, counts, errors and pauses.
+
+use serde_json::Value;
+
+use super::words::{Meaning, Words, is_among};
+use crate::{
+    api::Progress,
+    rules::{Assessment, Course, Finding, Subject, json::Json, text},
+};
+
+/// The last word of a field that holds a phase.
+const PHASE_FIELDS: &str = "phase state status health compliant";
+/// The last word of a kind that runs to an end, so that Running is not settled.
+const TASKS: &str = "job run task workflow experiment backup restore snapshot migration build test upgrade operation";
+const MAX_DEPTH: usize = 3;
+const FLAGS: [&str; 2] = ["status.ready", "status.readyToUse"];
+const ERRORS: [&str; 5] =
+    ["status.error", "status.error.message", "status.errorMessage", "status.failureMessage", "status.failureReason"];
+const PAUSES: [&str; 4] = ["spec.paused", "spec.pause", "spec.suspend", "spec.suspended"];
+
+pub struct Phase {
+    /// "phase=Running".
+    state: String,
+    meaning: Meaning,
+    /// Whether it is the object's own phase rather than a part's.
+    is_principal: bool,
+}
+
+impl Phase {
+    pub fn is_obscure(&self) -> bool {
+        self.is_principal && self.meaning == Meaning::Unclear
+    }
+}
+
+/// The principal ones come first.
+pub fn phases(subject: &Subject<'_>) -> Vec<Phase> {
+    let mut found = Vec::new();
+    collect(subject.json.at("status"), "", MAX_DEPTH, &mut found);
+    let is_task = Words::of(subject.kind).ends_in(TASKS);
+    let phases = found.into_iter().map(|(path, value)| {
+        let words = Words::of(value);
+        let is_under_way = is_task && words.ends_in("running active accepted");
+        Phase {
+            state: format!("{path}={}", text::tame(value, 100)),
+            meaning: if is_under_way { Meaning::Unsettled } else { words.as_phase() },
+            is_principal: is_among(&path, PHASE_FIELDS),
+        }
+    });
+    let mut phases: Vec<Phase> = phases.collect();
+    phases.sort_by_key(|phase| !phase.is_principal);
+    phases
+}
+
+fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<(String, &'a str)>) {
+    for (key, value) in parent.as_object().into_iter().flatten() {
+        let name = Words::of(key);
+        if name.has("last previous history desired target") && !name.has("operation") {
+            continue;
+        }
+        match value {
+            Value::String(word) if !word.is_empty() && name.ends_in(PHASE_FIELDS) => {
+                found.push((format!("{prefix}{key}"), word));
+            }
+            Value::Object(_) if depth > 1 => collect(value, &format!("{prefix}{key}."), depth - 1, found),
+            // Phases in a list are often a log. Health never is.
+            Value::Array(items) => {
+                let healths = items.iter().filter_map(|item| item.at("health").as_str());
+                found.extend(healths.map(|health| (format!("{prefix}{key}[].health"), health)));
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn by_phase(phases: &[Phase]) -> Option<Assessment> {
+    // One operation that went well, or one item of a list, says little about the whole.
+    let speaks =
+        |it: &&Phase| it.meaning != Meaning::Unclear && !it.state.contains("[]") && !it.state.starts_with("last");
+    let phase = phases.iter().find(speaks)?;
+    let is_settled = phase.meaning == Meaning::Settled;
+    // Parts speak for the whole only if all of them are understood.
+    let is_sure = !is_settled || phase.is_principal || phases.iter().all(|it| it.meaning != Meaning::Unclear);
+    is_sure.then(|| Assessment::new(is_settled, &phase.state))
+}
+
+pub fn by_flag(json: &Value) -> Option<Assessment> {
+    FLAGS.iter().find_map(|path| json.at(path).as_bool().map(|flag| Assessment::new(flag, format!("{path}={flag}"))))
+}
+
+pub fn by_counts(json: &Value) -> Option<Assessment> {
+    let present = |paths: &'static [&str]| paths.iter().filter(|it| json.int(it).is_some()).map(|it| json.count(it));
+    let desired = present(&["spec.replicas", "status.desiredReplicas", "status.replicas"]).next()?;
+    let ready = present(&["status.readyReplicas", "status.availableReplicas"]).min()?;
+    let updated = json.count_or("status.updatedReplicas", json.count_or("status.replicas", ready));
+    let mut it = Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
+    it.require(json.count("status.replicas") <= updated, || "old replicas remain".into());
+    Some(it)
+}
+
+pub fn vetoes(subject: &Subject<'_>, phases: &[Phase], is_summarised: bool) -> Vec<Finding> {
+    let json = subject.json;
+    let error = ERRORS.iter().map(|path| json.text(path)).find(|error| !error.is_empty());
+    let message = error.unwrap_or(json.text("status.message"));
+    let by_phase = phases.iter().filter_map(|phase| match phase.meaning {
+        Meaning::Failure if phase.is_principal => {
+            Some(subject.finding(&phase.state, message).own_trouble(Course::Active, subject.trouble_identity("phase")))
+        }
+        Meaning::Failure => Some(subject.finding(&phase.state, message)),
+        // A part may be stopped or disabled for good, and a summary knows whether that matters.
+        Meaning::Unsettled if phase.is_principal || !is_summarised => {
+            Some(subject.finding(&phase.state, message).routine())
+        }
+        _ => None,
+    });
+    let mut vetoes: Vec<Finding> = by_phase.take(5).collect();
+    vetoes.extend(error.map(|error| subject.finding("an error", error)));
+    vetoes.extend(by_flag(json).filter(|it| !it.is_stable()).map(|it| subject.finding(&it.summary, message).routine()));
+    let pauses = PAUSES.iter().filter(|path| json.flag(path));
+    vetoes.extend(pauses.map(|path| subject.finding(&format!("{path}=true"), "").advising("resume it")));
+    vetoes
+}

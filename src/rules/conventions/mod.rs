@@ -1,0 +1,46 @@
+//! Judging a kind that has no rule and no catalog entry, by what most controllers write.
+//!
+//! The strongest sign of readiness gives the verdict, and any sign to the contrary vetoes it.
+
+mod conditions;
+mod fields;
+mod words;
+
+use super::{Assessment, Subject, Verdict};
+
+pub fn assess(subject: &Subject<'_>) -> Assessment {
+    let phases = fields::phases(subject);
+    let counts = fields::by_counts(subject.json);
+    let by_summary = conditions::by_summary(subject);
+    let is_summarised = by_summary.is_some();
+    // A phase in unknown words may say anything, so lesser signs cannot speak for it.
+    let is_obscure = phases.iter().any(fields::Phase::is_obscure);
+    let by_lesser_signs = || conditions::by_parts(subject).or_else(|| fields::by_phase(&phases)).or(counts.clone());
+    let sign = by_summary
+        .or_else(|| fields::by_flag(subject.json))
+        .or_else(|| by_lesser_signs().filter(|it| !(is_obscure && it.is_stable())));
+
+    let mut vetoes = conditions::vetoes(subject, is_summarised);
+    vetoes.extend(fields::vetoes(subject, &phases, is_summarised));
+    let mut it = sign.unwrap_or_else(|| match vetoes.first() {
+        Some(veto) => Assessment::new(false, format!("it reports {}", veto.blocker.reason)),
+        None => Assessment::with(
+            Verdict::Unknown,
+            "nothing in its status says whether it is ready; say what stable means with condition or expressions",
+        ),
+    });
+    if let Some(counts) = counts {
+        it.require(counts.is_stable(), || counts.summary);
+        it.progress = counts.progress;
+    }
+    for veto in vetoes {
+        if !it.summary.contains(&veto.blocker.reason) {
+            it.require(false, || veto.blocker.reason.clone());
+        }
+        it.block(veto.conventional());
+    }
+    it
+}
+
+#[cfg(test)]
+mod tests;
