@@ -33,6 +33,7 @@ pub struct Rule {
 
 /// What makes a start, besides a new UID and the assessment's cues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::enum_variant_names, reason = "it reads as a sentence: starts on revision")]
 pub enum Starts {
     /// A new revision.
     OnRevision,
