@@ -18,7 +18,7 @@ pub use reference::{ConditionTest, Expressions, Reference, Scope};
 pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
 pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};
-pub(crate) use validation::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH, validate};
+pub(crate) use validation::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH, validate, validate_selector};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -217,7 +217,7 @@ fn validate_reference(it: &Reference, path: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn validate_selector(selector: &Selector, path: &str) -> Result<(), String> {
+pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), String> {
     for (key, value) in &selector.match_labels {
         spelled(path, "matchLabels", key, LABEL_KEY)?;
         spelled(path, "matchLabels", value, LABEL_VALUE)?;

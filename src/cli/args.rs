@@ -8,10 +8,7 @@ use clap::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{
-    api::{Baseline, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, Selector},
-    controller,
-};
+use crate::api::{Baseline, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, Selector};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -96,7 +93,7 @@ pub enum Command {
         output: OutputArgs,
     },
     /// Run the controller
-    Controller(controller::Settings),
+    Controller(super::operator::ControllerArgs),
     /// Print the CustomResourceDefinition
     Crd,
     /// Print a completion script

@@ -9,15 +9,13 @@ mod display;
 mod documents;
 mod follow;
 mod manifest;
+mod operator;
 mod spec;
 mod stored;
 mod target;
 mod types;
 
-use std::{
-    io::{IsTerminal, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
@@ -25,7 +23,6 @@ use connect::Connection;
 
 use crate::{
     api::{Outcome, Reason},
-    controller,
     observe::Failure,
     rules::text,
 };
@@ -128,16 +125,7 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, Error> {
         Command::Check { target, filename, output } => {
             check::run(&connection, &target, filename.as_deref(), output.output).await
         }
-        Command::Controller(settings) => {
-            let filter =
-                tracing_subscriber::EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
-            let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-            logs.with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr()).init();
-            controller::run(connection.client().await?, settings)
-                .await
-                .map_err(|error| Exit::Failure.because(error))?;
-            Ok(Exit::Success)
-        }
+        Command::Controller(args) => operator::run(&connection, args).await,
         Command::Crd => {
             print(to_yaml(&crate::api::crd())?);
             Ok(Exit::Success)

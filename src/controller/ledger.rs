@@ -13,15 +13,18 @@ use kube::Client;
 use tokio::{sync::Notify, task::JoinSet};
 
 use super::{
+    entry::Entry,
     events::Events,
-    stored::{self, Identity, Stored},
+    lease::Mandate,
+    server::Health,
+    stored::{self, Stored},
     writes::{self, Queue, Slot, Urgency},
 };
 use crate::{
     api::RolloutWatchStatus,
     engine::{Engine, RunId, sleep_until},
     observe::{Backoff, Event, Failure, now},
-    rules::hash::Uid,
+    rules::{self, hash::Uid},
     stages::{self, Change, Dialect, Plan},
 };
 
@@ -30,28 +33,6 @@ const CONCURRENT_EVENTS: usize = 2;
 const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
 /// A verdict often follows within this time, and would have to wait behind the write.
 const PROGRESS_DELAY: SignedDuration = SignedDuration::from_millis(250);
-
-struct Entry {
-    identity: Identity,
-    version: u64,
-    generation: i64,
-    run_hash: String,
-    ttl: Option<i32>,
-    /// The status of a run that is over without the engine, until it is stored.
-    finished: Option<Box<RolloutWatchStatus>>,
-    /// The fingerprint of the stored status.
-    stored: u64,
-    stored_stage: u8,
-    stored_began: Option<Timestamp>,
-    done_at: Option<Timestamp>,
-    /// The fingerprints of statuses sent since, any of which may have landed.
-    sent: Vec<u64>,
-    writing: bool,
-    slot: Option<Slot>,
-    written_at: Timestamp,
-    not_before: Timestamp,
-    backoff: Backoff,
-}
 
 struct Written {
     id: RunId,
@@ -66,7 +47,10 @@ pub struct Ledger {
     /// Replaces the connection that brings the watches.
     kick: Arc<Notify>,
     entries: HashMap<RunId, Box<Entry>>,
-    listed: HashSet<RunId>,
+    /// For each namespace whose watches are being listed, those seen so far.
+    listed: HashMap<String, HashSet<RunId>>,
+    health: Arc<Health>,
+    mandate: Mandate,
     queue: Queue,
     writes: JoinSet<Written>,
     events: Events,
@@ -74,33 +58,38 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(client: Client, engine: Engine, kick: Arc<Notify>) -> Self {
+    pub fn new(client: Client, engine: Engine, kick: Arc<Notify>, health: Arc<Health>, mandate: Mandate) -> Self {
         Self {
             events: Events::new(client.clone()),
             client,
             engine,
             kick,
             entries: HashMap::new(),
-            listed: HashSet::new(),
+            listed: HashMap::new(),
+            health,
+            mandate,
             queue: Queue::default(),
             writes: JoinSet::new(),
             event_writes: JoinSet::new(),
         }
     }
 
-    pub fn apply(&mut self, event: Event<Box<Stored>>) {
+    /// `namespace` is what the event's stream covers; empty is all.
+    pub fn apply(&mut self, namespace: &str, event: Event<Box<Stored>>) {
         let id = |watch: &Stored| Uid::of(&watch.identity.uid).into();
         match event {
-            Event::Listing => self.listed.clear(),
+            Event::Listing => _ = self.listed.remove(namespace),
             Event::Page(watches) => {
                 for watch in watches {
-                    self.listed.insert(id(&watch));
+                    self.listed.entry(namespace.into()).or_default().insert(id(&watch));
                     self.take_in(id(&watch), *watch);
                 }
             }
             Event::Listed { .. } => {
-                let listed = std::mem::take(&mut self.listed);
-                let gone: Vec<RunId> = self.entries.keys().filter(|id| !listed.contains(id)).copied().collect();
+                let listed = self.listed.remove(namespace).unwrap_or_default();
+                let covered =
+                    self.entries.iter().filter(|(_, it)| namespace.is_empty() || *it.identity.namespace == *namespace);
+                let gone: Vec<RunId> = covered.map(|(id, _)| *id).filter(|id| !listed.contains(id)).collect();
                 gone.into_iter().for_each(|id| self.forget(id));
             }
             Event::Applied(watch) => self.take_in(id(&watch), *watch),
@@ -112,7 +101,9 @@ impl Ledger {
     /// Waits for one thing to happen, and deals with it. Safe to cancel.
     pub async fn turn(&mut self) {
         self.dispatch(now());
-        let next_due = self.queue.next_due().filter(|_| self.writes.len() < CONCURRENT_WRITES);
+        let next_due = self.queue.next_due().filter(|_| self.writes.len() < CONCURRENT_WRITES && self.may_write());
+        self.health.metrics.count_streams(self.engine.stream_states());
+        self.health.metrics.writes_waiting.set((self.queue.statuses() + self.writes.len()) as i64);
         tokio::select! {
             () = self.engine.turn() => {}
             Some(Ok(written)) = self.writes.join_next() => self.settle(written),
@@ -133,10 +124,27 @@ impl Ledger {
         }
     }
 
+    /// Checked at each write, because a process that was frozen wakes up before its timers say so.
+    fn may_write(&self) -> bool {
+        self.mandate.as_ref().is_none_or(|until| tokio::time::Instant::now() < *until.borrow())
+    }
+
+    /// Notes what is stored now. The stages that this process's `own` write reached are announced.
+    fn note_stored(&mut self, id: RunId, version: u64, fingerprint: u64, status: &RolloutWatchStatus, own: bool) {
+        let Some(entry) = self.entries.get_mut(&id) else { return };
+        if own {
+            self.events.note(&entry.identity, entry.stage_before(status), status);
+            self.health.metrics.note_stages(entry.kind, entry.stage_before(status), status);
+        }
+        self.health.metrics.move_watch(entry.stored_reason, Some(status.reason));
+        entry.note_stored(version, fingerprint, status);
+    }
+
     fn forget(&mut self, id: RunId) {
         self.engine.remove(id);
         if let Some(mut entry) = self.entries.remove(&id) {
             self.queue.place(id, &mut entry.slot, None);
+            self.health.metrics.move_watch(entry.stored_reason, None);
         }
     }
 
@@ -150,10 +158,9 @@ impl Ledger {
         let same_run = std::mem::replace(&mut entry.run_hash, watch.run_hash.clone()) == watch.run_hash;
         let edited = std::mem::replace(&mut entry.generation, watch.generation) != watch.generation;
         entry.ttl = watch.spec.as_ref().ok().and_then(|spec| spec.ttl_seconds_after_finished);
-        if own {
-            self.events.note(&entry.identity, entry.stage_before(&watch.status), &watch.status);
-        }
-        entry.note_stored(watch.version, fingerprint, &watch.status);
+        entry.kind = watch.spec.as_ref().ok().and_then(|spec| rules::built_in_kind(&spec.target)).unwrap_or("Other");
+        self.note_stored(id, watch.version, fingerprint, &watch.status, own);
+        let Some(entry) = self.entries.get_mut(&id) else { return };
 
         let carries_on = own && same_run && self.engine.status(id).is_some();
         let resumable = watch.status.run.spec == watch.run_hash;
@@ -216,6 +223,9 @@ impl Ledger {
 
     fn dispatch(&mut self, due_by: Timestamp) {
         self.engine.take_updates().into_iter().for_each(|id| self.schedule(id));
+        if !self.may_write() {
+            return;
+        }
         while self.writes.len() < CONCURRENT_WRITES
             && let Some((urgency, id)) = self.queue.most_urgent(due_by.max(now()))
         {
@@ -228,11 +238,14 @@ impl Ledger {
             entry.writing = true;
             entry.sent.extend(status.as_ref().map(stored::fingerprint).filter(|it| entry.sent.last() != Some(it)));
             let (client, watch, version) = (self.client.clone(), entry.identity.clone(), entry.version);
+            let health = self.health.clone();
             self.writes.spawn(async move {
+                let began = std::time::Instant::now();
                 let version = match &status {
                     Some(status) => writes::put_status(&client, &watch, version, status).await,
                     None => writes::delete(&client, &watch, version).await,
                 };
+                health.metrics.note_write(began.elapsed(), version.as_ref().err());
                 Written { id, status, version }
             });
         }
@@ -254,8 +267,7 @@ impl Ledger {
             (Ok(version), Some(status)) => {
                 entry.backoff = Backoff::default();
                 if version >= entry.version {
-                    self.events.note(&entry.identity, entry.stage_before(&status), &status);
-                    entry.note_stored(version, stored::fingerprint(&status), &status);
+                    self.note_stored(id, version, stored::fingerprint(&status), &status, true);
                 }
                 if self.engine.status(id).is_some_and(|present| present.message == status.message) {
                     self.engine.stored(id);
@@ -273,42 +285,5 @@ impl Ledger {
             }
         }
         self.schedule(id);
-    }
-}
-
-impl Entry {
-    fn new(identity: Identity) -> Self {
-        Self {
-            identity,
-            version: 0,
-            generation: 0,
-            run_hash: String::new(),
-            ttl: None,
-            finished: None,
-            stored: 0,
-            stored_stage: 0,
-            stored_began: None,
-            done_at: None,
-            sent: Vec::new(),
-            writing: false,
-            slot: None,
-            written_at: Timestamp::UNIX_EPOCH,
-            not_before: Timestamp::UNIX_EPOCH,
-            backoff: Backoff::default(),
-        }
-    }
-
-    /// The stored stage of the run that `status` belongs to.
-    fn stage_before(&self, status: &RolloutWatchStatus) -> u8 {
-        if self.stored_began == status.began_at.as_ref().map(|at| at.0) { self.stored_stage } else { 0 }
-    }
-
-    fn note_stored(&mut self, version: u64, fingerprint: u64, status: &RolloutWatchStatus) {
-        // Every write sent so far named an older version, so none of them can land any more.
-        (self.version, self.stored, self.sent) = (version, fingerprint, Vec::new());
-        self.not_before = Timestamp::UNIX_EPOCH;
-        self.stored_stage = stored::stage(status);
-        self.stored_began = status.began_at.as_ref().map(|at| at.0);
-        self.done_at = status.done_at.as_ref().map(|at| at.0);
     }
 }

@@ -1,43 +1,73 @@
-//! The probes.
+//! The probes and the metrics endpoint.
 
 use std::{
     net::SocketAddr,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use axum::{Router, extract::State, http::StatusCode, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header},
+    routing::get,
+};
 
+use super::metrics::Metrics;
 use crate::observe::{Event, Task};
 
-#[derive(Default)]
+/// Ready means that the streams which this process's role needs are in sight: the Lease's for a standby, the
+/// watches' for a leader.
 pub struct Health {
-    sees_watches: AtomicBool,
+    pub metrics: Metrics,
+    in_sight: Mutex<Vec<bool>>,
 }
 
 impl Health {
-    pub fn note<T>(&self, event: &Event<T>) {
+    pub fn new(metrics: Metrics) -> Self {
+        Self { metrics, in_sight: Mutex::default() }
+    }
+
+    /// Takes on a role that needs this many streams.
+    pub fn expect(&self, streams: usize) {
+        self.change(|in_sight| *in_sight = vec![false; streams]);
+    }
+
+    pub fn set(&self, stream: usize, seen: bool) {
+        self.change(|in_sight| in_sight.get_mut(stream).into_iter().for_each(|known| *known = seen));
+    }
+
+    pub fn note<T>(&self, stream: usize, event: &Event<T>) {
         match event {
-            Event::Listed { .. } | Event::Resumed => self.sees_watches.store(true, Ordering::Relaxed),
-            Event::Failed(..) => self.sees_watches.store(false, Ordering::Relaxed),
+            Event::Listed { .. } | Event::Resumed => self.set(stream, true),
+            Event::Failed(..) => self.set(stream, false),
             _ => {}
         }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Vec<bool>)) {
+        let mut in_sight = self.in_sight.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut in_sight);
+        self.metrics.ready.set(in_sight.iter().all(|seen| *seen).into());
     }
 }
 
 pub async fn serve(address: SocketAddr, health: Arc<Health>) -> Result<Task, String> {
     let listener =
         tokio::net::TcpListener::bind(address).await.map_err(|error| format!("cannot listen on {address}: {error}"))?;
-    // This is served by the controller's only thread, so an answer shows that it is not stuck.
-    let routes = Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).with_state(health);
-    Ok(Task::spawn(async move { drop(axum::serve(listener, routes).await) }))
+    let metrics = async |State(health): State<Arc<Health>>| {
+        ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], health.metrics.render())
+    };
+    let routes = Router::new()
+        // This is served by the controller's only thread, so an answer shows that it is not stuck.
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics));
+    Ok(Task::spawn(async move { drop(axum::serve(listener, routes.with_state(health)).await) }))
 }
 
 async fn ready(State(health): State<Arc<Health>>) -> (StatusCode, &'static str) {
-    match health.sees_watches.load(Ordering::Relaxed) {
-        true => (StatusCode::OK, "ok\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "cannot list and watch rolloutwatches\n"),
+    match health.metrics.ready.get() {
+        1 => (StatusCode::OK, "ok\n"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "cannot read the watches or the Lease; the log says why\n"),
     }
 }

@@ -30,20 +30,31 @@ const URGENCIES: [Urgency; 4] = [Urgency::Verdict, Urgency::Stage, Urgency::Prog
 
 pub type Slot = (Urgency, Timestamp);
 
+/// One queue for each urgency, in order of when each write is due.
 #[derive(Default)]
-pub struct Queue(BTreeSet<(Slot, RunId)>);
+pub struct Queue([BTreeSet<(Timestamp, RunId)>; URGENCIES.len()]);
 
 impl Queue {
     /// Moves a run from the slot that it has to another, or out of the queue.
     pub fn place(&mut self, id: RunId, held: &mut Option<Slot>, slot: Option<Slot>) {
-        if let Some(earlier) = std::mem::replace(held, slot) {
-            self.0.remove(&(earlier, id));
+        if let Some((urgency, due)) = std::mem::replace(held, slot) {
+            self.0[urgency as usize].remove(&(due, id));
         }
-        self.0.extend(slot.map(|slot| (slot, id)));
+        if let Some((urgency, due)) = slot {
+            self.0[urgency as usize].insert((due, id));
+        }
+    }
+
+    /// How many statuses are waiting.
+    pub fn statuses(&self) -> usize {
+        self.0[..Urgency::Expiry as usize].iter().map(BTreeSet::len).sum()
     }
 
     fn heads(&self) -> impl Iterator<Item = (Slot, RunId)> {
-        URGENCIES.into_iter().filter_map(|urgency| self.0.range(((urgency, Timestamp::MIN), 0)..).next().copied())
+        URGENCIES
+            .into_iter()
+            .zip(&self.0)
+            .filter_map(|(urgency, queue)| queue.first().map(|(due, id)| ((urgency, *due), *id)))
     }
 
     pub fn most_urgent(&self, due_by: Timestamp) -> Option<(Urgency, RunId)> {

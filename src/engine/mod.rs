@@ -26,7 +26,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use crate::{
     api::{Reason, RolloutWatchStatus},
-    observe::{Message, Observer, Topic, now},
+    observe::{Message, Observer, StreamState, Topic, now},
     stages::{self, Change, Circumstances, Gap, Input, Plan, Sighting},
 };
 
@@ -142,6 +142,10 @@ impl Engine {
     /// The runs whose status has changed since the last call.
     pub fn take_updates(&mut self) -> Vec<RunId> {
         std::mem::take(&mut self.updates)
+    }
+
+    pub fn stream_states(&self) -> impl Iterator<Item = &StreamState> {
+        self.observer.states()
     }
 
     /// Waits for one thing to happen, and deals with it. Safe to cancel.

@@ -19,6 +19,8 @@ pub const MAX_MEMBERS: usize = 1000;
 pub enum Breadth {
     /// A kind in all namespaces, so that streams do not grow with watches; one namespace where that is forbidden.
     Cluster,
+    /// A kind in one namespace.
+    Namespace,
     /// Only what one run needs.
     Run,
 }

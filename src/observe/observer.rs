@@ -157,6 +157,10 @@ impl Observer {
         self.streams.get(&id)
     }
 
+    pub fn states(&self) -> impl Iterator<Item = &StreamState> {
+        self.streams.values().map(|stream| &stream.state)
+    }
+
     pub fn reconnect(&self, id: StreamId) {
         self.streams.get(&id).into_iter().for_each(|stream| stream.kick.notify_waiters());
     }

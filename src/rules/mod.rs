@@ -26,7 +26,7 @@ mod workload;
 pub use assessment::{Assessment, Course, Cue, Finding, Partition, Untracked, Verdict, Weight};
 pub use criteria::Criteria;
 pub use judge::{Judge, Kind, Member};
-pub use kinds::rule_for;
+pub use kinds::{built_in_kind, rule_for};
 pub use object::{Detail, Object, selector_of};
 pub use rule::{Alone, Freshness, Related, Rule, Starts, Subject, World};
 pub use view::View;

@@ -17,6 +17,7 @@ mod volume_claim;
 pub use openshift_machines::stray_nodes;
 
 use super::{Assessment, Freshness, Rule, workload};
+use crate::api::Reference;
 
 /// For kinds that have no status.
 pub const STATUSLESS: Rule = Rule {
@@ -65,6 +66,16 @@ const WITHOUT_STATUS: &[(&str, &[&str])] = &[
         &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicyBinding"],
     ),
 ];
+
+/// The kind that a reference names, if it has a rule of its own.
+pub fn built_in_kind(reference: &Reference) -> Option<&'static str> {
+    let resource = reference.checked_resource();
+    let is_it = |rule: &&Rule| {
+        rule.group == reference.group()
+            && Reference { kind: Some(rule.kind.into()), ..Reference::default() }.checked_resource() == resource
+    };
+    RULES.iter().find(is_it).map(|rule| rule.kind)
+}
 
 pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
     // Files from old clusters still name this group.
