@@ -29,6 +29,8 @@ mod controller {
     mod edits;
     mod examples;
     mod kubectl;
+    mod observability;
+    mod replicas;
     mod restarts;
     mod unseen_undo;
     mod validation;
