@@ -2,16 +2,19 @@
 TEST_THREADS ?= 16
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-install lint generate demo cluster
+.PHONY: help test test-monitoring test-install lint generate demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME' runs fewer
-	cargo test --locked $(TEST_ARGS) -- --test-threads=$(TEST_THREADS)
+	cargo test --locked $(TEST_ARGS) -- --test-threads=$(TEST_THREADS) $(TEST_FILTER)
 
 test-install: ## Install from a packaged crate and from git, and try both
 	tests/install.sh
+
+test-monitoring: ## Check the metrics, alerts and dashboard; needs promtool
+	cargo test --locked --test cluster promtool -- --ignored
 
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
 	cargo fmt --check

@@ -1,10 +1,16 @@
 //! Metrics, Events and logs.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use super::replicas::{own_shard, until_metric};
-use crate::support::cluster::succeed;
+use crate::support::cluster::{run_with_input, succeed};
 use crate::support::sandbox::poll;
+use crate::support::{in_repository, items};
+
+const ALERTS: &str = "charts/rolloutwatch/files/alerts.yaml";
+const DASHBOARD: &str = "charts/rolloutwatch/files/dashboard.json";
 
 #[test]
 fn a_run_shows_in_metrics_events_and_json_logs() {
@@ -41,4 +47,48 @@ fn a_run_shows_in_metrics_events_and_json_logs() {
 
     let log: Vec<Value> = controller.process.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(log.iter().any(|line| line["name"] == "db" && line["reason"] == "RolledOut" && line["level"] == "INFO"));
+}
+
+#[test]
+#[ignore = "needs promtool: make test-monitoring"]
+fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
+    let promtool = |arguments: &[&str]| {
+        let mut promtool = Command::new("promtool");
+        promtool.args(arguments).current_dir(in_repository(""));
+        promtool
+    };
+    assert!(promtool(&["--version"]).output().is_ok(), "put promtool on PATH: it comes with Prometheus");
+    let scene = own_shard();
+    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
+    scene.watch(json!({"target": scene.widget("cache").reference(), "baseline": "None"})).ends("RolledOut");
+    until_metric(&controller, r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
+    let metrics = controller.get("/metrics").unwrap();
+
+    let linted = run_with_input(&mut promtool(&["check", "metrics"]), &metrics);
+    assert!(linted.status.success(), "{linted:?}");
+    succeed(&mut promtool(&["check", "rules", "--lint=all", ALERTS]));
+    succeed(&mut promtool(&["test", "rules", "tests/alerts.yaml"]));
+
+    let read = |path| std::fs::read_to_string(in_repository(path)).unwrap();
+    let dashboard: Value = serde_json::from_str(&read(DASHBOARD)).unwrap();
+    let rules: Vec<Value> = items(&dashboard["panels"])
+        .iter()
+        .map(|panel| panel["targets"][0]["expr"].as_str().unwrap().replace("$__rate_interval", "5m"))
+        .enumerate()
+        .map(|(index, query)| json!({"record": format!("panel{index}"), "expr": query}))
+        .collect();
+    let as_rules = scene.cluster.sandbox.path("panels.json");
+    std::fs::write(&as_rules, json!({"groups": [{"name": "panels", "rules": rules}]}).to_string()).unwrap();
+    succeed(promtool(&["check", "rules"]).arg(as_rules));
+
+    for path in [ALERTS, DASHBOARD, "docs/operating.md"] {
+        let text = read(path);
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        for name in words.filter(|word| word.starts_with("rolloutwatch_")) {
+            assert!(
+                metrics.split([' ', '{', '\n']).any(|word| word == name),
+                "{path} uses {name}, which is not served"
+            );
+        }
+    }
 }
