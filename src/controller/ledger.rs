@@ -163,9 +163,10 @@ impl Ledger {
         let Some(entry) = self.entries.get_mut(&id) else { return };
 
         let carries_on = own && same_run && self.engine.status(id).is_some();
-        let resumable = watch.status.run.spec == watch.run_hash;
+        // An edit that is undone before the new run has written anything still begins a run.
+        let resumable = watch.status.run.spec == watch.run_hash && (same_run || !own);
         let plan = || watch.spec.clone().and_then(|spec| Plan::new(&spec, Dialect::Fields));
-        if resumable && watch.status.done_at.is_some() {
+        if resumable && watch.status.done_at.is_some() && !carries_on {
             self.engine.remove(id);
             entry.finished = Some(Box::new(watch.status));
         } else if !carries_on || edited {

@@ -98,3 +98,22 @@ fn the_ttl_deletes_a_watch_that_long_after_it_finishes() {
     kept.object.patch(json!({"spec": {"ttlSecondsAfterFinished": 0}}));
     kept.object.until("be deleted", serde_json::Value::is_null);
 }
+
+#[test]
+fn an_edit_that_is_undone_at_once_does_not_bring_back_the_old_verdict() {
+    let scene = super::replicas::own_shard();
+    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
+    let widget = scene.widget("cache");
+    let mut stored = scene.store("cache", json!({"target": widget.reference(), "runID": "1"}));
+    stored.until_armed();
+    widget.edit_to_generation(2);
+    widget.report_ready("True", 2);
+    stored.ends("RolledOut");
+
+    controller.process.signal(rustix::process::Signal::STOP);
+    stored.object.patch(json!({"spec": {"runID": "2"}}));
+    stored.rerun(json!({"runID": "1"}));
+    controller.process.signal(rustix::process::Signal::CONT);
+
+    stored.waits_as("Armed");
+}
