@@ -32,7 +32,7 @@ cargo run --locked --quiet --bin rolloutwatch -- crd >"$draft/crds/rolloutwatch.
 cp "$draft/crds/rolloutwatch.yaml" "$draft/$chart/files/crd.yaml"
 cp "$draft/crds/rolloutwatch.yaml" "$draft/deploy/crd.yaml"
 
-templates=(serviceaccount.yaml rbac.yaml deployment.yaml)
+templates=(admission-policy.yaml serviceaccount.yaml rbac.yaml user-roles.yaml service.yaml deployment.yaml)
 for template in "${templates[@]}"; do
   render "$template" >"$draft/deploy/$template"
 done

@@ -10,10 +10,12 @@ metadata:
     app.kubernetes.io/instance: "rolloutwatch"
     app.kubernetes.io/version: "0.1.0"
 spec:
-  # There is no leader election, so only one controller should run at a time.
-  replicas: 1
+  replicas: 2
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
   selector:
     matchLabels:
       app.kubernetes.io/name: rolloutwatch
@@ -39,6 +41,11 @@ spec:
             - controller
             - --listen
             - 0.0.0.0:8080
+            - --leader-elect
+            - --lease-name
+            - rolloutwatch
+            - --log-format
+            - json
             - --cross-namespace
           ports:
             - name: http

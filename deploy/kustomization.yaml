@@ -11,6 +11,9 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - crd.yaml
+  - admission-policy.yaml
   - serviceaccount.yaml
   - rbac.yaml
+  - user-roles.yaml
+  - service.yaml
   - deployment.yaml

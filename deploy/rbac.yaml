@@ -3,6 +3,20 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: rolloutwatch-aggregated
+  labels:
+    app.kubernetes.io/name: rolloutwatch
+    app.kubernetes.io/instance: "rolloutwatch"
+    app.kubernetes.io/version: "0.1.0"
+# Kubernetes fills in the rules. Even an empty list here would contend with it on every apply.
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        rolloutwatch.io/aggregate-to-controller: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: rolloutwatch-controller
   labels:
     app.kubernetes.io/name: rolloutwatch
@@ -21,7 +35,7 @@ rules:
     verbs: [create, patch]
   # The kinds with built-in rules, and the related objects that those rules read.
   - apiGroups: [""]
-    resources: [events, nodes, persistentvolumeclaims, pods, services]
+    resources: [events, persistentvolumeclaims, pods, services]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
@@ -35,6 +49,15 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [get, list, watch]
+  - apiGroups: [machine.openshift.io]
+    resources: [machines, machinesets]
+    verbs: [get, list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments, machines, machinesets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
@@ -47,26 +70,6 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]
     verbs: [get, list, watch]
-  - apiGroups: [machine.openshift.io]
-    resources: [machines, machinesets]
-    verbs: [get, list, watch]
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [machinedeployments, machines, machinesets]
-    verbs: [get, list, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: rolloutwatch-aggregated
-  labels:
-    app.kubernetes.io/name: rolloutwatch
-    app.kubernetes.io/instance: "rolloutwatch"
-    app.kubernetes.io/version: "0.1.0"
-# Kubernetes fills in the rules. Even an empty list here would contend with it on every apply.
-aggregationRule:
-  clusterRoleSelectors:
-    - matchLabels:
-        rolloutwatch.io/aggregate-to-controller: "true"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -114,6 +117,43 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: view
+subjects:
+  - kind: ServiceAccount
+    name: rolloutwatch
+    namespace: "rolloutwatch"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rolloutwatch-lease
+  namespace: "rolloutwatch"
+  labels:
+    app.kubernetes.io/name: rolloutwatch
+    app.kubernetes.io/instance: "rolloutwatch"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # RBAC cannot limit creation to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [rolloutwatch]
+    verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutwatch-lease
+  namespace: "rolloutwatch"
+  labels:
+    app.kubernetes.io/name: rolloutwatch
+    app.kubernetes.io/instance: "rolloutwatch"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: rolloutwatch-lease
 subjects:
   - kind: ServiceAccount
     name: rolloutwatch

@@ -12,18 +12,37 @@ image:
 # Secrets in the release's namespace for pulling the image, each as {name: ...}.
 imagePullSecrets: []
 
+# One replica holds a Lease and does the work; the others stand by.
+replicaCount: 2
+
+# json or text.
+logFormat: json
+
+admissionPolicy:
+  # Admit a watch only if its author may read what it refers to. Needs Kubernetes 1.30 or later.
+  # When false, crossNamespace has no effect, and the edit and admin roles may not write watches.
+  enabled: true
+
 # Serve watches that refer to other namespaces or to cluster-scoped objects, such as Nodes and
-# ClusterOperators. Whoever may create a RolloutWatch can then learn the state of anything that the
-# controller may read. When false, a watch sees only its own namespace.
+# ClusterOperators. When false, a watch sees only its own namespace.
 crossNamespace: true
 
+# Serve only the watches in these namespaces, which must exist. The controller gets rights in them
+# alone, so crossNamespace has no effect. Empty means all.
+watchNamespaces: []
+
+# Serve only the watches whose labels match, such as shard=a. Empty means all.
+watchSelector: ""
+
 crds:
-  # Install the RolloutWatch CRD, and upgrade it with the chart.
+  # Install the RolloutWatch CRD, and upgrade it with the chart. Of several installs, only one may.
   enabled: true
   # Leave the CRD in place on uninstall. Deleting it deletes every RolloutWatch.
   keep: true
 
 rbac:
+  # Let the view role read watches, and the edit and admin roles write them.
+  aggregateClusterRoles: true
   # The controller may read what the `view` ClusterRole may, and the kinds that it has rules for.
   # List further kinds here; the chart adds the verbs get, list and watch, and refuses a rule that
   # covers Secrets.
@@ -66,6 +85,45 @@ nodeSelector:
 tolerations: []
 affinity: {}
 priorityClassName: ""
+# A constraint with no labelSelector gets one for this release's pods.
+topologySpreadConstraints: []
 
-# Replaces the name of the Deployment and the ServiceAccount, and the prefix of the roles' names.
+podDisruptionBudget:
+  # Limit how many replicas a drain evicts at once.
+  enabled: false
+  # A count or a percentage.
+  maxUnavailable: 1
+
+networkPolicy:
+  # Allow the controller's pods only the traffic below; the rules are as in a NetworkPolicy.
+  enabled: false
+  # Metrics and probes, from anywhere. Add `from` to admit only your Prometheus.
+  ingress:
+    - ports: [{port: http, protocol: TCP}]
+  # The apiserver's usual ports. Add `to` to name its addresses.
+  egress:
+    - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
+
+serviceMonitor:
+  # Have the Prometheus Operator scrape /metrics. Needs its CRDs.
+  enabled: false
+  # The time between scrapes.
+  interval: 30s
+  # The labels by which your Prometheus selects monitors.
+  labels: {}
+
+prometheusRule:
+  # Install the alerts in files/alerts.yaml. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  # The labels by which your Prometheus selects rules.
+  labels: {}
+
+dashboard:
+  # Install files/dashboard.json in a ConfigMap.
+  enabled: false
+  # The labels by which Grafana's sidecar finds dashboards.
+  labels:
+    grafana_dashboard: "1"
+
+# Replaces the name of the Deployment, Service, ServiceAccount and Lease, and the prefix of the roles' names.
 fullnameOverride: ""

@@ -3,6 +3,12 @@
 {{- .Values.fullnameOverride | default $default | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
 
+{{- /* For objects outside the release's namespace, where a release of the same name may have its own. */ -}}
+{{- define "rolloutwatch.clusterWideName" -}}
+{{- $name := include "rolloutwatch.fullname" . -}}
+{{- $name }}{{ if ne $name .Release.Namespace }}.{{ .Release.Namespace }}{{ end -}}
+{{- end -}}
+
 {{- define "rolloutwatch.selectorLabels" -}}
 app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -23,17 +29,32 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- with .Values.image.digest }}@{{ . }}{{ end -}}
 {{- end -}}
 
-{{- /* Grants the ClusterRole .role to the controller, in a binding whose name ends in .suffix. */ -}}
+{{- define "rolloutwatch.metadata" -}}
+name: {{ include "rolloutwatch.fullname" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "rolloutwatch.labels" . | nindent 2 }}
+{{- end -}}
+
+{{- /* Not empty if watches may refer outside their own namespace. */ -}}
+{{- define "rolloutwatch.crossNamespace" -}}
+{{- if and .Values.crossNamespace .Values.admissionPolicy.enabled (not .Values.watchNamespaces) }}true{{ end -}}
+{{- end -}}
+
+{{- /* Grants the controller the .kind named .role, in .namespace or else everywhere. The name ends in .suffix. */ -}}
 {{- define "rolloutwatch.binding" -}}
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ if not .namespace }}Cluster{{ end }}RoleBinding
 metadata:
-  name: {{ include "rolloutwatch.fullname" .root }}-{{ .suffix }}
+  name: {{ include "rolloutwatch.clusterWideName" .root }}-{{ .suffix }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels:
     {{- include "rolloutwatch.labels" .root | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
+  kind: {{ .kind }}
   name: {{ .role }}
 subjects:
   - kind: ServiceAccount

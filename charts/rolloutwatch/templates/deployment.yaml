@@ -1,15 +1,14 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ include "rolloutwatch.fullname" . }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "rolloutwatch.labels" . | nindent 4 }}
+  {{- include "rolloutwatch.metadata" . | nindent 2 }}
 spec:
-  # There is no leader election, so only one controller should run at a time.
-  replicas: 1
+  replicas: {{ .Values.replicaCount }}
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
   selector:
     matchLabels:
       {{- include "rolloutwatch.selectorLabels" . | nindent 6 }}
@@ -36,8 +35,21 @@ spec:
             - controller
             - --listen
             - 0.0.0.0:8080
-            {{- if .Values.crossNamespace }}
+            - --leader-elect
+            - --lease-name
+            - {{ include "rolloutwatch.fullname" . }}
+            - --log-format
+            - {{ .Values.logFormat }}
+            {{- if include "rolloutwatch.crossNamespace" . }}
             - --cross-namespace
+            {{- end }}
+            {{- with .Values.watchNamespaces }}
+            - --watch-namespaces
+            - {{ join "," . | quote }}
+            {{- end }}
+            {{- with .Values.watchSelector }}
+            - --watch-selector
+            - {{ quote . }}
             {{- end }}
           ports:
             - name: http
@@ -67,6 +79,13 @@ spec:
       {{ $field }}:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- $ownPods := dict "matchLabels" (include "rolloutwatch.selectorLabels" $ | fromYaml) }}
+        {{- range . }}
+        - {{ merge (dict "labelSelector" (.labelSelector | default $ownPods)) . | toJson }}
+        {{- end }}
       {{- end }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}

@@ -1,10 +1,29 @@
-{{- $name := include "rolloutwatch.fullname" . -}}
+{{- $name := include "rolloutwatch.clusterWideName" . -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}-controller
+  name: {{ $name }}-aggregated
   labels:
     {{- include "rolloutwatch.labels" . | nindent 4 }}
+# Kubernetes fills in the rules. Even an empty list here would contend with it on every apply.
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        rolloutwatch.io/aggregate-to-controller: "true"
+{{- /* Once for each chosen namespace, or else once for the whole cluster. */}}
+{{- range $namespace := .Values.watchNamespaces | default (list "") }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- $place := dict "root" $ "namespace" $namespace "kind" "ClusterRole" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $name }}-controller
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "rolloutwatch.labels" $ | nindent 4 }}
 rules:
   # Deletion serves ttlSecondsAfterFinished.
   - apiGroups: [rolloutwatch.io]
@@ -18,7 +37,7 @@ rules:
     verbs: [create, patch]
   # The kinds with built-in rules, and the related objects that those rules read.
   - apiGroups: [""]
-    resources: [events, nodes, persistentvolumeclaims, pods, services]
+    resources: [events, persistentvolumeclaims, pods, services]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
@@ -32,6 +51,16 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [get, list, watch]
+  - apiGroups: [machine.openshift.io]
+    resources: [machines, machinesets]
+    verbs: [get, list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments, machines, machinesets]
+    verbs: [get, list, watch]
+  {{- if not $namespace }}
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
@@ -44,13 +73,8 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]
     verbs: [get, list, watch]
-  - apiGroups: [machine.openshift.io]
-    resources: [machines, machinesets]
-    verbs: [get, list, watch]
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [machinedeployments, machines, machinesets]
-    verbs: [get, list, watch]
-  {{- range $index, $rule := .Values.rbac.extraRules }}
+  {{- end }}
+  {{- range $index, $rule := $.Values.rbac.extraRules }}
   {{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
   {{- fail (printf "rbac.extraRules[%d] covers Secrets, which the controller must not read; name the API groups and resources that you watch" $index) }}
   {{- end }}
@@ -59,20 +83,28 @@ rules:
     verbs: [get, list, watch]
   {{- end }}
 ---
+{{ include "rolloutwatch.binding" (merge (dict "suffix" "controller" "kind" $kind "role" (printf "%s-controller" $name)) $place) }}
+---
+{{ include "rolloutwatch.binding" (merge (dict "suffix" "aggregated" "role" (printf "%s-aggregated" $name)) $place) }}
+---
+{{ include "rolloutwatch.binding" (merge (dict "suffix" "view" "role" "view") $place) }}
+{{- end }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+kind: Role
 metadata:
-  name: {{ $name }}-aggregated
+  name: {{ $name }}-lease
+  namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "rolloutwatch.labels" . | nindent 4 }}
-# Kubernetes fills in the rules. Even an empty list here would contend with it on every apply.
-aggregationRule:
-  clusterRoleSelectors:
-    - matchLabels:
-        rolloutwatch.io/aggregate-to-controller: "true"
+rules:
+  # RBAC cannot limit creation to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "rolloutwatch.fullname" . }}]
+    verbs: [get, list, watch, update]
 ---
-{{ include "rolloutwatch.binding" (dict "root" . "suffix" "controller" "role" (printf "%s-controller" $name)) }}
----
-{{ include "rolloutwatch.binding" (dict "root" . "suffix" "aggregated" "role" (printf "%s-aggregated" $name)) }}
----
-{{ include "rolloutwatch.binding" (dict "root" . "suffix" "view" "role" "view") }}
+{{ include "rolloutwatch.binding" (dict "root" . "namespace" .Release.Namespace "suffix" "lease" "kind" "Role" "role" (printf "%s-lease" $name)) }}

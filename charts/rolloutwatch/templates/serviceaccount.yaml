@@ -1,7 +1,4 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ include "rolloutwatch.fullname" . }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "rolloutwatch.labels" . | nindent 4 }}
+  {{- include "rolloutwatch.metadata" . | nindent 2 }}
