@@ -925,6 +925,11 @@ spec:
                         specMark:
                           description: "Without `observedGeneration`: which spec it had when last seen."
                           type: string
+                        spent:
+                          description: >-
+                            Whether it had succeeded before the change, which makes that no success of this
+                            run.
+                          type: boolean
                         startPartition:
                           description: A partition of this or less is a start.
                           format: int64

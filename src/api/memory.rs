@@ -96,6 +96,9 @@ pub struct MemberMemory {
     /// Whether it was seen to succeed for good, so that its removal changes nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub finished: bool,
+    /// Whether it had succeeded before the change, which makes that no success of this run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spent: bool,
     /// Whether it has been deleted, or has left the selector.
     #[serde(skip_serializing_if = "is_default")]
     pub gone: bool,

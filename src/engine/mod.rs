@@ -18,7 +18,7 @@ use std::{
 pub use access::Access;
 use confirm::{Confirmation, Reading};
 pub use glance::glance;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::Client;
 pub use sight::Breadth;
 use sight::Sight;
@@ -27,9 +27,10 @@ use tokio::sync::{Semaphore, mpsc};
 use crate::{
     api::{Reason, RolloutWatchStatus},
     observe::{Message, Observer, StreamState, Topic, now},
-    stages::{self, Change, Circumstances, Gap, Input, Plan, Sighting},
+    stages::{self, Change, Circumstances, Gap, Input, Lapse, Plan, Sighting},
 };
 
+const BRIEF_LAPSE: SignedDuration = SignedDuration::from_secs(2);
 const CONCURRENT_READS: usize = 16;
 
 pub type RunId = u64;
@@ -46,11 +47,14 @@ struct Run {
     status: RolloutWatchStatus,
     /// No baseline may be older than this.
     since: Timestamp,
-    /// Whether the caches are known to be newer than `since`.
+    /// Whether the caches have caught up since the run began, or last lost sight.
     fresh: bool,
     circumstances: Circumstances,
     confirmation: Confirmation,
     overdue: bool,
+    overtime: bool,
+    /// The epoch, if nobody knows.
+    blind_since: Option<Timestamp>,
     /// Sorted.
     topics: Box<[Topic]>,
     wake_at: Option<Timestamp>,
@@ -92,7 +96,9 @@ impl Engine {
             plan,
             since: now(),
             fresh: false,
-            circumstances: Circumstances { resumed: status.armed_at.is_some(), change, ..Circumstances::default() },
+            blind_since: status.armed_at.as_ref().map(|_| Timestamp::UNIX_EPOCH),
+            overtime: false,
+            circumstances: Circumstances { change, ..Circumstances::default() },
             status,
             confirmation: Confirmation::default(),
             overdue: false,
@@ -191,25 +197,35 @@ impl Engine {
             run.fresh = true;
             run.circumstances.confirmed_at = whole.then_some(began).max(run.circumstances.confirmed_at);
         }
-        let blind =
-            sightings.iter().any(|it| matches!(it.gap, Some(Gap::Pending | Gap::Held(Reason::Disconnected, _))));
+        let blind = sightings.iter().any(|it| it.gap.as_ref().is_some_and(Gap::is_passing));
         if blind {
             run.confirmation = Confirmation::default();
         }
-        run.fresh = !blind && (run.fresh || oldest_list >= run.since);
-        let needs_baseline_read = !armed && !blind && !run.fresh;
+        // A baseline needs caches newer than the run; after that, only ones that are not still catching up.
+        run.fresh =
+            !blind && (run.fresh || if armed { oldest_list > Timestamp::MIN } else { oldest_list >= run.since });
+        let needs_read = !blind && !run.fresh;
         let doubt = run.confirmation.failure().map(|cause| Gap::Held(Reason::Disconnected, cause.into()));
+        if doubt.is_some() && armed {
+            run.blind_since = Some(Timestamp::UNIX_EPOCH);
+        }
         if let Some(first) = sightings.first_mut().filter(|it| !matches!(it.gap, Some(Gap::Invalid(_)))) {
-            first.gap = doubt.or(needs_baseline_read.then_some(Gap::Pending)).or(first.gap.take());
+            first.gap = doubt.or(needs_read.then_some(Gap::Pending)).or(first.gap.take());
         }
 
-        let circumstances = run.circumstances;
+        let lapse = run.blind_since.map(|since| match now.duration_since(since) {
+            length if length < BRIEF_LAPSE => Lapse::Brief(length),
+            _ => Lapse::Long,
+        });
+        let circumstances = Circumstances { lapse, ..run.circumstances };
         let next = stages::step(&run.status, &Input { plan: &run.plan, sightings: &sightings, now, circumstances });
-        run.circumstances.resumed = armed && sightings.iter().any(|sighting| sighting.gap.is_some());
+        run.blind_since = (armed && stages::is_blind(&sightings)).then(|| run.blind_since.unwrap_or(now));
+        run.circumstances.overtime_spent |=
+            std::mem::replace(&mut run.overtime, next.overtime) && run.blind_since.is_some();
         run.overdue = next.overdue;
         run.circumstances.overdue_stored_at = circumstances.overdue_stored_at.filter(|_| next.overdue);
         let retry = run.confirmation.failure().is_some();
-        if next.status.done_at.is_none() && (next.confirm || needs_baseline_read || retry) {
+        if next.status.done_at.is_none() && (next.confirm || needs_read || retry) {
             let whole = armed || next.confirm;
             let probes = probes.into_iter().filter(|(_, for_baseline)| whole || *for_baseline).map(|(probe, _)| probe);
             let reader =

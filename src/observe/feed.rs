@@ -84,7 +84,7 @@ pub async fn follow<T, M>(
             Err(failure) => {
                 let delay = backoff.next_delay().max(failure.retry_after);
                 // A version from before a restore, or from a CRD that is gone, never works again.
-                if matches!(failure.code, 403 | 404 | 410 | 504) {
+                if matches!(failure.code, 404 | 410 | 504) {
                     feed.version = None;
                 }
                 if failure.code == 410 {

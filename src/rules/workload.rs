@@ -87,6 +87,8 @@ impl<'a> Pod<'a> {
         let problem = self.facts.problem.as_deref()?;
         let finding = self.finding(&problem.reason, &problem.message);
         let (course, advice) = match problem.class {
+            // A container that crashes may be hidden behind one that is not ready.
+            Class::Starting | Class::Unready if self.facts.restarts > 0 && self.updated => (Course::Dormant, ""),
             Class::Starting => return Some(finding.routine()),
             Class::Unready => return Some(finding),
             Class::Unschedulable => {
@@ -163,6 +165,12 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
         && count(|pod| pod.facts.ready) >= due.ready
         && count(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
+    // A pod that the kubelet rejects or evicts is replaced at once, and only it says why.
+    let rejected =
+        pods.iter().filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
+    if let Some(pod) = rejected.max_by_key(|pod| pod.object.created).filter(|_| !assessment.is_stable()) {
+        assessment.findings.extend(pod.diagnose(subject.now).map(Finding::only_blocking));
+    }
     // Past its deadline a pod holds nothing back here, but a StatefulSet or DaemonSet still waits to replace it.
     if !assessment.is_stable() {
         let overdue = running().filter(|pod| pod.object.deletion.is_some_and(|deadline| deadline <= subject.now));

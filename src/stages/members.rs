@@ -57,6 +57,7 @@ fn first_record(index: u8, view: &View, member: &Member, seen: Seen) -> MemberMe
     if index == 0 {
         known.revision.clone_from(&member.revision);
         known.counter = it.counter;
+        known.spent = it.finished && seen == Seen::Before;
         known.followed = seen == Seen::After;
         if view.rule.starts != Starts::OnCuesOnly {
             let previous = it.previous.iter().filter(|_| seen == Seen::After || !it.is_stable());
@@ -132,7 +133,7 @@ pub fn follow(run: &mut RunMemory, look: &Look<'_>) -> Changes {
                 _ => {}
             }
         }
-        known.finished = member.assessment.finished && (look.started || look.index > 0);
+        known.finished = member.assessment.finished && !known.spent && (look.started || look.index > 0);
         run.members.push(known);
     }
 
@@ -161,7 +162,7 @@ pub fn note_started(run: &mut RunMemory, view: &View, expects: bool) {
         (known.busy, known.start_partition, known.generation, known.size) = (false, None, None, None);
         if let Ok(found) = view.members.binary_search_by(|member| member.name.cmp(&known.name)) {
             known.matched |= expects && view.members[found].mismatch.is_none();
-            known.finished = view.members[found].assessment.finished;
+            known.finished = view.members[found].assessment.finished && !known.spent;
         }
     }
 }

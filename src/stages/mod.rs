@@ -15,7 +15,10 @@ mod step;
 mod trouble;
 mod words;
 
-use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+    jiff::{SignedDuration, Timestamp},
+};
 
 pub use conditions::conditions;
 pub use plan::{Dialect, Plan, run_hash};
@@ -45,6 +48,28 @@ pub enum Gap {
     Invalid(String),
 }
 
+impl Gap {
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Pending | Self::Held(Reason::Disconnected, _))
+    }
+}
+
+/// Whether the target is out of sight, or anything else is for a passing reason.
+pub fn is_blind(sightings: &[Sighting]) -> bool {
+    let hides = |(index, it): (usize, &Sighting)| it.gap.as_ref().is_some_and(|gap| index == 0 || gap.is_passing());
+    sightings.iter().enumerate().any(hides)
+}
+
+/// A time out of sight.
+#[derive(Clone, Copy, Debug)]
+pub enum Lapse {
+    /// A connection was cut and made again. Grace periods are only put off, or a proxy that cuts idle connections
+    /// would keep any from ending.
+    Brief(SignedDuration),
+    /// Nobody knows when it began, so grace periods begin again.
+    Long,
+}
+
 pub struct Input<'a> {
     pub plan: &'a Plan,
     /// The target's, then one for each of `requires`.
@@ -56,8 +81,10 @@ pub struct Input<'a> {
 /// What the engine knows about the quality of the sightings.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Circumstances {
-    /// Sight was lost, or the process was replaced, since the last step with no gap.
-    pub resumed: bool,
+    /// Sight was lost, or the process was replaced, since the last step that was not blind.
+    pub lapse: Option<Lapse>,
+    /// It has had its one chance to finish `stableFor` after the deadline, and lost sight again.
+    pub overtime_spent: bool,
     /// A direct read begun at this time agrees with the sightings.
     pub confirmed_at: Option<Timestamp>,
     /// When a status was first stored after a deadline had passed out of sight.
@@ -83,13 +110,15 @@ pub struct Next {
     pub confirm: bool,
     /// A deadline has passed while disconnected.
     pub overdue: bool,
+    /// It is settling past its deadline.
+    pub overtime: bool,
 }
 
 fn time(stored: &Option<MicroTime>) -> Option<Timestamp> {
     stored.as_ref().map(|time| time.0)
 }
 
-fn after(start: Timestamp, length: k8s_openapi::jiff::SignedDuration) -> Timestamp {
+fn after(start: Timestamp, length: SignedDuration) -> Timestamp {
     start.checked_add(length).unwrap_or(Timestamp::MAX)
 }
 

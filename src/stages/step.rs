@@ -6,7 +6,7 @@ use k8s_openapi::{
 };
 
 use super::{
-    Change, Gap, Input, Next, Sighting, after,
+    Change, Gap, Input, Lapse, Next, Sighting, after, is_blind,
     members::{self, Changes, Look, Seen},
     standing::{self, Standing},
     time, trouble,
@@ -27,7 +27,7 @@ const UNREAD: &str = "Reading ";
 type Verdict = (Reason, String);
 
 pub fn step(previous: &RolloutWatchStatus, input: &Input<'_>) -> Next {
-    let next = Next { status: previous.clone(), wake_at: None, confirm: false, overdue: false };
+    let next = Next { status: previous.clone(), wake_at: None, confirm: false, overdue: false, overtime: false };
     if previous.done_at.is_some() {
         return next;
     }
@@ -122,12 +122,11 @@ impl<'a> Step<'a> {
         if let Some(Gap::Invalid(message)) = gap {
             return Some((Reason::InvalidSpec, message.clone()));
         }
-        if gap.is_none() && circumstances.resumed {
-            let run = self.run();
-            (run.stable_since, run.trouble, run.interrupted) = (None, Vec::new(), true);
+        if !is_blind(sightings) {
+            self.resume(circumstances.lapse);
         }
 
-        let passing_gap = matches!(gap, Some(Gap::Pending | Gap::Held(Reason::Disconnected, _)));
+        let passing_gap = gap.is_some_and(Gap::is_passing);
         let was_started = self.is_started();
         let turn = match self.is_armed() {
             true => self.follow(),
@@ -153,7 +152,13 @@ impl<'a> Step<'a> {
         }
         match gap {
             None => self.decide_in_sight(&words),
-            Some(Gap::Held(reason, cause)) => self.decide_out_of_sight(*reason, cause, &words),
+            Some(Gap::Held(reason, cause)) if is_blind(sightings) => self.decide_out_of_sight(*reason, cause, &words),
+            // Only something required is out of sight. It may be the target's own failure that keeps it away.
+            Some(Gap::Held(Reason::KindNotFound, _)) if !self.is_armed() => self.decide_in_sight(&words),
+            Some(Gap::Held(reason, cause)) => {
+                self.keep_stable_clock(false);
+                self.failure(&words).or_else(|| self.decide_out_of_sight(*reason, cause, &words))
+            }
             Some(_) => {
                 if self.is_started() && !was_started {
                     self.wait((Reason::Progressing, status.run.evidence.clone()));
@@ -161,6 +166,25 @@ impl<'a> Step<'a> {
                 None
             }
         }
+    }
+
+    /// Keeps time spent blind out of the clocks.
+    fn resume(&mut self, lapse: Option<Lapse>) {
+        let run = self.run();
+        match lapse {
+            None => return,
+            Some(Lapse::Brief(length)) => run.trouble.iter_mut().for_each(|it| it.since.0 = after(it.since.0, length)),
+            Some(Lapse::Long) => run.trouble.clear(),
+        }
+        (run.stable_since, run.interrupted) = (None, true);
+    }
+
+    /// Keeps the grace clocks, and gives the verdict once one has run out.
+    fn failure(&mut self, words: &Words<'_>) -> Option<Verdict> {
+        let (grace_period, now) = (self.input.plan.grace_period, self.input.now);
+        let findings = if self.is_started() { words.findings } else { &[] };
+        let (finding, end) = trouble::keep_clocks(self.run(), findings, grace_period, now)?;
+        self.confirmed_after(end).then(|| words.failed(finding, true))
     }
 
     /// Stores the baseline, if its time has come.
@@ -195,14 +219,14 @@ impl<'a> Step<'a> {
         let mut of_target = None;
         for ((index, (reference, _)), sighting) in (0..).zip(&self.input.plan.references).zip(self.input.sightings) {
             let Some(view) = &sighting.view else { continue };
-            let complete = sighting.gap.is_none();
+            let complete = sighting.gap.is_none() || view.rule.related.is_empty();
             if members::is_recorded(self.run(), index) || index == 0 {
                 // A kind that is no longer served says nothing about its objects.
                 if !matches!(sighting.gap, Some(Gap::Held(Reason::KindNotFound, _))) {
                     let changes = members::follow(self.run(), &Look { index, reference, view, complete, started });
                     of_target = of_target.or((index == 0).then_some((view, changes)));
                 }
-            } else if complete {
+            } else if sighting.gap.is_none() {
                 members::record(self.run(), index, view, Seen::Before);
             }
         }
@@ -297,10 +321,13 @@ impl<'a> Step<'a> {
         let settled = self.keep_stable_clock(stable && (self.is_started() || may_be_unchanged));
         let mut finishing = false;
         if self.is_started() {
-            let failure = trouble::keep_clocks(self.run(), words.findings, plan.grace_period, now);
+            if let Some(failure) = self.failure(words) {
+                return Some(failure);
+            }
             if let Some(settled) = settled {
                 self.wait(words.settling(&settled.cause));
-                finishing = self.run().interrupted || settled.at <= now;
+                finishing = (self.run().interrupted && !circumstances.overtime_spent) || settled.at <= now;
+                self.next.overtime = self.deadline().is_some_and(|deadline| deadline <= now);
                 let due = match circumstances.change {
                     Change::Unknown if settled.self_evident => return Some(words.succeeded()),
                     Change::Unknown => Some(settled.at),
@@ -311,8 +338,6 @@ impl<'a> Step<'a> {
                 if due.is_some_and(|due| self.confirmed_after(due)) {
                     return Some(words.succeeded());
                 }
-            } else if let Some((finding, _)) = failure.filter(|(_, end)| self.confirmed_after(*end)) {
-                return Some(words.failed(finding, true));
             }
         } else if let Some((settled, start_deadline)) = settled.zip(time(&self.next.status.start_deadline)) {
             if self.confirmed_after(settled.at.max(start_deadline)) {

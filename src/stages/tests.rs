@@ -36,7 +36,7 @@ impl Run {
             &Input { plan: &self.plan, sightings: &sightings, now: self.now, circumstances: self.circumstances },
         );
         self.status = serde_json::from_value(serde_json::to_value(&next.status).unwrap()).unwrap();
-        self.circumstances.resumed = self.sighting.gap.is_some();
+        self.circumstances.lapse = self.sighting.gap.as_ref().map(|_| Lapse::Long);
         next
     }
 
@@ -268,4 +268,37 @@ fn only_timeouts_and_the_ttl_leave_the_run_as_it_is() {
     );
     assert_ne!(plain, hash(json!({"runID": "2"})));
     assert_ne!(plain, hash(json!({"stableFor": "1s"})));
+}
+
+#[test]
+fn a_cut_connection_only_puts_the_grace_period_off() {
+    let mut run = Run::new(json!({"baseline": "None"}));
+    run.see(&[widget(1, 1, 1, false)]);
+    run.see(&[]);
+    run.pass(50);
+    run.circumstances.lapse = Some(Lapse::Brief(SignedDuration::from_secs(1)));
+    run.pass(1);
+    assert_eq!(run.pass(9), TargetNotFound);
+    assert_eq!(run.pass(1), TargetDeleted);
+}
+
+#[test]
+fn there_is_only_one_chance_to_settle_past_the_deadline() {
+    let mut run = Run::new(json!({"baseline": "None", "timeout": "10s", "stableFor": "20s"}));
+    run.see(&[widget(1, 1, 1, true)]);
+    run.lose_sight(Disconnected);
+    run.pass(60);
+    run.circumstances.overtime_spent = true;
+    assert_eq!(run.see(&[widget(1, 1, 1, true)]), TimedOut);
+}
+
+#[test]
+fn jobs_that_were_complete_at_the_baseline_are_no_success_once_deleted() {
+    use crate::rules::testing::{conditions, object};
+    let job = |name| object("batch/v1", "Job", name, "", conditions(&["Complete=True"]));
+    let mut run = Run::new(json!({"target": {"apiVersion": "batch/v1", "kind": "Job", "selector": {}, "minCount": 1}}));
+    assert_eq!(run.see(&[job("a"), job("b")]), Armed);
+    run.see(&[job("b")]);
+    run.see(&[]);
+    assert_eq!(run.pass(60), TargetNotFound);
 }

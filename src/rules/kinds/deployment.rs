@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    api::Progress,
+    api::{Progress, Reason},
     rules::{
         Assessment, Course, Object, Related, Rule, Starts, Subject,
         condition::Condition,
@@ -97,6 +97,17 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     // The Deployment's own condition may be about an old ReplicaSet.
     if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
         note_refusal(&mut it, subject, reporter);
+    }
+    // This one is written without observedGeneration, so it must not be taken for stale.
+    let no_set =
+        Condition::find(json, "Progressing").filter(|it| it.reason() == "ReplicaSetCreateError" && current.is_none());
+    if let Some(refusal) = no_set {
+        let finding = workload::refused(subject, refusal.message());
+        it.block(finding.trouble(
+            Reason::TargetFailed,
+            Course::Active,
+            subject.trouble_identity("ReplicaSetCreateError"),
+        ));
     }
     if !it.is_stable() {
         note_standstill(&mut it, subject, sets.is_some(), current.map(|(set, _)| *set));

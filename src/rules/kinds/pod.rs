@@ -24,6 +24,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let Some(pod) = Pod::new(subject.object, true) else { return Assessment::with(Verdict::Unknown, "it is no pod") };
     let facts = pod.facts;
     let mut it = match facts.phase {
+        // The kubelet gives a deleted pod a final phase, which says only how it took the signal.
+        _ if pod.object.deletion.is_some() && !facts.runs_once => Assessment::new(false, "it is being deleted"),
         "Succeeded" => Assessment { finished: true, ..Assessment::new(true, "Succeeded") },
         "Failed" => {
             let cause = pod.diagnose(subject.now).unwrap_or_else(|| pod.finding("Failed", ""));

@@ -138,6 +138,7 @@ fn deployments() {
         web(json!({"status": {"availableReplicas": 0, "conditions": [
             {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": message}]}}))
     };
+    let no_set = json!({"type": "Progressing", "status": "False", "reason": "ReplicaSetCreateError", "message": "exceeded quota"});
     let surging = || web(json!({"status": {"replicas": 2}}));
     assert_verdicts(&[
         (scene(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
@@ -148,6 +149,19 @@ fn deployments() {
         (scene(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]), Progressing, "Pod/old"),
         (scene(overdue("web-2"), &[]), Failing, "ProgressDeadlineExceeded"),
         (scene(overdue("web-1"), &[]), Progressing, ""),
+        (
+            scene(
+                surging(),
+                &[new(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}})))],
+            ),
+            Progressing,
+            "Evicted",
+        ),
+        (
+            vec![web(json!({"metadata": {"generation": 2}, "status": {"conditions": [no_set]}})), set("1", json!({}))],
+            Failing,
+            "exceeded quota",
+        ),
         (
             scene(web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})), &[old(json!({}))]),
             Progressing,
@@ -166,6 +180,9 @@ fn deployments() {
 fn jobs_and_pods() {
     let job = |states: &[&str]| object("batch/v1", "Job", "job", "", conditions(states));
     let bare = |rest: Value| vec![pod("p", "", rest)];
+    let deleted = |phase: &str| {
+        bare(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:30Z"}, "status": {"phase": phase}}))
+    };
     let crashed = |started: &str, ready: bool| {
         let container =
             json!({"name": "app", "ready": ready, "restartCount": 1, "state": {"running": {"startedAt": started}}});
@@ -182,6 +199,8 @@ fn jobs_and_pods() {
         (bare(json!({"spec": {"restartPolicy": "Never"}})), Progressing, "runs to completion"),
         (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
         (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
+        (deleted("Failed"), Progressing, "being deleted"),
+        (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
         (crashed("2029-12-01T00:00:00Z", false), Progressing, "NotReady"),
     ]);
@@ -215,4 +234,12 @@ fn services_and_claims() {
         (claim("Pending", ""), Progressing, "no volume"),
         (claim("Lost", ""), Failing, "Lost"),
     ]);
+}
+
+#[test]
+fn a_crash_keeps_its_clock_behind_a_container_that_is_not_ready() {
+    let running = json!({"running": {"startedAt": "2029-12-31T23:59:59Z"}});
+    let containers = json!([{"name": "app", "ready": true, "restartCount": 2, "state": running}, {"name": "proxy", "state": running}]);
+    let pod = pod("p", "", merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": containers}})));
+    assert_eq!(Scene::new(&[pod]).assess().findings[0].trouble.as_ref().unwrap().course, crate::rules::Course::Dormant);
 }

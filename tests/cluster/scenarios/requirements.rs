@@ -135,3 +135,16 @@ fn an_absent_requirement_holds_the_run_until_nothing_matches() {
 
     watch.ends("RolledOut");
 }
+
+#[test]
+fn a_target_fails_though_the_kind_that_it_was_to_install_never_comes() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, json!({}));
+    let unserved = json!({"apiVersion": "example.com/v1", "kind": "Gadget", "name": "first"});
+    let mut watch = scene.arm(json!({"target": web.reference(), "requires": [unserved], "failureGracePeriod": "2s"}));
+    watch.waits_as("KindNotFound");
+
+    web.set_image("web:2.unpullable");
+
+    watch.ends("PodFailed").assert_mentions(&["web:2.unpullable"]);
+}
