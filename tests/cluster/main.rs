@@ -28,6 +28,7 @@ mod controller {
     mod access;
     mod edits;
     mod examples;
+    mod helm;
     mod kubectl;
     mod observability;
     mod replicas;

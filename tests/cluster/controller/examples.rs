@@ -23,7 +23,8 @@ macro_rules! recipes {
         fn every_file_is_played() {
             let files = std::fs::read_dir(in_repository("examples")).unwrap();
             let files: BTreeSet<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
-            assert_eq!(files, BTreeSet::from([$(format!("{}.yaml", $name)),*]));
+            // The chart in `gating` is played by the tests in `helm.rs`.
+            assert_eq!(files, BTreeSet::from(["gating".to_owned(), $(format!("{}.yaml", $name)),*]));
         }
     };
 }
