@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Prints a directory that holds the programs the tests need.
 #
-#   tests/tools.sh [PROGRAM...]     default: all five
+#   tests/tools.sh [PROGRAM...]     default: all but kubelet and kube-scheduler
 #
 # Each comes from KUBEBUILDER_ASSETS or PATH. Otherwise a pinned version is installed into the
 # user's cache directory: with micromamba if there is one, else from its maker's downloads.
@@ -80,6 +80,7 @@ install_pinned() {
     etcd) package=etcd version=$etcd_conda_version ;;
     helm) package=kubernetes-helm version=$helm_version ;;
     kubectl) package=kubernetes-client version=$kubernetes_version ;;
+    kubelet) package=kubernetes-node version=$kubernetes_version ;;
     *) package=kubernetes-server version=$kubernetes_version ;;
   esac
   if ! type -P micromamba >/dev/null; then
@@ -112,7 +113,7 @@ mkdir -p "$cache/sets"
 paths=()
 for program; do
   case $program in
-    etcd | kube-apiserver | kube-controller-manager | kubectl | helm) ;;
+    etcd | kube-apiserver | kube-controller-manager | kube-scheduler | kubelet | kubectl | helm) ;;
     *) fail "unknown program $program" ;;
   esac
   path=$(find_installed "$program")

@@ -12,7 +12,7 @@ use crate::support::objects::{DAEMON_SET, JOB};
 use crate::support::sandbox::{Sandbox, poll};
 use crate::support::scene::Scene;
 use crate::support::workloads::pod_spec;
-use crate::support::{condition, merged};
+use crate::support::{condition, in_repository, merged};
 
 const VICTIM: &str = "ROLLOUTWATCH_SANDBOX_VICTIM";
 
@@ -99,4 +99,18 @@ fn a_dead_node_makes_its_daemon_pod_unready_until_it_returns() {
     agent.until("lose a pod", ready(1));
     node.set_node_ready(true);
     agent.until("recover", ready(2));
+}
+
+/// `make test-node` holds a real kubelet to the same list.
+#[test]
+fn pods_have_the_statuses_that_a_real_kubelet_gives_them() {
+    let scene = Scene::shared();
+    let cluster = &scene.cluster;
+    let path = format!("{}:{}", cluster.tools_directory().display(), std::env::var("PATH").unwrap());
+    for pod in ["ready", "unpullable", "crashing"] {
+        let mut script = cluster.sandbox.command(&in_repository("tests/node/statuses.sh"));
+        script.args([&scene.namespace, pod]).env("KUBECONFIG", &cluster.kubeconfig).env("PATH", &path);
+        let output = script.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    }
 }

@@ -1,0 +1,174 @@
+# shellcheck shell=bash
+# What `make test-node` checks. Sourced by checks.sh; each function stops at its first failing command.
+
+: "${here:?}"
+patience=--timeout=3m
+system=--namespace=rolloutwatch-system
+chart=(rolloutwatch "$here/../../charts/rolloutwatch" "$system" --wait "$patience"
+  --set image.repository=localhost/rolloutwatch --set image.tag=test)
+# In the network namespace, where nothing listens.
+unpullable=127.0.0.1:1/app:unpullable
+
+# deploy NAME REPLICAS
+deploy() {
+  kubectl create -f - <<YAML
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: $1}
+spec:
+  replicas: $2
+  selector: {matchLabels: {app: $1}}
+  template:
+    metadata: {labels: {app: $1}}
+    spec:
+      containers: [{name: app, image: "localhost/app:1", readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1}}]
+YAML
+  kubectl rollout status "deployment/$1" "$patience"
+}
+
+# roll_out NAME REPLICAS IMAGE: makes a Deployment and a watch, and changes the image once the watch is armed.
+roll_out() {
+  deploy "$1" "$2"
+  kubectl create -f - <<YAML
+apiVersion: rolloutwatch.io/v1alpha1
+kind: RolloutWatch
+metadata: {name: $1}
+spec:
+  target: {apiVersion: apps/v1, kind: Deployment, name: $1}
+  failureGracePeriod: 5s
+YAML
+  kubectl wait "rw/$1" --for=condition=StableBeforeStarting "$patience"
+  kubectl set image "deployment/$1" "app=$3"
+  kubectl wait "rw/$1" --for=condition=Started "$patience"
+}
+
+# done_field NAME FIELD
+done_field() {
+  kubectl get "rw/$1" -o "jsonpath={.status.conditions[?(@.type=='Done')].$2}"
+}
+
+# ends NAME REASON ERROR [FACT...]: the facts must be in the message.
+ends() {
+  local fact
+  kubectl wait "rw/$1" --for=condition=Done "$patience"
+  [[ $(done_field "$1" reason) == "$2" ]]
+  kubectl wait "rw/$1" --for="condition=Error=$3" --timeout=0
+  for fact in "${@:4}"; do [[ $(done_field "$1" message) == *"$fact"* ]]; done
+}
+
+# Lets the held pod of a rollout turn ready, and expects that, and nothing earlier, to end the run.
+release_and_succeed() {
+  local pod
+  [[ $(done_field "$1" status) == False ]]
+  pod=$(kubectl get pods -l "app=$1" -o json |
+    jq -er '.items[] | select(.spec.containers[0].image == "localhost/app:held").metadata.name')
+  eventually kubectl exec "$pod" -- touch /released
+  ends "$1" RolledOut False
+}
+
+# Prints the name of the pod that holds the Lease.
+leader() {
+  kubectl get lease/rolloutwatch "$system" -o json | jq -er '.spec.holderIdentity // "" | split("_")[0] // empty'
+}
+
+leader_is_none_of() {
+  local pod
+  pod=$(leader) && [[ " $* " != *" $pod "* ]]
+}
+
+controller_pods() {
+  kubectl get pods "$system" -o 'jsonpath={.items[*].metadata.name}'
+}
+
+the_image_is_one_small_static_file_run_as_non_root() {
+  local config layer
+  mkdir image files
+  tar -xf rolloutwatch.tar -C image
+  for layer in $(jq -r '.[0].Layers[]' image/manifest.json); do tar -xf "image/$layer" -C files; done
+  [[ $(find files -mindepth 1) == files/rolloutwatch ]]
+  # With no library in reach, only a static program runs.
+  chroot --userspec=65532:65532 files /rolloutwatch --version
+  config=image/$(jq -r '.[0].Config' image/manifest.json)
+  jq -e '.config.Entrypoint == ["/rolloutwatch"] and (.config.User | test("^[1-9][0-9]*(:[1-9][0-9]*)?$"))' "$config"
+  (($(stat --format=%s rolloutwatch.tar) <= 20000000))
+}
+
+the_node_starts() {
+  start_cluster
+  [[ -z $(ip route show default) ]]
+}
+
+the_chart_installs_under_the_restricted_profile() {
+  kubectl create namespace rolloutwatch-system
+  kubectl label namespace rolloutwatch-system pod-security.kubernetes.io/enforce=restricted
+  helm install "${chart[@]}"
+  kubectl wait deployment/rolloutwatch "$system" --for='jsonpath={.status.readyReplicas}=2' "$patience"
+  eventually leader
+}
+
+a_good_rollout_succeeds() {
+  roll_out good 2 localhost/app:2
+  ends good RolledOut False
+  kubectl get deployment/good -o json | jq -e '.status | [.replicas, .updatedReplicas, .readyReplicas] == [2, 2, 2]'
+}
+
+an_unpullable_image_fails() {
+  roll_out unpullable 1 "$unpullable"
+  ends unpullable PodFailed True "$unpullable" "connection refused"
+}
+
+a_crashing_container_fails() {
+  roll_out crashing 1 localhost/app:exits-3
+  ends crashing PodFailed True "container app" "exited with code 3"
+}
+
+run_prints_the_log_of_a_crashing_container() {
+  local output status=0
+  deploy logged 1
+  output=$(files/rolloutwatch run deploy/logged --failure-grace-period 5s "$patience" -- \
+    kubectl set image deploy/logged app=localhost/app:exits-3 2>&1) || status=$?
+  [[ $status == 1 && $output == *"opening the ledger"* && $output == *"the ledger is 42 pages short"* ]]
+}
+
+ready_pods_have_the_listed_statuses() {
+  "$here/statuses.sh" default ready
+}
+
+unpullable_pods_have_the_listed_statuses() {
+  "$here/statuses.sh" default unpullable
+}
+
+crashing_pods_have_the_listed_statuses() {
+  "$here/statuses.sh" default crashing
+}
+
+a_run_survives_the_deletion_of_the_leader() {
+  local deleted
+  roll_out failover 1 localhost/app:held
+  deleted=$(leader)
+  kubectl delete pod "$deleted" "$system" "$patience"
+  eventually leader_is_none_of "$deleted"
+  release_and_succeed failover
+}
+
+a_run_survives_an_upgrade_of_the_chart() {
+  local old
+  kubectl rollout status deployment/rolloutwatch "$system" "$patience"
+  roll_out upgrade 1 localhost/app:held
+  read -ra old <<<"$(controller_pods)"
+  helm upgrade "${chart[@]}" --set podAnnotations.upgraded=once
+  kubectl wait pod "${old[@]}" "$system" --for=delete "$patience"
+  eventually leader_is_none_of "${old[@]}"
+  release_and_succeed upgrade
+}
+
+uninstalling_leaves_the_crd_and_the_watches() {
+  local pods watches
+  watches=$(kubectl get rw -o 'jsonpath={.items[*].metadata.uid}')
+  read -ra pods <<<"$(controller_pods)"
+  helm uninstall rolloutwatch "$system" --wait "$patience"
+  kubectl wait pod "${pods[@]}" "$system" --for=delete "$patience"
+  kubectl get crd/rolloutwatches.rolloutwatch.io -o json | jq -e '.metadata.deletionTimestamp == null'
+  [[ -n $watches && $(kubectl get rw -o 'jsonpath={.items[*].metadata.uid}') == "$watches" ]]
+  ends good RolledOut False
+}
