@@ -2,7 +2,7 @@
 TEST_THREADS ?= 16
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-install lint generate demo cluster
+.PHONY: help test test-monitoring test-node test-install lint generate demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,6 +15,9 @@ test-install: ## Install from a packaged crate and from git, and try both
 
 test-monitoring: ## Check the metrics, alerts and dashboard; needs promtool
 	cargo test --locked --test cluster promtool -- --ignored
+
+test-node: ## Build the image, and test it and the chart on a real kubelet; needs root
+	tests/node/run.sh
 
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
 	cargo fmt --check

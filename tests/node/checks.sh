@@ -11,15 +11,6 @@ source "$here/cluster.sh"
 # shellcheck source=tests/node/scenarios.sh
 source "$here/scenarios.sh"
 
-# Repeats a command until it succeeds.
-eventually() {
-  local output deadline=$((SECONDS + 180))
-  until output=$("$@" 2>&1); do
-    ((SECONDS < deadline)) || { echo "never succeeded: $*: $output" && return 1; }
-    sleep 0.2
-  done
-}
-
 # check FUNCTION: fails at the function's first failing command. Never call it as a condition,
 # where bash would ignore `set -e`.
 check() {

@@ -5,6 +5,15 @@
 apiserver=10.96.0.1
 node=10.88.0.1
 
+# Repeats a command until it succeeds.
+eventually() {
+  local output deadline=$((SECONDS + 180))
+  until output=$("$@" 2>&1); do
+    ((SECONDS < deadline)) || { echo "never succeeded: $*: $output" && return 1; }
+    sleep 0.2
+  done
+}
+
 # serve PROGRAM [ARGUMENT...]
 serve() {
   "$@" &>"logs/$1.log" &

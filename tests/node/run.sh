@@ -12,8 +12,8 @@ fail() {
 }
 
 ((EUID == 0)) || fail "a kubelet needs root; try: sudo --preserve-env env \"PATH=\$PATH\" make test-node"
-packages='buildah busybox-static containerd containernetworking-plugins iproute2 iptables jq runc'
-for program in buildah busybox containerd ctr ip iptables jq runc /usr/lib/cni/bridge; do
+packages='buildah busybox-static containerd containernetworking-plugins iproute2 iptables jq procps runc'
+for program in buildah busybox containerd ctr ip iptables jq pgrep runc /usr/lib/cni/bridge; do
   type -P "$program" >/dev/null || fail "$program is missing; on Debian: apt-get install $packages"
 done
 if ldd "$(type -P busybox)" &>/dev/null; then fail "busybox must be static; on Debian: apt-get install busybox-static"; fi
@@ -36,9 +36,9 @@ remove_cgroups() {
 
 clean_up() {
   trap '' INT TERM
-  if [[ -n $namespaces ]]; then
+  if [[ -n $namespaces && -n $(jobs -pr) ]]; then
     # Ending the first process, rather than unshare, lets `wait` return only when all are gone.
-    pkill -KILL --parent "$namespaces" || kill -KILL "$namespaces" 2>/dev/null || true
+    kill -KILL "$(pgrep --parent "$namespaces" || echo "$namespaces")" 2>/dev/null || true
     wait "$namespaces" 2>/dev/null || true
   fi
   remove_cgroups
@@ -62,7 +62,4 @@ fi
 setpriv --pdeathsig KILL unshare --net --mount --pid --mount-proc --kill-child \
   env --ignore-environment PATH="$tools:$PATH" HOME="$work" tests/node/checks.sh "$work" &
 namespaces=$!
-status=0
-wait "$namespaces" || status=$?
-namespaces=""
-exit "$status"
+wait "$namespaces"
