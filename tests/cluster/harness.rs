@@ -107,7 +107,7 @@ fn pods_have_the_statuses_that_a_real_kubelet_gives_them() {
     let scene = Scene::shared();
     let cluster = &scene.cluster;
     let path = format!("{}:{}", cluster.tools_directory().display(), std::env::var("PATH").unwrap());
-    for pod in ["ready", "unpullable", "crashing"] {
+    for pod in ["ready", "unpullable", "crashing", "relapsing"] {
         let mut script = cluster.sandbox.command(&in_repository("tests/node/statuses.sh"));
         script.args([&scene.namespace, pod]).env("KUBECONFIG", &cluster.kubeconfig).env("PATH", &path);
         let output = script.output().unwrap();

@@ -113,6 +113,7 @@ pause trap exit TERM; sleep 86400 & wait
 2 $serve
 held until [ -e /released ]; do sleep 0.2; done; $serve
 exits-3 echo opening the ledger; echo the ledger is 42 pages short >&2; exit 3
+exits-3.after-5 httpd; sleep 5; exit 3
 TAGS
 }
 

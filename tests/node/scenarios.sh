@@ -142,6 +142,10 @@ crashing_pods_have_the_listed_statuses() {
   "$here/statuses.sh" default crashing
 }
 
+relapsing_pods_have_the_listed_statuses() {
+  "$here/statuses.sh" default relapsing
+}
+
 a_run_survives_the_deletion_of_the_leader() {
   local deleted
   roll_out failover 1 localhost/app:held

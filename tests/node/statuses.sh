@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
 # Runs a pod and holds its statuses to statuses.txt. The real kubelet and the simulated one both must pass.
 #
-#   tests/node/statuses.sh NAMESPACE ready|unpullable|crashing
+#   tests/node/statuses.sh NAMESPACE ready|unpullable|crashing|relapsing
 set -euo pipefail
 namespace=$1 pod=$2
 here=$(dirname "$0")
-declare -A images=([ready]=localhost/app:1 [unpullable]=127.0.0.1:1/app:unpullable [crashing]=localhost/app:exits-3)
+declare -A images=(
+  [ready]=localhost/app:1
+  [unpullable]=127.0.0.1:1/app:unpullable
+  [crashing]=localhost/app:exits-3
+  [relapsing]=localhost/app:exits-3.after-5
+)
 
 declare -A listed=() awaited=()
 while read -r pods need shape; do
