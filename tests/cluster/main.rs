@@ -26,6 +26,8 @@ mod standalone {
 /// These are about the controller, or a RolloutWatch as a stored object.
 mod controller {
     mod access;
+    mod admission;
+    mod chart;
     mod edits;
     mod examples;
     mod helm;

@@ -5,12 +5,12 @@ use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::PATIENCE;
 use super::cluster::{Cluster, succeed};
 use super::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING};
-use super::sandbox::{Port, Server};
+use super::sandbox::{Port, Server, poll};
+use super::{PATIENCE, items};
 
 /// The name of the Helm release, its namespace and its ServiceAccount.
 pub const RELEASE: &str = "rolloutwatch";
@@ -40,6 +40,23 @@ impl Cluster {
         }));
     }
 
+    /// Whether RBAC allows `request`, such as `get pods -n web`.
+    pub fn allows(&self, user: &str, request: &str) -> bool {
+        let output =
+            self.tool("kubectl").args(["auth", "can-i", "--as", user]).args(request.split(' ')).output().unwrap();
+        match String::from_utf8_lossy(&output.stdout).split_whitespace().next() {
+            Some("yes") => true,
+            Some("no") => false,
+            _ => panic!("no answer to {request}: {output:?}"),
+        }
+    }
+
+    /// Grants take a moment to be aggregated, and to reach the authorizer.
+    #[track_caller]
+    pub fn until_allowed(&self, user: &str, request: &str) {
+        assert!(poll(|| self.allows(user, request).then_some(())).is_some(), "{user} may not {request}");
+    }
+
     /// The binary under test.
     pub fn rolloutwatch(&self, kubeconfig: &Path) -> Command {
         let mut command = self.sandbox.command(&binary());
@@ -49,8 +66,21 @@ impl Cluster {
 
     /// Returns once the controller says that it is ready.
     pub fn start_controller(&self, arguments: &[&str]) -> Controller {
+        self.start_controller_as(RELEASE, RELEASE, arguments)
+    }
+
+    /// As a pod of this Deployment would run: under its ServiceAccount, with its arguments but for the address.
+    pub fn start_controller_of(&self, deployment: &Value) -> Controller {
+        let pod = &deployment["spec"]["template"]["spec"];
+        let arguments: Vec<_> = items(&pod["containers"][0]["args"]).iter().filter_map(Value::as_str).collect();
+        let ["controller", "--listen", _, arguments @ ..] = &arguments[..] else { panic!("unexpected {arguments:?}") };
+        let namespace = deployment["metadata"]["namespace"].as_str().unwrap();
+        self.start_controller_as(namespace, pod["serviceAccountName"].as_str().unwrap(), arguments)
+    }
+
+    fn start_controller_as(&self, namespace: &str, account: &str, arguments: &[&str]) -> Controller {
         let port = Port::reserve();
-        let mut command = self.rolloutwatch(&self.kubeconfig_for_service_account(RELEASE, RELEASE));
+        let mut command = self.rolloutwatch(&self.kubeconfig_for_service_account(namespace, account));
         command.args(["controller", "--listen", &port.address()]).args(arguments);
         let mut process = self.sandbox.start(&format!("controller-{}", port.number), &mut command);
         process.wait_until_ready(|| get(&port, "/readyz").is_some());

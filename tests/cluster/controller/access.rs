@@ -11,7 +11,7 @@ fn gadgets(api_version: &'static str) -> Kind {
     Kind::namespaced(api_version, "Gadget", "gadgets")
 }
 
-fn definition(kind: Kind) -> Value {
+pub fn definition(kind: Kind) -> Value {
     let group = kind.resource().group;
     json!({
         "metadata": {"name": format!("{}.{group}", kind.plural)},
