@@ -73,7 +73,7 @@ impl Cluster {
         };
         cluster.install_foreign_crds(|file| !file.starts_with(OLDER_CLUSTER_API));
         for name in ["node-a", "node-b", "node-c"] {
-            cluster.add_node(name, json!({kubelet::GENERAL_PURPOSE: "true"}));
+            cluster.add_node(name, json!({kubelet::GENERAL_PURPOSE: "true", "kubernetes.io/os": "linux"}));
         }
         cluster.wait_for_service_account("default");
         cluster

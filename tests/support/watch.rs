@@ -132,7 +132,8 @@ impl Watch {
 
     #[track_caller]
     pub fn waits_as(&mut self, reason: &str) -> Report {
-        self.waits(reason, |report| report.reason() == reason)
+        // A run whose first read is slow says so, under the reason WaitingForStable.
+        self.waits(reason, |report| report.reason() == reason && !report.message().starts_with("Reading "))
     }
 
     #[track_caller]

@@ -146,7 +146,6 @@ fn helm_3_follows_the_verdict_through_a_hook() {
 #[test]
 fn helm_3_and_4_install_upgrade_and_remove_the_controller() {
     let cluster = Cluster::start();
-    cluster.add_node("linux", json!({"kubernetes.io/os": "linux"}));
     let crd = cluster.object(CRD, "", "rolloutwatches.rolloutwatch.io");
     let deployment = cluster.object(DEPLOYMENT, RELEASE, RELEASE);
     for program in [&*HELM_3, &*HELM_4] {
