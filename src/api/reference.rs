@@ -32,7 +32,7 @@ pub struct Reference {
     pub min_count: Option<i32>,
     /// With `selector`: names to leave out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 100), inner(length(min = 1, max = 253)))]
+    #[schemars(length(max = validation::MAX_LISTED), inner(length(min = 1, max = 253)))]
     pub exclude: Vec<String>,
     /// Where the objects are. Default: the watch's own namespace.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -12,11 +12,11 @@ use super::validation;
 pub struct Selector {
     /// Labels that an object must carry, with these values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = 32, "additionalProperties" = validation::label_value_schema()))]
+    #[schemars(extend("maxProperties" = validation::MAX_TERMS, "additionalProperties" = validation::label_value_schema()))]
     pub match_labels: BTreeMap<String, String>,
     /// Further requirements on an object's labels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 32))]
+    #[schemars(length(max = validation::MAX_TERMS))]
     pub match_expressions: Vec<Requirement>,
 }
 
@@ -31,7 +31,7 @@ pub struct Requirement {
     pub operator: Operator,
     /// The values, for In and NotIn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 100), extend("items" = validation::label_value_schema()))]
+    #[schemars(length(max = validation::MAX_LISTED), extend("items" = validation::label_value_schema()))]
     pub values: Vec<String>,
 }
 

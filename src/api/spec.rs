@@ -127,7 +127,7 @@ pub struct Expect {
     pub image: Option<String>,
     /// The target carries these annotations.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = 32, "additionalProperties" = {"type": "string", "maxLength": validation::MAX_EXPECTED_TEXT}))]
+    #[schemars(extend("maxProperties" = validation::MAX_TERMS, "additionalProperties" = {"type": "string", "maxLength": validation::MAX_EXPECTED_TEXT}))]
     pub annotations: BTreeMap<String, String>,
     /// This CEL expression is true of the target.
     #[serde(skip_serializing_if = "Option::is_none")]

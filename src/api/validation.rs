@@ -1,7 +1,7 @@
 //! What makes a spec senseless. Each rule stands twice, side by side: in CEL for the apiserver, and in Rust for
 //! the command line, which has no apiserver to ask.
 
-use std::sync::LazyLock;
+use std::{ops::RangeInclusive, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -11,6 +11,10 @@ use super::{Baseline, Expect, IfUnchanged, Operator, Reference, Requirement, Rol
 pub const MAX_REQUIRES: usize = 8;
 pub const MAX_EXPRESSION_LENGTH: usize = 4096;
 pub const MAX_EXPECTED_TEXT: usize = 1024;
+/// Of annotations in `expect`, and of labels and expressions in a selector.
+pub const MAX_TERMS: usize = 32;
+/// Of names in `exclude`, and of values in a selector's expression.
+pub const MAX_LISTED: usize = 100;
 
 pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";
 pub const TYPE_NAME: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
@@ -187,13 +191,15 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), String> {
         duration.map(|duration| duration.length()).transpose().map_err(|error| format!("spec.{field}: {error}"))?;
     }
     apply(SPEC, spec, "spec")?;
-    within("spec", "requires (its length)", spec.requires.len() as i64, 0, MAX_REQUIRES as i64)?;
+    sized("spec", "requires", spec.requires.len(), 0..=MAX_REQUIRES)?;
+    texts("spec", "runID", &spec.run_id, 0..=MAX_EXPECTED_TEXT)?;
     within("spec", "ttlSecondsAfterFinished", spec.ttl_seconds_after_finished.unwrap_or(0).into(), 0, i64::MAX)?;
     if let Some(expect) = &spec.expect {
         apply(EXPECT, expect, "spec.expect")?;
         within("spec.expect", "generation", expect.generation.unwrap_or(1), 1, i64::MAX)?;
-        let longest = expect.annotations.values().chain(&expect.image).map(|text| text.chars().count()).max();
-        within("spec", "expect (a value's length)", longest.unwrap_or(0) as i64, 0, MAX_EXPECTED_TEXT as i64)?;
+        texts("spec.expect", "image", &expect.image, 1..=MAX_EXPECTED_TEXT)?;
+        sized("spec.expect", "annotations", expect.annotations.len(), 0..=MAX_TERMS)?;
+        texts("spec.expect", "annotations", expect.annotations.values(), 0..=MAX_EXPECTED_TEXT)?;
     }
     spec.references()
         .enumerate()
@@ -206,10 +212,12 @@ fn validate_reference(it: &Reference, path: &str) -> Result<(), String> {
     spelled(path, if it.kind.is_some() { "kind" } else { "resource" }, it.type_name(), TYPE_NAME)?;
     it.namespace.iter().try_for_each(|namespace| spelled(path, "namespace", namespace, NAMESPACE))?;
     if let Some(condition) = &it.condition {
-        within(path, "condition.type (its length)", condition.type_.chars().count() as i64, 1, 316)?;
+        texts(path, "condition.type", [&condition.type_], 1..=316)?;
         spelled(path, "condition.status", &condition.status, CONDITION_STATUS)?;
     }
-    within(path, "name (its length)", it.name.as_ref().map_or(1, |name| name.chars().count() as i64), 1, 253)?;
+    texts(path, "name", &it.name, 1..=253)?;
+    sized(path, "exclude", it.exclude.len(), 0..=MAX_LISTED)?;
+    texts(path, "exclude", &it.exclude, 1..=253)?;
     within(path, "minCount", it.min_count.unwrap_or(0).into(), 0, 1000)?;
     for (field, selector) in [("selector", &it.selector), ("nodeSelector", &it.node_selector)] {
         selector.iter().try_for_each(|selector| validate_selector(selector, &format!("{path}.{field}")))?;
@@ -218,12 +226,17 @@ fn validate_reference(it: &Reference, path: &str) -> Result<(), String> {
 }
 
 pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), String> {
+    sized(path, "matchLabels", selector.match_labels.len(), 0..=MAX_TERMS)?;
+    texts(path, "matchLabels", selector.match_labels.values(), 0..=63)?;
+    sized(path, "matchExpressions", selector.match_expressions.len(), 0..=MAX_TERMS)?;
     for (key, value) in &selector.match_labels {
         spelled(path, "matchLabels", key, LABEL_KEY)?;
         spelled(path, "matchLabels", value, LABEL_VALUE)?;
     }
     for requirement in &selector.match_expressions {
         apply(REQUIREMENT, requirement, &format!("{path}.matchExpressions"))?;
+        sized(path, "matchExpressions.values", requirement.values.len(), 0..=MAX_LISTED)?;
+        texts(path, "matchExpressions.values", &requirement.values, 0..=63)?;
         spelled(path, "matchExpressions.key", &requirement.key, LABEL_KEY)?;
         requirement.values.iter().try_for_each(|value| spelled(path, "matchExpressions.values", value, LABEL_VALUE))?;
     }
@@ -244,6 +257,19 @@ fn within(path: &str, field: &str, value: i64, least: i64, most: i64) -> Result<
         _ if value > most => Err(format!("{path}.{field}: {value} is above the limit of {most}")),
         _ => Ok(()),
     }
+}
+
+fn sized(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), String> {
+    within(path, &format!("{field} (its length)"), length as i64, *range.start() as i64, *range.end() as i64)
+}
+
+fn texts<'a>(
+    path: &str,
+    field: &str,
+    texts: impl IntoIterator<Item = &'a String>,
+    range: RangeInclusive<usize>,
+) -> Result<(), String> {
+    texts.into_iter().try_for_each(|text| sized(path, field, text.chars().count(), range.clone()))
 }
 
 fn spelled(path: &str, field: &str, text: &str, pattern: &str) -> Result<(), String> {
