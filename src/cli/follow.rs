@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     api::{Baseline, Outcome, Reason, Reference, RolloutWatchStatus},
-    engine::{Access, Breadth, Engine, Options, RunId, sleep_until},
+    engine::{Access, Beginning, Breadth, Engine, Options, RunId, sleep_until},
     observe::now,
     stages::{self, Change, Dialect, Plan},
 };
@@ -52,7 +52,8 @@ pub async fn run(
     let (client, namespace) = (connection.client().await?, spec::namespace(connection, &watch).await?);
     let mut engine = Engine::new(client.clone(), OPTIONS);
     let change = if command.is_some() { Change::UnderWay } else { Change::Unknown };
-    engine.insert(RUN, &namespace, plan, RolloutWatchStatus::default(), change);
+    let status = RolloutWatchStatus::default();
+    engine.insert(RUN, Beginning { namespace: &namespace, plan, status, since: now(), change });
     let follower = Follower {
         client,
         namespace,

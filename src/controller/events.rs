@@ -51,6 +51,10 @@ impl Events {
         }
     }
 
+    pub fn are_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     pub fn next(&mut self) -> Option<impl Future<Output = ()> + use<>> {
         let (watch, type_, reason, note) = self.waiting.pop_front()?;
         // A recorder of its own, because a shared one would fold a second run's Event into the first run's note.

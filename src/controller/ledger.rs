@@ -18,11 +18,11 @@ use super::{
     lease::Mandate,
     server::Health,
     stored::{self, Stored},
-    writes::{self, Queue, Slot, Urgency},
+    writes::{self, Brake, Queue, Slot, Urgency},
 };
 use crate::{
     api::RolloutWatchStatus,
-    engine::{Engine, RunId, sleep_until},
+    engine::{Beginning, Engine, RunId, sleep_until},
     observe::{Backoff, Event, Failure, now},
     rules::{self, hash::Uid},
     stages::{self, Change, Dialect, Plan},
@@ -30,9 +30,13 @@ use crate::{
 
 const CONCURRENT_WRITES: usize = 16;
 const CONCURRENT_EVENTS: usize = 2;
+/// Events wait for a lull of this length, because the apiserver would serve them at the cost of statuses.
+const LULL: SignedDuration = SignedDuration::from_millis(50);
 const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
 /// A verdict often follows within this time, and would have to wait behind the write.
 const PROGRESS_DELAY: SignedDuration = SignedDuration::from_millis(250);
+/// "Reading" is worth a write only if the read is slow.
+const UNREAD_DELAY: SignedDuration = SignedDuration::from_secs(2);
 
 struct Written {
     id: RunId,
@@ -47,12 +51,14 @@ pub struct Ledger {
     /// Replaces the connection that brings the watches.
     kick: Arc<Notify>,
     entries: HashMap<RunId, Box<Entry>>,
-    /// For each namespace whose watches are being listed, those seen so far.
-    listed: HashMap<String, HashSet<RunId>>,
+    /// For each namespace whose watches are being listed: when the first page came, and the watches seen so far.
+    listed: HashMap<String, (Timestamp, HashSet<RunId>)>,
     health: Arc<Health>,
     mandate: Mandate,
     queue: Queue,
+    brake: Brake,
     writes: JoinSet<Written>,
+    written_at: Timestamp,
     events: Events,
     event_writes: JoinSet<()>,
 }
@@ -69,7 +75,9 @@ impl Ledger {
             health,
             mandate,
             queue: Queue::default(),
+            brake: Brake::default(),
             writes: JoinSet::new(),
+            written_at: Timestamp::UNIX_EPOCH,
             event_writes: JoinSet::new(),
         }
     }
@@ -80,19 +88,19 @@ impl Ledger {
         match event {
             Event::Listing => _ = self.listed.remove(namespace),
             Event::Page(watches) => {
-                for watch in watches {
-                    self.listed.entry(namespace.into()).or_default().insert(id(&watch));
-                    self.take_in(id(&watch), *watch);
-                }
+                let (since, listed) = self.listed.entry(namespace.into()).or_insert_with(|| (now(), HashSet::new()));
+                listed.extend(watches.iter().map(|watch| id(watch)));
+                let since = *since;
+                watches.into_iter().for_each(|watch| self.take_in(id(&watch), *watch, since));
             }
             Event::Listed { .. } => {
-                let listed = self.listed.remove(namespace).unwrap_or_default();
+                let (_, listed) = self.listed.remove(namespace).unwrap_or_default();
                 let covered =
                     self.entries.iter().filter(|(_, it)| namespace.is_empty() || *it.identity.namespace == *namespace);
                 let gone: Vec<RunId> = covered.map(|(id, _)| *id).filter(|id| !listed.contains(id)).collect();
                 gone.into_iter().for_each(|id| self.forget(id));
             }
-            Event::Applied(watch) => self.take_in(id(&watch), *watch),
+            Event::Applied(watch) => self.take_in(id(&watch), *watch, now()),
             Event::Deleted(watch) => self.forget(id(&watch)),
             Event::Failed(..) | Event::Resumed => {}
         }
@@ -101,7 +109,9 @@ impl Ledger {
     /// Waits for one thing to happen, and deals with it. Safe to cancel.
     pub async fn turn(&mut self) {
         self.dispatch(now());
-        let next_due = self.queue.next_due().filter(|_| self.writes.len() < CONCURRENT_WRITES && self.may_write());
+        let next_due = self.queue.next_due().into_iter().chain(self.next_event_due()).min();
+        let next_due = next_due.map(|due| due.max(self.brake.until));
+        let next_due = next_due.filter(|_| self.writes.len() < CONCURRENT_WRITES && self.may_write());
         self.health.metrics.count_streams(self.engine.stream_states());
         self.health.metrics.writes_waiting.set((self.queue.statuses() + self.writes.len()) as i64);
         tokio::select! {
@@ -148,7 +158,7 @@ impl Ledger {
         }
     }
 
-    fn take_in(&mut self, id: RunId, watch: Stored) {
+    fn take_in(&mut self, id: RunId, watch: Stored, since: Timestamp) {
         let entry = self.entries.entry(id).or_insert_with(|| Box::new(Entry::new(watch.identity.clone())));
         if watch.version <= entry.version {
             return;
@@ -175,7 +185,8 @@ impl Ledger {
                 Ok(plan) if carries_on => self.engine.replan(id, plan),
                 Ok(plan) => {
                     let status = if resumable { watch.status } else { RolloutWatchStatus::default() };
-                    self.engine.insert(id, &entry.identity.namespace, plan, status, Change::Unknown);
+                    let (namespace, change) = (&entry.identity.namespace, Change::Unknown);
+                    self.engine.insert(id, Beginning { namespace, plan, status, since, change });
                 }
                 Err(cause) => {
                     self.engine.remove(id);
@@ -201,7 +212,10 @@ impl Ledger {
         let slot = match wanted.filter(|status| stored::fingerprint(status) != entry.stored) {
             Some(status) if status.done_at.is_some() => Some((Urgency::Verdict, now)),
             Some(status) if stored::stage(&status) > entry.stage_before(&status) => Some((Urgency::Stage, now)),
-            Some(_) => Some((Urgency::Progress, (now + PROGRESS_DELAY).max(entry.written_at + PROGRESS_INTERVAL))),
+            Some(status) => {
+                let delay = if stages::is_unread(&status) { UNREAD_DELAY } else { PROGRESS_DELAY };
+                Some((Urgency::Progress, (now + delay).max(entry.written_at + PROGRESS_INTERVAL)))
+            }
             None if entry.done_at.is_some() => {
                 self.engine.remove(id);
                 entry.finished = None;
@@ -224,7 +238,7 @@ impl Ledger {
 
     fn dispatch(&mut self, due_by: Timestamp) {
         self.engine.take_updates().into_iter().for_each(|id| self.schedule(id));
-        if !self.may_write() {
+        if !self.may_write() || self.brake.until > now() {
             return;
         }
         while self.writes.len() < CONCURRENT_WRITES
@@ -250,16 +264,21 @@ impl Ledger {
                 Written { id, status, version }
             });
         }
-        let idle = self.writes.len() < CONCURRENT_WRITES / 2;
-        while idle
-            && self.event_writes.len() < CONCURRENT_EVENTS
+        while self.next_event_due().is_some_and(|due| due <= due_by)
             && let Some(write) = self.events.next()
         {
             self.event_writes.spawn(write);
         }
     }
 
+    fn next_event_due(&self) -> Option<Timestamp> {
+        let room = self.writes.is_empty() && self.event_writes.len() < CONCURRENT_EVENTS;
+        (room && self.events.are_waiting()).then(|| self.written_at + LULL)
+    }
+
     fn settle(&mut self, Written { id, status, version }: Written) {
+        self.written_at = now();
+        self.brake.note(id, version.as_ref().err(), now());
         let Some(entry) = self.entries.get_mut(&id) else { return };
         (entry.writing, entry.written_at) = (false, now());
         match (version, status) {

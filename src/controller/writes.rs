@@ -1,7 +1,7 @@
 //! The writes to RolloutWatches: their order, and the requests themselves. Each is conditional on the version that
 //! it was decided on.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
@@ -66,6 +66,27 @@ impl Queue {
     }
 }
 
+/// Each watch backs off by itself, which is not enough when thousands do. So once the apiserver has failed the writes
+/// to many watches in a row, all writes pause. The pause does not grow, since those watches may be the only broken ones.
+#[derive(Default)]
+pub struct Brake {
+    failing: BTreeSet<RunId>,
+    pub until: Timestamp,
+}
+
+impl Brake {
+    const WATCHES: usize = 32;
+    const PAUSE: Duration = Duration::from_secs(1);
+
+    pub fn note(&mut self, id: RunId, failure: Option<&Failure>, now: Timestamp) {
+        match failure.filter(|failure| matches!(failure.code, 0 | 401 | 403 | 429 | 500..)) {
+            None => *self = Self::default(),
+            Some(_) if self.failing.len() < Self::WATCHES => _ = self.failing.insert(id),
+            Some(failure) => self.until = now + failure.retry_after.max(Self::PAUSE),
+        }
+    }
+}
+
 fn path(watch: &Identity) -> String {
     format!("{}/{}", request::collection_path(API_VERSION, &watch.namespace, PLURAL), request::escape(&watch.name))
 }
@@ -92,4 +113,34 @@ pub async fn delete(client: &Client, watch: &Identity, version: u64) -> Result<u
     let body = json!({"preconditions": {"uid": watch.uid, "resourceVersion": version.to_string()}});
     request::exchange(client, Method::DELETE, &path(watch), request::JSON, body.to_string().into_bytes()).await?;
     Ok(version)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verdicts_go_before_all_that_has_waited_longer() {
+        let (mut queue, now) = (Queue::default(), crate::rules::testing::NOW);
+        let mut slots = [None; URGENCIES.len()];
+        for (id, urgency) in (0..).zip(URGENCIES) {
+            queue.place(id, &mut slots[id as usize], Some((urgency, now - Duration::from_secs(id))));
+        }
+        for (id, urgency) in (0..).zip([Urgency::Verdict, Urgency::Stage, Urgency::Progress, Urgency::Expiry]) {
+            assert_eq!(queue.most_urgent(now), Some((urgency, id)));
+            queue.place(id, &mut slots[id as usize], None);
+        }
+    }
+
+    #[test]
+    fn only_failures_of_many_watches_in_a_row_pause_the_rest() {
+        let (mut brake, now) = (Brake::default(), crate::rules::testing::NOW);
+        let failure = Failure::unanswered("no answer");
+        (0..1000).for_each(|_| brake.note(0, Some(&failure), now));
+        assert!(brake.until <= now);
+        (0..=Brake::WATCHES as u64).for_each(|id| brake.note(id, Some(&failure), now));
+        assert_eq!(brake.until, now + Brake::PAUSE);
+        brake.note(0, None, now);
+        assert!(brake.until <= now);
+    }
 }

@@ -41,13 +41,22 @@ pub struct Options {
     pub access: Access,
 }
 
+pub struct Beginning<'a> {
+    pub namespace: &'a str,
+    pub plan: Plan,
+    pub status: RolloutWatchStatus,
+    /// A time by which the spec and the status had been written.
+    pub since: Timestamp,
+    pub change: Change,
+}
+
 struct Run {
     namespace: Box<str>,
     plan: Plan,
     status: RolloutWatchStatus,
-    /// No baseline may be older than this.
+    /// A cache that is older than this may be older than the run, or than the status that it resumed from.
     since: Timestamp,
-    /// Whether the caches have caught up since the run began, or last lost sight.
+    /// Whether the caches have caught up since then or, for a baseline, since they were last out of sight.
     fresh: bool,
     circumstances: Circumstances,
     confirmation: Confirmation,
@@ -89,12 +98,12 @@ impl Engine {
     }
 
     /// Begins a run from an empty status, or resumes one from a stored status. Replaces any run with that id.
-    pub fn insert(&mut self, id: RunId, namespace: &str, plan: Plan, status: RolloutWatchStatus, change: Change) {
+    pub fn insert(&mut self, id: RunId, Beginning { namespace, plan, status, since, change }: Beginning<'_>) {
         let (topics, wake_at) = self.runs.remove(&id).map_or_else(Default::default, |run| (run.topics, run.wake_at));
         let run = Run {
             namespace: namespace.into(),
             plan,
-            since: now(),
+            since,
             fresh: false,
             blind_since: status.armed_at.as_ref().map(|_| Timestamp::UNIX_EPOCH),
             overtime: false,
@@ -201,9 +210,12 @@ impl Engine {
         if blind {
             run.confirmation = Confirmation::default();
         }
-        // A baseline needs caches newer than the run; after that, only ones that are not still catching up.
-        run.fresh =
-            !blind && (run.fresh || if armed { oldest_list > Timestamp::MIN } else { oldest_list >= run.since });
+        // A stream that resumes replays what it missed, which is good enough for all but a baseline.
+        run.fresh = (armed && run.fresh) || (!blind && (run.fresh || oldest_list >= run.since));
+        if armed && !run.fresh && oldest_list < run.since {
+            // The past would pass for a rollback.
+            sightings.iter_mut().for_each(|it| it.view = None);
+        }
         let needs_read = !blind && !run.fresh;
         let doubt = run.confirmation.failure().map(|cause| Gap::Held(Reason::Disconnected, cause.into()));
         if doubt.is_some() && armed {

@@ -213,16 +213,21 @@ impl<'a> Sight<'a> {
             source.field_selector = want.name.map_or(source.field_selector, request::named);
             source.label_selector = want.selector.to_string();
         }
-        let wide = (self.options.breadth == Breadth::Cluster).then(|| Source { path: path(""), ..source.clone() });
-        let mut open = |source| {
-            let id = self.observer.open(StreamKey { source, detail: want.detail }, want.kind.rule);
+        let narrow = StreamKey { source, detail: want.detail };
+        let narrow_position = self.observer.position(&narrow);
+        let wide = (self.options.breadth == Breadth::Cluster)
+            .then(|| StreamKey { source: Source { path: path(""), ..narrow.source.clone() }, ..narrow });
+        let mut open = |key| {
+            let id = self.observer.open(key, want.kind.rule);
             self.topics.push(Topic::State(id));
-            let state = self.observer.stream(id).map(|stream| (stream.state.clone(), stream.attempted_at));
-            (id, state.unwrap_or((StreamState::Listing, Timestamp::MIN)))
+            let state = self.observer.stream(id).map(|it| (it.state.clone(), it.attempted_at, it.position));
+            (id, state.unwrap_or((StreamState::Listing, Timestamp::MIN, 0)))
         };
-        let permitted =
-            |(_, (state, _)): &(_, (StreamState, _))| !matches!(state, StreamState::Failed(Failure { code: 403, .. }));
-        let (id, (state, attempted_at)) = wide.map(&mut open).filter(permitted).unwrap_or_else(|| open(source));
+        // A run that went back to an older cache would see the past as a change.
+        let usable = |(_, (state, _, position)): &(_, (StreamState, _, u64))| {
+            !matches!(state, StreamState::Failed(Failure { code: 403, .. })) && Some(*position) >= narrow_position
+        };
+        let (id, (state, attempted_at, _)) = wide.map(&mut open).filter(usable).unwrap_or_else(|| open(narrow));
         match state {
             StreamState::Live => {
                 self.oldest_list = self.oldest_list.min(attempted_at);

@@ -20,9 +20,13 @@ use super::{
 use crate::rules::json::Json;
 
 const PAGE_SIZE: usize = 500;
+/// A larger page is given up and asked for with fewer objects, so that a kind with huge objects cannot fill memory.
+const PAGE_BYTES: usize = 16 << 20;
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
 /// The apiserver ends each watch after this long, so one that outlasts it has gone silent.
 const WATCH_LENGTH: Duration = Duration::from_secs(60);
+/// Nobody knows how long a silent connection has been dead, so the gap that it leaves must not pass for a brief one.
+const REST_AFTER_SILENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -65,7 +69,7 @@ pub async fn follow<T, M>(
     wrap: impl Fn(Event<T>) -> M,
     out: mpsc::Sender<M>,
 ) {
-    let mut feed = Feed { client, source, decode, wrap, out, version: None, failing: false };
+    let mut feed = Feed { client, source, decode, wrap, out, version: None, failing: false, page_size: PAGE_SIZE };
     let mut backoff = Backoff::default();
     while !feed.out.is_closed() {
         let (began, opened) = (super::now(), Instant::now());
@@ -83,8 +87,9 @@ pub async fn follow<T, M>(
             Ok(Ended::Closed) => tokio::time::sleep(backoff.next_delay()).await,
             Err(failure) => {
                 let delay = backoff.next_delay().max(failure.retry_after);
-                // A version from before a restore, or from a CRD that is gone, never works again.
-                if matches!(failure.code, 404 | 410 | 504) {
+                // A version from before a restore, or from a CRD that is gone, never works again. While this stream is
+                // forbidden, its readers move on with another.
+                if matches!(failure.code, 403 | 404 | 410 | 504) {
                     feed.version = None;
                 }
                 if failure.code == 410 {
@@ -114,6 +119,7 @@ struct Feed<D, W, M> {
     /// Where to watch from; `None` asks for a list.
     version: Option<String>,
     failing: bool,
+    page_size: usize,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,10 +161,10 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
     async fn list(&mut self, began: Timestamp) -> Result<Ended, Failure> {
         let mut token = String::new();
         loop {
-            let uri = self.source.uri(&[("limit", &PAGE_SIZE.to_string()), ("continue", &token)]);
-            let fetch =
-                async { request::read(request::open(&self.client, Method::GET, &uri, JSON, Vec::new()).await?).await };
-            let bytes = within(PAGE_PATIENCE, fetch).await?;
+            let Some(bytes) = within(PAGE_PATIENCE, self.fetch_page(&token)).await? else {
+                self.page_size = self.page_size.div_ceil(8);
+                continue;
+            };
             let Page { metadata, items } = serde_json::from_slice(&bytes).map_err(garbled)?;
             let objects = items.into_iter().flatten().map(&self.decode).collect();
             drop(bytes);
@@ -174,6 +180,22 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
                 return Ok(Ended::Listed);
             }
         }
+    }
+
+    /// `None` if it is too large.
+    async fn fetch_page(&self, token: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let uri = self.source.uri(&[("limit", &self.page_size.to_string()), ("continue", token)]);
+        let mut body = request::open(&self.client, Method::GET, &uri, JSON, Vec::new()).await?.into_body();
+        let mut bytes = Vec::new();
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| Failure::caused_by(&error))?;
+            bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+            // A server may ignore the page size, and then there is no other way.
+            if bytes.len() > PAGE_BYTES && self.page_size > 1 {
+                return Ok(None);
+            }
+        }
+        Ok(Some(bytes))
     }
 
     async fn watch(&mut self) -> Result<Ended, Failure> {
@@ -193,7 +215,10 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
         let mut unread = Vec::new();
         loop {
             let frame = match tokio::time::timeout_at(end.into(), body.frame()).await {
-                Err(_) => return Err(Failure::unanswered("the connection to the apiserver went silent")),
+                Err(_) => {
+                    let silence = Failure::unanswered("the connection to the apiserver went silent");
+                    return Err(Failure { retry_after: REST_AFTER_SILENCE, ..silence });
+                }
                 Ok(None) => return Ok(Ended::Closed),
                 Ok(Some(frame)) => frame.map_err(|error| Failure::caused_by(&error))?,
             };

@@ -157,6 +157,11 @@ impl Observer {
         self.streams.get(&id)
     }
 
+    /// The highest resourceVersion that the stream has seen, if it is open.
+    pub fn position(&self, key: &StreamKey) -> Option<u64> {
+        Some(self.stream(*self.ids.get(key)?)?.position)
+    }
+
     pub fn states(&self) -> impl Iterator<Item = &StreamState> {
         self.streams.values().map(|stream| &stream.state)
     }

@@ -19,6 +19,8 @@ use crate::{
 
 const MAX_BLOCKERS: usize = 10;
 const MAX_MESSAGE: usize = 1000;
+/// etcd refuses an object of 1.5 MiB, and a status that cannot be stored would be a silent wait.
+const MAX_RECORD_BYTES: usize = 1_000_000;
 /// How long a deadline waits for a lost connection, once that wait is on record.
 pub const OUTAGE_ALLOWANCE: SignedDuration = SignedDuration::from_secs(30);
 
@@ -27,6 +29,22 @@ const UNREAD: &str = "Reading ";
 type Verdict = (Reason, String);
 
 pub fn step(previous: &RolloutWatchStatus, input: &Input<'_>) -> Next {
+    let next = step_unbounded(previous, input);
+    let run = &next.status.run;
+    // Measuring is costly, and but for its name a member takes a few kilobytes at the very most.
+    let surely_fits = run.members.iter().map(|it| it.name.len() + 10_000).sum::<usize>() < MAX_RECORD_BYTES / 2;
+    if surely_fits || serde_json::to_vec(run).is_ok_and(|record| record.len() <= MAX_RECORD_BYTES) {
+        return next;
+    }
+    let message = format!(
+        "The record of {} objects is larger than the limit of {MAX_RECORD_BYTES} bytes; narrow the selectors, or use several watches",
+        run.members.len()
+    );
+    let unseen = Sighting { view: None, gap: Some(Gap::Held(Reason::TooManyMembers, message)) };
+    step_unbounded(previous, &Input { sightings: &vec![unseen; input.sightings.len()], ..*input })
+}
+
+fn step_unbounded(previous: &RolloutWatchStatus, input: &Input<'_>) -> Next {
     let next = Next { status: previous.clone(), wake_at: None, confirm: false, overdue: false, overtime: false };
     if previous.done_at.is_some() {
         return next;
