@@ -14,6 +14,10 @@ mod standalone {
     #[path = "scenarios/mod.rs"]
     mod scenarios;
 
+    #[allow(clippy::duplicate_mod, reason = "each of these faults is a test on both routes")]
+    #[path = "faults/connection.rs"]
+    mod faults;
+
     use crate::support::{cluster::succeed, scene::Scene};
 
     #[test]
@@ -39,7 +43,16 @@ mod controller {
     mod validation;
 }
 
+/// Each test disturbs a run at every stage on every core target.
+mod faults {
+    mod connection;
+    mod processes;
+    mod sight;
+    mod writes;
+}
+
 mod denied;
+mod limits;
 /// These are about the command line itself.
 mod cli {
     mod access;

@@ -46,22 +46,40 @@ struct Ports {
     etcd_peer: Port,
 }
 
+impl Ports {
+    fn url(&self) -> String {
+        format!("https://{}", self.apiserver.address())
+    }
+}
+
 impl Cluster {
     /// A cluster with three simulated Nodes and the foreign CRDs, but nothing of RolloutWatch.
     pub fn start() -> Self {
+        // Simulated Nodes send no heartbeats, and must stay as tests set them.
+        Self::start_with("*,-node-lifecycle-controller")
+    }
+
+    /// Nothing acts on its workloads or pods.
+    pub fn start_without_workloads() -> Self {
+        let cluster = Self::start_with("serviceaccount-controller,clusterrole-aggregation-controller");
+        cluster.kubelet.abort();
+        cluster
+    }
+
+    fn start_with(controllers: &str) -> Self {
         LazyLock::force(&TOOLS);
         let sandbox = Sandbox::new();
         let ports = Ports { apiserver: Port::reserve(), etcd: Port::reserve(), etcd_peer: Port::reserve() };
         let token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
         fs::write(sandbox.path("tokens.csv"), format!("{token},admin,admin,system:masters\n")).unwrap();
-        let kubeconfig = write_kubeconfig(&sandbox, &ports, "admin", "default", json!({"token": token}));
+        let kubeconfig = write_kubeconfig(&sandbox, &ports.url(), "admin", "default", json!({"token": token}));
 
         let etcd = start_etcd(&sandbox, &ports);
         let mut apiserver = start_apiserver(&sandbox, &ports);
         apiserver.wait_until_ready(|| connect(&kubeconfig).is_some_and(|client| is_ready(&client)));
         let client = connect(&kubeconfig).unwrap();
         let cluster = Self {
-            controller_manager: start_controller_manager(&sandbox, &kubeconfig),
+            controller_manager: start_controller_manager(&sandbox, &kubeconfig, controllers),
             kubelet: RUNTIME.spawn(kubelet::run(client.clone())),
             apiserver: Mutex::new(apiserver),
             client,
@@ -80,7 +98,7 @@ impl Cluster {
     }
 
     pub fn url(&self) -> String {
-        format!("https://{}", self.ports.apiserver.address())
+        self.ports.url()
     }
 
     pub fn restart_apiserver(&self) {
@@ -126,13 +144,23 @@ impl Cluster {
     /// A user with no rights until a test grants some.
     pub fn kubeconfig_for_user(&self, user: &str, namespace: &str) -> PathBuf {
         let credentials = json!({"token": self.token, "as": user});
-        write_kubeconfig(&self.sandbox, &self.ports, &format!("user-{namespace}-{user}"), namespace, credentials)
+        write_kubeconfig(&self.sandbox, &self.url(), &format!("user-{namespace}-{user}"), namespace, credentials)
     }
 
     pub fn kubeconfig_for_service_account(&self, namespace: &str, name: &str) -> PathBuf {
         let token = succeed(self.tool("kubectl").args(["create", "token", name, "-n", namespace, "--duration=24h"]));
         let credentials = json!({"token": token.trim()});
-        write_kubeconfig(&self.sandbox, &self.ports, &format!("account-{namespace}-{name}"), namespace, credentials)
+        write_kubeconfig(&self.sandbox, &self.url(), &format!("account-{namespace}-{name}"), namespace, credentials)
+    }
+
+    /// For a proxy at that URL.
+    pub fn kubeconfig_through(&self, url: &str, name: &str, namespace: &str, credentials: Value) -> PathBuf {
+        write_kubeconfig(&self.sandbox, url, name, namespace, credentials)
+    }
+
+    /// It has no credentials, and does not retry.
+    pub fn anonymous_client(&self) -> Client {
+        connect_with(&write_kubeconfig(&self.sandbox, &self.url(), "anonymous", "default", json!({})), false).unwrap()
     }
 
     pub fn install_crd(&self, definition: Value) {
@@ -238,11 +266,10 @@ fn start_apiserver(sandbox: &Sandbox, ports: &Ports) -> Server {
     sandbox.start("kube-apiserver", &mut apiserver)
 }
 
-fn start_controller_manager(sandbox: &Sandbox, kubeconfig: &Path) -> Server {
+fn start_controller_manager(sandbox: &Sandbox, kubeconfig: &Path, controllers: &str) -> Server {
     let mut manager = sandbox.command(&TOOLS.join("kube-controller-manager"));
     manager.current_dir(sandbox.path("")).arg("--kubeconfig").arg(kubeconfig).args([
-        // Simulated Nodes send no heartbeats, and must stay as tests set them.
-        "--controllers=*,-node-lifecycle-controller",
+        &format!("--controllers={controllers}"),
         "--leader-elect=false",
         "--secure-port=0",
         "--service-account-private-key-file=apiserver.key",
@@ -254,9 +281,8 @@ fn start_controller_manager(sandbox: &Sandbox, kubeconfig: &Path) -> Server {
     sandbox.start("kube-controller-manager", &mut manager)
 }
 
-fn write_kubeconfig(sandbox: &Sandbox, ports: &Ports, name: &str, namespace: &str, credentials: Value) -> PathBuf {
+fn write_kubeconfig(sandbox: &Sandbox, server: &str, name: &str, namespace: &str, credentials: Value) -> PathBuf {
     let named = |entry| json!([merged(json!({"name": "test"}), entry)]);
-    let server = format!("https://{}", ports.apiserver.address());
     let kubeconfig = json!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -274,10 +300,14 @@ fn write_kubeconfig(sandbox: &Sandbox, ports: &Ports, name: &str, namespace: &st
 
 /// None until the apiserver has written its certificate.
 pub fn connect(kubeconfig: &Path) -> Option<Client> {
+    connect_with(kubeconfig, true)
+}
+
+fn connect_with(kubeconfig: &Path, retry: bool) -> Option<Client> {
     RUNTIME.block_on(async {
         let kubeconfig = Kubeconfig::read_from(kubeconfig).ok()?;
         let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.ok()?;
-        config.proxy_url = None;
+        (config.proxy_url, config.default_retry) = (None, retry);
         Client::try_from(config).ok()
     })
 }

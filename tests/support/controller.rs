@@ -79,8 +79,12 @@ impl Cluster {
     }
 
     fn start_controller_as(&self, namespace: &str, account: &str, arguments: &[&str]) -> Controller {
+        self.start_controller_with(&self.kubeconfig_for_service_account(namespace, account), arguments)
+    }
+
+    pub fn start_controller_with(&self, kubeconfig: &Path, arguments: &[&str]) -> Controller {
         let port = Port::reserve();
-        let mut command = self.rolloutwatch(&self.kubeconfig_for_service_account(namespace, account));
+        let mut command = self.rolloutwatch(kubeconfig);
         command.args(["controller", "--listen", &port.address()]).args(arguments);
         let mut process = self.sandbox.start(&format!("controller-{}", port.number), &mut command);
         process.wait_until_ready(|| get(&port, "/readyz").is_some());
@@ -92,6 +96,19 @@ impl Controller {
     /// The body at that path, if the controller answers 200.
     pub fn get(&self, path: &str) -> Option<String> {
         get(&self.port, path)
+    }
+
+    /// The sum of the series whose lines begin like this.
+    pub fn metric(&self, start: &str) -> f64 {
+        let metrics = self.get("/metrics").unwrap_or_default();
+        let value = |line: &str| line.rsplit(' ').next()?.parse::<f64>().ok();
+        metrics.lines().filter(|line| line.starts_with(start)).filter_map(value).sum()
+    }
+
+    #[track_caller]
+    pub fn until_metric(&self, line: &str) {
+        let found = poll(|| self.get("/metrics")?.lines().any(|it| it == line).then_some(()));
+        assert!(found.is_some(), "{line} never came; the metrics are {:?}", self.get("/metrics"));
     }
 }
 

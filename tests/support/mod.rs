@@ -7,6 +7,7 @@
 pub mod cluster;
 pub mod cluster_api;
 pub mod controller;
+pub mod faults;
 pub mod kubelet;
 pub mod objects;
 pub mod openshift;

@@ -20,6 +20,8 @@ static SHARED: LazyLock<(Arc<Cluster>, Controller)> = LazyLock::new(|| {
 
 static SHARED_BARE: LazyLock<Arc<Cluster>> = LazyLock::new(bare_cluster);
 
+static SHARED_UNSERVED: LazyLock<Arc<Cluster>> = LazyLock::new(|| installed_cluster(&[]));
+
 /// Several control planes starting at once would starve the tests that are already running.
 static STARTING: Mutex<()> = Mutex::new(());
 
@@ -36,7 +38,7 @@ fn installed_cluster(helm_arguments: &[&str]) -> Arc<Cluster> {
     Arc::new(cluster)
 }
 
-fn random_name() -> String {
+pub fn random_name() -> String {
     std::iter::repeat_with(fastrand::lowercase).take(8).collect()
 }
 
@@ -58,6 +60,22 @@ impl Scene {
     /// In the shared cluster that has nothing of RolloutWatch, and must stay so.
     pub fn bare() -> Self {
         Self::within(SHARED_BARE.clone())
+    }
+
+    /// As `shared`, but with no controller. Those that the test starts must serve only its own watches.
+    pub fn unserved() -> Self {
+        match Route::current() {
+            Route::Controller => Self::within(SHARED_UNSERVED.clone()),
+            Route::CommandLine => Self::bare(),
+        }
+    }
+
+    /// As `unserved`, in a new cluster.
+    pub fn unshared() -> Self {
+        match Route::current() {
+            Route::Controller => Self::private(&[]),
+            Route::CommandLine => Self::within(bare_cluster()),
+        }
     }
 
     /// As `shared`, in a new cluster. Keep the controller, if the route needs one, until the test ends.
@@ -95,7 +113,7 @@ impl Scene {
     pub fn watch(&self, spec: Value) -> Watch {
         match Route::current() {
             Route::Controller => self.store(&random_name(), spec).into_watch(),
-            Route::CommandLine => StandaloneRun::start(self, &spec).into_watch(),
+            Route::CommandLine => StandaloneRun::start(self, &self.cluster.kubeconfig, &spec).into_watch(),
         }
     }
 
@@ -104,7 +122,7 @@ impl Scene {
     pub fn refusal(&self, spec: Value) -> String {
         match Route::current() {
             Route::Controller => self.watch(spec).ends("InvalidSpec").message().into(),
-            Route::CommandLine => StandaloneRun::start(self, &spec).into_refusal(),
+            Route::CommandLine => StandaloneRun::start(self, &self.cluster.kubeconfig, &spec).into_refusal(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! A run that lives in a `rolloutwatch run` or `rolloutwatch status` process.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Instant;
@@ -23,7 +24,7 @@ pub struct StandaloneRun {
 }
 
 impl StandaloneRun {
-    pub fn start(scene: &Scene, spec: &Value) -> Self {
+    pub fn start(scene: &Scene, kubeconfig: &Path, spec: &Value) -> Self {
         let [manifest, stderr] = [(); 2].map(|()| NamedTempFile::new_in(scene.cluster.sandbox.path("")).unwrap());
         let watch = json!({"apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "spec": spec});
         std::fs::write(&manifest, watch.to_string()).unwrap();
@@ -31,7 +32,7 @@ impl StandaloneRun {
         // The command exits at once, and the test makes the change.
         let (verb, change): (_, &[&str]) =
             if spec["baseline"] == "None" { ("status", &[]) } else { ("run", &["--", "true"]) };
-        let mut command = scene.cluster.rolloutwatch(&scene.cluster.kubeconfig);
+        let mut command = scene.cluster.rolloutwatch(kubeconfig);
         command.args([verb, "-n", &scene.namespace, "-o", "json", "-f"]).arg(manifest.path()).args(change);
         let mut process = command.stdout(Stdio::piped()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
 

@@ -18,17 +18,20 @@ impl Scene {
     #[track_caller]
     pub fn store(&self, name: &str, spec: Value) -> StoredWatch {
         let object = self.object(ROLLOUT_WATCH, name);
-        let run = follow(&object, || object.create(json!({"spec": spec})));
+        let metadata = json!({"labels": {"scene": self.namespace}});
+        let run = follow(&object, || object.create(json!({"metadata": metadata, "spec": spec})));
+        StoredWatch { object, run }
+    }
+
+    /// Makes an edit that begins a new run, and follows that one.
+    pub fn edit(&self, name: &str, spec: Value) -> StoredWatch {
+        let object = self.object(ROLLOUT_WATCH, name);
+        let run = follow(&object, || object.patch(json!({"spec": spec})));
         StoredWatch { object, run }
     }
 }
 
 impl StoredWatch {
-    /// Makes an edit that begins a new run, and follows that one.
-    pub fn rerun(&mut self, spec: Value) {
-        self.run = follow(&self.object, || self.object.patch(json!({"spec": spec})));
-    }
-
     pub fn into_watch(self) -> Watch {
         self.run
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::access::definition;
-use super::replicas::own_shard;
 use crate::support::cluster::{Cluster, succeed};
 use crate::support::controller::RELEASE;
 use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, ROLLOUT_WATCH};
@@ -41,7 +40,7 @@ fn once_stable(target: Value) -> Value {
 
 #[test]
 fn an_install_for_chosen_namespaces_serves_them_with_no_rights_elsewhere() {
-    let (home, served, other) = (own_shard(), own_shard(), own_shard());
+    let (home, served, other) = (Scene::unserved(), Scene::unserved(), Scene::unserved());
     let (cluster, user) = (&home.cluster, account(&home.namespace));
     let lamps = Kind::namespaced("by-value.example.com/v1", "Lamp", "lamps");
     cluster.install_crd(definition(lamps));
@@ -131,7 +130,7 @@ fn bad_values_are_refused_by_name() {
 
 #[test]
 fn every_option_installs() {
-    let scene = own_shard();
+    let scene = Scene::unserved();
     let monitor = Kind::namespaced("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors");
     let rules = Kind::namespaced("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules");
     scene.cluster.install_crd(definition(monitor));

@@ -51,7 +51,7 @@ fn any_other_edit_begins_a_new_run_with_a_new_baseline() {
     widget.edit_to_generation(2);
     watch.until_started();
 
-    watch.rerun(json!({"stableFor": "1s"}));
+    watch = scene.edit("cache", json!({"stableFor": "1s"}));
 
     assert!(!watch.waits_as("WaitingForStable").is("Started"));
     widget.report_ready("True", 2);
@@ -101,7 +101,7 @@ fn the_ttl_deletes_a_watch_that_long_after_it_finishes() {
 
 #[test]
 fn an_edit_that_is_undone_at_once_does_not_bring_back_the_old_verdict() {
-    let scene = super::replicas::own_shard();
+    let scene = Scene::unserved();
     let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
     let widget = scene.widget("cache");
     let mut stored = scene.store("cache", json!({"target": widget.reference(), "runID": "1"}));
@@ -112,7 +112,7 @@ fn an_edit_that_is_undone_at_once_does_not_bring_back_the_old_verdict() {
 
     controller.process.signal(rustix::process::Signal::STOP);
     stored.object.patch(json!({"spec": {"runID": "2"}}));
-    stored.rerun(json!({"runID": "1"}));
+    stored = scene.edit("cache", json!({"runID": "1"}));
     controller.process.signal(rustix::process::Signal::CONT);
 
     stored.waits_as("Armed");

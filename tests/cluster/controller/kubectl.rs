@@ -19,7 +19,7 @@ fn wait(scene: &Scene, condition: &str, timeout: &str) -> bool {
 fn kubectl_wait_follows_a_good_run_and_then_a_bad_one() {
     let scene = Scene::shared();
     let db = scene.stateful_set(2, json!({}));
-    let mut watch = scene.store("db", json!({"target": db.reference(), "runID": "1", "failureGracePeriod": "1s"}));
+    scene.store("db", json!({"target": db.reference(), "runID": "1", "failureGracePeriod": "1s"}));
 
     assert!(wait(&scene, "StableBeforeStarting", "2m"));
     assert!(!wait(&scene, "Error=False", "0"), "an unfinished run passed");
@@ -27,7 +27,7 @@ fn kubectl_wait_follows_a_good_run_and_then_a_bad_one() {
     assert!(wait(&scene, "Started", "2m") && wait(&scene, "Done", "2m"));
     assert!(wait(&scene, "Error=False", "0"));
 
-    watch.rerun(json!({"runID": "2"}));
+    let mut watch = scene.edit("db", json!({"runID": "2"}));
     assert!(wait(&scene, "StableBeforeStarting", "2m"));
     assert!(!wait(&scene, "Done", "0"), "the old verdict passed");
     succeed(&mut scene.kubectl(&["set", "image", "sts/db", "app=db:3.unpullable"]));
@@ -60,7 +60,7 @@ fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
     drop(controller);
 
     widget.report_ready("False", 1);
-    watch.rerun(json!({"runID": "2"}));
+    watch = scene.edit("db", json!({"runID": "2"}));
     nothing_passes();
     let _controller = scene.cluster.start_controller(&[]);
     watch.waits_as("Progressing");

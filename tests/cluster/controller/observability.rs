@@ -4,9 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::replicas::{own_shard, until_metric};
 use crate::support::cluster::{run_with_input, succeed};
 use crate::support::sandbox::poll;
+use crate::support::scene::Scene;
 use crate::support::{in_repository, items};
 
 const ALERTS: &str = "charts/rolloutwatch/files/alerts.yaml";
@@ -14,12 +14,12 @@ const DASHBOARD: &str = "charts/rolloutwatch/files/dashboard.json";
 
 #[test]
 fn a_run_shows_in_metrics_events_and_json_logs() {
-    let scene = own_shard();
+    let scene = Scene::unserved();
     let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace, "--log-format", "json"]);
     let (db, widget) = (scene.stateful_set(1, json!({})), scene.widget("cache"));
     let mut stored = scene.store("db", json!({"target": db.reference(), "stableFor": "0s"}));
     stored.until_armed();
-    until_metric(&controller, r#"rolloutwatch_streams{state="live"} 4"#);
+    controller.until_metric(r#"rolloutwatch_streams{state="live"} 4"#);
     db.set_image("db:2");
     stored.ends("RolledOut");
     scene.watch(json!({"target": widget.reference(), "startTimeout": "1s"})).ends("NeverStarted");
@@ -33,7 +33,7 @@ fn a_run_shows_in_metrics_events_and_json_logs() {
         r#"rolloutwatch_watches{reason="RolledOut"} 1"#,
         r#"rolloutwatch_streams{state="live"} 0"#,
     ] {
-        until_metric(&controller, line);
+        controller.until_metric(line);
     }
 
     let about_db = "--field-selector=involvedObject.kind=RolloutWatch,involvedObject.name=db";
@@ -58,10 +58,10 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
         promtool
     };
     assert!(promtool(&["--version"]).output().is_ok(), "put promtool on PATH: it comes with Prometheus");
-    let scene = own_shard();
+    let scene = Scene::unserved();
     let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
     scene.watch(json!({"target": scene.widget("cache").reference(), "baseline": "None"})).ends("RolledOut");
-    until_metric(&controller, r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
+    controller.until_metric(r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
     let metrics = controller.get("/metrics").unwrap();
 
     let linted = run_with_input(&mut promtool(&["check", "metrics"]), &metrics);

@@ -104,18 +104,3 @@ fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     assert_eq!(verdict.0["deadline"], deadline, "the deadline was forgotten");
     assert!(of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10, "time spent blind counted as stable");
 }
-
-#[test]
-fn a_run_outlasts_a_restart_of_the_apiserver() {
-    let scene = Scene::private(&[]);
-    let _controller = scene.cluster.start_controller(ARGUMENTS);
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.reference()}));
-    widget.edit_to_generation(2);
-    watch.until_started();
-
-    scene.cluster.restart_apiserver();
-    widget.report_ready("True", 2);
-
-    watch.ends("RolledOut");
-}

@@ -1,0 +1,122 @@
+//! Faults between the program and the apiserver. These hold on every `Route`.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use http::Method;
+
+use crate::support::faults::part::Stage;
+use crate::support::faults::rig::Rig;
+use crate::support::faults::troupe::Troupe;
+use crate::support::faults::wire::Mode;
+use crate::support::sandbox::poll;
+use crate::support::scene::Scene;
+
+fn with_troupe(scene: &Scene, test: impl FnOnce(&Rig<'_>, Troupe<'_>)) {
+    let rig = Rig::new(scene);
+    let _controller = rig.serve();
+    test(&rig, Troupe::gather(&rig));
+}
+
+/// The control: the verdicts that every other test here expects are those of an undisturbed run.
+#[test]
+fn no_fault() {
+    with_troupe(&Scene::unserved(), |_, mut troupe| {
+        troupe.play_on();
+        troupe.conclude();
+    });
+}
+
+#[test]
+fn the_apiserver_restarts() {
+    with_troupe(&Scene::unshared(), |rig, mut troupe| {
+        // The targets cannot move while it is down, so they move just before, unseen.
+        rig.wire.cut(Mode::Down);
+        troupe.play_on();
+        rig.scene.cluster.with_apiserver_down(|| rig.wire.set(Mode::Clear));
+        troupe.conclude_after_blindness();
+    });
+}
+
+#[test]
+fn the_missed_events_are_gone() {
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
+        rig.wire.cut(Mode::Down);
+        troupe.play_on();
+        rig.wire.cut(Mode::Expired);
+        rig.wire.until_answered(410);
+        troupe.conclude_after_blindness();
+    });
+}
+
+#[test]
+fn a_burst_of_429_and_500_is_met_with_back_off() {
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
+        let began = Instant::now();
+        rig.wire.cut(Mode::Refusing);
+        troupe.play_on();
+        rig.wire.set(Mode::Clear);
+
+        // Seven delays take the back-off to 7.5s or more. On the command line, each run of a kind has its own streams.
+        let most = Stage::ALL.len() as u64 * (8 + began.elapsed().as_secs() / 7);
+        let mut attempts = HashMap::<_, u64>::new();
+        for refused in rig.wire.take_log().into_iter().filter(|it| matches!(it.code, 429 | 500)) {
+            if refused.is_watch() || refused.method == Method::PUT {
+                *attempts.entry((refused.path, refused.query)).or_default() += 1;
+            }
+        }
+        let (request, count) = attempts.into_iter().max_by_key(|(_, count)| *count).expect("nothing was refused");
+        assert!((2..=most).contains(&count), "{request:?} was tried {count} times");
+        troupe.conclude_after_blindness();
+    });
+}
+
+#[test]
+fn every_connection_goes_silent() {
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
+        rig.wire.silence();
+        troupe.play_on();
+        troupe.conclude();
+    });
+}
+
+#[test]
+fn the_targets_lag_behind_what_they_own() {
+    lag(&["/statefulsets", "/machinesets", "/widgets", "/clusteroperators"]);
+}
+
+#[test]
+fn pods_and_nodes_lag_behind_their_owners() {
+    lag(&["/pods", "/nodes"]);
+}
+
+#[test]
+fn machines_and_revisions_lag_behind_the_rest() {
+    lag(&["/machines", "/controllerrevisions"]);
+}
+
+fn lag(streams: &'static [&'static str]) {
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
+        rig.wire.set(Mode::Lagging(streams));
+        troupe.play_on();
+        rig.wire.set(Mode::Clear);
+        troupe.conclude();
+    });
+}
+
+#[test]
+fn the_token_is_revoked_and_rotated() {
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
+        rig.revoke_token();
+        rig.wire.cut(Mode::Down);
+        troupe.play_on();
+        let refused = poll(|| {
+            rig.wire.cut(Mode::Clear);
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            rig.wire.take_log().iter().any(|it| it.code == 401).then_some(())
+        });
+        assert!(refused.is_some(), "the old token still works");
+        rig.issue_token();
+        troupe.conclude_after_blindness();
+    });
+}

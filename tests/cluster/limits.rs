@@ -1,0 +1,204 @@
+//! Each stated limit, just below and just above, with the program's memory and processor time capped.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::api::{Api, DynamicObject, PostParams};
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
+use serde_json::{Value, json};
+
+use crate::support::cluster::run_with_input;
+use crate::support::controller::Controller;
+use crate::support::objects::Kind;
+use crate::support::scene::Scene;
+use crate::support::{RUNTIME, merged};
+
+/// The chart's limit.
+const MEMORY: u64 = 512 << 20;
+/// It only turns a runaway into a failure, so it is generous.
+const PROCESSOR_SECONDS: u64 = 60;
+const CONFIG_MAP: Kind = Kind::namespaced("v1", "ConfigMap", "configmaps");
+
+fn capped(arguments: &[&str], input: &str) -> Output {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    let caps = format!(r#"ulimit -d {} && ulimit -t {PROCESSOR_SECONDS} && exec "$@""#, MEMORY >> 10);
+    let mut command = Command::new("sh");
+    command.args(["-c", &caps, "sh", env!("CARGO_BIN_EXE_rolloutwatch")]).args(arguments).arg("-f").arg(file.path());
+    command.env("KUBECONFIG", Path::new("/no/cluster")).output().unwrap()
+}
+
+#[track_caller]
+fn assert_limit(within: &Output, beyond: &Output, words: &str) {
+    assert_eq!(within.status.code(), Some(0), "{words}: {}", String::from_utf8_lossy(&within.stderr));
+    let said = String::from_utf8_lossy(&beyond.stderr);
+    assert!(beyond.status.code() == Some(2) && said.contains(words), "{words}: {}: {said}", beyond.status);
+}
+
+const OBJECT: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
+
+#[test]
+fn of_input_files() {
+    let json = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}"#;
+    let sized = |bytes: usize| format!("{json}{}", " ".repeat(bytes - json.len()));
+    let nested = |depth: usize| format!("{OBJECT}data: {}{}", "[".repeat(depth - 1), "]".repeat(depth - 1));
+    let aliases = |count: usize| format!("{OBJECT}one: &a 1\nmany: [{}]", "*a,".repeat(count));
+    // A list counts as two values more than it holds.
+    let repeated = |values: usize| {
+        let (list, copies, single) = ("1,".repeat(998), "*a,".repeat(values / 1000), "*b,".repeat(values % 1000));
+        format!("{OBJECT}list: &a [{list}]\none: &b 1\nmany: [{copies}{single}]")
+    };
+    let limits: [(&dyn Fn(usize) -> String, usize, &str); 4] = [
+        (&sized, 64 << 20, "64 MiB"),
+        (&nested, 100, "100 levels"),
+        (&aliases, 10_000, "10000"),
+        (&repeated, 500_000, "500000"),
+    ];
+    for (file, limit, words) in limits {
+        assert_limit(&capped(&["check"], &file(limit)), &capped(&["check"], &file(limit + 1)), words);
+    }
+}
+
+#[test]
+fn of_expressions() {
+    let object = |items: usize| format!("{OBJECT}items: [{}]", "1,".repeat(items));
+    let check = |source: &str, items| capped(&["check", "--current", source], &object(items));
+    let long = |length: usize| format!("true{}", " ".repeat(length - 4));
+    let operators = |count: usize| format!("'{}' in ['', ''] || true", "+".repeat(count - 1));
+    let brackets = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
+    let operations = |depth: usize| format!("1{} > 0", "+1".repeat(depth - 2));
+    let limits: [(&dyn Fn(usize) -> String, usize); 4] =
+        [(&long, 4096), (&operators, 400), (&brackets, 24), (&operations, 64)];
+    for (source, limit) in limits {
+        assert_limit(&check(&source(limit), 0), &check(&source(limit + 1), 0), &format!("limit of {limit}"));
+    }
+
+    // Work and the size of a pattern are estimates, so the edge is searched for.
+    let last_accepted = |attempt: &dyn Fn(usize) -> Output, (mut within, mut beyond): (usize, usize)| {
+        assert!(attempt(within).status.success());
+        while beyond - within > 1 {
+            let middle = within.midpoint(beyond);
+            *if attempt(middle).status.success() { &mut within } else { &mut beyond } = middle;
+        }
+        attempt(beyond)
+    };
+    let refusal = last_accepted(&|items| check("items.all(a, items.all(b, a == b))", items), (10, 1000));
+    assert!(refusal.status.code().is_some() && format!("{refusal:?}").contains("steps"), "{refusal:?}");
+    let refusal = last_accepted(&|count| check(&format!("!''.matches('a{{{count}}}')"), 0), (100, 100_000));
+    assert!(refusal.status.code() == Some(1) && format!("{refusal:?}").contains("131072"), "{refusal:?}");
+}
+
+#[test]
+fn of_the_spec_in_the_apiserver_and_on_the_command_line() {
+    let text = |length: usize| "a".repeat(length);
+    let names = |count: usize| (0..count).map(|n| format!("n{n}"));
+    let labels = |count| names(count).map(|name| (name, "v")).collect::<Value>();
+    let web = || json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let several = |rest| json!({"target": merged(json!({"selector": {}}), rest)});
+    let terms = |terms: Vec<Value>| several(json!({"selector": {"matchExpressions": terms}}));
+    type Edit<'a> = &'a dyn Fn(usize) -> Value;
+    let limits: &[(&str, usize, Edit<'_>)] = &[
+        ("requires", 8, &|n| json!({"requires": vec![web(); n]})),
+        ("runID", 1024, &|n| json!({"runID": "é".repeat(n)})),
+        ("timeout", 87_600, &|n| json!({"timeout": format!("{n}h")})),
+        ("stableFor", 87_600, &|n| json!({"stableFor": format!("{n}h")})),
+        ("image", 1024, &|n| json!({"expect": {"image": text(n)}})),
+        ("annotations", 32, &|n| json!({"expect": {"annotations": labels(n)}})),
+        ("annotations", 1024, &|n| json!({"expect": {"annotations": {"a": text(n)}}})),
+        ("expression", 4096, &|n| json!({"expect": {"expression": text(n)}})),
+        ("name", 253, &|n| json!({"target": {"name": text(n)}})),
+        ("type", 316, &|n| json!({"target": {"condition": {"type": text(n)}}})),
+        ("minCount", 1000, &|n| several(json!({"minCount": n}))),
+        ("exclude", 100, &|n| several(json!({"exclude": names(n).collect::<Value>()}))),
+        ("matchLabels", 32, &|n| several(json!({"selector": {"matchLabels": labels(n)}}))),
+        ("matchExpressions", 32, &|n| terms(vec![json!({"key": "a", "operator": "Exists"}); n])),
+        ("values", 100, &|n| terms(vec![json!({"key": "a", "operator": "In", "values": names(n).collect::<Value>()})])),
+    ];
+    let scene = Scene::shared();
+    for (field, limit, edit) in limits {
+        let [within, beyond] = [*limit, limit + 1].map(|size| {
+            let mut spec = merged(json!({"target": web()}), edit(size));
+            if spec["target"]["selector"].is_object() {
+                spec = merged(spec, json!({"target": {"name": null}}));
+            }
+            json!({"apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "metadata": {"name": "a"}, "spec": spec})
+                .to_string()
+        });
+        let dry_run = ["create", "--dry-run", "-n", "default"];
+        assert_limit(&capped(&dry_run, &within), &capped(&dry_run, &beyond), field);
+        let apply = |manifest| run_with_input(&mut scene.kubectl(&["create", "--dry-run=server", "-f", "-"]), manifest);
+        let [accepted, refused] = [apply(&within), apply(&beyond)];
+        assert!(accepted.status.success(), "{field}: {accepted:?}");
+        assert!(String::from_utf8_lossy(&refused.stderr).contains(field), "{field}: {refused:?}");
+    }
+}
+
+fn capped_controller(scene: &Scene) -> Controller {
+    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
+    let pid = Pid::from_raw(controller.process.id().cast_signed());
+    for (resource, cap) in [(Resource::Data, MEMORY), (Resource::Cpu, PROCESSOR_SECONDS)] {
+        prlimit(pid, resource, Rlimit { current: Some(cap), maximum: Some(cap) }).unwrap();
+    }
+    controller
+}
+
+fn create_config_maps(scene: &Scene, names: impl Iterator<Item = String>, data: &Value) {
+    let resource = CONFIG_MAP.resource();
+    let api = Api::namespaced_with(scene.cluster.client.clone(), &scene.namespace, &resource);
+    let create = async |name: String| {
+        let mut object = DynamicObject::new(&name, &resource).data(json!({"data": data}));
+        object.metadata.labels = Some([("set".into(), "big".into())].into());
+        api.create(&PostParams::default(), &object).await.map(drop)
+    };
+    RUNTIME.block_on(stream::iter(names).map(create).buffer_unordered(8).try_collect::<()>()).unwrap();
+}
+
+#[test]
+fn of_members_and_of_their_record() {
+    let scene = Scene::unserved();
+    let _controller = capped_controller(&scene);
+    let longest_name = |n: usize| format!("{n:a>253}");
+    create_config_maps(&scene, (0..1001).map(longest_name), &json!({}));
+    let all = CONFIG_MAP.selector(json!({"set": "big"}));
+    let thousand = merged(all.clone(), json!({"exclude": [longest_name(0)]}));
+    let of =
+        |references: usize| json!({"target": thousand, "requires": vec![&thousand; references - 1], "stableFor": "0s"});
+
+    scene.watch(json!({"target": all})).waits_as("TooManyMembers").assert_mentions(&["1000"]);
+    scene.watch(of(4)).waits_as("TooManyMembers").assert_mentions(&["1000000"]);
+    let mut fits = scene.arm(of(3));
+    scene.object(CONFIG_MAP, &longest_name(1)).patch(json!({"data": {"changed": "yes"}}));
+
+    fits.ends("RolledOut");
+}
+
+#[test]
+fn an_object_that_nests_too_deeply_holds_up_only_its_own_watch() {
+    let scene = Scene::unserved();
+    let [within, beyond] = [127, 128].map(|depth| {
+        let widget = scene.widget(&format!("depth-{depth}"));
+        // The object and its status are two levels. Our own client could not read the answer.
+        let patch = format!(r#"{{"status": {{"deep": {}{}}}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2));
+        let patched = scene
+            .kubectl(&["patch", "widget", &widget.name, "--subresource=status", "--type=merge", "-p", &patch])
+            .output();
+        assert!(patched.as_ref().unwrap().status.success(), "{patched:?}");
+        json!({"target": widget.reference(), "baseline": "None"})
+    });
+    let _controller = capped_controller(&scene);
+
+    scene.watch(beyond).waits_naming(&["127 levels"]);
+    scene.watch(within).ends("RolledOut");
+}
+
+#[test]
+fn a_kind_whose_page_is_too_large_is_listed_in_smaller_ones() {
+    let scene = Scene::unserved();
+    create_config_maps(&scene, (0..20).map(|n| format!("huge-{n}")), &json!({"text": "a".repeat(1_000_000)}));
+    let _controller = capped_controller(&scene);
+
+    let all = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 20}));
+
+    scene.watch(json!({"target": all, "baseline": "None", "stableFor": "0s"})).ends("RolledOut");
+}

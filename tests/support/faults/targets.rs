@@ -1,0 +1,229 @@
+//! The four core targets, behind one set of moves. Each move has taken effect in the cluster when it returns.
+
+use serde_json::{Value, json};
+
+use crate::support::objects::{Object, STATEFUL_SET};
+use crate::support::openshift::MachineSet;
+use crate::support::scene::Scene;
+use crate::support::{condition, merged};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Core {
+    StatefulSet,
+    Operator,
+    Condition,
+    MachineSet,
+}
+
+impl Core {
+    pub const ALL: [Self; 4] = [Self::StatefulSet, Self::Operator, Self::Condition, Self::MachineSet];
+
+    /// A stable one.
+    pub fn create<'a>(self, scene: &'a Scene, name: &str) -> Box<dyn Target + 'a> {
+        match self {
+            Self::StatefulSet => {
+                let (object, pod) = (scene.object(STATEFUL_SET, name), scene.pod(&format!("{name}-0")));
+                object.create_workload("db:0", json!({"replicas": 1})).until_updated(1);
+                Box::new(StatefulSet { object, pod, rollouts: 0, image: String::new() })
+            }
+            Self::Operator => Box::new(Operator { object: scene.operator(name), rollouts: 0 }),
+            Self::Condition => Box::new(Widget { object: scene.widget(name), generation: 1 }),
+            Self::MachineSet => {
+                let machine = format!("{name}-{}", crate::support::scene::random_name());
+                Box::new(Machines { set: scene.machine_set(name, &[&machine]), machine, joined: true })
+            }
+        }
+    }
+
+    pub fn failure(self) -> &'static str {
+        if self == Self::StatefulSet { "PodFailed" } else { "TargetFailed" }
+    }
+
+    /// A word that a report has while it sees the trouble.
+    pub fn sign_of_trouble(self) -> &'static str {
+        match self {
+            Self::StatefulSet => "CreateContainerConfigError",
+            Self::Operator | Self::Condition => "ExpressionFailed",
+            Self::MachineSet => "unheard-of",
+        }
+    }
+}
+
+pub trait Target {
+    fn object(&self) -> &Object;
+
+    /// With `fallible`, its trouble can end a run.
+    fn reference(&self, _fallible: bool) -> Value {
+        self.object().reference()
+    }
+
+    /// Begins a rollout that goes no further by itself.
+    fn begin(&mut self, troubled: bool);
+
+    /// Makes it stable.
+    fn settle(&mut self);
+
+    /// Makes it unstable, without a further rollout.
+    fn relapse(&mut self);
+
+    fn remove(&mut self) {
+        self.object().delete();
+    }
+}
+
+fn failing_while_degraded(reference: Value, fallible: bool) -> Value {
+    let degraded = "status.conditions.exists(c, c.type == 'Degraded' && c.status == 'True')";
+    merged(reference, json!({"expressions": fallible.then(|| json!({"failed": degraded}))}))
+}
+
+fn flag(kind: &str, value: bool) -> Value {
+    json!({"type": kind, "status": if value { "True" } else { "False" }})
+}
+
+struct StatefulSet {
+    object: Object,
+    pod: Object,
+    rollouts: u32,
+    image: String,
+}
+
+impl Target for StatefulSet {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn begin(&mut self, troubled: bool) {
+        self.rollouts += 1;
+        self.image = format!("db:{}.{}", self.rollouts, if troubled { "misconfigured" } else { "held" });
+        self.object.set_image(&self.image);
+    }
+
+    fn settle(&mut self) {
+        self.pod.release(&self.image);
+        self.pod.until("be ready", |pod| condition(&pod["status"], "Ready")["status"] == "True");
+        self.object.until_updated(1);
+    }
+
+    fn relapse(&mut self) {
+        self.pod.steer("held");
+        self.object.until("lose its pod", |set| set["status"]["readyReplicas"] != 1);
+    }
+}
+
+struct Operator {
+    object: Object,
+    rollouts: u32,
+}
+
+impl Target for Operator {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn reference(&self, fallible: bool) -> Value {
+        failing_while_degraded(self.object.reference(), fallible)
+    }
+
+    fn begin(&mut self, troubled: bool) {
+        self.rollouts += 1;
+        self.object.report(&[flag("Progressing", true), flag("Degraded", troubled)]);
+    }
+
+    fn settle(&mut self) {
+        self.object.report_version(&format!("4.21.{}", self.rollouts));
+        self.object.report(&[flag("Progressing", false), flag("Degraded", false)]);
+    }
+
+    fn relapse(&mut self) {
+        self.object.report(&[flag("Progressing", true)]);
+    }
+}
+
+struct Widget {
+    object: Object,
+    generation: u64,
+}
+
+impl Widget {
+    fn report(&self, ready: bool, degraded: bool) {
+        let fresh = |condition| merged(condition, json!({"observedGeneration": self.generation}));
+        self.object.report(&[flag("Ready", ready), flag("Degraded", degraded)].map(fresh));
+    }
+}
+
+impl Target for Widget {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn reference(&self, fallible: bool) -> Value {
+        failing_while_degraded(self.object.by_ready_condition(), fallible)
+    }
+
+    /// Untroubled, it goes on saying Ready about its old spec.
+    fn begin(&mut self, troubled: bool) {
+        self.generation += 1;
+        self.object.edit_to_generation(self.generation);
+        if troubled {
+            self.report(false, true);
+        }
+    }
+
+    fn settle(&mut self) {
+        self.report(true, false);
+    }
+
+    fn relapse(&mut self) {
+        self.report(false, false);
+    }
+}
+
+struct Machines<'a> {
+    set: MachineSet<'a>,
+    machine: String,
+    joined: bool,
+}
+
+impl Machines<'_> {
+    fn remove_machine(&self) {
+        self.set.begin_deleting(&self.machine);
+        if self.joined {
+            self.set.node(&self.machine).delete();
+        }
+        self.set.machine(&self.machine).patch(json!({"metadata": {"finalizers": null}}));
+    }
+}
+
+impl Target for Machines<'_> {
+    fn object(&self) -> &Object {
+        &self.set.object
+    }
+
+    /// The set's own counts go on saying that all is well.
+    fn begin(&mut self, troubled: bool) {
+        self.remove_machine();
+        self.machine.push('x');
+        self.joined = false;
+        self.set.provision(&self.machine);
+        if troubled {
+            self.set.fail(&self.machine, "an unheard-of instance type");
+        }
+    }
+
+    fn settle(&mut self) {
+        if std::mem::replace(&mut self.joined, true) {
+            return self.set.node(&self.machine).set_node_ready(true);
+        }
+        self.set.machine(&self.machine).patch_status(json!({"errorReason": null, "errorMessage": null}));
+        self.set.join(&self.machine, true);
+    }
+
+    fn relapse(&mut self) {
+        self.set.node(&self.machine).set_node_ready(false);
+    }
+
+    fn remove(&mut self) {
+        self.remove_machine();
+        self.set.object.delete();
+    }
+}

@@ -1,0 +1,198 @@
+//! A loopback proxy in front of the real apiserver, which breaks on command. It speaks plain HTTP, and passes each
+//! request on with its own credentials.
+
+use std::collections::HashSet;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+
+use futures::stream;
+use http::{Method, Request, Response, header};
+use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
+use hyper::body::{Bytes, Incoming};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use kube::Client;
+use serde_json::{Value, json};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use crate::support::RUNTIME;
+use crate::support::sandbox::poll;
+
+type Error = Box<dyn std::error::Error + Send + Sync>;
+type Body = UnsyncBoxBody<Bytes, Error>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Clear,
+    /// Every connection is closed.
+    Down,
+    /// Nothing moves, and nothing is lost: a partition.
+    Stalled,
+    /// Every request is answered 429 or 500.
+    Refusing,
+    /// Writes to watches land, but their connection closes before the reply.
+    LosingReplies,
+    /// Watches whose path ends in one of these hold their events back.
+    Lagging(&'static [&'static str]),
+    /// Watches are answered 410 Gone, as the apiserver does it, until their collection has been listed again.
+    Expired,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    mode: Mode,
+    cuts: u32,
+    silences: u32,
+}
+
+/// One request, and what became of it.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    pub method: Method,
+    pub path: String,
+    pub query: String,
+    /// The answer, or an error inside a watch; 0 if the reply was lost.
+    pub code: u16,
+}
+
+impl Exchange {
+    pub fn is_watch(&self) -> bool {
+        self.query.contains("watch=true")
+    }
+}
+
+struct Shared {
+    apiserver: Client,
+    state: watch::Sender<State>,
+    log: Mutex<Vec<Exchange>>,
+    /// Since the last cut.
+    listed: Mutex<HashSet<String>>,
+}
+
+pub struct Wire {
+    pub url: String,
+    shared: Arc<Shared>,
+    listener: JoinHandle<()>,
+}
+
+impl Wire {
+    /// `apiserver` must have no credentials, and must not retry.
+    pub fn new(apiserver: Client) -> Self {
+        let (state, log, listed) = Default::default();
+        let shared = Arc::new(Shared { apiserver, state, log, listed });
+        let socket = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let (url, serving) = (format!("http://{}", socket.local_addr().unwrap()), shared.clone());
+        let listener = RUNTIME.spawn(async move {
+            while let Ok((connection, _)) = socket.accept().await {
+                tokio::spawn(serve(connection, serving.clone()));
+            }
+        });
+        Self { url, shared, listener }
+    }
+
+    /// Changes the mode, and keeps the connections.
+    pub fn set(&self, mode: Mode) {
+        self.shared.state.send_modify(|state| state.mode = mode);
+    }
+
+    /// Closes every connection, and changes the mode.
+    pub fn cut(&self, mode: Mode) {
+        self.shared.listed.lock().unwrap().clear();
+        self.shared.state.send_modify(|state| (state.mode, state.cuts) = (mode, state.cuts + 1));
+    }
+
+    /// The present connections stay open, but never carry anything again. New ones work.
+    pub fn silence(&self) {
+        self.shared.state.send_modify(|state| state.silences += 1);
+    }
+
+    /// What has passed since the last call.
+    pub fn take_log(&self) -> Vec<Exchange> {
+        std::mem::take(&mut self.shared.log.lock().unwrap())
+    }
+
+    /// Waits for proof that a fault has been met.
+    #[track_caller]
+    pub fn until_answered(&self, code: u16) {
+        let found = poll(|| self.shared.log.lock().unwrap().iter().any(|it| it.code == code).then_some(()));
+        assert!(found.is_some(), "no request was answered {code}");
+    }
+}
+
+impl Drop for Wire {
+    fn drop(&mut self) {
+        self.listener.abort();
+        self.cut(Mode::Down);
+    }
+}
+
+async fn serve(socket: TcpStream, shared: Arc<Shared>) {
+    let _ = socket.set_nodelay(true);
+    let mut states = shared.state.subscribe();
+    let opened = *states.borrow();
+    let service = service_fn(|request| answer(request, shared.clone()));
+    let mut connection = pin!(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+    loop {
+        let state = *states.borrow_and_update();
+        if state.cuts != opened.cuts || state.mode == Mode::Down {
+            return;
+        }
+        tokio::select! {
+            biased;
+            _ = states.changed() => {}
+            _ = &mut connection, if state.silences == opened.silences && state.mode != Mode::Stalled => return,
+        }
+    }
+}
+
+async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Response<Body>, Error> {
+    let (mut head, body) = request.into_parts();
+    let body = body.collect().await?.to_bytes();
+    let (path, query) = (head.uri.path().to_owned(), head.uri.query().unwrap_or_default().to_owned());
+    let exchange = Exchange { method: head.method.clone(), path, query, code: 0 };
+    let mode = shared.state.borrow().mode;
+    let note = |code| shared.log.lock().unwrap().push(Exchange { code, ..exchange.clone() });
+
+    if mode == Mode::Refusing {
+        let code = if fastrand::bool() { 429 } else { 500 };
+        note(code);
+        return reply(code, &json!({"kind": "Status", "code": code, "message": "injected"}));
+    }
+    if mode == Mode::Expired {
+        let (selectors, _) = exchange.query.split_once(if exchange.is_watch() { "watch=" } else { "limit=" }).unzip();
+        let collection = format!("{}?{selectors:?}", exchange.path);
+        if !exchange.is_watch() {
+            shared.listed.lock().unwrap().insert(collection);
+        } else if !shared.listed.lock().unwrap().contains(&collection) {
+            note(410);
+            let status =
+                json!({"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"});
+            return reply(200, &json!({"type": "ERROR", "object": status}));
+        }
+    }
+    head.headers.remove(header::HOST);
+    let (head, body) = shared.apiserver.send(Request::from_parts(head, body.into())).await?.into_parts();
+    if mode == Mode::LosingReplies && exchange.path.ends_with("/status") && head.status.is_success() {
+        note(0);
+        return Err("the reply is lost".into());
+    }
+    note(head.status.as_u16());
+
+    let frames = stream::unfold((body, shared, exchange), async |(mut body, shared, exchange)| {
+        let frame = body.frame().await?;
+        let lags = |state: &State| match state.mode {
+            Mode::Lagging(ends) => exchange.is_watch() && ends.iter().any(|end| exchange.path.ends_with(end)),
+            _ => false,
+        };
+        let _ = shared.state.subscribe().wait_for(|state| !lags(state)).await;
+        Some((frame.map_err(Error::from), (body, shared, exchange)))
+    });
+    Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
+}
+
+fn reply(code: u16, line: &Value) -> Result<Response<Body>, Error> {
+    Ok(Response::builder().status(code).body(Full::from(format!("{line}\n")).map_err(Error::from).boxed_unsync())?)
+}
