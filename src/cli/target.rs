@@ -153,6 +153,20 @@ mod tests {
     }
 
     #[test]
+    fn no_text_breaks_the_readers_or_escapes_from_a_selector() {
+        let texts = proptest::prop_oneof!["([a-c]{1,2}|[,=!()/. é%&]| in | notin ){0,8}", ".*"];
+        crate::rules::testing::seeded(3000, texts, |text| {
+            let words: Vec<String> = text.split(' ').map(Into::into).collect();
+            if let Ok((type_, name)) = split(&words) {
+                assert!(!type_.is_empty() && name.is_none_or(|name| !name.is_empty() && !name.contains('/')));
+            }
+            if let Some(read) = selector(&text).ok().filter(|it| crate::api::validate_selector(it, "").is_ok()) {
+                assert_eq!(selector(&read.to_string()), Ok(read));
+            }
+        });
+    }
+
+    #[test]
     fn splits_targets() {
         let split =
             |text: &str| split(&text.split(' ').map(Into::into).collect::<Vec<_>>()).map(|it| format!("{it:?}"));

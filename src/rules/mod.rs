@@ -26,6 +26,8 @@ mod workload;
 pub use assessment::{Assessment, Course, Cue, Finding, Partition, Untracked, Verdict, Weight};
 pub use criteria::Criteria;
 pub use judge::{Judge, Kind, Member};
+#[cfg(test)]
+pub use kinds::RULES;
 pub use kinds::{built_in_kind, rule_for};
 pub use object::{Detail, Object, selector_of};
 pub use rule::{Alone, Freshness, Related, Rule, Starts, Subject, World};

@@ -1,6 +1,10 @@
-//! A world made of JSON, for table tests.
+//! A world made of JSON, for table and property tests.
 
 use k8s_openapi::jiff::Timestamp;
+use proptest::{
+    strategy::Strategy,
+    test_runner::{Config, RngSeed, TestRunner},
+};
 use serde_json::{Value, json};
 
 use super::{Assessment, Criteria, Detail, Judge, Kind, Object, Related, View, World, json::Json, rule_for};
@@ -23,9 +27,13 @@ impl Scene {
     }
 
     pub fn view(&self, reference: &Reference, criteria: &Criteria, now: Timestamp) -> View {
+        self.try_view(reference, criteria, now).unwrap()
+    }
+
+    pub fn try_view(&self, reference: &Reference, criteria: &Criteria, now: Timestamp) -> Result<View, String> {
         let (group, name) = self.0.first().map_or(("", "Widget"), |(group, kind, _)| (group, kind));
         let judge = Judge { kind: Kind { group, name, rule: rule_for(group, name) }, criteria, world: self, now };
-        View::of(&judge, reference, "", &self.of_kind(name).collect::<Vec<_>>()).unwrap()
+        View::of(&judge, reference, "", &self.of_kind(name).collect::<Vec<_>>())
     }
 
     pub fn assess(&self) -> Assessment {
@@ -104,4 +112,15 @@ pub fn assert_verdicts(cases: &[(Vec<Value>, super::Verdict, &str)]) {
         assert_eq!(it.verdict, *verdict, "case {index}: {said}");
         assert!(said.contains(words), "case {index}: {words:?} is not in {said:?}");
     }
+}
+
+/// Tries the same cases every time, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` asks for others.
+#[track_caller]
+pub fn seeded<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
+    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let outcome = TestRunner::new(proptest::test_runner::contextualize_config(config)).run(&strategy, |case| {
+        test(case);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{:.4000}", failure.to_string()));
 }

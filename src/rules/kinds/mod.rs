@@ -27,7 +27,7 @@ pub const STATUSLESS: Rule = Rule {
     ..Rule::ANY
 };
 
-static RULES: &[Rule] = &[
+pub static RULES: &[Rule] = &[
     api_extensions::API_SERVICE,
     api_extensions::CUSTOM_RESOURCE_DEFINITION,
     cluster_api::MACHINE,

@@ -1,5 +1,9 @@
 //! Histories of a target, played through the rules and the stage machine on a clock that the test moves.
 
+mod any_input;
+mod properties;
+mod stored;
+
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
