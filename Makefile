@@ -1,8 +1,10 @@
 # Cluster tests mostly wait, so many more can run at once than there are cores.
 TEST_THREADS ?= 16
+SIZE ?= full
+PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-node test-install lint generate demo cluster
+.PHONY: help test test-monitoring test-node test-install soak bench lint generate demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -18,6 +20,14 @@ test-monitoring: ## Check the metrics, alerts and dashboard; needs promtool
 
 test-node: ## Build the image, and test it and the chart on a real kubelet; needs root
 	tests/node/run.sh
+
+soak: ## Play ten minutes of rollouts under random faults; SOAK_ARGS='--minutes 2' plays fewer
+	cargo build --locked --release --bins --example dev
+	cargo run --locked --release --example dev -- soak $(SOAK_ARGS)
+
+bench: ## Measure speed and cost; SIZE=quick or smallest measures less
+	cargo build --locked --profile $(PROFILE) --bins --example dev
+	cargo run --locked --profile $(PROFILE) --example dev -- bench $(SIZE) $(BENCH_ARGS)
 
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
 	cargo fmt --check

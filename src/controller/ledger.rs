@@ -21,7 +21,7 @@ use super::{
     writes::{self, Brake, Queue, Slot, Urgency},
 };
 use crate::{
-    api::RolloutWatchStatus,
+    api::{Reason, RolloutWatchStatus},
     engine::{Beginning, Engine, RunId, sleep_until},
     observe::{Backoff, Event, Failure, now},
     rules::{self, hash::Uid},
@@ -35,8 +35,8 @@ const LULL: SignedDuration = SignedDuration::from_millis(50);
 const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
 /// A verdict often follows within this time, and would have to wait behind the write.
 const PROGRESS_DELAY: SignedDuration = SignedDuration::from_millis(250);
-/// "Reading" is worth a write only if the read is slow.
-const UNREAD_DELAY: SignedDuration = SignedDuration::from_secs(2);
+/// A read that is quick, or a connection that is soon made again, is not worth a write to every watch.
+const BLIND_DELAY: SignedDuration = SignedDuration::from_secs(2);
 
 struct Written {
     id: RunId,
@@ -213,7 +213,8 @@ impl Ledger {
             Some(status) if status.done_at.is_some() => Some((Urgency::Verdict, now)),
             Some(status) if stored::stage(&status) > entry.stage_before(&status) => Some((Urgency::Stage, now)),
             Some(status) => {
-                let delay = if stages::is_unread(&status) { UNREAD_DELAY } else { PROGRESS_DELAY };
+                let blind = stages::is_unread(&status) || status.reason == Reason::Disconnected;
+                let delay = if blind { BLIND_DELAY } else { PROGRESS_DELAY };
                 Some((Urgency::Progress, (now + delay).max(entry.written_at + PROGRESS_INTERVAL)))
             }
             None if entry.done_at.is_some() => {

@@ -1,10 +1,15 @@
-//! The test cluster, for people: `cargo run --example dev -- cluster` or `-- demo`.
+//! The test cluster, for people: `cargo run --example dev -- --help`.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "like a test, it stops at the first fault")]
 
+mod bench;
 mod demo;
+mod sample;
+mod soak;
 #[path = "../support/mod.rs"]
 mod support;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -17,16 +22,32 @@ enum Command {
     Cluster,
     /// Install the chart, then follow one good rollout and one bad one
     Demo,
+    /// Play rollouts under random faults, and count what goes wrong
+    Soak(soak::Settings),
+    /// Print a sample of runs in flight, for tests/in-flight
+    Sample,
+    /// Measure the controller and the command line beside their floor and their peers
+    Bench(bench::Settings),
+    /// The benchmark's floor, which it starts itself
+    #[command(hide = true)]
+    Relay { status: std::path::PathBuf },
 }
 
-fn main() {
-    let command = Command::parse();
-    eprintln!("Starting etcd, kube-apiserver, kube-controller-manager and a simulated kubelet.");
-    let cluster = Cluster::start();
-    match command {
-        Command::Cluster => serve(&cluster),
-        Command::Demo => demo::run(&cluster),
+fn main() -> ExitCode {
+    let start = || {
+        eprintln!("Starting etcd, kube-apiserver, kube-controller-manager and a simulated kubelet.");
+        Cluster::start()
+    };
+    match Command::parse() {
+        Command::Cluster => serve(&start()),
+        Command::Demo => demo::run(&start()),
+        Command::Soak(settings) if !soak::run(&settings) => return ExitCode::FAILURE,
+        Command::Soak(_) => {}
+        Command::Sample => sample::run(),
+        Command::Bench(settings) => bench::run(&settings),
+        Command::Relay { status } => bench::relay::run(&status),
     }
+    ExitCode::SUCCESS
 }
 
 fn serve(cluster: &Cluster) {

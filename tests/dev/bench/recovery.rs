@@ -1,0 +1,96 @@
+//! What it costs to start again, to hand over, to list again, and to do nothing.
+
+use std::thread::sleep;
+use std::time::Instant;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::fleet::COLLECTIONS;
+use super::usage::{self, Samples};
+use super::{Bench, api, peak, row, stop, writes};
+use crate::support::RUNTIME;
+use crate::support::cluster::succeed;
+use crate::support::controller::{Controller, RELEASE};
+use crate::support::faults::wire::{Mode, Wire};
+
+impl Bench {
+    /// Working again means giving the verdict on a rollout that finished meanwhile.
+    pub fn restart(&mut self) -> Controller {
+        let mut controller = self.start_controller();
+        let spares = self.started_spares(&controller, 3);
+        let (mut lists, mut restarts, mut highest) = (Vec::new(), Vec::new(), 0_f64);
+        for spare in spares {
+            controller.process.stop(Signal::TERM);
+            RUNTIME.block_on(self.fleet.finish(spare));
+            let began = Instant::now();
+            COLLECTIONS.iter().for_each(|it| RUNTIME.block_on(api::list(&self.fleet.client, it, |_| ())));
+            lists.push(began.elapsed());
+
+            let (verdicts, kubeconfig) =
+                (self.fleet.verdicts(), self.cluster.kubeconfig_for_service_account(RELEASE, RELEASE));
+            let began = Instant::now();
+            controller = self.cluster.start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
+            restarts.push(verdicts.of(spare..spare + 1) - began);
+            self.until_quiet(&controller, "Armed", self.armed);
+            assert_eq!(writes(&controller), 1, "a restart rewrote statuses");
+            highest = highest.max(peak(&controller));
+        }
+        let [ours, list] = [restarts, lists].map(|it| it.into_iter().collect::<Samples>().percentile(50) / 1e3);
+        let result = format!("{ours:.1} s, {highest:.1} MiB at peak, no needless write");
+        row(
+            &format!("Restart with {} armed", self.armed),
+            &result,
+            &format!("{:.2} × a plain list ({list:.1} s)", ours / list),
+        );
+        controller
+    }
+
+    pub fn handover(&mut self, mut leader: Controller) {
+        for (signal, name) in [(Signal::TERM, "SIGTERM"), (Signal::KILL, "a kill")] {
+            let spare = self.started_spares(&leader, 1);
+            let (standby, verdicts) = (self.start_controller(), self.fleet.verdicts());
+            let began = Instant::now();
+            leader.process.stop(signal);
+            RUNTIME.block_on(self.fleet.finish(spare.start));
+            standby.until_metric("rolloutwatch_leader 1");
+            let (leading, working) = (began.elapsed().as_secs_f64(), (verdicts.of(spare) - began).as_secs_f64());
+            let result = format!("{leading:.1} s to lead, {working:.1} s to a verdict");
+            row(&format!("Handover after {name}, with {} armed", self.armed), &result, "");
+            leader = standby;
+        }
+        stop(leader);
+    }
+
+    /// Through a proxy, which counts the requests and can answer 410 Gone.
+    pub fn idle_and_relist(&self) {
+        let wire = Wire::new(self.cluster.anonymous_client());
+        let token = succeed(self.cluster.tool("kubectl").args(["create", "token", RELEASE, "-n", RELEASE]));
+        let kubeconfig = self.cluster.kubeconfig_through(&wire.url, "proxied", RELEASE, json!({"token": token.trim()}));
+        let controller = self.cluster.start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
+        self.until_quiet(&controller, "Armed", self.armed);
+
+        wire.take_log();
+        let before = usage::processor_time(controller.process.id());
+        sleep(self.size.idle);
+        let share = (usage::processor_time(controller.process.id()) - before).div_duration_f64(self.size.idle);
+        let (watches, others): (Vec<_>, Vec<_>) = wire.take_log().into_iter().partition(|it| it.is_watch());
+        assert!(others.iter().all(|it| it.path.contains("/leases/")), "it is not idle: {others:?}");
+        let result = format!(
+            "{:.3}% of a core; {} Lease and {} watch renewals, nothing else",
+            100. * share,
+            others.len(),
+            watches.len()
+        );
+        row(&format!("Idle for {:?}", self.size.idle), &result, "");
+
+        wire.cut(Mode::Expired);
+        wire.until_answered(410);
+        self.until_quiet(&controller, "Armed", self.armed);
+        let log = wire.take_log();
+        assert!(COLLECTIONS.iter().all(|path| log.iter().any(|it| it.path == *path && it.query.contains("limit="))));
+        let result = format!("{:.1} MiB at peak, {} status writes", peak(&controller), writes(&controller));
+        row("Every connection is cut, and everything listed again", &result, "");
+        stop(controller);
+    }
+}

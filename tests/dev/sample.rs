@@ -1,0 +1,72 @@
+//! Takes a sample of runs in flight for `tests/in-flight`: the watches, the objects as they were, how those then
+//! changed, and the reason that each run came to.
+
+use k8s_openapi::jiff::Timestamp;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::cluster::succeed;
+use crate::support::faults::part::Stage;
+use crate::support::faults::rig::Rig;
+use crate::support::faults::targets::Core;
+use crate::support::faults::troupe::Troupe;
+use crate::support::objects::{DEPLOYMENT, JOB};
+use crate::support::scene::Scene;
+use crate::support::watch::Report;
+use crate::support::{items, merged};
+
+const KINDS: &str = "statefulsets,deployments,daemonsets,replicasets,jobs,controllerrevisions,pods,nodes,widgets,\
+                     clusteroperators,machinesets.machine.openshift.io,machines.machine.openshift.io";
+
+pub fn run() {
+    let scene = Scene::private(&[]);
+    let rig = Rig::new(&scene);
+    let mut controller = rig.start_controller(&[]);
+    let (web, (agent, _)) = (scene.deployment(1, json!({})), scene.daemon_set(["edge"], json!({})));
+    let (job, widget) = (scene.object(JOB, "migrate"), scene.widget("untracked"));
+    widget.patch_status(json!({"conditions": [{"type": "Ready", "status": "True"}]}));
+    let others = [
+        ("deployment", json!({"target": web.reference(), "requires": [agent.reference()], "ifSuperseded": "Fail"})),
+        ("daemon-set", json!({"target": agent.reference(), "runID": "7", "startTimeout": "20m"})),
+        ("selector", json!({"target": merged(DEPLOYMENT.selector(json!({})), json!({"exclude": ["none"]}))})),
+        ("expected", json!({"target": web.reference(), "expect": {"image": "web:2"}})),
+        ("absent", json!({"target": job.reference(), "baseline": "Immediate"})),
+        ("unverified", json!({"target": widget.reference()})),
+    ];
+    let mut others = others.map(|(name, spec)| (name, rig.watch(name, spec)));
+    others.iter_mut().for_each(|(_, watch)| drop(watch.until_armed()));
+    widget.edit_to_generation(2);
+    others[5].1.until_started();
+    let mut troupe = Troupe::of(&rig, &Core::ALL, &[Stage::Armed, Stage::Started, Stage::Settling, Stage::Doomed]);
+
+    controller.process.stop(Signal::TERM);
+    let (taken_at, watches, objects) = (Timestamp::now(), get(&scene, "rolloutwatches"), get(&scene, KINDS));
+    troupe.play_on();
+    for (workload, image) in [(&web, "web:2"), (&agent, "agent:2")] {
+        workload.set_image(image);
+        workload.until_updated(1);
+    }
+    let _controller = rig.start_controller(&[]);
+    let mut reasons: Value =
+        troupe.parts.iter_mut().map(|it| (it.name.clone(), it.conclude().reason().to_owned())).collect();
+    for (index, (name, watch)) in others.iter_mut().enumerate() {
+        let report: Report = if index < 4 { watch.ends("RolledOut") } else { watch.latest() };
+        reasons[*name] = report.reason().into();
+    }
+
+    let later = get(&scene, KINDS);
+    let changed: Vec<_> = later.iter().filter(|it| !objects.contains(it)).cloned().collect();
+    let outdated: Value =
+        objects.iter().filter(|it| !later.contains(it)).map(|it| it["metadata"]["uid"].clone()).collect();
+    let lines = |all: &[Value]| all.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n");
+    println!(r#"{{"takenAt": "{taken_at}","#);
+    for (field, all) in [("watches", &watches), ("objects", &objects), ("changed", &changed)] {
+        println!("\"{field}\": [\n{}],", lines(all));
+    }
+    println!("\"outdated\": {outdated},\n\"reasons\": {reasons}}}");
+}
+
+fn get(scene: &Scene, kinds: &str) -> Vec<Value> {
+    let list: Value = serde_json::from_str(&succeed(&mut scene.kubectl(&["get", kinds, "-o", "json"]))).unwrap();
+    items(&list["items"]).to_vec()
+}
