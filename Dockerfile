@@ -5,8 +5,6 @@ FROM ${BUILDER_IMAGE} AS build
 WORKDIR /build
 COPY Cargo.toml Cargo.lock ./
 COPY src src
-# Makes the binary smaller, at some cost in build time.
-ENV CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1
 # Naming the target keeps the static flag away from procedural macros, which cannot be static.
 RUN target="$(rustc --print host-tuple)" \
     && RUSTFLAGS="-C target-feature=+crt-static" \

@@ -3,11 +3,17 @@
 use std::net::IpAddr;
 
 use http::Uri;
+use hyper_util::{
+    client::legacy::{self, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
 use kube::{
     Client, Config,
+    client::ConfigExt,
     config::{KubeConfigOptions, Kubeconfig},
 };
 use tokio::sync::OnceCell;
+use tower::{BoxError, ServiceBuilder};
 
 use super::{Error, Exit, args::ClusterArgs};
 use crate::{observe::Failure, rules::text};
@@ -52,7 +58,8 @@ impl Connection {
         }
         // The client's own retries can take a quarter of an hour, during which nobody would know of the trouble.
         config.default_retry = false;
-        Client::try_from(config).map_err(|error| Exit::NoAccess.because(format!("cannot use the credentials: {error}")))
+        let client = if config.proxy_url.is_some() { Client::try_from(config) } else { direct_client(&config) };
+        client.map_err(|error| Exit::NoAccess.because(format!("cannot use the credentials: {error}")))
     }
 
     /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over, and the first to set a value wins.
@@ -89,6 +96,23 @@ impl Connection {
         }
         Ok(config)
     }
+}
+
+/// kube's own client leaves Nagle's algorithm on, which holds up the first request of each connection for 40 ms.
+fn direct_client(config: &Config) -> kube::Result<Client> {
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    let connections = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(config.rustls_https_connector_with_connector(connector)?);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(connections);
+    Ok(Client::new(service, &config.default_namespace))
 }
 
 fn own_proxy(kubeconfig: &Kubeconfig, context: Option<&String>) -> Option<Uri> {

@@ -101,6 +101,10 @@ impl Cluster {
         self.ports.url()
     }
 
+    pub fn apiserver_id(&self) -> u32 {
+        self.apiserver.lock().unwrap().id()
+    }
+
     pub fn restart_apiserver(&self) {
         self.with_apiserver_down(|| ());
     }

@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::api::{self, WATCHES, for_each};
-use super::usage::Samples;
+use super::usage::{self, Samples};
 use super::{Bench, REST, relay, row, stop, writes};
 use crate::support::RUNTIME;
 use crate::support::controller::{Controller, RELEASE};
@@ -55,14 +55,20 @@ impl Bench {
             process.signal(Signal::STOP);
             for_each(all.clone(), |number| self.fleet.finish(number));
             sleep(Duration::from_secs(1));
-            let began = Instant::now();
+            let spent = || [process.id(), self.cluster.apiserver_id()].map(usage::processor_time);
+            let (before, began) = (spent(), Instant::now());
             process.signal(Signal::CONT);
-            all.len() as f64 / (verdicts.of(all.clone()) - began).as_secs_f64()
+            let length = verdicts.of(all.clone()) - began;
+            let each = |which: usize| (spent()[which] - before[which]).as_secs_f64() * 1e3 / all.len() as f64;
+            (
+                all.len() as f64 / length.as_secs_f64(),
+                format!("{:.2} ms of its own, {:.2} ms of the apiserver's", each(0), each(1)),
+            )
         };
         let controller = self.cluster.start_controller(&["--cross-namespace"]);
         self.until_quiet(&controller, "Progressing", all.len());
         let events = self.events_created();
-        let ours = rate(&controller.process);
+        let (ours, our_cost) = rate(&controller.process);
         // The last verdict lets them go, so a few may slip in before they are counted.
         controller.process.signal(Signal::STOP);
         let events = self.events_created() - events;
@@ -70,7 +76,7 @@ impl Bench {
         self.until_quiet(&controller, "Progressing", 0);
         let (written, peak) = (writes(&controller), super::peak(&controller));
         stop(controller);
-        let floor = rate(&self.start_relay(all.start));
+        let (floor, floor_cost) = rate(&self.start_relay(all.start));
 
         let measure = format!("{} targets finish at once", all.len());
         row(
@@ -80,6 +86,7 @@ impl Bench {
         );
         let result = format!("{written} status writes, {events} Events before the last verdict, {peak:.1} MiB at peak");
         row("In that burst, with the unrelated pods", &result, "");
+        row("CPU for each of those verdicts", &our_cost, &format!("The relay: {floor_cost}"));
     }
 
     fn events_created(&self) -> usize {
