@@ -227,7 +227,10 @@ impl Ledger {
                     .and_then(|(done, ttl)| done.checked_add(ttl).ok())
                     .map(|at| (Urgency::Expiry, at))
             }
-            None => None,
+            None => {
+                self.engine.stored(id);
+                None
+            }
         };
         let keeps_its_place = |(urgency, due): Slot| match entry.slot {
             Some((same, earlier)) if same == urgency && urgency != Urgency::Expiry => (urgency, earlier.min(due)),
@@ -238,7 +241,10 @@ impl Ledger {
     }
 
     fn dispatch(&mut self, due_by: Timestamp) {
-        self.engine.take_updates().into_iter().for_each(|id| self.schedule(id));
+        // Scheduling may itself move a run on.
+        while let updates @ [_, ..] = &*self.engine.take_updates() {
+            updates.iter().for_each(|id| self.schedule(*id));
+        }
         if !self.may_write() || self.brake.until > now() {
             return;
         }

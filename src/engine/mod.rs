@@ -154,7 +154,7 @@ impl Engine {
         }
     }
 
-    /// The runs whose status has changed since the last call.
+    /// The runs whose status has changed since the last call, or that wait to hear that it is stored.
     pub fn take_updates(&mut self) -> Vec<RunId> {
         std::mem::take(&mut self.updates)
     }
@@ -234,8 +234,10 @@ impl Engine {
         run.blind_since = (armed && stages::is_blind(&sightings)).then(|| run.blind_since.unwrap_or(now));
         run.circumstances.overtime_spent |=
             std::mem::replace(&mut run.overtime, next.overtime) && run.blind_since.is_some();
-        run.overdue = next.overdue;
-        run.circumstances.overdue_stored_at = circumstances.overdue_stored_at.filter(|_| next.overdue);
+        let newly_overdue = !std::mem::replace(&mut run.overdue, next.overdue) && next.overdue;
+        // Kept through glimpses of the target, or a stream that keeps failing would put the deadline off for ever.
+        let deadline = stages::deadline(&next.status).unwrap_or(Timestamp::MAX);
+        run.circumstances.overdue_stored_at = circumstances.overdue_stored_at.filter(|at| *at >= deadline);
         let retry = run.confirmation.failure().is_some();
         if next.status.done_at.is_none() && (next.confirm || needs_read || retry) {
             let whole = armed || next.confirm;
@@ -245,7 +247,7 @@ impl Engine {
             run.confirmation.begin(id, &reader, probes.collect(), whole, now);
         }
         topics.extend(run.confirmation.topics());
-        if next.status != run.status {
+        if next.status != run.status || newly_overdue {
             run.status = next.status;
             self.updates.push(id);
         }

@@ -69,7 +69,17 @@ pub async fn follow<T, M>(
     wrap: impl Fn(Event<T>) -> M,
     out: mpsc::Sender<M>,
 ) {
-    let mut feed = Feed { client, source, decode, wrap, out, version: None, failing: false, page_size: PAGE_SIZE };
+    let mut feed = Feed {
+        client,
+        source,
+        decode,
+        wrap,
+        out,
+        version: None,
+        failing: false,
+        forbidden: false,
+        page_size: PAGE_SIZE,
+    };
     let mut backoff = Backoff::default();
     while !feed.out.is_closed() {
         let (began, opened) = (super::now(), Instant::now());
@@ -87,9 +97,9 @@ pub async fn follow<T, M>(
             Ok(Ended::Closed) => tokio::time::sleep(backoff.next_delay()).await,
             Err(failure) => {
                 let delay = backoff.next_delay().max(failure.retry_after);
-                // A version from before a restore, or from a CRD that is gone, never works again. While this stream is
-                // forbidden, its readers move on with another.
-                if matches!(failure.code, 403 | 404 | 410 | 504) {
+                feed.forbidden |= failure.code == 403;
+                // A version from before a restore, or from a CRD that is gone, never works again.
+                if matches!(failure.code, 404 | 410 | 504) {
                     feed.version = None;
                 }
                 if failure.code == 410 {
@@ -119,6 +129,7 @@ struct Feed<D, W, M> {
     /// Where to watch from; `None` asks for a list.
     version: Option<String>,
     failing: bool,
+    forbidden: bool,
     page_size: usize,
 }
 
@@ -176,7 +187,7 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
             if token.is_empty() {
                 self.send(Event::Listed { began, version: metadata.resource_version.parse().unwrap_or_default() })
                     .await;
-                (self.version, self.failing) = (Some(metadata.resource_version), false);
+                (self.version, self.failing, self.forbidden) = (Some(metadata.resource_version), false, false);
                 return Ok(Ended::Listed);
             }
         }
@@ -208,6 +219,11 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
         let end = Instant::now() + WATCH_LENGTH + PATIENCE;
         let mut body =
             within(PATIENCE, request::open(&self.client, Method::GET, &uri, JSON, Vec::new())).await?.into_body();
+        // Its readers may have moved on with another stream, so the missed events would be the past to them.
+        if self.forbidden {
+            self.version = None;
+            return Ok(Ended::Closed);
+        }
         if self.failing {
             self.send(Event::Resumed).await;
             self.failing = false;

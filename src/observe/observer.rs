@@ -234,6 +234,10 @@ impl Stream {
             }
             Event::Listing => {
                 self.listed.clear();
+                // A list that fails halfway, again and again, is one failure.
+                if matches!(self.state, StreamState::Failed(_)) {
+                    return Vec::new();
+                }
                 StreamState::Listing
             }
             Event::Listed { began, version } => {
@@ -298,6 +302,31 @@ fn decode(raw: &RawValue, rule: &Rule, detail: Detail) -> Object {
         Err(_) => {
             let Shallow { metadata } = serde_json::from_str(raw.get()).unwrap_or_default();
             Object::unreadable(json!({"metadata": metadata}), rule)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_stream_stays_so_until_a_list_is_whole() {
+        let client = Client::new(
+            tower::service_fn(|_| std::future::pending::<Result<http::Response<kube::client::Body>, String>>()),
+            "",
+        );
+        let (mut observer, _messages) = Observer::new(client);
+        let id = observer.open(StreamKey { source: Source::default(), detail: Detail::Target }, &Rule::ANY);
+        let (failure, now) = (Failure::unanswered("no answer"), Timestamp::UNIX_EPOCH);
+        for (event, expected) in [
+            (Event::Failed(failure.clone(), now), StreamState::Failed(failure.clone())),
+            (Event::Listing, StreamState::Failed(failure)),
+            (Event::Listed { began: now, version: 1 }, StreamState::Live),
+            (Event::Listing, StreamState::Listing),
+        ] {
+            observer.apply(Message::Stream(id, event), now);
+            assert_eq!(observer.stream(id).unwrap().state, expected);
         }
     }
 }

@@ -201,7 +201,7 @@ fn follow_revision(known: &mut MemberMemory, member: &Member, look: &Look<'_>, l
     } else if let Some((was, is)) = known.counter.zip(counter).filter(|(was, is)| is > was) {
         let cause = format!("{label} was changed and rolled back out of sight: revision number {was} is now {is}");
         changes.start.get_or_insert_with(|| cause.clone());
-        changes.turn = Some((Reason::RolledBack, cause));
+        (changes.turn, known.counter) = (Some((Reason::RolledBack, cause)), counter);
     } else {
         known.counter = known.counter.or(counter);
     }

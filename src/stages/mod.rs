@@ -22,7 +22,7 @@ use k8s_openapi::{
 
 pub use conditions::conditions;
 pub use plan::{Dialect, Plan, run_hash};
-pub use step::{is_unread, refuse, step};
+pub use step::{deadline, is_unread, refuse, step};
 
 use crate::{
     api::{Reason, RolloutWatchStatus},

@@ -71,6 +71,11 @@ pub fn is_unread(status: &RolloutWatchStatus) -> bool {
     status.armed_at.is_none() && status.message.starts_with(UNREAD)
 }
 
+/// The next one to run out.
+pub fn deadline(status: &RolloutWatchStatus) -> Option<Timestamp> {
+    [&status.deadline, &status.start_deadline].into_iter().filter_map(time).min()
+}
+
 fn finish(status: &mut RolloutWatchStatus, reason: Reason, message: &str, now: Timestamp) {
     status.reason = reason;
     status.message = text::tame(message, MAX_MESSAGE);
@@ -246,6 +251,10 @@ impl<'a> Step<'a> {
                 }
             } else if sighting.gap.is_none() {
                 members::record(self.run(), index, view, Seen::Before);
+                // It was out of sight at the baseline, so its trouble may well be older.
+                if self.input.plan.baseline != Baseline::None {
+                    trouble::note_old(self.run(), view);
+                }
             }
         }
         let (view, changes) = of_target?;
@@ -301,14 +310,10 @@ impl<'a> Step<'a> {
         self.next.status.message = text::tame(&message, MAX_MESSAGE);
     }
 
-    fn deadline(&self) -> Option<Timestamp> {
-        [&self.next.status.deadline, &self.next.status.start_deadline].into_iter().filter_map(time).min()
-    }
-
     fn decide_out_of_sight(&mut self, reason: Reason, cause: &str, words: &Words<'_>) -> Option<Verdict> {
         let now = self.input.now;
         self.wait((reason, cause.into()));
-        let deadline = self.deadline()?;
+        let deadline = deadline(&self.next.status)?;
         self.wake(deadline);
         if now < deadline {
             return None;
@@ -345,7 +350,7 @@ impl<'a> Step<'a> {
             if let Some(settled) = settled {
                 self.wait(words.settling(&settled.cause));
                 finishing = (self.run().interrupted && !circumstances.overtime_spent) || settled.at <= now;
-                self.next.overtime = self.deadline().is_some_and(|deadline| deadline <= now);
+                self.next.overtime = deadline(&self.next.status).is_some_and(|deadline| deadline <= now);
                 let due = match circumstances.change {
                     Change::Unknown if settled.self_evident => return Some(words.succeeded()),
                     Change::Unknown => Some(settled.at),
@@ -362,10 +367,10 @@ impl<'a> Step<'a> {
                 return Some(words.unchanged());
             }
             // Only the overall timeout cuts its stableFor short.
-            let deadline = time(&self.next.status.deadline).filter(|at| *at < settled.at.max(start_deadline))?;
-            return self.confirmed_after(deadline).then(|| words.out_of_time(None, now));
+            let end = time(&self.next.status.deadline).filter(|at| *at < settled.at.max(start_deadline))?;
+            return self.confirmed_after(end).then(|| words.out_of_time(None, now));
         }
-        let deadline = self.deadline().filter(|_| !finishing)?;
+        let deadline = deadline(&self.next.status).filter(|_| !finishing)?;
         self.confirmed_after(deadline).then(|| words.out_of_time(None, now))
     }
 

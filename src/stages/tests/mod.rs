@@ -306,3 +306,38 @@ fn jobs_that_were_complete_at_the_baseline_are_no_success_once_deleted() {
     run.see(&[]);
     assert_eq!(run.pass(60), TargetNotFound);
 }
+
+#[test]
+fn an_undo_that_came_before_the_expected_rollout_is_not_held_against_it() {
+    use crate::rules::testing::{object, pod};
+    let state = |number: &str, release: &str| {
+        let metadata = json!({"annotations": {"deployment.kubernetes.io/revision": number, "release": release}});
+        let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1});
+        let rest = json!({"metadata": metadata, "spec": {"template": {"image": 1}}, "status": status});
+        let set = object("apps/v1", "ReplicaSet", "set", "web", rest.clone());
+        [object("apps/v1", "Deployment", "web", "", rest), set, pod("pod", "set", json!({}))]
+    };
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let mut run = Run::new(json!({"target": target, "expect": {"annotations": {"release": "2"}}, "stableFor": "0s"}));
+    assert_eq!(run.see(&state("1", "1")), Armed);
+    assert_eq!(run.see(&state("3", "1")), Armed);
+    assert_eq!(run.see(&state("3", "2")), RolledOut);
+}
+
+#[test]
+fn trouble_in_a_requirement_that_was_out_of_sight_at_the_baseline_only_blocks() {
+    let required =
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "w", "expressions": {"failed": "true"}});
+    let Run { plan, mut status, now, .. } = Run::new(json!({"requires": [required], "failureGracePeriod": "0s"}));
+    let seen = |index: usize, generation| {
+        let (reference, criteria) = &plan.references[index];
+        let scene = Scene::new(&[widget(generation, generation, generation, true)]);
+        Sighting { view: Some(scene.view(reference, criteria, now)), gap: None }
+    };
+    let forbidden = Sighting { view: None, gap: Some(Gap::Held(Forbidden, "no".into())) };
+    for (sightings, expected) in [([seen(0, 1), forbidden], Forbidden), ([seen(0, 2), seen(1, 1)], Progressing)] {
+        let circumstances = Circumstances { confirmed_at: Some(now), ..Circumstances::default() };
+        status = step(&status, &Input { plan: &plan, sightings: &sightings, now, circumstances }).status;
+        assert_eq!((status.reason, status.armed_at.is_some()), (expected, true));
+    }
+}

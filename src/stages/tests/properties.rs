@@ -194,7 +194,8 @@ impl Model {
             next = self.step();
             assert!(!next.confirm, "it would read for ever");
         }
-        self.circumstances.overdue_stored_at = self.circumstances.overdue_stored_at.filter(|_| next.overdue);
+        let deadline = stages::deadline(&next.status).unwrap_or(Timestamp::MAX);
+        self.circumstances.overdue_stored_at = self.circumstances.overdue_stored_at.filter(|at| *at >= deadline);
         self.wake_at = next.wake_at;
     }
 

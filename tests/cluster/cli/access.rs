@@ -67,6 +67,18 @@ fn without_access_to_pods_it_judges_from_the_workload_and_says_so() {
 }
 
 #[test]
+fn pods_that_may_be_listed_but_not_watched_do_not_keep_restarting_the_clock() {
+    let scene = Scene::shared();
+    grant(&scene, "--user=dana", "deployments");
+    succeed(&mut scene.kubectl(&["create", "role", "lister", "--verb=list", "--resource=pods"]));
+    succeed(&mut scene.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
+    scene.deployment(1, json!({}));
+
+    // Longer than the longest delay between retries.
+    Shell::new(&scene).exits(0, "status deploy/web --as dana --stable-for 12s").says(&["no access to pods"]);
+}
+
+#[test]
 fn no_access_is_exit_5_and_the_command_never_starts() {
     let scene = Scene::shared();
     scene.deployment(1, json!({}));

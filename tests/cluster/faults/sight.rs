@@ -1,5 +1,6 @@
 //! The cluster is there, but the targets cannot be read.
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::cluster::succeed;
@@ -56,6 +57,21 @@ fn a_run_that_fell_back_on_its_namespace_does_not_return_to_the_past() {
     widget.edit_to_generation(3);
 
     watch.waits_naming(&["generation 3"]);
+}
+
+#[test]
+fn a_run_that_stays_out_of_sight_ends_though_its_last_status_was_stored_by_another_process() {
+    let scene = Scene::unserved();
+    let rig = Rig::new(&scene);
+    rig.wire.set(Mode::RefusingOnly("/widgets"));
+    let mut controller = rig.start_controller(&[]);
+    let mut watch = scene.watch(json!({"target": scene.widget("cache").reference(), "timeout": "1s"}));
+    watch.until("the deadline to pass", |report| report.mentions("time is up") || report.is("Done"));
+
+    controller.process.stop(Signal::KILL);
+    let _controller = rig.start_controller(&[]);
+
+    watch.ends("NeverStable");
 }
 
 /// The objects go with their CRD, so this is a fault of the targets too: each is created again, which is a start.

@@ -33,6 +33,8 @@ pub enum Mode {
     Stalled,
     /// Every request is answered 429 or 500.
     Refusing,
+    /// Requests whose path ends like this are answered 500.
+    RefusingOnly(&'static str),
     /// Writes to watches land, but their connection closes before the reply.
     LosingReplies,
     /// Watches whose path ends in one of these hold their events back.
@@ -156,8 +158,8 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
     let mode = shared.state.borrow().mode;
     let note = |code| shared.log.lock().unwrap().push(Exchange { code, ..exchange.clone() });
 
-    if mode == Mode::Refusing {
-        let code = if fastrand::bool() { 429 } else { 500 };
+    if mode == Mode::Refusing || matches!(mode, Mode::RefusingOnly(end) if exchange.path.ends_with(end)) {
+        let code = if mode == Mode::Refusing && fastrand::bool() { 429 } else { 500 };
         note(code);
         return reply(code, &json!({"kind": "Status", "code": code, "message": "injected"}));
     }
