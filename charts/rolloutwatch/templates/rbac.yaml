@@ -31,10 +31,10 @@ rules:
     verbs: [get, list, watch, delete]
   - apiGroups: [rolloutwatch.io]
     resources: [rolloutwatches/status]
-    verbs: [update, patch]
+    verbs: [update]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   # The kinds with built-in rules, and the related objects that those rules read.
   - apiGroups: [""]
     resources: [events, persistentvolumeclaims, pods, services]
