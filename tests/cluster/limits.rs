@@ -36,6 +36,8 @@ fn assert_limit(within: &Output, beyond: &Output, words: &str) {
     assert!(beyond.status.code() == Some(2) && said.contains(words), "{words}: {}: {said}", beyond.status);
 }
 
+type OfSize<'a> = &'a dyn Fn(usize) -> String;
+
 const OBJECT: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
 
 #[test]
@@ -49,7 +51,7 @@ fn of_input_files() {
         let (list, copies, single) = ("1,".repeat(998), "*a,".repeat(values / 1000), "*b,".repeat(values % 1000));
         format!("{OBJECT}list: &a [{list}]\none: &b 1\nmany: [{copies}{single}]")
     };
-    let limits: [(&dyn Fn(usize) -> String, usize, &str); 4] = [
+    let limits: [(OfSize<'_>, usize, &str); 4] = [
         (&sized, 64 << 20, "64 MiB"),
         (&nested, 100, "100 levels"),
         (&aliases, 10_000, "10000"),
@@ -68,8 +70,7 @@ fn of_expressions() {
     let operators = |count: usize| format!("'{}' in ['', ''] || true", "+".repeat(count - 1));
     let brackets = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
     let operations = |depth: usize| format!("1{} > 0", "+1".repeat(depth - 2));
-    let limits: [(&dyn Fn(usize) -> String, usize); 4] =
-        [(&long, 4096), (&operators, 400), (&brackets, 24), (&operations, 64)];
+    let limits: [(OfSize<'_>, usize); 4] = [(&long, 4096), (&operators, 400), (&brackets, 24), (&operations, 64)];
     for (source, limit) in limits {
         assert_limit(&check(&source(limit), 0), &check(&source(limit + 1), 0), &format!("limit of {limit}"));
     }
