@@ -204,6 +204,29 @@ impl<'a> Sight<'a> {
         Err(gap)
     }
 
+    fn open(&mut self, key: StreamKey, want: &Want<'_>) -> (StreamId, StreamState, Timestamp) {
+        let id = self.observer.open(key, want.kind.rule);
+        self.topics.push(Topic::State(id));
+        let stream = self.observer.stream(id);
+        stream.map_or((id, StreamState::Listing, Timestamp::MIN), |it| (id, it.state.clone(), it.attempted_at))
+    }
+
+    /// The stream of all namespaces, at `path`, unless that is forbidden or behind the narrow one.
+    fn widest(&mut self, path: String, narrow: StreamKey, want: &Want<'_>) -> (StreamId, StreamState, Timestamp) {
+        let wide = self.open(StreamKey { source: Source { path, ..narrow.source.clone() }, ..narrow }, want);
+        if matches!(wide.1, StreamState::Failed(Failure { code: 403, .. })) {
+            return self.open(narrow, want);
+        }
+        // A run that went back to an older cache would see the past as a change.
+        if !want.namespace.is_empty()
+            && self.observer.stream(wide.0).map(|it| it.position) < self.observer.last_change(&narrow)
+        {
+            self.topics.push(Topic::namespace(wide.0, want.namespace));
+            return self.open(narrow, want);
+        }
+        wide
+    }
+
     /// The stream that holds those objects, if it is live.
     fn stream(&mut self, want: Want<'_>) -> Result<StreamId, Gap> {
         let path = |namespace| request::collection_path(want.api_version, namespace, want.resource);
@@ -214,20 +237,10 @@ impl<'a> Sight<'a> {
             source.label_selector = want.selector.to_string();
         }
         let narrow = StreamKey { source, detail: want.detail };
-        let narrow_position = self.observer.position(&narrow);
-        let wide = (self.options.breadth == Breadth::Cluster)
-            .then(|| StreamKey { source: Source { path: path(""), ..narrow.source.clone() }, ..narrow });
-        let mut open = |key| {
-            let id = self.observer.open(key, want.kind.rule);
-            self.topics.push(Topic::State(id));
-            let state = self.observer.stream(id).map(|it| (it.state.clone(), it.attempted_at, it.position));
-            (id, state.unwrap_or((StreamState::Listing, Timestamp::MIN, 0)))
+        let (id, state, attempted_at) = match self.options.breadth {
+            Breadth::Cluster => self.widest(path(""), narrow, &want),
+            _ => self.open(narrow, &want),
         };
-        // A run that went back to an older cache would see the past as a change.
-        let usable = |(_, (state, _, position)): &(_, (StreamState, _, u64))| {
-            !matches!(state, StreamState::Failed(Failure { code: 403, .. })) && Some(*position) >= narrow_position
-        };
-        let (id, (state, attempted_at, _)) = wide.map(&mut open).filter(usable).unwrap_or_else(|| open(narrow));
         match state {
             StreamState::Live => {
                 self.oldest_list = self.oldest_list.min(attempted_at);

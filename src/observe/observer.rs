@@ -73,6 +73,7 @@ pub struct Stream {
     /// The highest resourceVersion seen.
     pub position: u64,
     pub heard_at: Timestamp,
+    last_change: u64,
     listed: HashSet<Uid>,
     kick: Arc<Notify>,
     _task: Task,
@@ -144,6 +145,7 @@ impl Observer {
             attempted_at: Timestamp::MIN,
             position: 0,
             heard_at: Timestamp::MIN,
+            last_change: 0,
             listed: HashSet::new(),
             kick,
             _task: Task::spawn(task),
@@ -157,9 +159,9 @@ impl Observer {
         self.streams.get(&id)
     }
 
-    /// The highest resourceVersion that the stream has seen, if it is open.
-    pub fn position(&self, key: &StreamKey) -> Option<u64> {
-        Some(self.stream(*self.ids.get(key)?)?.position)
+    /// The resourceVersion of the last change that the stream has seen, if it is open.
+    pub fn last_change(&self, key: &StreamKey) -> Option<u64> {
+        Some(self.stream(*self.ids.get(key)?)?.last_change)
     }
 
     pub fn states(&self) -> impl Iterator<Item = &StreamState> {
@@ -228,6 +230,7 @@ impl Stream {
             Event::Page(objects) => {
                 for object in objects {
                     self.listed.insert(object.uid);
+                    self.last_change = self.last_change.max(object.version);
                     self.store.insert(object);
                 }
                 return Vec::new();
@@ -241,7 +244,9 @@ impl Stream {
                 StreamState::Listing
             }
             Event::Listed { began, version } => {
-                self.store.keep_only(&std::mem::take(&mut self.listed));
+                if self.store.keep_only(&std::mem::take(&mut self.listed)) {
+                    self.last_change = version;
+                }
                 (self.attempted_at, self.position) = (began, version);
                 StreamState::Live
             }
@@ -260,7 +265,7 @@ impl Stream {
     }
 
     fn touch(&mut self, id: StreamId, object: &Object) -> Vec<Topic> {
-        self.position = self.position.max(object.version);
+        (self.position, self.last_change) = (self.position.max(object.version), object.version);
         let by_place = [Topic::name(id, &object.namespace, &object.name), Topic::namespace(id, &object.namespace)];
         by_place.into_iter().chain(object.owner.map(|owner| Topic::owner(id, owner))).collect()
     }

@@ -57,10 +57,11 @@ impl Store {
         Some(object)
     }
 
-    pub fn keep_only(&mut self, uids: &HashSet<Uid>) {
+    /// Whether any had to go.
+    pub fn keep_only(&mut self, uids: &HashSet<Uid>) -> bool {
         let all = self.by_name.values().flat_map(BTreeMap::values);
-        for gone in all.filter(|object| !uids.contains(&object.uid)).cloned().collect::<Vec<_>>() {
-            self.remove(&gone.namespace, &gone.name);
-        }
+        let gone: Vec<_> = all.filter(|object| !uids.contains(&object.uid)).cloned().collect();
+        gone.iter().for_each(|object| drop(self.remove(&object.namespace, &object.name)));
+        !gone.is_empty()
     }
 }
