@@ -248,7 +248,8 @@ impl Engine {
         }
         topics.extend(run.confirmation.topics());
         if next.status != run.status || newly_overdue {
-            run.status = next.status;
+            // A copy has no spare capacity, which would be a tenth of the controller's memory.
+            run.status = next.status.clone();
             self.updates.push(id);
         }
         (topics, next.wake_at.into_iter().chain(run.confirmation.wake_at()).min())

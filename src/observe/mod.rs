@@ -4,6 +4,7 @@
 //! one touched, so that its owner sees every state that the cluster went through.
 
 mod backoff;
+mod decode;
 mod discovery;
 mod feed;
 mod observer;

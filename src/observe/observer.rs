@@ -8,11 +8,10 @@ use std::{
 
 use k8s_openapi::jiff::Timestamp;
 use kube::Client;
-use serde::Deserialize;
-use serde_json::{json, value::RawValue};
+use serde_json::value::RawValue;
 use tokio::sync::{Notify, mpsc};
 
-use super::{ApiResource, Backoff, Event, Failure, Source, Task, follow, resources_of, store::Store};
+use super::{ApiResource, Backoff, Event, Failure, Source, Task, decode::decode, follow, resources_of, store::Store};
 use crate::rules::{Detail, Object, Rule, hash::Uid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -284,29 +283,6 @@ async fn look_up(client: Client, api_version: String, again: Arc<Notify>, out: m
         again.notified().await;
         if rested.elapsed().as_secs() > 10 {
             backoff = Backoff::default();
-        }
-    }
-}
-
-fn decode(raw: &RawValue, rule: &Rule, detail: Detail) -> Object {
-    #[derive(Default, Deserialize)]
-    struct Shallow {
-        metadata: Identity,
-    }
-    #[derive(Default, Deserialize, serde::Serialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Identity {
-        name: String,
-        namespace: String,
-        uid: String,
-        resource_version: String,
-        labels: HashMap<String, String>,
-    }
-    match serde_json::from_str(raw.get()) {
-        Ok(json) => Object::digest(json, rule, detail),
-        Err(_) => {
-            let Shallow { metadata } = serde_json::from_str(raw.get()).unwrap_or_default();
-            Object::unreadable(json!({"metadata": metadata}), rule)
         }
     }
 }
