@@ -66,8 +66,8 @@ spec:
             limits:
               memory: 512Mi
             requests:
-              cpu: 10m
-              memory: 64Mi
+              cpu: 50m
+              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -55,11 +55,12 @@ rbac:
   # rolloutwatch.io/aggregate-to-controller: "true", which needs no upgrade of the release.
   extraRules: []
 
-# The controller's requests and limits. Its memory grows with the objects being watched.
+# The controller's requests and limits. The requests cover 10,000 watches in a cluster of 30,000
+# pods; docs/performance.md says how memory grows from there.
 resources:
   requests:
-    cpu: 10m
-    memory: 64Mi
+    cpu: 50m
+    memory: 128Mi
   limits:
     memory: 512Mi
 

@@ -141,16 +141,7 @@ pub fn run(settings: &Settings) {
         } else {
             stop(controller);
         }
-        let first = points.first().unwrap_or(&point).microseconds_per_event;
-        let Point { mebibytes, microseconds_per_event, streams, writes_to_arm, .. } = point;
-        let result = format!(
-            "{mebibytes:.1} MiB at peak, {microseconds_per_event:.0} µs of CPU per event, {streams} streams, {writes_to_arm:.2} writes to arm"
-        );
-        row(
-            &format!("{count} armed watches"),
-            &result,
-            &format!("{:.2} × the first's CPU", microseconds_per_event / first),
-        );
+        report(&point, points.first().unwrap_or(&point));
         points.push(point);
     }
     settings.plot.iter().for_each(|path| std::fs::write(path, plot::draw(&points)).unwrap());
@@ -160,6 +151,17 @@ pub fn run(settings: &Settings) {
     bench.unrelated_pods();
     bench.burst();
     bench.many_namespaces();
+}
+
+fn report(point: &Point, first: &Point) {
+    let Point { watches, mebibytes, microseconds_per_event: processor, streams, writes_to_arm, .. } = point;
+    let result = format!(
+        "{mebibytes:.1} MiB at peak, {processor:.0} µs of CPU per event, {streams} streams, {writes_to_arm:.2} writes to arm"
+    );
+    let ours = processor / first.microseconds_per_event;
+    let apiservers = point.apiserver_microseconds / first.apiserver_microseconds;
+    let beside = format!("{ours:.2} × the CPU at {} (the apiserver's: {apiservers:.2} ×)", first.watches);
+    row(&format!("{watches} armed watches"), &result, if watches == &first.watches { "" } else { &beside });
 }
 
 impl Bench {
@@ -209,17 +211,20 @@ impl Bench {
         let (added, written) = (watches - self.armed, writes(controller));
 
         // Each event makes one run look at its target, and changes no status.
-        let before = usage::processor_time(controller.process.id());
+        let spent = || [controller.process.id(), self.cluster.apiserver_id()].map(usage::processor_time);
+        let before = spent();
         for_each(0..self.size.events, |event| self.fleet.report(event * 7919 % watches, 1, true));
         self.until_quiet(controller, "Armed", watches);
-        let spent = usage::processor_time(controller.process.id()) - before;
+        let [ours, apiservers] =
+            [0, 1].map(|which| (spent()[which] - before[which]).as_secs_f64() * 1e6 / self.size.events as f64);
         assert_eq!(writes(controller), written, "nothing changed, but something was written");
         self.armed = watches;
         Point {
             watches,
             writes_to_arm: written as f64 / added as f64,
             mebibytes: peak(controller),
-            microseconds_per_event: spent.as_secs_f64() * 1e6 / self.size.events as f64,
+            microseconds_per_event: ours,
+            apiserver_microseconds: apiservers,
             streams: controller.metric("rolloutwatch_streams{"),
         }
     }

@@ -4,6 +4,8 @@ pub struct Point {
     pub watches: usize,
     pub mebibytes: f64,
     pub microseconds_per_event: f64,
+    /// For the same events, which shows how fast the machine was just then.
+    pub apiserver_microseconds: f64,
     pub streams: f64,
     pub writes_to_arm: f64,
 }
