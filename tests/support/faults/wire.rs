@@ -37,7 +37,7 @@ pub enum Mode {
     RefusingOnly(&'static str),
     /// Writes to watches land, but their connection closes before the reply.
     LosingReplies,
-    /// Watches whose path ends in one of these hold their events back.
+    /// Streams whose path ends in one of these are held back, with their lists. Direct reads, which are not paged, pass.
     Lagging(&'static [&'static str]),
     /// Watches are answered 410 Gone, as the apiserver does it, until their collection has been listed again.
     Expired,
@@ -185,8 +185,9 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
 
     let frames = stream::unfold((body, shared, exchange), async |(mut body, shared, exchange)| {
         let frame = body.frame().await?;
+        let of_stream = exchange.is_watch() || exchange.query.contains("limit=");
         let lags = |state: &State| match state.mode {
-            Mode::Lagging(ends) => exchange.is_watch() && ends.iter().any(|end| exchange.path.ends_with(end)),
+            Mode::Lagging(ends) => of_stream && ends.iter().any(|end| exchange.path.ends_with(end)),
             _ => false,
         };
         let _ = shared.state.subscribe().wait_for(|state| !lags(state)).await;
