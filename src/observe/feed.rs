@@ -16,6 +16,7 @@ use tokio::sync::{Notify, mpsc};
 use super::{
     Backoff, Failure,
     request::{self, JSON, PATIENCE, escape, within},
+    wariness::Wariness,
 };
 use crate::rules::json::Json;
 
@@ -80,7 +81,7 @@ pub async fn follow<T, M>(
         forbidden: false,
         page_size: PAGE_SIZE,
     };
-    let mut backoff = Backoff::default();
+    let (mut backoff, mut wariness) = (Backoff::default(), Wariness::default());
     while !feed.out.is_closed() {
         let (began, opened) = (super::now(), Instant::now());
         let outcome = match feed.version.is_none() {
@@ -91,7 +92,7 @@ pub async fn follow<T, M>(
         if lasted && outcome.is_ok() {
             backoff = Backoff::default();
         }
-        match outcome {
+        match wariness.weigh(outcome, Instant::now()) {
             Ok(Ended::Listed) => {}
             Ok(Ended::Closed) if opened.elapsed() > Duration::from_secs(1) => {}
             Ok(Ended::Closed) => tokio::time::sleep(backoff.next_delay()).await,

@@ -11,6 +11,7 @@ mod observer;
 mod proof;
 pub mod request;
 mod store;
+mod wariness;
 
 pub use backoff::Backoff;
 pub use discovery::{ApiResource, resources_of};
