@@ -248,7 +248,7 @@ impl Engine {
         }
         topics.extend(run.confirmation.topics());
         if next.status != run.status || newly_overdue {
-            // A copy has no spare capacity, which would be a tenth of the controller's memory.
+            // A copy has no spare capacity, and thousands are kept.
             run.status = next.status.clone();
             self.updates.push(id);
         }
