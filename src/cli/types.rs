@@ -111,7 +111,7 @@ async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
     let (mut backoff, began) = (Backoff::default(), std::time::Instant::now());
     for _ in 1..ATTEMPTS {
         match request::get(client, path, AGGREGATED).await {
-            Err(failure) if matches!(failure.code, 0 | 429 | 500..) && began.elapsed() < request::PATIENCE => {
+            Err(failure) if failure.is_outage() && began.elapsed() < request::PATIENCE => {
                 tokio::time::sleep(backoff.next_delay().max(failure.retry_after)).await;
             }
             answer => return answer,

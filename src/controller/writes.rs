@@ -79,7 +79,7 @@ impl Brake {
     const PAUSE: Duration = Duration::from_secs(1);
 
     pub fn note(&mut self, id: RunId, failure: Option<&Failure>, now: Timestamp) {
-        match failure.filter(|failure| matches!(failure.code, 0 | 401 | 403 | 429 | 500..)) {
+        match failure.filter(|failure| failure.is_outage() || matches!(failure.code, 401 | 403)) {
             None => *self = Self::default(),
             Some(_) if self.failing.len() < Self::WATCHES => _ = self.failing.insert(id),
             Some(failure) => self.until = now + failure.retry_after.max(Self::PAUSE),

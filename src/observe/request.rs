@@ -33,6 +33,11 @@ impl Failure {
         Self::unanswered(std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error))
     }
 
+    /// Whether the apiserver was unable to answer, rather than unwilling.
+    pub fn is_outage(&self) -> bool {
+        matches!(self.code, 0 | 429 | 500..)
+    }
+
     pub fn from_status(code: u16, status: &Value) -> Self {
         let plain = http::StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason()).unwrap_or("error");
         let message = text::tame(status.at("message").as_str().unwrap_or(plain), 600);

@@ -17,10 +17,12 @@ pub enum Wariness {
 
 impl Wariness {
     pub fn weigh<T>(&mut self, outcome: Result<T, Failure>, now: Instant) -> Result<T, Failure> {
-        *self = match (outcome.as_ref().err().map(|failure| failure.code), &*self) {
-            (Some(0 | 429 | 500..), _) => Self::AfterOutage,
-            (Some(403 | 404), Self::AfterOutage) => Self::RefusedSince(now),
-            (Some(403 | 404), Self::RefusedSince(first)) if now - *first < STARTING => Self::RefusedSince(*first),
+        *self = match (&outcome, &*self) {
+            (Err(failure), _) if failure.is_outage() => Self::AfterOutage,
+            (Err(Failure { code: 403 | 404, .. }), Self::AfterOutage) => Self::RefusedSince(now),
+            (Err(Failure { code: 403 | 404, .. }), Self::RefusedSince(first)) if now - *first < STARTING => {
+                Self::RefusedSince(*first)
+            }
             _ => Self::Trusting,
         };
         match self {
