@@ -28,6 +28,8 @@ const PAGE_PATIENCE: Duration = Duration::from_secs(60);
 const WATCH_LENGTH: Duration = Duration::from_secs(60);
 /// Nobody knows how long a silent connection has been dead, so the gap that it leaves must not pass for a brief one.
 const REST_AFTER_SILENCE: Duration = Duration::from_secs(2);
+/// A watch that ends sooner than this is not opened again at once.
+const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -94,7 +96,8 @@ pub async fn follow<T, M>(
         }
         match wariness.weigh(outcome, Instant::now()) {
             Ok(Ended::Listed) => {}
-            Ok(Ended::Closed) if opened.elapsed() > Duration::from_secs(1) => {}
+            Ok(Ended::Cut) => wariness = Wariness::AfterOutage,
+            Ok(Ended::Closed) if opened.elapsed() > SHORTEST_WATCH => {}
             Ok(Ended::Closed) => tokio::time::sleep(backoff.next_delay()).await,
             Err(failure) => {
                 let delay = backoff.next_delay().max(failure.retry_after);
@@ -119,6 +122,8 @@ pub async fn follow<T, M>(
 enum Ended {
     Listed,
     Closed,
+    /// Its connection broke. Proxies do that to idle ones, and nothing is missed if the next watch opens.
+    Cut,
 }
 
 struct Feed<D, W, M> {
@@ -217,7 +222,8 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
             ("timeoutSeconds", &WATCH_LENGTH.as_secs().to_string()),
             ("resourceVersion", self.version.as_deref().unwrap_or_default()),
         ]);
-        let end = Instant::now() + WATCH_LENGTH + PATIENCE;
+        let began = Instant::now();
+        let end = began + WATCH_LENGTH + PATIENCE;
         let mut body =
             within(PATIENCE, request::open(&self.client, Method::GET, &uri, JSON, Vec::new())).await?.into_body();
         // Its readers may have moved on with another stream, so the missed events would be the past to them.
@@ -237,6 +243,7 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
                     return Err(Failure { retry_after: REST_AFTER_SILENCE, ..silence });
                 }
                 Ok(None) => return Ok(Ended::Closed),
+                Ok(Some(Err(_))) if began.elapsed() > SHORTEST_WATCH => return Ok(Ended::Cut),
                 Ok(Some(frame)) => frame.map_err(|error| Failure::caused_by(&error))?,
             };
             for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {

@@ -63,8 +63,7 @@ pub fn is_blind(sightings: &[Sighting]) -> bool {
 /// A time out of sight.
 #[derive(Clone, Copy, Debug)]
 pub enum Lapse {
-    /// A connection was cut and made again. Grace periods are only put off, or a proxy that cuts idle connections
-    /// would keep any from ending.
+    /// A quick retry, or a quick list. Grace periods are only put off, or a shaky connection would keep any from ending.
     Brief(SignedDuration),
     /// Nobody knows when it began, so grace periods begin again.
     Long,

@@ -1,22 +1,19 @@
 //! Faults between the program and the apiserver. These hold on every `Route`.
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
 
 use http::Method;
+use serde_json::json;
 
 use crate::support::faults::part::Stage;
 use crate::support::faults::rig::Rig;
-use crate::support::faults::troupe::Troupe;
+use crate::support::faults::troupe::with_troupe;
 use crate::support::faults::wire::Mode;
+use crate::support::merged;
 use crate::support::sandbox::poll;
 use crate::support::scene::Scene;
-
-fn with_troupe(scene: &Scene, test: impl FnOnce(&Rig<'_>, Troupe<'_>)) {
-    let rig = Rig::new(scene);
-    let _controller = rig.serve();
-    test(&rig, Troupe::gather(&rig));
-}
 
 /// The control: the verdicts that every other test here expects are those of an undisturbed run.
 #[test]
@@ -81,6 +78,30 @@ fn every_connection_goes_silent() {
 }
 
 #[test]
+fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
+    let scene = Scene::unserved();
+    let rig = Rig::new(&scene);
+    let _controller = rig.serve();
+    let [good, bad] = ["good", "bad"].map(|name| scene.widget(name).reference());
+    let bad = merged(bad, json!({"expressions": {"failed": "true"}}));
+    let mut watches = [("good", good), ("bad", bad)].map(|(name, target)| {
+        rig.watch(name, json!({"target": target, "baseline": "None", "stableFor": "20s", "failureGracePeriod": "20s"}))
+    });
+    watches.iter_mut().for_each(|watch| drop(watch.until_started()));
+
+    std::thread::scope(|threads| {
+        let ((_until_dropped, over), wire) = (channel::<()>(), &rig.wire);
+        threads.spawn(move || {
+            while over.recv_timeout(Duration::from_secs(3)) == Err(RecvTimeoutError::Timeout) {
+                wire.cut(Mode::Clear);
+            }
+        });
+        watches[0].ends("RolledOut");
+        watches[1].ends("TargetFailed");
+    });
+}
+
+#[test]
 fn the_targets_lag_behind_what_they_own() {
     lag(&["/statefulsets", "/machinesets", "/widgets", "/clusteroperators"]);
 }
@@ -112,7 +133,7 @@ fn the_token_is_revoked_and_rotated() {
         troupe.play_on();
         let refused = poll(|| {
             rig.wire.cut(Mode::Clear);
-            std::thread::sleep(std::time::Duration::from_secs(1));
+            std::thread::sleep(Duration::from_secs(1));
             rig.wire.take_log().iter().any(|it| it.code == 401).then_some(())
         });
         assert!(refused.is_some(), "the old token still works");

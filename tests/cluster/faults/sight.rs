@@ -7,7 +7,7 @@ use crate::support::cluster::succeed;
 use crate::support::faults::part::Stage;
 use crate::support::faults::rig::Rig;
 use crate::support::faults::targets::Core;
-use crate::support::faults::troupe::Troupe;
+use crate::support::faults::troupe::{Troupe, with_troupe};
 use crate::support::faults::wire::Mode;
 use crate::support::objects::CRD;
 use crate::support::sandbox::poll;
@@ -15,11 +15,7 @@ use crate::support::scene::Scene;
 
 #[test]
 fn access_is_revoked_and_restored() {
-    let scene = Scene::unserved();
-    let rig = Rig::new(&scene);
-    let _controller = rig.start_controller(&[]);
-    let mut troupe = Troupe::gather(&rig);
-
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
     rig.revoke_reads();
     rig.wire.cut(Mode::Down);
     troupe.play_on();
@@ -30,6 +26,7 @@ fn access_is_revoked_and_restored() {
     rig.grant_reads();
 
     troupe.conclude_after_blindness();
+    });
 }
 
 /// The stream of all namespaces comes back with a cache that is older than the baseline.

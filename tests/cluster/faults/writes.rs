@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::faults::part::{Part, Stage};
 use crate::support::faults::rig::Rig;
-use crate::support::faults::troupe::Troupe;
+use crate::support::faults::troupe::{Troupe, with_troupe};
 use crate::support::faults::wire::Mode;
 use crate::support::objects::ROLLOUT_WATCH;
 use crate::support::scene::Scene;
@@ -30,29 +30,22 @@ fn every_write_lands_but_its_reply_is_lost() {
 
 #[test]
 fn writes_conflict_with_edits_of_the_timeout_that_are_not_seen_yet() {
-    let scene = Scene::unserved();
-    let rig = Rig::new(&scene);
-    let _controller = rig.start_controller(&[]);
-    let mut troupe = Troupe::gather(&rig);
-
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
     rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
-    patch_all(&scene, &troupe, &json!({"spec": {"timeout": "1h"}}));
+    patch_all(rig.scene, &troupe, &json!({"spec": {"timeout": "1h"}}));
     troupe.play_on();
     rig.wire.until_answered(409);
     rig.wire.set(Mode::Clear);
 
     troupe.conclude();
+    });
 }
 
 /// The controller hears of the replacement late, so it goes on trying to write the old run's statuses.
 fn begin_anew(replace: impl Fn(&Scene, &Part<'_>) -> StoredWatch) {
-    let scene = Scene::unserved();
-    let rig = Rig::new(&scene);
-    let _controller = rig.start_controller(&[]);
-    let mut troupe = Troupe::gather(&rig);
-
+    with_troupe(&Scene::unserved(), |rig, mut troupe| {
     rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
-    let anew: Vec<_> = troupe.parts.iter().map(|part| replace(&scene, part)).collect();
+    let anew: Vec<_> = troupe.parts.iter().map(|part| replace(rig.scene, part)).collect();
     troupe.play_on();
     rig.wire.until_answered(409);
     rig.wire.set(Mode::Clear);
@@ -65,6 +58,7 @@ fn begin_anew(replace: impl Fn(&Scene, &Part<'_>) -> StoredWatch) {
         (part.stage, part.watch) = (Stage::Idle, watch.into_watch());
     }
     troupe.conclude();
+    });
 }
 
 #[test]

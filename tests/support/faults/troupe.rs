@@ -8,9 +8,17 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::part::{Part, Stage};
 use super::rig::Rig;
 use super::targets::Core;
+use crate::support::scene::Scene;
 
 /// Long enough for a busy machine to bring every run to its stage, and to move the targets, before a clock runs out.
 const WINDOW: SignedDuration = SignedDuration::from_secs(15);
+
+/// The controller, if the route needs one, runs until the test returns.
+pub fn with_troupe(scene: &Scene, test: impl FnOnce(&Rig<'_>, Troupe<'_>)) {
+    let rig = Rig::new(scene);
+    let _controller = rig.serve();
+    test(&rig, Troupe::gather(&rig));
+}
 
 pub struct Troupe<'a> {
     pub parts: Vec<Part<'a>>,
