@@ -65,7 +65,7 @@ pub async fn run(
         command,
         child: None,
         in_contact: false,
-        armed: false,
+        under_way: false,
         give_up_at: None,
         hint: None,
     };
@@ -85,8 +85,8 @@ struct Follower {
     /// While it runs.
     child: Option<Child>,
     in_contact: bool,
-    /// As of the last status taken in.
-    armed: bool,
+    /// It is armed, and is allowed to watch what it needs.
+    under_way: bool,
     give_up_at: Option<Timestamp>,
     /// The nearest name to that of a target that does not exist, once looked for.
     hint: Option<String>,
@@ -100,6 +100,7 @@ impl Follower {
             {
                 return Ok(exit);
             }
+            self.get_under_way()?;
             tokio::select! {
                 () = self.engine.turn() => {}
                 () = self.display.keep_alive() => {}
@@ -120,6 +121,17 @@ impl Follower {
         }
     }
 
+    /// Starts the command, once its rollout can be followed.
+    fn get_under_way(&mut self) -> Result<(), Error> {
+        let armed = self.engine.status(RUN).is_some_and(|status| status.armed_at.is_some());
+        self.under_way |= armed && self.engine.is_watching();
+        if let Some(command) = self.command.take_if(|_| self.under_way) {
+            self.display.pause();
+            self.child = Some(Child::start(&command, self.output == Output::Json)?);
+        }
+        Ok(())
+    }
+
     fn status(&self) -> RolloutWatchStatus {
         self.engine.status(RUN).cloned().unwrap_or_default()
     }
@@ -127,10 +139,9 @@ impl Follower {
     /// Shows a new status and acts on it.
     async fn take_in(&mut self) -> Result<Option<Exit>, Error> {
         let mut status = self.status();
-        let was_armed = std::mem::replace(&mut self.armed, status.armed_at.is_some());
         match status.reason {
             // A run arms on its target alone, even if one of `requires` may not be read.
-            Reason::Forbidden if !was_armed => return Err(no_access(&status.message)),
+            Reason::Forbidden if !self.under_way => return Err(no_access(&status.message)),
             Reason::Disconnected if !self.in_contact => _ = self.give_up_at.get_or_insert(now() + FIRST_CONTACT),
             _ if stages::is_unread(&status) || status.reason.outcome() == Some(Outcome::OutOfTime) => {}
             _ => (self.in_contact, self.give_up_at) = (true, None),
@@ -146,10 +157,6 @@ impl Follower {
             return self.conclude(&status).await.map(Some);
         }
         self.display.show(&status);
-        if let Some(command) = self.command.take_if(|_| self.armed) {
-            self.display.pause();
-            self.child = Some(Child::start(&command, self.output == Output::Json)?);
-        }
         self.engine.stored(RUN);
         Ok(None)
     }

@@ -111,7 +111,7 @@ async fn follow(
     let mut signals = Signals::listen()?;
     let began = now();
     let mut deadline = timeout.filter(SignedDuration::is_positive).map(|timeout| began + timeout);
-    let (mut run, mut shown, mut listed) = (None, RolloutWatchStatus::default(), false);
+    let (mut run, mut shown, mut listed, mut watching) = (None, RolloutWatchStatus::default(), false, false);
     loop {
         let event = tokio::select! {
             Some(event) = events.recv() => event,
@@ -132,14 +132,15 @@ async fn follow(
             Event::Failed(Failure { code: 404, .. }, _) if run.is_none() => {
                 return Err(NOT_INSTALLED.to_owned().into());
             }
-            Event::Failed(failure, _)
-                if run.is_none() && (matches!(failure.code, 401 | 403) || now() > began + FIRST_CONTACT) =>
-            {
-                return Err(failure.into());
-            }
+            Event::Failed(failure @ Failure { code: 401 | 403, .. }, _) if !watching => return Err(failure.into()),
+            Event::Failed(failure, _) if run.is_none() && now() > began + FIRST_CONTACT => return Err(failure.into()),
             Event::Failed(failure, _) => {
                 let message = format!("Cannot read the watch: {failure}; trying again");
                 display.show(&RolloutWatchStatus { reason: Reason::Disconnected, message, ..shown.clone() });
+                continue;
+            }
+            Event::Watching => {
+                watching = true;
                 continue;
             }
             Event::Resumed => {

@@ -102,7 +102,7 @@ impl Lease {
             Event::Page(leases) => leases.into_iter().fold(free_at, |free_at, lease| self.see(lease, free_at)),
             Event::Listed { .. } => free_at.or(Some(Instant::now())),
             Event::Deleted(_) => self.see(Value::Null, free_at),
-            Event::Listing | Event::Failed(..) | Event::Resumed => free_at,
+            Event::Listing | Event::Watching | Event::Failed(..) | Event::Resumed => free_at,
         }
     }
 

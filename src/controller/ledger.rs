@@ -102,7 +102,7 @@ impl Ledger {
             }
             Event::Applied(watch) => self.take_in(id(&watch), *watch, now()),
             Event::Deleted(watch) => self.forget(id(&watch)),
-            Event::Failed(..) | Event::Resumed => {}
+            Event::Watching | Event::Failed(..) | Event::Resumed => {}
         }
     }
 

@@ -7,7 +7,7 @@ use kube::Client;
 use super::{Options, sight::Sight};
 use crate::{
     api::{Reason, Reference},
-    observe::{Observer, now},
+    observe::{Message, Observer, StreamState, now},
     rules::{Criteria, View},
     stages::{Gap, Sighting},
 };
@@ -30,6 +30,10 @@ pub async fn glance(
             Some(Gap::Held(Reason::Disconnected, _)) if began.elapsed() < patience => {}
             Some(gap) => return Err(gap),
         }
-        observer.apply(messages.recv().await.ok_or(Gap::Pending)?, now());
+        match messages.recv().await.ok_or(Gap::Pending)? {
+            // A list is enough, so the watch that follows it may be refused.
+            Message::Stream(id, _) if observer.stream(id).is_some_and(|it| it.state == StreamState::Live) => {}
+            message => _ = observer.apply(message, now()),
+        }
     }
 }

@@ -163,6 +163,10 @@ impl Engine {
         self.observer.states()
     }
 
+    pub fn is_watching(&self) -> bool {
+        self.observer.is_watching()
+    }
+
     /// Waits for one thing to happen, and deals with it. Safe to cancel.
     pub async fn turn(&mut self) {
         let timer = self.timers.first().copied();

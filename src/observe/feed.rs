@@ -55,6 +55,8 @@ pub enum Event<T> {
         began: Timestamp,
         version: u64,
     },
+    /// A watch has opened for the first time, which takes a right of its own.
+    Watching,
     Applied(T),
     Deleted(T),
     /// The attempt begun at that time failed.
@@ -79,6 +81,7 @@ pub async fn follow<T, M>(
         wrap,
         out,
         version: None,
+        watched: false,
         failing: false,
         forbidden: false,
         page_size: PAGE_SIZE,
@@ -134,6 +137,7 @@ struct Feed<D, W, M> {
     out: mpsc::Sender<M>,
     /// Where to watch from; `None` asks for a list.
     version: Option<String>,
+    watched: bool,
     failing: bool,
     forbidden: bool,
     page_size: usize,
@@ -230,6 +234,10 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
         if self.forbidden {
             self.version = None;
             return Ok(Ended::Closed);
+        }
+        if !self.watched {
+            self.send(Event::Watching).await;
+            self.watched = true;
         }
         if self.failing {
             self.send(Event::Resumed).await;

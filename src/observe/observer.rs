@@ -72,6 +72,7 @@ pub struct Stream {
     /// The highest resourceVersion seen.
     pub position: u64,
     pub heard_at: Timestamp,
+    watched: bool,
     last_change: u64,
     listed: HashSet<Uid>,
     kick: Arc<Notify>,
@@ -144,6 +145,7 @@ impl Observer {
             attempted_at: Timestamp::MIN,
             position: 0,
             heard_at: Timestamp::MIN,
+            watched: false,
             last_change: 0,
             listed: HashSet::new(),
             kick,
@@ -165,6 +167,11 @@ impl Observer {
 
     pub fn states(&self) -> impl Iterator<Item = &StreamState> {
         self.streams.values().map(|stream| &stream.state)
+    }
+
+    /// Whether each stream that is in sight has been watched, and not only listed.
+    pub fn is_watching(&self) -> bool {
+        self.streams.values().all(|stream| stream.watched || stream.state != StreamState::Live)
     }
 
     pub fn reconnect(&self, id: StreamId) {
@@ -232,6 +239,10 @@ impl Stream {
                     self.last_change = self.last_change.max(object.version);
                     self.store.insert(object);
                 }
+                return Vec::new();
+            }
+            Event::Watching => {
+                self.watched = true;
                 return Vec::new();
             }
             Event::Listing => {

@@ -16,16 +16,16 @@ use crate::support::scene::Scene;
 #[test]
 fn access_is_revoked_and_restored() {
     with_troupe(&Scene::unserved(), |rig, mut troupe| {
-    rig.revoke_reads();
-    rig.wire.cut(Mode::Down);
-    troupe.play_on();
-    rig.wire.set(Mode::Clear);
-    for part in &mut troupe.parts {
-        part.watch.until("Forbidden", |report| report.reason() == "Forbidden" || report.is("Done"));
-    }
-    rig.grant_reads();
+        rig.revoke_reads();
+        rig.wire.cut(Mode::Down);
+        troupe.play_on();
+        rig.wire.set(Mode::Clear);
+        for part in &mut troupe.parts {
+            part.watch.until("Forbidden", |report| report.reason() == "Forbidden" || report.is("Done"));
+        }
+        rig.grant_reads();
 
-    troupe.conclude_after_blindness();
+        troupe.conclude_after_blindness();
     });
 }
 

@@ -31,33 +31,33 @@ fn every_write_lands_but_its_reply_is_lost() {
 #[test]
 fn writes_conflict_with_edits_of_the_timeout_that_are_not_seen_yet() {
     with_troupe(&Scene::unserved(), |rig, mut troupe| {
-    rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
-    patch_all(rig.scene, &troupe, &json!({"spec": {"timeout": "1h"}}));
-    troupe.play_on();
-    rig.wire.until_answered(409);
-    rig.wire.set(Mode::Clear);
+        rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
+        patch_all(rig.scene, &troupe, &json!({"spec": {"timeout": "1h"}}));
+        troupe.play_on();
+        rig.wire.until_answered(409);
+        rig.wire.set(Mode::Clear);
 
-    troupe.conclude();
+        troupe.conclude();
     });
 }
 
 /// The controller hears of the replacement late, so it goes on trying to write the old run's statuses.
 fn begin_anew(replace: impl Fn(&Scene, &Part<'_>) -> StoredWatch) {
     with_troupe(&Scene::unserved(), |rig, mut troupe| {
-    rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
-    let anew: Vec<_> = troupe.parts.iter().map(|part| replace(rig.scene, part)).collect();
-    troupe.play_on();
-    rig.wire.until_answered(409);
-    rig.wire.set(Mode::Clear);
+        rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
+        let anew: Vec<_> = troupe.parts.iter().map(|part| replace(rig.scene, part)).collect();
+        troupe.play_on();
+        rig.wire.until_answered(409);
+        rig.wire.set(Mode::Clear);
 
-    for (part, watch) in troupe.parts.iter_mut().zip(anew) {
-        if part.stage == Stage::Doomed {
-            part.target.settle();
+        for (part, watch) in troupe.parts.iter_mut().zip(anew) {
+            if part.stage == Stage::Doomed {
+                part.target.settle();
+            }
+            // The old run's rollout is over, and must be no start of the new one.
+            (part.stage, part.watch) = (Stage::Idle, watch.into_watch());
         }
-        // The old run's rollout is over, and must be no start of the new one.
-        (part.stage, part.watch) = (Stage::Idle, watch.into_watch());
-    }
-    troupe.conclude();
+        troupe.conclude();
     });
 }
 
