@@ -20,7 +20,8 @@ use super::{
 };
 use crate::rules::json::Json;
 
-const PAGE_SIZE: usize = 500;
+/// Each stream holds one page of whole objects while it lists, which sets the peak of memory.
+const PAGE_SIZE: usize = 250;
 /// A larger page is given up and asked for with fewer objects, so that a kind with huge objects cannot fill memory.
 const PAGE_BYTES: usize = 16 << 20;
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);

@@ -30,7 +30,7 @@ enum Command {
     Bench(bench::Settings),
     /// The benchmark's floor, which it starts itself
     #[command(hide = true)]
-    Relay { status: std::path::PathBuf },
+    Relay { status: std::path::PathBuf, suffix: String },
 }
 
 fn main() -> ExitCode {
@@ -45,7 +45,7 @@ fn main() -> ExitCode {
         Command::Soak(_) => {}
         Command::Sample => sample::run(),
         Command::Bench(settings) => bench::run(&settings),
-        Command::Relay { status } => bench::relay::run(&status),
+        Command::Relay { status, suffix } => bench::relay::run(&status, &suffix),
     }
     ExitCode::SUCCESS
 }

@@ -20,6 +20,10 @@ const PODS: &str = "/api/v1/pods";
 /// What a controller lists for these watches.
 pub const COLLECTIONS: [&str; 4] = [WATCHES, DEPLOYMENTS, REPLICA_SETS, PODS];
 
+/// What the name of a watch's twin ends in.
+pub const TWIN: &str = "-twin";
+pub const NO_TWINS: &str = "--watch-selector=!twin";
+
 const LONG_AGO: &str = "2026-01-01T00:00:00Z";
 
 pub struct Fleet {
@@ -97,15 +101,22 @@ impl Fleet {
 
     /// Each waits for generation 2, so that one write starts its rollout and one more finishes it.
     pub fn add_watches(&self, numbers: Range<usize>, namespace: impl Fn(usize) -> String) {
-        for_each(numbers, async |number| {
-            let name = Self::name(number);
-            let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
-            let watch = json!({
-                "apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "metadata": {"name": name},
-                "spec": {"target": target, "expect": {"generation": 2}, "timeout": "2h"},
-            });
-            api::write(&self.client, Method::POST, &within(WATCHES, &namespace(number)), &watch).await;
+        for_each(numbers, |number| self.add_watch(number, namespace(number), json!({"name": Self::name(number)})));
+    }
+
+    /// A second watch on each Deployment, for the relay.
+    pub fn add_twins(&self, numbers: Range<usize>) {
+        let metadata = |number| json!({"name": Self::name(number) + TWIN, "labels": {"twin": ""}});
+        for_each(numbers, |number| self.add_watch(number, self.namespace(number), metadata(number)));
+    }
+
+    async fn add_watch(&self, number: usize, namespace: String, metadata: Value) {
+        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": Self::name(number)});
+        let watch = json!({
+            "apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "metadata": metadata,
+            "spec": {"target": target, "expect": {"generation": 2}, "timeout": "2h"},
         });
+        api::write(&self.client, Method::POST, &within(WATCHES, &namespace), &watch).await;
     }
 
     pub fn add_namespaces(&self, names: impl Fn(usize) -> String, count: usize) {
@@ -172,11 +183,16 @@ pub struct Verdicts {
 }
 
 impl Verdicts {
+    /// The watch's name, and when it was seen.
+    pub fn next(&self) -> (String, Instant) {
+        self.receiver.recv_timeout(PATIENCE).expect("a verdict never came")
+    }
+
     /// Waits until exactly these have succeeded, and gives the time at which the last was seen.
     pub fn of(&self, numbers: Range<usize>) -> Instant {
         let mut awaited: std::collections::HashSet<_> = numbers.map(Fleet::name).collect();
         loop {
-            let (name, at) = self.receiver.recv_timeout(PATIENCE).expect("a verdict never came");
+            let (name, at) = self.next();
             assert!(awaited.remove(&name), "{name} was written without cause");
             if awaited.is_empty() {
                 return at;

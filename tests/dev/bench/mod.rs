@@ -3,13 +3,14 @@
 //! It asserts what must be so at any speed, and no timing.
 
 mod api;
+mod burst;
 mod fleet;
+mod latency;
 mod peers;
 mod plot;
 mod recovery;
 pub mod relay;
 mod usage;
-mod verdicts;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 
 use self::api::for_each;
-use self::fleet::Fleet;
+use self::fleet::{Fleet, NO_TWINS};
 use self::plot::Point;
 use crate::support::cluster::Cluster;
 use crate::support::controller::Controller;
@@ -27,6 +28,7 @@ use crate::support::sandbox::poll;
 
 /// Between samples, so that each finds the machine quiet.
 const REST: Duration = Duration::from_millis(80);
+const FIRST_SPARE: usize = 50_000;
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -127,7 +129,7 @@ pub fn run(settings: &Settings) {
     cluster.install_chart(&[]);
     let fleet = Fleet::new(cluster.client.clone(), size.namespaces);
     (0..size.namespaces).for_each(|number| cluster.create_namespace(&fleet.namespace(number)));
-    let mut bench = Bench { cluster, fleet, spare: 50_000, size, armed: 0 };
+    let mut bench = Bench { cluster, fleet, spare: FIRST_SPARE, size, armed: 0 };
     println!("| Measure | Result | Beside |\n|---|---|---|");
 
     let mut points: Vec<Point> = Vec::new();
@@ -251,7 +253,7 @@ impl Bench {
         let (count, namespace) = (self.size.many_namespaces, |number| format!("tenant-{number}"));
         self.fleet.add_namespaces(namespace, count);
         self.fleet.add_watches(0..count, namespace);
-        let controller = self.start_controller();
+        let controller = self.cluster.start_controller(&["--cross-namespace", NO_TWINS]);
         self.until_quiet(&controller, "TargetNotFound", count);
         row(
             &format!("Watches in {count} namespaces"),

@@ -14,13 +14,13 @@ use super::api::{self, CONCURRENCY, DEPLOYMENTS, Metadata, Seen, WATCHES, within
 
 pub const READY: &str = "relaying";
 
-/// `status` is the file of a status that the controller wrote.
-pub fn run(status: &Path) {
+/// `status` is the file of a status that the controller wrote. A Deployment's watch has its name, and `suffix`.
+pub fn run(status: &Path, suffix: &str) {
     let status: Value = serde_json::from_slice(&std::fs::read(status).unwrap()).unwrap();
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(relay(status));
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(relay(status, suffix));
 }
 
-async fn relay(status: Value) {
+async fn relay(status: Value, suffix: &str) {
     #[derive(Deserialize)]
     struct Page {
         items: Vec<Seen>,
@@ -38,6 +38,7 @@ async fn relay(status: Value) {
     println!("{READY}");
 
     let write = async |Metadata { namespace, name, resource_version, .. }| {
+        let name = name + suffix;
         let metadata = json!({"name": name, "resourceVersion": versions.borrow()[&name]});
         let mut watch = json!({"apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "metadata": metadata, "status": status});
         // A write that changes nothing would not be stored.
