@@ -69,11 +69,12 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
 
 fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
     let mut it = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
-    if let Some(pods) = subject.owned(&PODS) {
-        let pods: Vec<Pod<'_>> = pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect();
-        workload::check_pods(&mut it, subject, &pods, Due::all(subject.json.count_or("spec.replicas", 1)));
+    let pods: Option<Vec<Pod<'_>>> =
+        subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect());
+    if let Some(pods) = &pods {
+        workload::check_pods(&mut it, subject, pods, Due::all(subject.json.count_or("spec.replicas", 1)));
     }
-    note_refusal(&mut it, subject, subject.json);
+    note_refusal(&mut it, subject, subject.json, pods.as_deref().unwrap_or_default());
     it
 }
 
@@ -96,7 +97,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     workload::put_on_trial(&mut it, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
     if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
-        note_refusal(&mut it, subject, reporter);
+        note_refusal(&mut it, subject, reporter, pods.as_deref().unwrap_or_default());
     }
     // This one is written without observedGeneration, so it must not be taken for stale.
     let no_set =
@@ -144,11 +145,19 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
     Some(pods)
 }
 
-fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value) {
-    if let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") {
-        let refusal = workload::refused(subject, failure.message());
-        it.block(refusal.own_trouble(Course::Active, subject.trouble_identity("FailedCreate")));
-    }
+/// Under a quota with no room to surge, some pods are refused all through a rollout that advances.
+fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, pods: &[Pod<'_>]) {
+    let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") else { return };
+    let is_moving = |pod: &Pod<'_>| match pod.object.deletion {
+        Some(deadline) => deadline > subject.now,
+        None => pod.is_live() && pod.updated && !pod.facts.ready,
+    };
+    let refusal = workload::refused(subject, failure.message());
+    let identity = format!("FailedCreate with {}", it.progress.map_or(0, |progress| progress.updated));
+    it.block(match pods.iter().any(is_moving) {
+        true => refusal,
+        false => refusal.own_trouble(Course::Active, subject.trouble_identity(&identity)),
+    });
 }
 
 fn note_standstill(it: &mut Assessment, subject: &Subject<'_>, sees_sets: bool, current: Option<&Object>) {

@@ -139,6 +139,7 @@ fn deployments() {
             {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": message}]}}))
     };
     let no_set = json!({"type": "Progressing", "status": "False", "reason": "ReplicaSetCreateError", "message": "exceeded quota"});
+    let refused = |pod| vec![web(json!({})), set("1", json!({})), set("2", conditions(&["ReplicaFailure=True"])), pod];
     let surging = || web(json!({"status": {"replicas": 2}}));
     assert_verdicts(&[
         (scene(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
@@ -167,7 +168,9 @@ fn deployments() {
             Progressing,
             "resume",
         ),
-        (vec![web(json!({})), set("2", conditions(&["ReplicaFailure=True"]))], Failing, "FailedCreate"),
+        (refused(old(json!({}))), Failing, "FailedCreate"),
+        (refused(old(ending("2030-01-01T00:00:30Z"))), Progressing, "FailedCreate"),
+        (refused(new(waiting("ContainerCreating"))), Progressing, "FailedCreate"),
         (
             vec![object("apps/v1", "Deployment", "web", "", json!({"spec": {"replicas": 0}}))],
             Progressing,
