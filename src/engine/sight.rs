@@ -312,8 +312,8 @@ impl World for Caches<'_> {
         Some(self.store(kind, |id| Topic::name(id, namespace, name))?.get(namespace, name))
     }
 
-    fn selected(&self, kind: &Related, selector: &Selector) -> Option<Vec<&Object>> {
-        let all = self.store(kind, |id| Topic::namespace(id, ""))?.in_namespace("");
+    fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>> {
+        let all = self.store(kind, |id| Topic::namespace(id, namespace))?.in_namespace(namespace);
         Some(all.filter(|object| selector.matches(|key| object.label(key))).collect())
     }
 }

@@ -126,8 +126,8 @@ impl Related {
 pub trait World {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>>;
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>>;
-    /// For cluster-scoped kinds.
-    fn selected(&self, kind: &Related, selector: &Selector) -> Option<Vec<&Object>>;
+    /// Costly: any event in the namespace then brings another look.
+    fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>>;
 }
 
 /// The world of an object read from a file.
@@ -142,7 +142,7 @@ impl World for Alone {
         None
     }
 
-    fn selected(&self, _: &Related, _: &Selector) -> Option<Vec<&Object>> {
+    fn selected(&self, _: &Related, _: &str, _: &Selector) -> Option<Vec<&Object>> {
         None
     }
 }

@@ -55,7 +55,7 @@ impl World for Scene {
         Some(self.of_kind(kind.kind).find(|object| &*object.name == name))
     }
 
-    fn selected(&self, kind: &Related, selector: &Selector) -> Option<Vec<&Object>> {
+    fn selected(&self, kind: &Related, _: &str, selector: &Selector) -> Option<Vec<&Object>> {
         Some(self.of_kind(kind.kind).filter(|object| selector.matches(|key| object.label(key))).collect())
     }
 }

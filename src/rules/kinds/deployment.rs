@@ -9,16 +9,19 @@ use crate::{
         condition::Condition,
         hash,
         json::Json,
+        selector_of,
         workload::{self, Due, PODS, Pod, Revision, WORKLOAD},
     },
 };
 
 const NUMBER: &str = "metadata.annotations.deployment.kubernetes.io/revision";
+/// The apiserver cuts a generated name here, before it adds five random characters.
+const LONGEST_NAME_STEM: usize = 58;
 const REPLICA_SETS: Related = Related { group: "apps", kind: "ReplicaSet", resource: "replicasets", ..PODS };
 
 pub const DEPLOYMENT: Rule = Rule {
     kind: "Deployment",
-    reads: Some(&["spec.replicas", "spec.paused", "status"]),
+    reads: Some(&["spec.replicas", "spec.paused", "spec.revisionHistoryLimit", "status"]),
     related: &[PODS, REPLICA_SETS],
     counts: &[
         "replicas",
@@ -142,7 +145,21 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
         let updated = current.is_some_and(|current| current.uid == set.uid);
         pods.extend(subject.world.owned(&PODS, set)?.into_iter().filter_map(|pod| Pod::new(pod, updated)));
     }
+    if subject.json.int("spec.revisionHistoryLimit") == Some(0) {
+        pods.extend(left_behind(subject, sets)?.filter_map(|pod| Pod::new(pod, false)));
+    }
     Some(pods)
+}
+
+/// With no history to keep, an old ReplicaSet is deleted before its pods are gone. Only their names tie them here.
+fn left_behind<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
+    let Object { namespace, name, .. } = subject.object;
+    let selected = subject.world.selected(&PODS, namespace, &selector_of(subject.object))?;
+    Some(selected.into_iter().filter(move |pod| {
+        let stem = format!("{name}-{}-", pod.label("pod-template-hash").unwrap_or_default());
+        pod.name.starts_with(stem.get(..LONGEST_NAME_STEM).unwrap_or(&stem))
+            && pod.owner.is_some_and(|owner| sets.iter().all(|set| set.uid != owner))
+    }))
 }
 
 /// Under a quota with no room to surge, some pods are refused all through a rollout that advances.

@@ -140,5 +140,5 @@ pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, world: &dyn World
         };
         Some(finding.on(&node.name))
     };
-    world.selected(&NODES, selector).unwrap_or_default().into_iter().filter_map(stray).collect()
+    world.selected(&NODES, "", selector).unwrap_or_default().into_iter().filter_map(stray).collect()
 }

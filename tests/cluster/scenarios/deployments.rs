@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::cluster::succeed;
 use crate::support::objects::Object;
 use crate::support::route::Route;
 use crate::support::scene::Scene;
@@ -141,6 +142,23 @@ fn an_old_pod_that_lingers_holds_the_run() {
 
     web.set_image("web:2");
     web.until_updated(1);
+    watch.waits_naming(&[&old.name, "Terminating"]);
+    old.steer("ready");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
+    let scene = Scene::shared();
+    let web = scene.deployment(1, merged(slow_to_stop(3600), json!({"revisionHistoryLimit": 0})));
+    let old = scene.pod_with("web:1");
+    old.steer("lingers");
+    web.set_image("web:2");
+    let set = format!("rs/{}", old.get()["metadata"]["ownerReferences"][0]["name"].as_str().unwrap());
+    succeed(&mut scene.kubectl(&["wait", "--for=delete", "--timeout=2m", &set]));
+
+    let mut watch = scene.watch(json!({"target": web.reference(), "baseline": "None"}));
     watch.waits_naming(&[&old.name, "Terminating"]);
     old.steer("ready");
 
