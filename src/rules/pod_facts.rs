@@ -16,6 +16,8 @@ pub struct PodFacts {
     pub lacks_probe: bool,
     /// Whether its restartPolicy lets it end.
     pub runs_once: bool,
+    /// Whether a drain, an eviction or its node's shutdown has told it to stop.
+    pub disrupted: bool,
     pub problem: Option<Box<Problem>>,
 }
 
@@ -64,6 +66,8 @@ impl PodFacts {
             restarts: statuses().map(|status| status.count("restartCount")).sum(),
             lacks_probe: lacks_probe(pod.at("spec")),
             runs_once,
+            disrupted: Condition::holding(pod, "DisruptionTarget", "True").is_some()
+                || (pod.text("status.phase") == "Succeeded" && pod.text("spec.restartPolicy") == "Always"),
             problem: problem.map(Box::new),
         }
     }

@@ -26,15 +26,18 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let mut it = match facts.phase {
         // The kubelet gives a deleted pod a final phase, which says only how it took the signal.
         _ if pod.object.deletion.is_some() && !facts.runs_once => Assessment::new(false, "it is being deleted"),
-        "Succeeded" => Assessment { finished: true, ..Assessment::new(true, "Succeeded") },
-        "Failed" => {
-            let cause = pod.diagnose(subject.now).unwrap_or_else(|| pod.finding("Failed", ""));
+        "Succeeded" if !facts.disrupted => Assessment { finished: true, ..Assessment::new(true, "Succeeded") },
+        phase @ ("Succeeded" | "Failed") => {
+            let cause = match phase {
+                "Failed" => pod.diagnose(subject.now).unwrap_or_else(|| pod.finding("Failed", "")),
+                _ => pod.finding("Stopped", "it exited with code 0, but only after it was told to stop"),
+            };
             let cause = Finding { advice: "", ..cause }.trouble(
                 Reason::PodFailed,
                 Course::Final,
                 format_args!("{} failed", pod.object.uid),
             );
-            Assessment { findings: vec![cause], ..Assessment::new(false, "Failed") }
+            Assessment { findings: vec![cause], ..Assessment::new(false, phase) }
         }
         phase => {
             let ready = phase == "Running" && facts.ready;

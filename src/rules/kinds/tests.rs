@@ -202,6 +202,12 @@ fn jobs_and_pods() {
         (bare(json!({"spec": {"restartPolicy": "Never"}})), Progressing, "runs to completion"),
         (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
         (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
+        (bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})), Failed, "told to stop"),
+        (
+            bare(merged(conditions(&["DisruptionTarget=True"]), json!({"status": {"phase": "Succeeded"}}))),
+            Failed,
+            "told to stop",
+        ),
         (deleted("Failed"), Progressing, "being deleted"),
         (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
