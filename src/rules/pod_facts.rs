@@ -122,7 +122,11 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
     if ended.is_object() && may_finish && ended.int("exitCode") == Some(0) {
         return None;
     }
-    if !ended.is_object() && restarts == 0 && waiting != "CrashLoopBackOff" {
+    let last = if ended.is_object() { ended } else { status.at("lastState.terminated") };
+    // A node that reboots loses its containers, and starts them again under a higher count.
+    let lost = matches!(last.text("reason"), "Unknown" | "ContainerStatusUnknown")
+        || matches!(waiting, "ContainerCreating" | "PodInitializing");
+    if (lost || (!ended.is_object() && restarts == 0)) && waiting != "CrashLoopBackOff" {
         return (!waiting.is_empty())
             .then(|| problem(Class::Starting, name, waiting, status.text("state.waiting.message")));
     }
@@ -132,7 +136,6 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         .zip(unready_since)
         .is_some_and(|(started, unready)| unready.duration_since(started) > SignedDuration::from_secs(10));
     let up = status.at("state.running").is_object() && (status.flag("ready") || recovered);
-    let last = if ended.is_object() { ended } else { status.at("lastState.terminated") };
     let mut message = last.int("exitCode").map_or_else(|| "exited".into(), |code| format!("exited with code {code}"));
     match (last.text("reason"), last.text("message")) {
         ("" | "Error", "") => {}
@@ -164,6 +167,7 @@ fn pod_problem(pod: &Value) -> Problem {
         return problem(Class::Unready, container.text("name"), "NotReady", "running, but its probe has not passed");
     }
     match Condition::find(pod, "Ready").map(Condition::message) {
+        _ if pod.text("status.phase") == "Failed" => problem(Class::Unready, "", "Failed", ""),
         _ if pod.text("status.phase") != "Running" => problem(Class::Starting, "", "Pending", ""),
         Some(message) if !message.is_empty() => problem(Class::Unready, "", "NotReady", message),
         _ => problem(Class::Unready, "", "NotReady", "its node may be down"),

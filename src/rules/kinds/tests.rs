@@ -192,6 +192,11 @@ fn jobs_and_pods() {
         let ready = json!({"type": "Ready", "status": ready, "lastTransitionTime": "2029-12-31T23:59:55Z"});
         bare(json!({"status": {"conditions": [ready], "containerStatuses": [container]}}))
     };
+    let lost = json!({"exitCode": 255, "reason": "Unknown"});
+    let rebooted = |state: Value| {
+        let container = json!({"name": "app", "restartCount": 1, "state": state, "lastState": {"terminated": lost}});
+        bare(merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}})))
+    };
     assert_verdicts(&[
         (vec![job(&["Complete=True"])], Stable, ""),
         (vec![job(&["SuccessCriteriaMet=True"])], Progressing, ""),
@@ -212,6 +217,10 @@ fn jobs_and_pods() {
         (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
         (crashed("2029-12-01T00:00:00Z", false), Progressing, "NotReady"),
+        (rebooted(json!({"terminated": lost})), Progressing, "NotReady"),
+        (rebooted(json!({"waiting": {"reason": "ContainerCreating"}})), Progressing, "NotReady"),
+        (rebooted(json!({"running": {"startedAt": "2029-12-31T23:59:56Z"}})), Progressing, "NotReady"),
+        (rebooted(json!({"terminated": {"exitCode": 3}})), Failing, "code 3"),
     ]);
 }
 
