@@ -79,7 +79,8 @@ impl PodFacts {
 
 /// One container without a probe is enough: it is ready the moment it starts.
 pub fn lacks_probe(spec: &Value) -> bool {
-    spec.list("containers").iter().any(|container| container.at("readinessProbe").is_null())
+    let sidecars = spec.list("initContainers").iter().filter(|container| container.text("restartPolicy") == "Always");
+    spec.list("containers").iter().chain(sidecars).any(|container| container.at("readinessProbe").is_null())
 }
 
 fn problem(class: Class, container: &str, reason: &str, message: &str) -> Problem {
