@@ -13,6 +13,8 @@ use crate::api::Reason;
 
 /// How long a pod must be up before it is trusted not to crash.
 pub const POD_TRIAL: SignedDuration = SignedDuration::from_secs(10);
+/// A pod that is still starting at this age may need help.
+const SLOW_START: SignedDuration = SignedDuration::from_secs(60);
 
 pub const REVISION_LABEL: &str = "controller-revision-hash";
 
@@ -82,6 +84,10 @@ impl<'a> Pod<'a> {
         self.facts.up_since?.checked_add(POD_TRIAL + SignedDuration::from_secs(1)).ok()
     }
 
+    fn slow_at(&self) -> Option<Timestamp> {
+        self.object.created?.checked_add(SLOW_START).ok()
+    }
+
     /// What is wrong with it, if anything.
     pub fn diagnose(&self, now: Timestamp) -> Option<Finding> {
         let problem = self.facts.problem.as_deref()?;
@@ -89,7 +95,11 @@ impl<'a> Pod<'a> {
         let (course, advice) = match problem.class {
             // A container that crashes may be hidden behind one that is not ready.
             Class::Starting | Class::Unready if self.facts.restarts > 0 && self.updated => (Course::Dormant, ""),
-            Class::Starting => return Some(finding.routine()),
+            Class::Starting if self.slow_at().is_none_or(|slow| now < slow) => return Some(finding.routine()),
+            Class::Starting => {
+                let advice = "see kubectl describe pod: a volume, Secret or ConfigMap may be missing";
+                return Some(finding.advising(advice));
+            }
             Class::Unready => return Some(finding),
             Class::Unschedulable => {
                 return Some(finding.advising("add capacity, or relax the pod's requests or placement"));
@@ -125,8 +135,12 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
     for pod in pods.iter().filter(|pod| pod.is_live()) {
         assessment.restarts += pod.facts.restarts;
         if let Some(finding) = pod.diagnose(subject.now) {
-            let passing = pod.facts.problem.as_ref().is_some_and(|problem| problem.class == Class::Restarted);
-            pod.trusted_at().filter(|_| passing).into_iter().for_each(|at| assessment.recheck(at));
+            let changes_at = match pod.facts.problem.as_ref().map(|problem| problem.class) {
+                Some(Class::Restarted) => pod.trusted_at(),
+                Some(Class::Starting) => pod.slow_at(),
+                _ => None,
+            };
+            changes_at.filter(|at| *at > subject.now).into_iter().for_each(|at| assessment.recheck(at));
             assessment.findings.push(finding);
         }
     }

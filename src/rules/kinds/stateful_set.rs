@@ -3,7 +3,7 @@
 use crate::{
     api::Progress,
     rules::{
-        Assessment, Course, Object, Partition, Rule, Subject,
+        Assessment, Course, Object, Partition, Rule, Subject, Weight,
         json::Json,
         workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
@@ -92,10 +92,9 @@ fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'
 
 /// A rolling update waits for every pod to be ready before it replaces any, the broken one included.
 fn advise_on_broken_old_pods(it: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
-    let outdated =
-        it.findings.iter_mut().filter(|it| it.trouble.as_ref().is_some_and(|it| it.course == Course::Outdated));
-    for finding in outdated {
-        if pods.iter().any(|pod| *pod.object.name == finding.blocker.name && is_due(pod)) {
+    let is_awaited = |pod: &Pod<'_>| pod.is_live() && !pod.updated && !pod.facts.ready && is_due(pod);
+    for finding in it.findings.iter_mut().filter(|finding| finding.weight > Weight::Routine) {
+        if pods.iter().any(|pod| *pod.object.name == finding.blocker.name && is_awaited(pod)) {
             finding.advice = "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
         }
     }

@@ -21,6 +21,9 @@ fn stateful_sets() {
     let with = |spec: Value, updated: u8| stateful_set(json!({"spec": spec, "status": {"updatedReplicas": updated}}));
     let partition =
         |start: u8| json!({"ordinals": {"start": start}, "updateStrategy": {"rollingUpdate": {"partition": 1}}});
+    let a_minute_old =
+        json!({"metadata": {"creationTimestamp": "2029-12-31T23:59:00Z"}, "status": {"phase": "Pending"}});
+    let slow_to_start = merged(waiting("ContainerCreating"), a_minute_old);
     let whole = || stateful_set(json!({}));
     let refusal = json!({"apiVersion": "v1", "kind": "Event", "involvedObject": {"uid": "db"},
                          "message": "create Pod db-1 in StatefulSet db failed error: exceeded quota"});
@@ -49,6 +52,8 @@ fn stateful_sets() {
         (vec![whole(), new(0), member(1, "new", waiting("CrashLoopBackOff"))], Failing, "exited with code 3"),
         (vec![whole(), new(0), member(1, "new", waiting("InvalidImageName"))], Failed, "InvalidImageName"),
         (vec![whole(), new(0), member(1, "old", waiting("CrashLoopBackOff"))], Progressing, "delete that pod"),
+        (vec![whole(), new(0), member(1, "old", conditions(&["PodScheduled=False"]))], Progressing, "delete that pod"),
+        (vec![whole(), new(0), member(1, "new", slow_to_start)], Progressing, "ConfigMap may be missing"),
         (vec![whole(), new(0), refusal], Failing, "exceeded quota"),
     ]);
 }
