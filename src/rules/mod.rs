@@ -16,6 +16,7 @@ mod judge;
 mod kinds;
 mod object;
 mod pod_facts;
+pub mod revision;
 mod rule;
 #[cfg(test)]
 pub mod testing;

@@ -3,13 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{
-    Assessment, Finding, Object, catalog,
-    condition::Condition,
-    conventions, hash,
-    json::{Json, without},
-    object::pod_spec,
-};
+use super::{Assessment, Finding, Object, catalog, condition::Condition, conventions, json::Json, revision};
 use crate::api::Selector;
 
 pub struct Rule {
@@ -61,7 +55,7 @@ impl Rule {
         kind: "",
         reads: None,
         related: &[],
-        revision: template_or_spec,
+        revision: revision::of_template_or_spec,
         starts: Starts::OnAnyChange,
         awaits: "it to change",
         freshness: Freshness::Evidence,
@@ -72,14 +66,6 @@ impl Rule {
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.group == group && self.kind.eq_ignore_ascii_case(kind)
-    }
-}
-
-fn template_or_spec(json: &Value) -> String {
-    match json.at("spec") {
-        spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
-        Value::Null => hash::of_json(&without(json, &["apiVersion", "kind", "metadata", "status"])),
-        spec => hash::of_json(spec),
     }
 }
 
@@ -188,6 +174,6 @@ impl<'a> Subject<'a> {
     pub fn trouble_identity(&self, what: &str) -> String {
         let tracked = self.json.int("status.observedGeneration").is_some()
             || Condition::all(self.json).any(|condition| condition.0.int("observedGeneration").is_some());
-        format!("{} {what} {}", self.object.uid, if tracked { &self.object.revision } else { "" })
+        format!("{} {what} {}", self.object.uid, if tracked { revision::substance(&self.object.revision) } else { "" })
     }
 }

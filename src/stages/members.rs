@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::BTreeMap};
 
 use crate::{
     api::{MemberMemory, Reason, Reference, RunMemory},
-    rules::{Member, Starts, View},
+    rules::{Member, Starts, View, revision::substance},
 };
 
 const MAX_LEFT_REVISIONS: usize = 16;
@@ -182,20 +182,24 @@ fn weigh_evidence(known: &mut MemberMemory, member: &Member) {
 
 fn follow_revision(known: &mut MemberMemory, member: &Member, look: &Look<'_>, label: &str, changes: &mut Changes) {
     let counter = member.assessment.counter;
-    if look.view.rule.starts == Starts::OnCuesOnly {
+    let knobs_only = substance(&known.revision) == substance(&member.revision);
+    let was_left = known.left.iter().any(|left| substance(left) == substance(&member.revision));
+    // Scaling or pausing matters only if that is the change being followed.
+    let beside_the_point = known.revision != member.revision && knobs_only && known.followed && !was_left;
+    if look.view.rule.starts == Starts::OnCuesOnly || beside_the_point {
         known.revision.clone_from(&member.revision);
     } else if known.revision != member.revision {
         let (from, to) = (std::mem::replace(&mut known.revision, member.revision.clone()), &member.revision);
         let images = if member.images.is_empty() { String::new() } else { format!(" ({})", member.images) };
         if known.followed && look.started {
-            if known.left.contains(to) {
+            if known.left.contains(to) || (was_left && !knobs_only) {
                 changes.turn =
                     Some((Reason::RolledBack, format!("{label} was rolled back from revision {from} to {to}{images}")));
             }
             changes.further = Some(format!("{label} went on from revision {from} to {to}{images}"));
         }
         changes.start.get_or_insert_with(|| format!("{label} went from revision {from} to {to}{images}"));
-        known.left.retain(|left| left != to);
+        known.left.retain(|left| left != to && (knobs_only || substance(left) != substance(to)));
         leave(known, &from);
         (known.followed, known.counter) = (true, counter);
     } else if let Some((was, is)) = known.counter.zip(counter).filter(|(was, is)| is > was) {

@@ -80,6 +80,28 @@ fn widget(generation: i64, size: i64, observed: i64, ready: bool) -> Value {
 }
 
 #[test]
+fn an_autoscaler_undoes_only_a_change_of_scale() {
+    type Case<'a> = (Value, &'a [(i64, i64)], Reason);
+    let cases: &[Case<'_>] = &[
+        (json!({"ifSuperseded": "Fail"}), &[(2, 3), (2, 4), (2, 3)], Progressing),
+        (json!({"ifSuperseded": "Fail", "expect": {"generation": 2}}), &[(2, 3), (2, 4), (2, 3)], Progressing),
+        (json!({}), &[(1, 4), (2, 4), (2, 3), (2, 4)], Progressing),
+        (json!({}), &[(2, 3), (2, 4), (1, 4)], RolledBack),
+        (json!({}), &[(1, 4), (1, 3)], RolledBack),
+        (json!({}), &[(1, 4), (1, 5), (1, 4)], RolledBack),
+    ];
+    for (spec, sizes_and_replicas, expected) in cases {
+        let mut run = Run::new(spec.clone());
+        for (generation, (size, replicas)) in (1..).zip([(1, 3)].iter().chain(*sizes_and_replicas)) {
+            let mut widget = widget(generation, *size, 1, true);
+            widget["spec"]["replicas"] = json!(replicas);
+            run.see(&[widget]);
+        }
+        assert_eq!(run.status.reason, *expected, "{sizes_and_replicas:?}");
+    }
+}
+
+#[test]
 fn histories_end_as_they_should() {
     let failed = json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "w",
                         "expressions": {"failed": "!status.conditions[0].status"}});

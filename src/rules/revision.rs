@@ -1,0 +1,31 @@
+//! The revision of a kind that has no better one.
+
+use serde_json::Value;
+
+use super::{
+    hash,
+    json::{Json, without},
+    object::pod_spec,
+};
+
+/// Fields that autoscalers and people turn to and fro while a rollout goes on.
+const KNOBS: [&str; 3] = ["replicas", "paused", "suspend"];
+const SEPARATOR: char = '~';
+
+/// A spec's knobs are hashed apart from the rest.
+pub fn of_template_or_spec(json: &Value) -> String {
+    match json.at("spec") {
+        spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
+        Value::Null => hash::of_json(&without(json, &["apiVersion", "kind", "metadata", "status"])),
+        spec if KNOBS.iter().all(|knob| spec.at(knob).is_null()) => hash::of_json(spec),
+        spec => {
+            let knobs = KNOBS.iter().map(|knob| spec.at(knob).clone()).collect();
+            format!("{}{SEPARATOR}{}", hash::of_json(&without(spec, &KNOBS)), hash::of_json(&knobs))
+        }
+    }
+}
+
+/// The part of any revision that turning a knob leaves as it is.
+pub fn substance(revision: &str) -> &str {
+    revision.split_once(SEPARATOR).map_or(revision, |(substance, _)| substance)
+}
