@@ -5,6 +5,7 @@ use std::{ffi::OsString, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use rustix::process::Signal;
+use tokio::time::timeout;
 
 use super::{
     Error, Exit,
@@ -27,6 +28,7 @@ pub const OPTIONS: Options = Options { breadth: Breadth::Run, access: Access::Ow
 pub const FIRST_CONTACT: Duration = Duration::from_secs(5);
 /// How long a command that has run out of time gets to clean up.
 const TERMINATION: Duration = Duration::from_secs(10);
+const SIGNAL_LAG: Duration = Duration::from_millis(50);
 const RUN: RunId = 0;
 
 pub async fn run(
@@ -105,6 +107,10 @@ impl Follower {
                 () = self.engine.turn() => {}
                 () = self.display.keep_alive() => {}
                 outcome = finished(&mut self.child) => {
+                    // Ctrl-C reaches the command too, which may die of it first.
+                    if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
+                        return Err(interrupted(signal));
+                    }
                     outcome?;
                     self.child = None;
                     self.display.resume();
@@ -114,7 +120,7 @@ impl Follower {
                     if let Some(child) = &mut self.child {
                         child.stop(signal, &mut self.signals).await;
                     }
-                    return Err(Exit::Signal(signal.as_raw()).because("interrupted; the rollout itself goes on"));
+                    return Err(interrupted(signal));
                 }
                 () = sleep_until(self.give_up_at) => return Err(no_access(&self.status().message)),
             }
@@ -165,20 +171,22 @@ impl Follower {
         let details = details::gather(&self.client, &self.namespace, &self.target, status).await;
         self.display.conclude(status, &details);
         let Some(child) = &mut self.child else {
-            return Ok(if self.give_up_at.is_some() { Exit::NoAccess } else { Exit::of(status.reason) });
+            let exit = if self.give_up_at.is_some() { Exit::NoAccess } else { Exit::of(status.reason) };
+            return if self.command.is_some() { Err(exit.because("the command was not run")) } else { Ok(exit) };
         };
         // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
         let deadline = match status.reason.outcome() {
             Some(Outcome::OutOfTime) => Some(now()),
             _ => status.deadline.as_ref().map(|deadline| deadline.0),
         };
-        let signal = tokio::select! {
-            _ = child.finished() => return Ok(Exit::of(status.reason)),
-            signal = self.signals.next() => signal,
-            () = sleep_until(deadline) => Signal::TERM,
-        };
-        if tokio::time::timeout(TERMINATION, child.stop(signal, &mut self.signals)).await.is_err() {
-            child.kill().await;
+        tokio::select! {
+            _ = child.finished() => {}
+            signal = self.signals.next() => child.stop(signal, &mut self.signals).await,
+            () = sleep_until(deadline) => {
+                if timeout(TERMINATION, child.stop(Signal::TERM, &mut self.signals)).await.is_err() {
+                    child.kill().await;
+                }
+            }
         }
         Ok(Exit::of(status.reason))
     }
@@ -189,6 +197,10 @@ async fn finished(child: &mut Option<Child>) -> Result<(), Error> {
         Some(child) => child.finished().await,
         None => std::future::pending().await,
     }
+}
+
+fn interrupted(signal: Signal) -> Error {
+    Exit::Signal(signal.as_raw()).because("interrupted; the rollout itself goes on")
 }
 
 pub fn no_access(cause: &str) -> Error {

@@ -69,7 +69,8 @@ impl StandaloneRun {
         assert!(events.iter().any(|event| report.0["event"] == *event), "expected one of {events:?} in {line}");
         if report.is("Done") {
             assert_eq!(self.exit_code(), Some(exit_code_for(report.reason())), "the exit code disagrees with {line}");
-            assert_eq!(self.stderr(), "", "there is more than the verdict");
+            let more = self.stderr().replace("rolloutwatch: the command was not run\n", "");
+            assert_eq!(more, "", "there is more than the verdict");
         }
         Some(report)
     }

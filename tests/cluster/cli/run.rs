@@ -83,7 +83,7 @@ fn an_unstable_target_holds_the_command_back_and_names_the_way_out() {
     scene.object(DEPLOYMENT, "web").create_workload("web:1.held", json!({}));
     let shell = Shell::new(&scene);
     shell.start("run deploy/web -- touch ran").until("--baseline Immediate").signal(Signal::TERM).exits(143);
-    shell.exits(3, "run deploy/web --timeout 5s -- touch ran").says(&["NeverStable"]);
+    shell.exits(3, "run deploy/web --timeout 5s -- touch ran").says(&["NeverStable", "was not run"]);
     assert!(!shell.has("ran"));
     shell.exits(0, "run deploy/web --baseline Immediate -- kubectl set image deploy/web app=web:2");
 }
@@ -129,4 +129,28 @@ fn signals_reach_the_command_which_gets_to_clean_up() {
         run.exits(code);
         assert!(shell.has("cleaned"));
     }
+}
+
+#[test]
+fn an_interrupt_is_exit_130_though_the_command_dies_of_it_first() {
+    let scene = Scene::shared();
+    scene.deployment(1, json!({}));
+    let shell = Shell::new(&scene);
+    // The run wakes to find both.
+    shell.write("command.sh", "kill -STOP $PPID; kill -INT $PPID; (sleep 0.1; kill -CONT $PPID) & kill -INT $$");
+    (0..8).for_each(|_| drop(shell.exits(130, "run deploy/web -- sh command.sh")));
+}
+
+#[test]
+fn a_command_that_is_interrupted_after_a_failure_gets_all_the_time_it_needs() {
+    let scene = Scene::shared();
+    scene.deployment(1, json!({}));
+    let shell = Shell::new(&scene);
+    // Longer than a command that has run out of time gets.
+    let trap = "trap 'sleep 12; touch cleaned go' TERM";
+    shell.write("command.sh", format!("{trap}; kubectl set image deploy/web app=Web:2; {HOLD}"));
+
+    shell.start("run deploy/web -- sh command.sh").until("PodFailed").signal(Signal::TERM).exits(1);
+
+    assert!(shell.has("cleaned"));
 }
