@@ -47,6 +47,9 @@ impl Connection {
     async fn connect(&self) -> Result<Client, Error> {
         let mut config = match self.kubeconfig()? {
             Some(kubeconfig) => self.choose_context(kubeconfig).await?,
+            None if self.args.context.is_some() => {
+                return Err(Exit::BadInput.because("--context needs a kubeconfig, and none was found"));
+            }
             None => Config::incluster().map_err(|_| {
                 Exit::NoAccess
                     .because("no kubeconfig was found, and this is no pod; set KUBECONFIG or use --kubeconfig")

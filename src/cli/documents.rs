@@ -133,7 +133,11 @@ fn open_lists(mut document: Value, objects: &mut Vec<Value>) -> Result<(), Strin
         objects.push(document);
         return Ok(());
     }
-    let Value::Array(items) = document["items"].take() else { return Ok(()) };
+    let items = match document["items"].take() {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items,
+        _ => return Err("the items of a List must be a list".into()),
+    };
     items.into_iter().try_for_each(|mut item| {
         // The apiserver's own lists say only once what their items are.
         if let Some(fields) = item.as_object_mut() {
@@ -189,6 +193,7 @@ mod tests {
             (b"kind: Pod\nname: caf\xe9\n", "line 2 is not UTF-8"),
             (b"kind: Pod\nSpec: {}\n", "spelled spec"),
             (b"# only this\n", "no objects"),
+            (b"kind: Pod\n---\nkind: List\nitems:\n  kind: Job\n", "must be a list"),
             (b"hello", "plain text"),
             (bomb.as_bytes(), "aliases"),
         ] {

@@ -40,16 +40,11 @@ fn choose(objects: &[Value]) -> Result<Manifest, String> {
     let crd = serde_json::to_value(api::crd()).unwrap_or_default();
     let schema =
         crd.list("spec.versions").first().map_or(&Value::Null, |it| it.at("schema.openAPIV3Schema.properties.spec"));
-    let fields = |path: &str, known: &[&str]| {
-        let given =
-            if path.is_empty() { watch } else { watch.at("metadata") }.as_object().into_iter().flat_map(|it| it.keys());
-        given
-            .filter(|field| !known.contains(&field.as_str()))
-            .map(|field| unknown(path, field, known.iter().copied()))
-            .next()
-    };
-    let mistyped_namespace = fields("metadata.", &["name", "namespace"]).filter(|error| error.contains("did you mean"));
-    if let Some(error) = fields("", &["apiVersion", "kind", "metadata", "spec", "status"]).or(mistyped_namespace) {
+    let metadata = ["name", "namespace", "labels", "annotations"];
+    // The apiserver adds fields of its own, so only a near miss is taken for a mistake.
+    let mistyped = unknown_fields(watch.at("metadata"), "metadata.", &metadata).find(|it| it.contains("did you mean"));
+    let top = ["apiVersion", "kind", "metadata", "spec", "status"];
+    if let Some(error) = unknown_fields(watch, "", &top).next().or(mistyped) {
         return Err(error);
     }
     let spec = checked(watch.at("spec"), schema, "spec")?;
@@ -58,6 +53,11 @@ fn choose(objects: &[Value]) -> Result<Manifest, String> {
         None => format!("spec: {}", error.inner()),
     })?;
     Ok(Manifest { metadata: watch.at("metadata").clone(), spec })
+}
+
+fn unknown_fields(object: &Value, path: &str, known: &[&str]) -> impl Iterator<Item = String> {
+    let given = object.as_object().into_iter().flat_map(|fields| fields.keys());
+    given.filter(|field| !known.contains(&field.as_str())).map(|field| unknown(path, field, known.iter().copied()))
 }
 
 fn unknown<'a>(path: &str, field: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -103,5 +103,8 @@ mod tests {
                 choose(&[json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "spec": spec})]).err().unwrap();
             assert!(error.contains(expected), "{error}");
         }
+        let metadata = json!({"creationTimestamp": null, "lables": {}});
+        let error = choose(&[json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "metadata": metadata})]).err();
+        assert!(error.unwrap().contains("metadata.lables; did you mean labels?"));
     }
 }

@@ -36,6 +36,8 @@ fn flags_choose_the_kubeconfig_the_context_and_the_namespace() {
         shell.exits(0, &format!("status deploy/web {flag}"));
         shell.exits(0, &format!("{flag} check deploy/web"));
     }
+    let mut lost = shell.command("check deploy/web --context here");
+    Invocation::start(lost.env("KUBECONFIG", "missing")).exits(2).says(&["--context needs a kubeconfig"]);
     shell.write("second", &shell.kubeconfig);
     shell.write("first", json!({"apiVersion": "v1", "kind": "Config", "current-context": "here"}));
     Invocation::start(shell.command("check deploy/web").env("KUBECONFIG", "missing:first:second")).exits(0);
