@@ -26,7 +26,7 @@ impl Access {
         if outside && !cross_namespace {
             let message = format!(
                 "{} reaches outside namespace {home}, which the controller serves only with --cross-namespace \
-                 (chart value crossNamespace)",
+                 (chart value crossNamespace, which needs admissionPolicy.enabled and no watchNamespaces)",
                 reference.label()
             );
             return Err(Gap::Held(Reason::Forbidden, message));

@@ -49,7 +49,7 @@ fn an_install_for_chosen_namespaces_serves_them_with_no_rights_elsewhere() {
         json!({
             "watchNamespaces": [served.namespace],
             "watchSelector": "shard notin (b)",
-            "rbac.extraRules": [{"apiGroups": ["by-value.example.com"], "resources": ["lamps"]}],
+            "rbac.extraRules": [{"apiGroups": ["by-value.example.com"], "resources": ["lamps"], "verbs": ["get", "list", "watch"]}],
         }),
     );
     let _controller = cluster.start_controller_of(&deployment);
