@@ -16,7 +16,7 @@ pub struct ControllerArgs {
     /// admission policy
     #[arg(long)]
     cross_namespace: bool,
-    /// Serve /healthz, /readyz and /metrics here, such as 0.0.0.0:8080
+    /// Serve /healthz, /readyz and /metrics here, such as 127.0.0.1:8080, or `[::]:8080` for every address
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
     /// Serve watches only while holding a Lease, so that several replicas can run

@@ -1,7 +1,7 @@
 //! The probes and the metrics endpoint.
 
 use std::{
-    net::SocketAddr,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -52,8 +52,11 @@ impl Health {
 }
 
 pub async fn serve(address: SocketAddr, health: Arc<Health>) -> Result<Task, String> {
-    let listener =
-        tokio::net::TcpListener::bind(address).await.map_err(|error| format!("cannot listen on {address}: {error}"))?;
+    // `[::]` serves both families, but a kernel may lack IPv6.
+    let fallback = (address.ip() == Ipv6Addr::UNSPECIFIED).then(|| (Ipv4Addr::UNSPECIFIED, address.port()).into());
+    let addresses: Vec<SocketAddr> = [address].into_iter().chain(fallback).collect();
+    let listener = tokio::net::TcpListener::bind(&*addresses).await;
+    let listener = listener.map_err(|error| format!("cannot listen on {address}: {error}"))?;
     let metrics = async |State(health): State<Arc<Health>>| {
         ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], health.metrics.render())
     };

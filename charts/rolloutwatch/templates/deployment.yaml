@@ -34,7 +34,7 @@ spec:
           args:
             - controller
             - --listen
-            - 0.0.0.0:8080
+            - "[::]:8080"
             - --leader-elect
             - --lease-name
             - {{ include "rolloutwatch.fullname" . }}
