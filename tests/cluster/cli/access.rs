@@ -83,16 +83,17 @@ fn pods_that_may_be_listed_but_not_watched_do_not_keep_restarting_the_clock() {
 #[test]
 fn a_target_that_may_be_listed_but_not_watched_is_exit_5_and_the_command_never_starts() {
     let scene = Scene::shared();
-    let resources = "--resource=deployments,rolloutwatches";
+    let resources = "--resource=deployments,rolloutwatches,widgets.example.com";
     succeed(&mut scene.kubectl(&["create", "role", "lister", "--verb=get,list", resources]));
     succeed(&mut scene.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
     scene.cluster.until_allowed("dana", &format!("list deployments -n {}", scene.namespace));
-    scene.store("release", json!({"target": scene.deployment(1, json!({})).reference()}));
+    scene.deployment(1, json!({}));
+    scene.store("release", json!({"target": scene.widget("knob").reference()}));
     let shell = Shell::new(&scene);
 
     shell.exits(5, "wait release --as dana").says(&["watch", "rolloutwatches"]);
-    shell.exits(5, "run deploy/web --as dana -- touch ran").says(&["watch", "deployments"]);
-    shell.exits(5, "status deploy/web --as dana --stable-for 1h").says(&["watch", "deployments"]);
+    shell.exits(5, "run widget/knob --as dana -- touch ran").says(&["may not watch widgets"]);
+    shell.exits(5, "status widget/knob --as dana --stable-for 1h").says(&["may not watch widgets"]);
     assert!(!shell.has("ran"));
     shell.exits(0, "check deploy/web --as dana");
 }
