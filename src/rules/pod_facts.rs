@@ -16,7 +16,7 @@ pub struct PodFacts {
     pub lacks_probe: bool,
     /// Whether its restartPolicy lets it end.
     pub runs_once: bool,
-    /// Whether a drain, an eviction or its node's shutdown has told it to stop.
+    /// Whether it was told to stop before it had ended.
     pub disrupted: bool,
     pub problem: Option<Box<Problem>>,
 }
@@ -66,8 +66,7 @@ impl PodFacts {
             restarts: statuses().map(|status| status.count("restartCount")).sum(),
             lacks_probe: lacks_probe(pod.at("spec")),
             runs_once,
-            disrupted: Condition::holding(pod, "DisruptionTarget", "True").is_some()
-                || (pod.text("status.phase") == "Succeeded" && pod.text("spec.restartPolicy") == "Always"),
+            disrupted: is_disrupted(pod),
             problem: problem.map(Box::new),
         }
     }
@@ -75,6 +74,13 @@ impl PodFacts {
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, "Succeeded" | "Failed")
     }
+}
+
+fn is_disrupted(pod: &Value) -> bool {
+    // A pod that has ended is deleted with no grace period.
+    pod.count("metadata.deletionGracePeriodSeconds") > 0
+        || Condition::holding(pod, "DisruptionTarget", "True").is_some_and(|it| it.reason() == "TerminationByKubelet")
+        || (pod.text("status.phase") == "Succeeded" && pod.text("spec.restartPolicy") == "Always")
 }
 
 /// One container without a probe is enough: it is ready the moment it starts.

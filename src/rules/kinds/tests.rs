@@ -197,6 +197,11 @@ fn jobs_and_pods() {
         let ready = json!({"type": "Ready", "status": ready, "lastTransitionTime": "2029-12-31T23:59:55Z"});
         bare(json!({"status": {"conditions": [ready], "containerStatuses": [container]}}))
     };
+    let told_to_stop = |grace_period: u8, reason: &str| {
+        let disruption = json!({"type": "DisruptionTarget", "status": "True", "reason": reason});
+        let status = json!({"phase": "Succeeded", "conditions": [disruption]});
+        bare(json!({"metadata": {"deletionGracePeriodSeconds": grace_period}, "status": status}))
+    };
     let lost = json!({"exitCode": 255, "reason": "Unknown"});
     let rebooted = |state: Value| {
         let container = json!({"name": "app", "restartCount": 1, "state": state, "lastState": {"terminated": lost}});
@@ -213,11 +218,9 @@ fn jobs_and_pods() {
         (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
         (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
         (bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})), Failed, "told to stop"),
-        (
-            bare(merged(conditions(&["DisruptionTarget=True"]), json!({"status": {"phase": "Succeeded"}}))),
-            Failed,
-            "told to stop",
-        ),
+        (told_to_stop(0, "TerminationByKubelet"), Failed, "told to stop"),
+        (told_to_stop(30, ""), Failed, "told to stop"),
+        (told_to_stop(0, "EvictionByEvictionAPI"), Stable, "Succeeded"),
         (deleted("Failed"), Progressing, "being deleted"),
         (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
