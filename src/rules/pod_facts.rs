@@ -132,7 +132,8 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
     let last = if ended.is_object() { ended } else { status.at("lastState.terminated") };
     // A node that reboots loses its containers, and starts them again under a higher count.
     let lost = matches!(last.text("reason"), "Unknown" | "ContainerStatusUnknown")
-        || matches!(waiting, "ContainerCreating" | "PodInitializing");
+        || matches!(waiting, "ContainerCreating" | "PodInitializing")
+        || (may_finish && last.count("exitCode") == 0);
     if (lost || (!ended.is_object() && restarts == 0)) && waiting != "CrashLoopBackOff" {
         return (!waiting.is_empty())
             .then(|| problem(Class::Starting, name, waiting, status.text("state.waiting.message")));

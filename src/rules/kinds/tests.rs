@@ -207,6 +207,11 @@ fn jobs_and_pods() {
         let container = json!({"name": "app", "restartCount": 1, "state": state, "lastState": {"terminated": lost}});
         bare(merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}})))
     };
+    let initializing_after = |code: u8| {
+        let last = json!({"terminated": {"exitCode": code}});
+        let init = json!({"name": "setup", "restartCount": 1, "state": {"running": {}}, "lastState": last});
+        bare(merged(conditions(&["Ready=False"]), json!({"status": {"initContainerStatuses": [init]}})))
+    };
     assert_verdicts(&[
         (vec![job(&["Complete=True"])], Stable, ""),
         (vec![job(&["SuccessCriteriaMet=True"])], Progressing, ""),
@@ -225,6 +230,8 @@ fn jobs_and_pods() {
         (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
         (crashed("2029-12-01T00:00:00Z", false), Progressing, "NotReady"),
+        (initializing_after(0), Progressing, "Initializing"),
+        (initializing_after(3), Failing, "code 3"),
         (rebooted(json!({"terminated": lost})), Progressing, "NotReady"),
         (rebooted(json!({"waiting": {"reason": "ContainerCreating"}})), Progressing, "NotReady"),
         (rebooted(json!({"running": {"startedAt": "2029-12-31T23:59:56Z"}})), Progressing, "NotReady"),
