@@ -204,7 +204,7 @@ pub enum Course {
     Active,
     /// Keeps its clock running, but ends nothing: a pod that is up between crashes.
     Dormant,
-    /// Belongs to a revision that is not being followed.
+    /// Has no clock: it is of a revision that is not being followed, or the rollout advances in spite of it.
     Outdated,
 }
 

@@ -77,7 +77,7 @@ fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
     if let Some(pods) = &pods {
         workload::check_pods(&mut it, subject, pods, Due::all(subject.json.count_or("spec.replicas", 1)));
     }
-    note_refusal(&mut it, subject, subject.json, pods.as_deref().unwrap_or_default());
+    note_refusal(&mut it, subject, subject.json, pods.as_deref());
     it
 }
 
@@ -100,7 +100,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     workload::put_on_trial(&mut it, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
     if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
-        note_refusal(&mut it, subject, reporter, pods.as_deref().unwrap_or_default());
+        note_refusal(&mut it, subject, reporter, pods.as_deref());
     }
     // This one is written without observedGeneration, so it must not be taken for stale.
     let no_set =
@@ -163,17 +163,21 @@ fn left_behind<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Itera
 }
 
 /// Under a quota with no room to surge, some pods are refused all through a rollout that advances.
-fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, pods: &[Pod<'_>]) {
+fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, pods: Option<&[Pod<'_>]>) {
     let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") else { return };
     let is_moving = |pod: &Pod<'_>| match pod.object.deletion {
         Some(deadline) => deadline > subject.now,
         None => pod.is_live() && pod.updated && !pod.facts.ready,
     };
+    let advancing = pods.into_iter().flatten().any(is_moving)
+        || reporter.count("status.readyReplicas") > reporter.count("status.availableReplicas");
+    // Without the pods, only this count shows an advance.
+    let updated = if pods.is_none() { reporter.count("status.updatedReplicas") } else { 0 };
+    let identity = subject.trouble_identity(&format!("FailedCreate with {updated}"));
     let refusal = workload::refused(subject, failure.message());
-    let identity = format!("FailedCreate with {}", it.progress.map_or(0, |progress| progress.updated));
-    it.block(match pods.iter().any(is_moving) {
-        true => refusal,
-        false => refusal.own_trouble(Course::Active, subject.trouble_identity(&identity)),
+    it.block(match advancing {
+        true => refusal.trouble(Reason::TargetFailed, Course::Outdated, identity),
+        false => refusal.own_trouble(Course::Active, identity),
     });
 }
 

@@ -177,6 +177,14 @@ fn deployments() {
         (refused(old(ending("2030-01-01T00:00:30Z"))), Progressing, "FailedCreate"),
         (refused(new(waiting("ContainerCreating"))), Progressing, "FailedCreate"),
         (
+            vec![
+                web(json!({})),
+                set("2", merged(conditions(&["ReplicaFailure=True"]), json!({"status": {"readyReplicas": 1}}))),
+            ],
+            Progressing,
+            "FailedCreate",
+        ),
+        (
             vec![object("apps/v1", "Deployment", "web", "", json!({"spec": {"replicas": 0}}))],
             Progressing,
             "not reported",
