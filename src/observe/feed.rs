@@ -26,11 +26,14 @@ const PAGE_SIZE: usize = 250;
 const PAGE_BYTES: usize = 16 << 20;
 const PAGE_PATIENCE: Duration = Duration::from_secs(60);
 /// The apiserver ends each watch after this long, so one that outlasts it has gone silent.
-const WATCH_LENGTH: Duration = Duration::from_secs(60);
+const LONGEST_WATCH: Duration = Duration::from_secs(60);
+/// The apiserver sends a bookmark just before the end, and without those a quiet stream's version expires. So watches
+/// are made shorter than whatever cuts them, down to this, and grow again by a second each.
+const SHORTEST_WATCH: Duration = Duration::from_secs(5);
 /// Nobody knows how long a silent connection has been dead, so the gap that it leaves must not pass for a brief one.
 const REST_AFTER_SILENCE: Duration = Duration::from_secs(2);
 /// A watch that ends sooner than this is not opened again at once.
-const SHORTEST_WATCH: Duration = Duration::from_secs(1);
+const STEADY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -86,6 +89,7 @@ pub async fn follow<T, M>(
         failing: false,
         forbidden: false,
         page_size: PAGE_SIZE,
+        watch_length: LONGEST_WATCH,
     };
     let (mut backoff, mut wariness) = (Backoff::default(), Wariness::default());
     while !feed.out.is_closed() {
@@ -94,14 +98,16 @@ pub async fn follow<T, M>(
             true => feed.list(began).await,
             false => tokio::select! { outcome = feed.watch() => outcome, () = kick.notified() => continue },
         };
-        let lasted = opened.elapsed() > PATIENCE * 2;
-        if lasted && outcome.is_ok() {
-            backoff = Backoff::default();
-        }
         match wariness.weigh(outcome, Instant::now()) {
             Ok(Ended::Listed) => {}
-            Ok(Ended::Cut) => wariness = Wariness::AfterOutage,
-            Ok(Ended::Closed) if opened.elapsed() > SHORTEST_WATCH => {}
+            Ok(Ended::Cut) => {
+                (backoff, wariness) = (Backoff::default(), Wariness::AfterOutage);
+                feed.watch_length = (opened.elapsed() * 3 / 4).clamp(SHORTEST_WATCH, LONGEST_WATCH);
+            }
+            Ok(Ended::Closed) if opened.elapsed() > STEADY => {
+                backoff = Backoff::default();
+                feed.watch_length = LONGEST_WATCH.min(feed.watch_length + Duration::from_secs(1));
+            }
             Ok(Ended::Closed) => tokio::time::sleep(backoff.next_delay()).await,
             Err(failure) => {
                 let delay = backoff.next_delay().max(failure.retry_after);
@@ -142,6 +148,7 @@ struct Feed<D, W, M> {
     failing: bool,
     forbidden: bool,
     page_size: usize,
+    watch_length: Duration,
 }
 
 #[derive(Default, Deserialize)]
@@ -224,11 +231,11 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
         let uri = self.source.uri(&[
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
-            ("timeoutSeconds", &WATCH_LENGTH.as_secs().to_string()),
+            ("timeoutSeconds", &self.watch_length.as_secs().to_string()),
             ("resourceVersion", self.version.as_deref().unwrap_or_default()),
         ]);
         let began = Instant::now();
-        let end = began + WATCH_LENGTH + PATIENCE;
+        let end = began + self.watch_length + PATIENCE;
         let mut body =
             within(PATIENCE, request::open(&self.client, Method::GET, &uri, JSON, Vec::new())).await?.into_body();
         // Its readers may have moved on with another stream, so the missed events would be the past to them.
@@ -252,7 +259,7 @@ impl<T, D: Fn(&RawValue) -> T, W: Fn(Event<T>) -> M, M> Feed<D, W, M> {
                     return Err(Failure { retry_after: REST_AFTER_SILENCE, ..silence });
                 }
                 Ok(None) => return Ok(Ended::Closed),
-                Ok(Some(Err(_))) if began.elapsed() > SHORTEST_WATCH => return Ok(Ended::Cut),
+                Ok(Some(Err(_))) if began.elapsed() > STEADY => return Ok(Ended::Cut),
                 Ok(Some(frame)) => frame.map_err(|error| Failure::caused_by(&error))?,
             };
             for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {

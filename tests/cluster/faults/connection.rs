@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::support::faults::part::Stage;
 use crate::support::faults::rig::Rig;
 use crate::support::faults::troupe::with_troupe;
-use crate::support::faults::wire::Mode;
+use crate::support::faults::wire::{Exchange, Mode};
 use crate::support::merged;
 use crate::support::sandbox::poll;
 use crate::support::scene::Scene;
@@ -99,6 +99,8 @@ fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
         watches[0].ends("RolledOut");
         watches[1].ends("TargetFailed");
     });
+    let is_shortened = |it: &Exchange| it.is_watch() && !it.query.contains("timeoutSeconds=60");
+    assert!(rig.wire.take_log().iter().any(is_shortened), "no watch would last until its bookmark");
 }
 
 #[test]
