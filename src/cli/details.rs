@@ -156,7 +156,7 @@ fn harmless(line: &str) -> String {
 pub async fn nearest_name(client: &Client, home: &str, target: &Reference) -> String {
     briefly(async {
         let name = target.name.as_ref()?;
-        let resources = resources_of(client, &target.api_version).await.ok()?;
+        let resources = resources_of(client, &target.api_version, &mut Default::default()).await.ok()?;
         let found = resources
             .iter()
             .find(|it| [&it.kind, &it.plural].iter().any(|it| it.eq_ignore_ascii_case(target.type_name())))?;

@@ -1,8 +1,10 @@
 //! Which resources one group and version serves. Asking for no more means that a broken API elsewhere is no obstacle.
 
+use std::time::Instant;
+
 use kube::Client;
 
-use super::{Failure, request};
+use super::{Failure, request, wariness::Wariness};
 use crate::rules::json::Json;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,8 +23,13 @@ impl ApiResource {
 }
 
 /// Empty if the version is not served.
-pub async fn resources_of(client: &Client, api_version: &str) -> Result<Vec<ApiResource>, Failure> {
-    let list = match request::get(client, &request::api_path(api_version), request::JSON).await {
+pub async fn resources_of(
+    client: &Client,
+    api_version: &str,
+    wariness: &mut Wariness,
+) -> Result<Vec<ApiResource>, Failure> {
+    let answer = request::get(client, &request::api_path(api_version), request::JSON).await;
+    let list = match wariness.weigh(answer, Instant::now()) {
         Err(Failure { code: 404, .. }) => return Ok(Vec::new()),
         answer => answer?,
     };

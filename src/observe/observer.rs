@@ -11,7 +11,10 @@ use kube::Client;
 use serde_json::value::RawValue;
 use tokio::sync::{Notify, mpsc};
 
-use super::{ApiResource, Backoff, Event, Failure, Source, Task, decode::decode, follow, resources_of, store::Store};
+use super::{
+    ApiResource, Backoff, Event, Failure, Source, Task, decode::decode, follow, resources_of, store::Store,
+    wariness::Wariness,
+};
 use crate::rules::{Detail, Object, Rule, hash::Uid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -169,9 +172,10 @@ impl Observer {
         self.streams.values().map(|stream| &stream.state)
     }
 
-    /// Whether each stream that is in sight has been watched, and not only listed.
+    /// Whether each stream has been watched, and not only listed, or else been refused.
     pub fn is_watching(&self) -> bool {
-        self.streams.values().all(|stream| stream.watched || stream.state != StreamState::Live)
+        let is_refused = |it: &Stream| matches!(it.state, StreamState::Failed(Failure { code: 403 | 404, .. }));
+        self.streams.values().all(|stream| stream.watched || is_refused(stream))
     }
 
     pub fn reconnect(&self, id: StreamId) {
@@ -282,10 +286,10 @@ impl Stream {
 }
 
 async fn look_up(client: Client, api_version: String, again: Arc<Notify>, out: mpsc::Sender<Message>) {
-    let mut backoff = Backoff::default();
+    let (mut backoff, mut wariness) = (Backoff::default(), Wariness::default());
     loop {
         let asked_at = super::now();
-        let answer = resources_of(&client, &api_version).await;
+        let answer = resources_of(&client, &api_version, &mut wariness).await;
         if out.send(Message::Discovered(api_version.clone(), answer, asked_at)).await.is_err() {
             return;
         }
