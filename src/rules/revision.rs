@@ -1,4 +1,4 @@
-//! The revision of a kind that has no better one.
+//! Revisions in two parts: the substance of a spec, and the knobs that can be turned without rolling anything out.
 
 use serde_json::Value;
 
@@ -12,17 +12,18 @@ use super::{
 const KNOBS: [&str; 3] = ["replicas", "paused", "suspend"];
 const SEPARATOR: char = '~';
 
-/// A spec's knobs are hashed apart from the rest.
+/// For a kind that has no better one.
 pub fn of_template_or_spec(json: &Value) -> String {
     match json.at("spec") {
         spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
         Value::Null => hash::of_json(&without(json, &["apiVersion", "kind", "metadata", "status"])),
         spec if KNOBS.iter().all(|knob| spec.at(knob).is_null()) => hash::of_json(spec),
-        spec => {
-            let knobs = KNOBS.iter().map(|knob| spec.at(knob).clone()).collect();
-            format!("{}{SEPARATOR}{}", hash::of_json(&without(spec, &KNOBS)), hash::of_json(&knobs))
-        }
+        spec => of_parts(&without(spec, &KNOBS), &KNOBS.iter().map(|knob| spec.at(knob).clone()).collect()),
     }
+}
+
+pub fn of_parts(substance: &Value, knobs: &Value) -> String {
+    format!("{}{SEPARATOR}{}", hash::of_json(substance), hash::of_json(knobs))
 }
 
 /// The part of any revision that turning a knob leaves as it is.

@@ -10,7 +10,7 @@ use crate::{
     api::{Progress, Reason},
     rules::{
         Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, condition::Condition,
-        hash, json::Json,
+        hash, json::Json, revision,
     },
 };
 
@@ -55,7 +55,8 @@ pub const MACHINE_DEPLOYMENT: Rule = Rule {
     kind: "MachineDeployment",
     reads: Some(&["spec.replicas", "spec.paused", "spec.template.spec", "status"]),
     related: &[MACHINE_SETS, MACHINES],
-    revision: |json| hash::of_json(json.at("spec.template")),
+    // Its substance is the revision of the MachineSet that it asks for.
+    revision: |json| revision::of_parts(&identity(json.at("spec.template.spec")), json.at("spec.template")),
     starts: Starts::OnRevision,
     awaits: "its template or replicas to change, or a Machine to be replaced",
     assess: assess_deployment,
@@ -149,6 +150,9 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
             machine.owner == current.map(|set| set.uid) && (version.is_empty() || version == template.text("version"))
         };
         let old: Vec<&Object> = machines.iter().copied().filter(|machine| !is_new(machine)).collect();
+        let replaced =
+            sets.iter().filter(|set| *set.revision != wanted && old.iter().any(|it| it.owner == Some(set.uid)));
+        it.replacing = replaced.map(|set| set.revision.to_string()).collect();
         it.require(old.is_empty(), || "not all Machines are of the new template".into());
         it.progress.iter_mut().for_each(|progress| progress.updated = (machines.len() - old.len()) as i64);
         for machine in old {

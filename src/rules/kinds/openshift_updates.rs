@@ -63,6 +63,9 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
     it.require(desired.is_empty() || [version, latest.text("image")].contains(&desired), || {
         format!("{desired} is desired")
     });
+    let completed = json.list("status.history").iter().find(|entry| entry.text("state") == "Completed");
+    let names = completed.map(|entry| [entry.text("version"), entry.text("image")]);
+    it.replacing = names.filter(|names| !names.contains(&desired)).into_iter().flatten().map(Into::into).collect();
     match Condition::find(json, "Progressing") {
         Some(progressing) if !progressing.is("False") => it.block(subject.finding_from(progressing).routine()),
         progressing => it.require(progressing.is_some(), || "it has no Progressing condition".into()),
@@ -86,6 +89,7 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
         Assessment::counting(progress.updated == progress.desired && progress.ready == progress.desired, progress);
     let (wanted, has) = (json.text("spec.configuration.name"), json.text("status.configuration.name"));
     it.require(wanted == has && !has.is_empty(), || format!("it is at configuration {has:?}, not {wanted:?}"));
+    it.replacing.extend((wanted != has && !has.is_empty()).then(|| has.into()));
     for (name, state) in [("unavailableMachineCount", "unavailable"), ("degradedMachineCount", "degraded")] {
         it.require(count(name) == 0, || format!("{} are {state}", count(name)));
     }

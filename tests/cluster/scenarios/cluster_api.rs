@@ -79,3 +79,17 @@ fn a_paused_rollout_says_so() {
 
     watch.waits_naming(&["spec.paused"]);
 }
+
+#[test]
+fn returning_to_the_template_that_was_being_replaced_is_rolled_back() {
+    let scene = Scene::shared();
+    let workers = scene.machine_deployment(V1BETA2);
+    workers.change_template("large");
+    let mut watch = scene.watch(json!({"target": workers.object.reference(), "baseline": "None"}));
+    watch.waits_naming(&["old-a"]);
+
+    workers.change_template("small");
+    workers.report_finished();
+
+    watch.ends("RolledBack");
+}

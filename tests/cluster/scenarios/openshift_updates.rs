@@ -78,6 +78,20 @@ fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
 }
 
 #[test]
+fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
+    let scene = Scene::shared();
+    let pool = pool(&scene);
+    render(&pool);
+    let mut watch = scene.watch(json!({"target": pool.reference(), "baseline": "None"}));
+    watch.until_started();
+
+    pool.patch(json!({"spec": {"configuration": {"name": "rendered-old"}}}));
+    report_pool(&pool, "rendered-old", 3, 3);
+
+    watch.ends("RolledBack");
+}
+
+#[test]
 fn an_unready_node_is_no_start_for_a_pool() {
     let scene = Scene::shared();
     let pool = pool(&scene);
@@ -113,13 +127,33 @@ fn report_release(scene: &Scene, cluster_version: &Object, version: &str, state:
     succeed(&mut scene.kubectl(&command));
 }
 
+/// Settled on 4.20.0.
+fn cluster_version(scene: &Scene) -> Object {
+    let version = scene.object(CLUSTER_VERSION, &format!("version-{}", scene.namespace));
+    version.create(json!({"spec": {"clusterID": "00000000-0000-4000-8000-000000000000"}}));
+    report_release(scene, &version, "4.20.0", "Completed");
+    version.set("Progressing", "False");
+    version
+}
+
+#[test]
+fn an_upgrade_that_is_called_off_is_rolled_back() {
+    let scene = Scene::shared();
+    let version = cluster_version(&scene);
+    version.patch(json!({"spec": {"desiredUpdate": {"version": "4.20.1"}}}));
+    let mut watch = scene.watch(json!({"target": version.reference(), "baseline": "None"}));
+    watch.until_started();
+
+    version.patch(json!({"spec": {"desiredUpdate": null}}));
+    report_release(&scene, &version, "4.20.0", "Completed");
+
+    watch.ends("RolledBack");
+}
+
 #[test]
 fn an_upgrade_is_followed_through_a_refusal_and_passing_trouble() {
     let scene = Scene::shared();
-    let version = scene.object(CLUSTER_VERSION, &format!("version-{}", scene.namespace));
-    version.create(json!({"spec": {"clusterID": "00000000-0000-4000-8000-000000000000"}}));
-    report_release(&scene, &version, "4.20.0", "Completed");
-    version.set("Progressing", "False");
+    let version = cluster_version(&scene);
     let mut watch = scene.arm(json!({"target": version.reference(), "failureGracePeriod": "0s"}));
 
     version.patch(json!({"spec": {"desiredUpdate": {"version": "4.20.1"}}}));
