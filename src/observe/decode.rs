@@ -38,12 +38,13 @@ pub fn decode(raw: &RawValue, rule: &Rule, detail: Detail) -> Object {
 }
 
 /// Reads an object whole, but for the `managedFields` at this path. Those are most of its nodes, and all that rules
-/// ask of them is when the spec and the status were written.
+/// ask of them is when and how the spec and the status were written.
 struct Abridged(&'static [&'static str]);
 
 #[derive(Deserialize)]
 struct Writer {
     time: Option<String>,
+    subresource: Option<String>,
     #[serde(default, rename = "fieldsV1")]
     fields: Written,
 }
@@ -63,9 +64,9 @@ impl<'de> DeserializeSeed<'de> for Abridged {
         if !self.0.is_empty() {
             return deserializer.deserialize_map(self);
         }
-        let outline = |Writer { time, fields }| {
+        let outline = |Writer { time, subresource, fields }| {
             let [spec, status] = [fields.spec, fields.status].map(|written| written.map(|_| Map::new()));
-            json!({"time": time, "fieldsV1": {"f:spec": spec, "f:status": status}})
+            json!({"time": time, "subresource": subresource, "fieldsV1": {"f:spec": spec, "f:status": status}})
         };
         Ok(Option::<Vec<Writer>>::deserialize(deserializer)?.into_iter().flatten().map(outline).collect())
     }

@@ -9,6 +9,7 @@ use super::{
     condition::Condition,
     hash::{self, Uid},
     json::Json,
+    revision::content,
     text,
 };
 
@@ -84,7 +85,10 @@ impl Judge<'_> {
         apply_criteria(&mut it, &subject, criteria, test)?;
         apply_freshness(&mut it, &subject, kind.rule.freshness);
         if kind.rule.starts == Starts::OnAnyChange {
-            it.cues.push(Cue::new("its generation rose", object.generation));
+            it.cues.push(match object.generation_is_noisy {
+                true => Cue::new("its spec changed", content(&json)),
+                false => Cue::new("its generation rose", object.generation),
+            });
             it.cues
                 .push(Cue::new("its condition's transition time moved", it.judged.as_ref().map(|it| &*it.transition)));
             it.busy = (!it.is_stable()).then_some("it left its stable state");
@@ -178,7 +182,11 @@ fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshn
         None if freshness == Freshness::Observed => Some("its controller has not reported on it yet".into()),
         None => {
             it.untracked = (freshness == Freshness::Evidence).then(|| Untracked {
-                spec_mark: generation.map_or_else(|| subject.object.revision.to_string(), |it| it.to_string()),
+                spec_mark: match generation {
+                    _ if subject.object.generation_is_noisy => hash::of_json(&content(json)),
+                    Some(generation) => generation.to_string(),
+                    None => subject.object.revision.to_string(),
+                },
                 status_mark: status_mark(json),
             });
             None

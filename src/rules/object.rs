@@ -42,6 +42,8 @@ pub struct Object {
     pub lacks_probe: bool,
     /// How the last write of status compares in time with the last of the spec, if `managedFields` shows both.
     pub status_age: Option<std::cmp::Ordering>,
+    /// Whether its kind has no status subresource, so that every write of status raises its generation.
+    pub generation_is_noisy: bool,
     pub pod: Option<Box<PodFacts>>,
     /// Whether only its metadata could be decoded.
     pub unreadable: bool,
@@ -74,6 +76,8 @@ impl Object {
             object.images = containers.map(|it| it.text("image")).collect::<Vec<_>>().join(" ").into();
             object.lacks_probe = super::pod_facts::lacks_probe(spec);
             object.status_age = status_age(&json);
+            object.generation_is_noisy =
+                rule.reads.is_none() && writers(&json, "f:status").any(|writer| writer.text("subresource").is_empty());
         }
         if detail != Detail::Whole {
             json = trimmed(json, rule, detail);
@@ -113,11 +117,12 @@ fn owner(json: &Value, rule: &Rule) -> Option<Uid> {
     owners.iter().find(|owner| owner.flag("controller")).or(owners.first()).map(|owner| Uid::of(owner.text("uid")))
 }
 
+fn writers<'a>(json: &'a Value, field: &'a str) -> impl Iterator<Item = &'a Value> {
+    json.list("metadata.managedFields").iter().filter(move |entry| !entry["fieldsV1"][field].is_null())
+}
+
 fn status_age(json: &Value) -> Option<std::cmp::Ordering> {
-    let last_write = |field: &str| {
-        let writers = json.list("metadata.managedFields").iter().filter(|entry| !entry["fieldsV1"][field].is_null());
-        writers.filter_map(|entry| entry.time("time")).max()
-    };
+    let last_write = |field| writers(json, field).filter_map(|writer| writer.time("time")).max();
     Some(last_write("f:status")?.cmp(&last_write("f:spec")?))
 }
 

@@ -16,10 +16,15 @@ const SEPARATOR: char = '~';
 pub fn of_template_or_spec(json: &Value) -> String {
     match json.at("spec") {
         spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
-        Value::Null => hash::of_json(&without(json, &["apiVersion", "kind", "metadata", "status"])),
+        Value::Null => hash::of_json(&content(json)),
         spec if KNOBS.iter().all(|knob| spec.at(knob).is_null()) => hash::of_json(spec),
         spec => of_parts(&without(spec, &KNOBS), &KNOBS.iter().map(|knob| spec.at(knob).clone()).collect()),
     }
+}
+
+/// All that is asked of an object, in its spec or beside it.
+pub fn content(json: &Value) -> Value {
+    without(json, &["apiVersion", "kind", "metadata", "status"])
 }
 
 pub fn of_parts(substance: &Value, knobs: &Value) -> String {

@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{Plan, Sighting, standing::Standing, time};
 use crate::{
     api::{Baseline, IfUnchanged, Reason, RolloutWatchStatus},
-    rules::{Finding, View, Weight},
+    rules::{Finding, Starts, View, Weight},
 };
 
 pub struct Words<'a> {
@@ -108,13 +108,14 @@ impl Words<'_> {
 
     fn false_start(&self) -> Option<String> {
         let known = |name: &str| self.status.run.members.iter().find(|it| it.reference == 0 && it.name == name);
+        let on_any_change = self.target()?.rule.starts == Starts::OnAnyChange;
         let change = self.target()?.members.iter().find_map(|member| {
             let known = known(&member.name)?;
             let who = if self.plan.target().name.is_some() { "it" } else { &member.name };
             match known.size.zip(member.assessment.progress) {
                 Some((was, is)) if was != is.desired => Some(format!("{who} was scaled {was} to {}", is.desired)),
                 _ if member.terminating => Some(format!("{who} is being deleted")),
-                _ if known.generation != member.generation => Some(format!("{who} was edited")),
+                _ if known.generation != member.generation && !on_any_change => Some(format!("{who} was edited")),
                 _ if self.status.run.stable_at_baseline && !member.assessment.is_stable() => {
                     Some(format!("{who} became unstable ({})", member.assessment.summary))
                 }
