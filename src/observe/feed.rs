@@ -103,6 +103,8 @@ pub async fn follow<T, M>(
             Ok(Ended::Cut) => {
                 (backoff, wariness) = (Backoff::default(), Wariness::AfterOutage);
                 feed.watch_length = (opened.elapsed() * 3 / 4).clamp(SHORTEST_WATCH, LONGEST_WATCH);
+                // Pooled connections may have been cut too, and need a moment to show it.
+                tokio::time::sleep(backoff.next_delay()).await;
             }
             Ok(Ended::Closed) if opened.elapsed() > STEADY => {
                 backoff = Backoff::default();
