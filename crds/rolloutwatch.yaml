@@ -917,6 +917,11 @@ spec:
                         revision:
                           description: The revision that it had when last seen.
                           type: string
+                        seenLate:
+                          description: >-
+                            Whether that doubt is only from being first seen after its change, which
+                            `managedFields` can dispel.
+                          type: boolean
                         size:
                           description: Its desired size at the baseline.
                           format: int64

@@ -93,6 +93,9 @@ pub struct MemberMemory {
     /// Without `observedGeneration`: whether its status may still be from an earlier spec.
     #[serde(skip_serializing_if = "is_default")]
     pub unverified: bool,
+    /// Whether that doubt is only from being first seen after its change, which `managedFields` can dispel.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seen_late: bool,
     /// Whether it was seen to succeed for good, so that its removal changes nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub finished: bool,

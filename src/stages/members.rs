@@ -35,7 +35,9 @@ pub fn record(run: &mut RunMemory, index: u8, view: &View, seen: Seen) {
     if run.counts.len() <= index {
         run.counts.resize(index + 1, -1);
     }
-    run.counts[index] = view.members.len() as i32;
+    // A member that is leaving and its replacement are one.
+    let leaving = view.members.iter().filter(|member| member.terminating).count();
+    run.counts[index] = leaving.max(view.members.len() - leaving) as i32;
 }
 
 pub fn is_recorded(run: &RunMemory, index: u8) -> bool {
@@ -49,9 +51,10 @@ fn first_record(index: u8, view: &View, member: &Member, seen: Seen) -> MemberMe
     if let Some(untracked) = &it.untracked {
         known.spec_mark.clone_from(&untracked.spec_mark);
         known.status_mark.clone_from(&untracked.status_mark);
-        let never_changed = member.generation.is_none_or(|generation| generation <= 1);
+        let never_changed = member.generation.map_or(member.status_age != Some(Ordering::Less), |it| it <= 1);
         known.unverified =
             seen == Seen::After && it.is_stable() && !never_changed && member.status_age != Some(Ordering::Greater);
+        known.seen_late = known.unverified;
     }
     known.finished = it.finished && index > 0;
     if index == 0 {
@@ -169,13 +172,16 @@ pub fn note_started(run: &mut RunMemory, view: &View, expects: bool) {
 
 fn weigh_evidence(known: &mut MemberMemory, member: &Member) {
     let Some(untracked) = &member.assessment.untracked else {
-        (known.spec_mark, known.status_mark, known.unverified) = Default::default();
+        (known.spec_mark, known.status_mark, known.unverified, known.seen_late) = Default::default();
         return;
     };
     known.unverified |= known.spec_mark != untracked.spec_mark;
+    known.seen_late &= known.spec_mark == untracked.spec_mark;
+    let answered = known.seen_late && member.status_age == Some(Ordering::Greater);
     // If events were missed, status may have moved before the spec did.
     let moved = known.status_mark != untracked.status_mark && member.status_age != Some(Ordering::Less);
-    known.unverified &= member.assessment.is_stable() && !moved;
+    known.unverified &= member.assessment.is_stable() && !moved && !answered;
+    known.seen_late &= known.unverified;
     known.spec_mark.clone_from(&untracked.spec_mark);
     known.status_mark.clone_from(&untracked.status_mark);
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     api::{Reason::*, RolloutWatchSpec},
-    rules::testing::Scene,
+    rules::testing::{Scene, merged},
 };
 
 struct Run {
@@ -98,6 +98,40 @@ fn an_autoscaler_undoes_only_a_change_of_scale() {
             run.see(&[widget]);
         }
         assert_eq!(run.status.reason, *expected, "{sizes_and_replicas:?}");
+    }
+}
+
+#[test]
+fn without_a_generation_a_status_older_than_the_spec_is_not_fresh() {
+    let written = |size: i64, spec_at: u8, status_at: u8| {
+        let writer = |field: &str, second: u8| json!({"time": format!("2029-01-01T00:00:0{second}Z"), "subresource": "status", "fieldsV1": {field: {}}});
+        let metadata =
+            json!({"generation": null, "managedFields": [writer("f:spec", spec_at), writer("f:status", status_at)]});
+        [merged(widget(0, size, 0, true), json!({"metadata": metadata}))]
+    };
+    let late = || Run::new(json!({"baseline": "None"}));
+    assert_eq!(late().see(&written(1, 1, 1)), RolledOut);
+    for (size, expected) in [(1, RolledOut), (2, Progressing)] {
+        let mut run = late();
+        assert_eq!(run.see(&written(1, 2, 1)), Progressing);
+        assert_eq!(run.see(&written(size, 2, 3)), expected);
+    }
+}
+
+#[test]
+fn members_that_are_being_replaced_count_once() {
+    let member = |name: &str, leaving: bool| {
+        let metadata =
+            json!({"name": name, "uid": name, "deletionTimestamp": leaving.then_some("2030-01-01T00:00:00Z")});
+        merged(widget(1, 1, 1, true), json!({"metadata": metadata}))
+    };
+    let target = json!({"apiVersion": "example.com/v1", "kind": "Widget", "selector": {}});
+    for (at_first, enough) in [([true, false, false], 2), ([true, true, true], 3)] {
+        let mut run = Run::new(json!({"target": target, "baseline": "None", "stableFor": "0s"}));
+        run.see(&[member("a", at_first[0]), member("b", at_first[1]), member("c", at_first[2])]);
+        let new = ["b", "c", "d"].map(|name| member(name, false));
+        assert_eq!(run.see(&new[..enough - 1]), Progressing);
+        assert_eq!(run.see(&new[..enough]), RolledOut);
     }
 }
 
