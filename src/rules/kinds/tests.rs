@@ -272,6 +272,11 @@ fn services_and_claims() {
         (selecting("green", true), Progressing, "app=green"),
         (claim("Bound", "2048Mi"), Stable, "Bound"),
         (claim("Bound", "2G"), Progressing, "2G of the 2Gi"),
+        (
+            vec![merged(claim("Bound", "2Gi").remove(0), json!({"spec": {"volumeAttributesClassName": "fast"}}))],
+            Progressing,
+            "class fast",
+        ),
         (claim("Pending", ""), Progressing, "no volume"),
         (claim("Lost", ""), Failing, "Lost"),
     ]);

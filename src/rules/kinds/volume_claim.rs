@@ -9,7 +9,7 @@ use crate::rules::{
 
 pub const RULE: Rule = Rule {
     kind: "PersistentVolumeClaim",
-    reads: Some(&["spec.resources.requests.storage", "status"]),
+    reads: Some(&["spec.resources.requests.storage", "spec.volumeAttributesClassName", "status"]),
     // Binding fills these in.
     revision: |json| hash::of_json(&without(json.at("spec"), &["volumeName", "storageClassName"])),
     freshness: Freshness::Inherent,
@@ -32,6 +32,10 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let (wanted, has) = (json.text("spec.resources.requests.storage"), json.text("status.capacity.storage"));
     let large_enough = bytes(has).zip(bytes(wanted)).is_none_or(|(has, wanted)| has >= wanted);
     it.require(large_enough, || format!("it has {has} of the {wanted} requested"));
+    let class = json.text("spec.volumeAttributesClassName");
+    it.require(class.is_empty() || class == json.text("status.currentVolumeAttributesClassName"), || {
+        format!("its volume does not have the attributes of class {class} yet")
+    });
     if !it.is_stable() {
         it.findings.extend(Condition::all(json).filter(|it| it.is("True")).map(|it| subject.finding_from(it)));
     }
