@@ -6,6 +6,7 @@ use crate::{
         Assessment, Course, Finding, Freshness, Rule, Subject,
         condition::Condition,
         json::Json,
+        revision,
         workload::{self, PODS, Pod, REFUSALS},
     },
 };
@@ -15,6 +16,7 @@ pub const RULE: Rule = Rule {
     kind: "Job",
     reads: Some(&["spec.completions", "spec.suspend", "status"]),
     related: &[PODS, REFUSALS],
+    revision: revision::of_images,
     freshness: Freshness::Inherent,
     counts: &["active", "succeeded", "failed", "ready", "terminating"],
     assess,

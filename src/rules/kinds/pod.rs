@@ -5,20 +5,12 @@ use crate::{
     rules::{
         Assessment, Course, Finding, Rule, Subject, Verdict,
         condition::Condition,
-        hash,
-        json::Json,
+        revision,
         workload::{self, Pod},
     },
 };
 
-pub const RULE: Rule = Rule {
-    kind: "Pod",
-    reads: Some(&[]),
-    // The rest of the spec is fixed, or filled in by the scheduler.
-    revision: |json| hash::of_json(&json.list("spec.containers").iter().map(|it| it.text("image")).collect()),
-    assess,
-    ..Rule::ANY
-};
+pub const RULE: Rule = Rule { kind: "Pod", reads: Some(&[]), revision: revision::of_images, assess, ..Rule::ANY };
 
 fn assess(subject: &Subject<'_>) -> Assessment {
     let Some(pod) = Pod::new(subject.object, true) else { return Assessment::with(Verdict::Unknown, "it is no pod") };

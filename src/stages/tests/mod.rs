@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     api::{Reason::*, RolloutWatchSpec},
-    rules::testing::{Scene, merged},
+    rules::testing::{Scene, merged, object},
 };
 
 struct Run {
@@ -132,6 +132,16 @@ fn members_that_are_being_replaced_count_once() {
         let new = ["b", "c", "d"].map(|name| member(name, false));
         assert_eq!(run.see(&new[..enough - 1]), Progressing);
         assert_eq!(run.see(&new[..enough]), RolledOut);
+    }
+}
+
+#[test]
+fn a_job_that_is_admitted_and_preempted_is_not_rolled_back() {
+    let target = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "job"});
+    let mut run = Run::new(json!({"target": target, "baseline": "None", "ifSuperseded": "Fail"}));
+    for placement in [json!({}), json!({"pool": "spot"}), json!({})] {
+        let spec = json!({"template": {"spec": {"containers": [{"image": "task"}], "nodeSelector": placement}}});
+        assert_eq!(run.see(&[object("batch/v1", "Job", "job", "", json!({"spec": spec}))]), Progressing);
     }
 }
 
