@@ -139,6 +139,7 @@ fn apply_criteria(
         it.findings.retain(|finding| !finding.conventional);
     }
 
+    let mut missing = String::new();
     for (field, expression) in [("inProgress", &criteria.in_progress), ("failed", &criteria.failed)] {
         match test(&format!("expressions.{field}"), expression.as_deref())? {
             Some(Answer::Is(true)) => {
@@ -156,6 +157,7 @@ fn apply_criteria(
                 replace(it, Verdict::Unknown, format!("{field} gives an error: {error}"));
                 return Ok(());
             }
+            Some(answer @ Answer::Missing(_)) => missing += &format!("; {field} is {answer}"),
             _ => {}
         }
     }
@@ -167,6 +169,7 @@ fn apply_criteria(
         };
         replace(it, verdict, format!("{} is {answer}", quote(&criteria.current)));
     }
+    it.summary += &missing;
     Ok(())
 }
 

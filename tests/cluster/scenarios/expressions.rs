@@ -51,9 +51,9 @@ fn a_flux_health_check_works_unchanged() {
 fn a_missing_field_is_named_and_waited_for() {
     let scene = Scene::shared();
     let widget = scene.widget("cache");
-    let target = judged_by(&widget, json!({"current": "status.phase == 'Up'"}));
+    let target = judged_by(&widget, json!({"current": "status.phase == 'Up'", "failed": "status.brokne"}));
     let mut watch = scene.watch(json!({"target": target, "baseline": "None"}));
-    watch.waits_naming(&["status.phase is missing"]);
+    watch.waits_naming(&["status.phase is missing", "status.brokne is missing"]);
 
     widget.patch_status(json!({"phase": "Up"}));
 
