@@ -77,9 +77,11 @@ impl PodFacts {
 }
 
 fn is_disrupted(pod: &Value) -> bool {
+    let ends = pod.list("status.containerStatuses").iter().filter_map(|it| it.time("state.terminated.finishedAt"));
+    let disruption = Condition::holding(pod, "DisruptionTarget", "True");
     // A pod that has ended is deleted with no grace period.
     pod.count("metadata.deletionGracePeriodSeconds") > 0
-        || Condition::holding(pod, "DisruptionTarget", "True").is_some_and(|it| it.reason() == "TerminationByKubelet")
+        || disruption.is_some_and(|it| it.0.time("lastTransitionTime") <= ends.max())
         || (pod.text("status.phase") == "Succeeded" && pod.text("spec.restartPolicy") == "Always")
 }
 

@@ -205,9 +205,11 @@ fn jobs_and_pods() {
         let ready = json!({"type": "Ready", "status": ready, "lastTransitionTime": "2029-12-31T23:59:55Z"});
         bare(json!({"status": {"conditions": [ready], "containerStatuses": [container]}}))
     };
-    let told_to_stop = |grace_period: u8, reason: &str| {
-        let disruption = json!({"type": "DisruptionTarget", "status": "True", "reason": reason});
-        let status = json!({"phase": "Succeeded", "conditions": [disruption]});
+    let told_to_stop = |grace_period: u8, minute: u8| {
+        let at = |minute: u8| format!("2029-12-31T23:0{minute}:00Z");
+        let disruption = json!({"type": "DisruptionTarget", "status": "True", "lastTransitionTime": at(minute)});
+        let container = json!({"state": {"terminated": {"exitCode": 0, "finishedAt": at(5)}}});
+        let status = json!({"phase": "Succeeded", "conditions": [disruption], "containerStatuses": [container]});
         bare(json!({"metadata": {"deletionGracePeriodSeconds": grace_period}, "status": status}))
     };
     let lost = json!({"exitCode": 255, "reason": "Unknown"});
@@ -231,9 +233,9 @@ fn jobs_and_pods() {
         (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
         (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
         (bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})), Failed, "told to stop"),
-        (told_to_stop(0, "TerminationByKubelet"), Failed, "told to stop"),
-        (told_to_stop(30, ""), Failed, "told to stop"),
-        (told_to_stop(0, "EvictionByEvictionAPI"), Stable, "Succeeded"),
+        (told_to_stop(0, 5), Failed, "told to stop"),
+        (told_to_stop(30, 6), Failed, "told to stop"),
+        (told_to_stop(0, 6), Stable, "Succeeded"),
         (deleted("Failed"), Progressing, "being deleted"),
         (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
