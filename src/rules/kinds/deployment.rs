@@ -172,7 +172,7 @@ fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, po
     let advancing = pods.into_iter().flatten().any(is_moving)
         || reporter.count("status.readyReplicas") > reporter.count("status.availableReplicas");
     // Without the pods, only this count shows an advance.
-    let updated = if pods.is_none() { reporter.count("status.updatedReplicas") } else { 0 };
+    let updated = it.progress.filter(|_| pods.is_none()).map_or(0, |progress| progress.updated);
     let identity = subject.trouble_identity(&format!("FailedCreate with {updated}"));
     let refusal = workload::refused(subject, failure.message());
     it.block(match advancing {
