@@ -31,6 +31,8 @@ pub struct Member {
     /// The images of its pod template, which say more to a reader than the revision does.
     pub images: String,
     pub terminating: bool,
+    /// When it was created or, if it is terminating, when it was told to leave.
+    pub since: Option<Timestamp>,
     /// How the last write of status compares in time with the last of the spec.
     pub status_age: Option<std::cmp::Ordering>,
     /// Why it is not what `expect` asks for.
@@ -55,6 +57,7 @@ impl Judge<'_> {
             revision: text::tame(&object.revision, 128),
             images: text::tame(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
+            since: object.told_to_leave_at().or(object.created),
             status_age: object.status_age,
             ..Member::default()
         };

@@ -1,6 +1,6 @@
 //! A cluster object as caches keep it: identity, a revision, and only the JSON that will be read.
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value};
 
 use super::{
@@ -35,6 +35,7 @@ pub struct Object {
     pub created: Option<Timestamp>,
     /// For a pod, the end of its grace period.
     pub deletion: Option<Timestamp>,
+    pub grace_seconds: u32,
     pub revision: Box<str>,
     /// The images of its pod template, between spaces.
     pub images: Box<str>,
@@ -65,6 +66,7 @@ impl Object {
             owner: owner(&json, rule),
             created: json.time("metadata.creationTimestamp"),
             deletion: json.time("metadata.deletionTimestamp"),
+            grace_seconds: json.count("metadata.deletionGracePeriodSeconds") as u32,
             revision: (rule.revision)(&json).into(),
             pod: rule.is("", "Pod").then(|| Box::new(PodFacts::of(&json))),
             labels: labels.collect::<String>().into(),
@@ -95,6 +97,10 @@ impl Object {
 
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    pub fn told_to_leave_at(&self) -> Option<Timestamp> {
+        self.deletion?.checked_sub(SignedDuration::from_secs(self.grace_seconds.into())).ok()
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {

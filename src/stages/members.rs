@@ -35,9 +35,15 @@ pub fn record(run: &mut RunMemory, index: u8, view: &View, seen: Seen) {
     if run.counts.len() <= index {
         run.counts.resize(index + 1, -1);
     }
-    // A member that is leaving and its replacement are one.
-    let leaving = view.members.iter().filter(|member| member.terminating).count();
-    run.counts[index] = leaving.max(view.members.len() - leaving) as i32;
+    run.counts[index] = headcount(&view.members) as i32;
+}
+
+/// A member that is leaving and one created since count as one.
+fn headcount(members: &[Member]) -> usize {
+    let (leaving, staying): (Vec<_>, Vec<_>) = members.iter().partition(|member| member.terminating);
+    let Some(first_left) = leaving.iter().filter_map(|member| member.since).min() else { return members.len() };
+    let replacements = staying.iter().filter(|member| member.since >= Some(first_left)).count();
+    members.len() - replacements.min(leaving.len())
 }
 
 pub fn is_recorded(run: &RunMemory, index: u8) -> bool {

@@ -119,19 +119,18 @@ fn without_a_generation_a_status_older_than_the_spec_is_not_fresh() {
 }
 
 #[test]
-fn members_that_are_being_replaced_count_once() {
-    let member = |name: &str, leaving: bool| {
-        let metadata =
-            json!({"name": name, "uid": name, "deletionTimestamp": leaving.then_some("2030-01-01T00:00:00Z")});
-        merged(widget(1, 1, 1, true), json!({"metadata": metadata}))
+fn a_member_and_its_replacement_count_once() {
+    let member = |name: &str, metadata: Value| {
+        let widget = merged(widget(1, 1, 1, true), json!({"metadata": {"name": name, "uid": name}}));
+        merged(widget, json!({"metadata": metadata}))
     };
+    let leaving = json!({"deletionTimestamp": "2030-01-01T00:00:30Z", "deletionGracePeriodSeconds": 30});
     let target = json!({"apiVersion": "example.com/v1", "kind": "Widget", "selector": {}});
-    for (at_first, enough) in [([true, false, false], 2), ([true, true, true], 3)] {
+    for (created, expected) in [("2030-01-01T00:00:00Z", RolledOut), ("2029-12-31T23:59:59Z", Progressing)] {
         let mut run = Run::new(json!({"target": target, "baseline": "None", "stableFor": "0s"}));
-        run.see(&[member("a", at_first[0]), member("b", at_first[1]), member("c", at_first[2])]);
-        let new = ["b", "c", "d"].map(|name| member(name, false));
-        assert_eq!(run.see(&new[..enough - 1]), Progressing);
-        assert_eq!(run.see(&new[..enough]), RolledOut);
+        let staying = member("b", json!({"creationTimestamp": created}));
+        assert_eq!(run.see(&[member("a", leaving.clone()), staying.clone()]), Progressing);
+        assert_eq!(run.see(&[staying]), expected);
     }
 }
 
