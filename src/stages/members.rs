@@ -57,7 +57,9 @@ fn first_record(index: u8, view: &View, member: &Member, seen: Seen) -> MemberMe
     if let Some(untracked) = &it.untracked {
         known.spec_mark.clone_from(&untracked.spec_mark);
         known.status_mark.clone_from(&untracked.status_mark);
-        let never_changed = member.generation.map_or(member.status_age != Some(Ordering::Less), |it| it <= 1);
+        // A label edit can make the spec look newer, and the status of a Pod or an APIService would never catch up.
+        let looks_edited = member.status_age == Some(Ordering::Less) && view.rule.kind.is_empty();
+        let never_changed = member.generation.map_or(!looks_edited, |generation| generation <= 1);
         known.unverified =
             seen == Seen::After && it.is_stable() && !never_changed && member.status_age != Some(Ordering::Greater);
         known.seen_late = known.unverified;
