@@ -6,13 +6,17 @@ use crate::support::cluster::succeed;
 use crate::support::objects::Object;
 use crate::support::route::Route;
 use crate::support::scene::Scene;
-use crate::support::{condition, merged};
+use crate::support::{condition, merged, now};
 
 fn slow_to_stop(seconds: u64) -> Value {
     json!({"template": {"spec": {"terminationGracePeriodSeconds": seconds}}})
 }
 
 fn until_overdue(web: &Object) {
+    // If a write conflicts, the Deployment controller can go on taking a Recreate for complete, and start no clock.
+    let under_way =
+        json!({"type": "Progressing", "status": "True", "reason": "ReplicaSetUpdated", "lastUpdateTime": now()});
+    web.patch_status(json!({"conditions": [under_way]}));
     web.until("pass its progress deadline", |web| {
         condition(&web["status"], "Progressing")["reason"] == "ProgressDeadlineExceeded"
     });
