@@ -69,8 +69,9 @@ impl StandaloneRun {
         assert!(events.iter().any(|event| report.0["event"] == *event), "expected one of {events:?} in {line}");
         if report.is("Done") {
             assert_eq!(self.exit_code(), Some(exit_code_for(report.reason())), "the exit code disagrees with {line}");
-            let more = self.stderr().replace("rolloutwatch: the command was not run\n", "");
-            assert_eq!(more, "", "there is more than the verdict");
+            let stderr = self.stderr();
+            let failed_first = !report.is("Ready") && stderr == "rolloutwatch: the command was not run\n";
+            assert!(stderr.is_empty() || failed_first, "there is more than the verdict: {stderr}");
         }
         Some(report)
     }

@@ -173,6 +173,7 @@ fn deployments() {
             Progressing,
             "resume",
         ),
+        (vec![web(json!({})), set("2", conditions(&["ReplicaFailure=True"]))], Failing, "FailedCreate"),
         (refused(old(json!({}))), Failing, "FailedCreate"),
         (refused(old(ending("2030-01-01T00:00:30Z"))), Progressing, "FailedCreate"),
         (refused(new(waiting("ContainerCreating"))), Progressing, "FailedCreate"),
