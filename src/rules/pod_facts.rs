@@ -16,7 +16,7 @@ pub struct PodFacts {
     pub lacks_probe: bool,
     /// Whether its restartPolicy lets it end.
     pub runs_once: bool,
-    /// Whether it was told to stop before it had ended.
+    /// Whether it has Succeeded only after it was told to stop.
     pub disrupted: bool,
     pub problem: Option<Box<Problem>>,
 }
@@ -66,7 +66,7 @@ impl PodFacts {
             restarts: statuses().map(|status| status.count("restartCount")).sum(),
             lacks_probe: lacks_probe(pod.at("spec")),
             runs_once,
-            disrupted: is_disrupted(pod),
+            disrupted: pod.text("status.phase") == "Succeeded" && is_disrupted(pod),
             problem: problem.map(Box::new),
         }
     }
@@ -82,7 +82,7 @@ fn is_disrupted(pod: &Value) -> bool {
     // A pod that has ended is deleted with no grace period.
     pod.count("metadata.deletionGracePeriodSeconds") > 0
         || disruption.is_some_and(|it| it.0.time("lastTransitionTime") <= ends.max())
-        || (pod.text("status.phase") == "Succeeded" && pod.text("spec.restartPolicy") == "Always")
+        || pod.text("spec.restartPolicy") == "Always"
 }
 
 /// One container without a probe is enough: it is ready the moment it starts.
