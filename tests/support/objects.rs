@@ -172,3 +172,20 @@ impl Drop for States {
         self.task.abort();
     }
 }
+
+/// A CRD that takes any spec and status.
+pub fn definition(kind: Kind) -> Value {
+    let group = kind.resource().group;
+    json!({
+        "metadata": {"name": format!("{}.{group}", kind.plural)},
+        "spec": {
+            "group": group,
+            "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
+            "names": {"kind": kind.name, "plural": kind.plural},
+            "versions": [{
+                "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
+                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+            }],
+        },
+    })
+}

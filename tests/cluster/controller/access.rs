@@ -3,28 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::support::merged;
-use crate::support::objects::{Kind, Object};
+use crate::support::objects::{Kind, Object, definition};
 use crate::support::scene::Scene;
 
 /// The chart lets the controller read none of the groups used here.
 fn gadgets(api_version: &'static str) -> Kind {
     Kind::namespaced(api_version, "Gadget", "gadgets")
-}
-
-pub fn definition(kind: Kind) -> Value {
-    let group = kind.resource().group;
-    json!({
-        "metadata": {"name": format!("{}.{group}", kind.plural)},
-        "spec": {
-            "group": group,
-            "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
-            "names": {"kind": kind.name, "plural": kind.plural},
-            "versions": [{
-                "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-            }],
-        },
-    })
 }
 
 fn once_stable(target: &Object) -> Value {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{run_with_input, succeed};
 use crate::support::controller::RELEASE;
-use crate::support::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Kind, ROLLOUT_WATCH};
+use crate::support::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Kind, ROLLOUT_WATCH, definition};
 use crate::support::sandbox::poll;
 use crate::support::scene::Scene;
 use crate::support::{condition, items, merged};
@@ -114,7 +114,7 @@ impl Tenant {
 
     /// A kind that the controller may read, with one ready object named `it`.
     fn install_kind(&self, kind: Kind) {
-        self.scene.cluster.install_crd(super::access::definition(kind));
+        self.scene.cluster.install_crd(definition(kind));
         self.scene.object(kind, "it").create_ready();
     }
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::access::definition;
 use crate::support::cluster::{Cluster, succeed};
 use crate::support::controller::RELEASE;
-use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, ROLLOUT_WATCH};
+use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, ROLLOUT_WATCH, definition};
 use crate::support::scene::Scene;
 use crate::support::{items, merged};
 

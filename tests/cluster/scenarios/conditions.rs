@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::support::merged;
-use crate::support::objects::{Kind, Object, WIDGET};
+use crate::support::objects::{Kind, Object, WIDGET, definition};
 use crate::support::route::Route;
 use crate::support::scene::Scene;
 
@@ -206,15 +206,11 @@ fn a_target_first_seen_after_its_change_is_fresh_if_status_was_written_later() {
 #[test]
 fn without_a_status_subresource_a_write_of_status_is_no_start() {
     let scene = Scene::shared();
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    scene.cluster.install_crd(json!({
-        "metadata": {"name": "dials.example.com"},
-        "spec": {
-            "group": "example.com", "scope": "Namespaced", "names": {"kind": "Dial", "plural": "dials"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        },
-    }));
-    let dial = scene.object(Kind::namespaced("example.com/v1", "Dial", "dials"), "volume");
+    let dials = Kind::namespaced("example.com/v1", "Dial", "dials");
+    let mut crd = definition(dials);
+    crd["spec"]["versions"][0]["subresources"].take();
+    scene.cluster.install_crd(crd);
+    let dial = scene.object(dials, "volume");
     dial.create(json!({"spec": {"size": 1}, "status": {"phase": "Ready", "heartbeat": 1}}));
     let mut hasty = scene.arm(json!({"target": dial.reference(), "startTimeout": "5s"}));
     let mut patient = scene.arm(json!({"target": dial.reference()}));

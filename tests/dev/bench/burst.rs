@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 
 use super::api::{self, for_each};
-use super::fleet::{Fleet, NO_TWINS, TWIN};
+use super::fleet::{Fleet, TWIN};
 use super::{Bench, FIRST_SPARE, peak, row, stop, usage, writes};
 use crate::support::RUNTIME;
 use crate::support::sandbox::Server;
@@ -27,8 +27,7 @@ impl Bench {
     pub fn burst(&mut self) {
         let count = std::mem::take(&mut self.armed);
         let relay = self.start_all(count);
-        // It has no Lease to lose while it is frozen.
-        let controller = self.cluster.start_controller(&["--cross-namespace", NO_TWINS]);
+        let controller = self.start_controller_beside_twins();
         self.until_quiet(&controller, "Progressing", count);
         let events = self.events_created();
 
@@ -60,7 +59,7 @@ impl Bench {
     /// Starts every rollout, which also gives each twin a status. Returns the relay.
     fn start_all(&self, count: usize) -> Server {
         self.fleet.add_twins(0..count);
-        let controller = self.cluster.start_controller(&["--cross-namespace", NO_TWINS]);
+        let controller = self.start_controller_beside_twins();
         self.until_quiet(&controller, "Armed", count);
         let (relay, verdicts) = (self.start_relay(FIRST_SPARE, TWIN), self.fleet.verdicts());
         for_each(0..count, |number| self.fleet.start(number));

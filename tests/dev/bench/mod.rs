@@ -172,6 +172,11 @@ impl Bench {
         self.cluster.start_controller(&["--cross-namespace", "--leader-elect"])
     }
 
+    /// It leaves the twins to the relay, and has no Lease to lose while it is frozen.
+    fn start_controller_beside_twins(&self) -> Controller {
+        self.cluster.start_controller(&["--cross-namespace", NO_TWINS])
+    }
+
     /// Waits until that many watches have this reason, and the controller has nothing left to do.
     fn until_quiet(&self, controller: &Controller, reason: &str, count: usize) {
         let series = format!(r#"rolloutwatch_watches{{reason="{reason}"}}"#);
@@ -253,7 +258,7 @@ impl Bench {
         let (count, namespace) = (self.size.many_namespaces, |number| format!("tenant-{number}"));
         self.fleet.add_namespaces(namespace, count);
         self.fleet.add_watches(0..count, namespace);
-        let controller = self.cluster.start_controller(&["--cross-namespace", NO_TWINS]);
+        let controller = self.start_controller_beside_twins();
         self.until_quiet(&controller, "TargetNotFound", count);
         row(
             &format!("Watches in {count} namespaces"),
