@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::support::objects::{DAEMON_SET, JOB};
 use crate::support::sandbox::{Sandbox, poll};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::workloads::pod_spec;
 use crate::support::{condition, in_repository, merged};
 
@@ -51,7 +51,7 @@ fn a_sandbox_is_gone_after_its_owner_is_interrupted_or_killed() {
 
 #[test]
 fn images_steer_their_containers() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (index, (image, field, expected)) in [
         ("app:1", "/ready", json!(true)),
         ("App:1", "/state/waiting/reason", json!("InvalidImageName")),
@@ -63,7 +63,7 @@ fn images_steer_their_containers() {
     .into_iter()
     .enumerate()
     {
-        let pod = scene.pod(&format!("pod-{index}"));
+        let pod = env.pod(&format!("pod-{index}"));
         let init = json!({"initContainers": [{"name": "migrate", "image": "migrate:1"}]});
         pod.create(json!({"spec": merged(pod_spec(image), init)}));
         let shown = pod.until(&format!("show {expected} at {field}"), |pod| {
@@ -75,9 +75,9 @@ fn images_steer_their_containers() {
 
 #[test]
 fn the_real_job_controller_sees_pods_succeed_and_fail() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (name, image, outcome) in [("good", "task:1", "Complete"), ("bad", "task:exits-2", "Failed")] {
-        let job = scene.object(JOB, name);
+        let job = env.object(JOB, name);
         let pod = merged(pod_spec(image), json!({"restartPolicy": "Never"}));
         job.create(json!({"spec": {"backoffLimit": 0, "template": {"spec": pod}}}));
         job.until(outcome, |job| condition(&job["status"], outcome)["status"] == "True");
@@ -86,11 +86,10 @@ fn the_real_job_controller_sees_pods_succeed_and_fail() {
 
 #[test]
 fn a_dead_node_makes_its_daemon_pod_unready_until_it_returns() {
-    let scene = Scene::shared();
-    let labels = json!({"pool": scene.namespace});
-    let [_, node] =
-        ["a", "b"].map(|name| scene.cluster.add_node(&format!("{name}.{}", scene.namespace), labels.clone()));
-    let agent = scene.object(DAEMON_SET, "agent");
+    let env = TestEnv::shared();
+    let labels = json!({"pool": env.namespace});
+    let [_, node] = ["a", "b"].map(|name| env.cluster.add_node(&format!("{name}.{}", env.namespace), labels.clone()));
+    let agent = env.object(DAEMON_SET, "agent");
     agent.create_workload("agent:1", json!({"template": {"spec": {"nodeSelector": labels}}}));
     let ready = |count: u64| move |agent: &Value| agent["status"]["numberReady"] == count;
     agent.until("run on both Nodes", ready(2));
@@ -104,12 +103,12 @@ fn a_dead_node_makes_its_daemon_pod_unready_until_it_returns() {
 /// `make test-node` holds a real kubelet to the same list.
 #[test]
 fn pods_have_the_statuses_that_a_real_kubelet_gives_them() {
-    let scene = Scene::shared();
-    let cluster = &scene.cluster;
+    let env = TestEnv::shared();
+    let cluster = &env.cluster;
     let path = format!("{}:{}", cluster.tools_directory().display(), std::env::var("PATH").unwrap());
     for pod in ["ready", "unpullable", "crashing", "relapsing"] {
         let mut script = cluster.sandbox.command(&in_repository("tests/node/statuses.sh"));
-        script.args([&scene.namespace, pod]).env("KUBECONFIG", &cluster.kubeconfig).env("PATH", &path);
+        script.args([&env.namespace, pod]).env("KUBECONFIG", &cluster.kubeconfig).env("PATH", &path);
         let output = script.output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::support::cluster::run_with_input;
 use crate::support::controller::Controller;
 use crate::support::objects::Kind;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{RUNTIME, merged};
 
 /// The chart's limit.
@@ -116,7 +116,7 @@ fn of_the_spec_in_the_apiserver_and_on_the_command_line() {
         ("matchExpressions", 32, &|n| terms(vec![json!({"key": "a", "operator": "Exists"}); n])),
         ("values", 100, &|n| terms(vec![json!({"key": "a", "operator": "In", "values": names(n).collect::<Value>()})])),
     ];
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (field, limit, edit) in limits {
         let [within, beyond] = [*limit, limit + 1].map(|size| {
             let mut spec = merged(json!({"target": web()}), edit(size));
@@ -128,15 +128,15 @@ fn of_the_spec_in_the_apiserver_and_on_the_command_line() {
         });
         let dry_run = ["create", "--dry-run", "-n", "default"];
         assert_limit(&capped(&dry_run, &within), &capped(&dry_run, &beyond), field);
-        let apply = |manifest| run_with_input(&mut scene.kubectl(&["create", "--dry-run=server", "-f", "-"]), manifest);
+        let apply = |manifest| run_with_input(&mut env.kubectl(&["create", "--dry-run=server", "-f", "-"]), manifest);
         let [accepted, refused] = [apply(&within), apply(&beyond)];
         assert!(accepted.status.success(), "{field}: {accepted:?}");
         assert!(String::from_utf8_lossy(&refused.stderr).contains(field), "{field}: {refused:?}");
     }
 }
 
-fn capped_controller(scene: &Scene) -> Controller {
-    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
+fn capped_controller(env: &TestEnv) -> Controller {
+    let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
     let pid = Pid::from_raw(controller.process.id().cast_signed());
     for (resource, cap) in [(Resource::Data, MEMORY), (Resource::Cpu, PROCESSOR_SECONDS)] {
         prlimit(pid, resource, Rlimit { current: Some(cap), maximum: Some(cap) }).unwrap();
@@ -144,9 +144,9 @@ fn capped_controller(scene: &Scene) -> Controller {
     controller
 }
 
-fn create_config_maps(scene: &Scene, names: impl Iterator<Item = String>, data: &Value) {
+fn create_config_maps(env: &TestEnv, names: impl Iterator<Item = String>, data: &Value) {
     let resource = CONFIG_MAP.resource();
-    let api = Api::namespaced_with(scene.cluster.client.clone(), &scene.namespace, &resource);
+    let api = Api::namespaced_with(env.cluster.client.clone(), &env.namespace, &resource);
     let create = async |name: String| {
         let mut object = DynamicObject::new(&name, &resource).data(json!({"data": data}));
         object.metadata.labels = Some([("set".into(), "big".into())].into());
@@ -157,49 +157,49 @@ fn create_config_maps(scene: &Scene, names: impl Iterator<Item = String>, data: 
 
 #[test]
 fn of_members_and_of_their_record() {
-    let scene = Scene::unserved();
-    let _controller = capped_controller(&scene);
+    let env = TestEnv::unserved();
+    let _controller = capped_controller(&env);
     let longest_name = |n: usize| format!("{n:a>253}");
-    create_config_maps(&scene, (0..1001).map(longest_name), &json!({}));
+    create_config_maps(&env, (0..1001).map(longest_name), &json!({}));
     let all = CONFIG_MAP.selector(json!({"set": "big"}));
     let thousand = merged(all.clone(), json!({"exclude": [longest_name(0)]}));
     let of =
         |references: usize| json!({"target": thousand, "requires": vec![&thousand; references - 1], "stableFor": "0s"});
 
-    scene.watch(json!({"target": all})).waits_as("TooManyMembers").assert_mentions(&["1000"]);
-    scene.watch(of(4)).waits_as("TooManyMembers").assert_mentions(&["1000000"]);
-    let mut fits = scene.arm(of(3));
-    scene.object(CONFIG_MAP, &longest_name(1)).patch(json!({"data": {"changed": "yes"}}));
+    env.watch(json!({"target": all})).waits_as("TooManyMembers").assert_mentions(&["1000"]);
+    env.watch(of(4)).waits_as("TooManyMembers").assert_mentions(&["1000000"]);
+    let mut fits = env.arm(of(3));
+    env.object(CONFIG_MAP, &longest_name(1)).patch(json!({"data": {"changed": "yes"}}));
 
     fits.ends("RolledOut");
 }
 
 #[test]
 fn an_object_that_nests_too_deeply_holds_up_only_its_own_watch() {
-    let scene = Scene::unserved();
+    let env = TestEnv::unserved();
     let [within, beyond] = [127, 128].map(|depth| {
-        let widget = scene.widget(&format!("depth-{depth}"));
+        let widget = env.widget(&format!("depth-{depth}"));
         // The object and its status are two levels. Our own client could not read the answer.
         let patch = format!(r#"{{"status": {{"deep": {}{}}}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2));
-        let patched = scene
+        let patched = env
             .kubectl(&["patch", "widget", &widget.name, "--subresource=status", "--type=merge", "-p", &patch])
             .output();
         assert!(patched.as_ref().unwrap().status.success(), "{patched:?}");
         json!({"target": widget.reference(), "baseline": "None"})
     });
-    let _controller = capped_controller(&scene);
+    let _controller = capped_controller(&env);
 
-    scene.watch(beyond).waits_naming(&["127 levels"]);
-    scene.watch(within).ends("RolledOut");
+    env.watch(beyond).waits_naming(&["127 levels"]);
+    env.watch(within).ends("RolledOut");
 }
 
 #[test]
 fn a_kind_whose_page_is_too_large_is_listed_in_smaller_ones() {
-    let scene = Scene::unserved();
-    create_config_maps(&scene, (0..20).map(|n| format!("huge-{n}")), &json!({"text": "a".repeat(1_000_000)}));
-    let _controller = capped_controller(&scene);
+    let env = TestEnv::unserved();
+    create_config_maps(&env, (0..20).map(|n| format!("huge-{n}")), &json!({"text": "a".repeat(1_000_000)}));
+    let _controller = capped_controller(&env);
 
     let all = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 20}));
 
-    scene.watch(json!({"target": all, "baseline": "None", "stableFor": "0s"})).ends("RolledOut");
+    env.watch(json!({"target": all, "baseline": "None", "stableFor": "0s"})).ends("RolledOut");
 }

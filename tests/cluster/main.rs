@@ -18,11 +18,11 @@ mod standalone {
     #[path = "faults/connection.rs"]
     mod faults;
 
-    use crate::support::{cluster::succeed, scene::Scene};
+    use crate::support::{cluster::succeed, test_env::TestEnv};
 
     #[test]
     fn the_cluster_has_no_rollout_watch_crd() {
-        let definitions = succeed(&mut Scene::shared().kubectl(&["get", "crd", "-o", "name"]));
+        let definitions = succeed(&mut TestEnv::shared().kubectl(&["get", "crd", "-o", "name"]));
         assert!(definitions.contains("widgets") && !definitions.contains("rolloutwatch"), "{definitions}");
     }
 }
@@ -43,11 +43,11 @@ mod controller {
     mod validation;
 }
 
-/// Each test disturbs a run at every stage on every core target.
+/// These inject a fault while runs are under way.
 mod faults {
     mod connection;
     mod processes;
-    mod sight;
+    mod unsynced;
     mod writes;
 }
 

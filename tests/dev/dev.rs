@@ -22,7 +22,7 @@ enum Command {
     Cluster,
     /// Install the chart, then follow one good rollout and one bad one
     Demo,
-    /// Play rollouts under random faults, and count what goes wrong
+    /// Run rollouts under random faults, and count what goes wrong
     Soak(soak::Settings),
     /// Print a sample of runs in flight, for tests/in-flight
     Sample,

@@ -6,12 +6,12 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::cluster::succeed;
-use crate::support::faults::part::Stage;
-use crate::support::faults::rig::Rig;
-use crate::support::faults::targets::Core;
-use crate::support::faults::troupe::Troupe;
+use crate::support::faults::case::Stage;
+use crate::support::faults::fixture::Fixture;
+use crate::support::faults::matrix::RunMatrix;
+use crate::support::faults::targets::TargetKind;
 use crate::support::objects::{DEPLOYMENT, JOB};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::watch::Report;
 use crate::support::{items, merged};
 
@@ -19,11 +19,11 @@ const KINDS: &str = "statefulsets,deployments,daemonsets,replicasets,jobs,contro
                      clusteroperators,machinesets.machine.openshift.io,machines.machine.openshift.io";
 
 pub fn run() {
-    let scene = Scene::private(&[]);
-    let rig = Rig::new(&scene);
-    let mut controller = rig.start_controller(&[]);
-    let (web, (agent, _)) = (scene.deployment(1, json!({})), scene.daemon_set(["edge"], json!({})));
-    let (job, widget) = (scene.object(JOB, "migrate"), scene.widget("untracked"));
+    let env = TestEnv::private(&[]);
+    let fixture = Fixture::new(&env);
+    let mut controller = fixture.start_controller(&[]);
+    let (web, (agent, _)) = (env.deployment(1, json!({})), env.daemon_set(["edge"], json!({})));
+    let (job, widget) = (env.object(JOB, "migrate"), env.widget("untracked"));
     widget.patch_status(json!({"conditions": [{"type": "Ready", "status": "True"}]}));
     let others = [
         ("deployment", json!({"target": web.reference(), "requires": [agent.reference()], "ifSuperseded": "Fail"})),
@@ -33,31 +33,35 @@ pub fn run() {
         ("absent", json!({"target": job.reference(), "baseline": "Immediate"})),
         ("unverified", json!({"target": widget.reference()})),
     ];
-    let mut others = others.map(|(name, spec)| (name, rig.watch(name, spec)));
+    let mut others = others.map(|(name, spec)| (name, fixture.watch(name, spec)));
     others.iter_mut().for_each(|(_, watch)| drop(watch.until_armed()));
     widget.edit_to_generation(2);
     others[5].1.until_started();
-    let mut troupe = Troupe::of(&rig, &Core::ALL, &[Stage::Armed, Stage::Started, Stage::Settling, Stage::Doomed]);
+    let mut matrix =
+        RunMatrix::of(&fixture, &TargetKind::ALL, &[Stage::Armed, Stage::Started, Stage::Settling, Stage::Failing]);
 
     controller.process.stop(Signal::TERM);
-    let (taken_at, watches, objects) = (Timestamp::now(), get(&scene, "rolloutwatches"), get(&scene, KINDS));
-    troupe.play_on();
+    let (taken_at, watches, objects) = (Timestamp::now(), get(&env, "rolloutwatches"), get(&env, KINDS));
+    matrix.advance();
     for (workload, image) in [(&web, "web:2"), (&agent, "agent:2")] {
         workload.set_image(image);
         workload.until_updated(1);
     }
-    let _controller = rig.start_controller(&[]);
+    let _controller = fixture.start_controller(&[]);
     let mut reasons: Value =
-        troupe.parts.iter_mut().map(|it| (it.name.clone(), it.conclude().reason().to_owned())).collect();
+        matrix.cases.iter_mut().map(|case| (case.name.clone(), case.verify().reason().to_owned())).collect();
     for (index, (name, watch)) in others.iter_mut().enumerate() {
         let report: Report = if index < 4 { watch.ends("RolledOut") } else { watch.latest() };
         reasons[*name] = report.reason().into();
     }
 
-    let later = get(&scene, KINDS);
-    let changed: Vec<_> = later.iter().filter(|it| !objects.contains(it)).cloned().collect();
-    let outdated: Value =
-        objects.iter().filter(|it| !later.contains(it)).map(|it| it["metadata"]["uid"].clone()).collect();
+    let later = get(&env, KINDS);
+    let changed: Vec<_> = later.iter().filter(|object| !objects.contains(object)).cloned().collect();
+    let outdated: Value = objects
+        .iter()
+        .filter(|object| !later.contains(object))
+        .map(|object| object["metadata"]["uid"].clone())
+        .collect();
     let lines = |all: &[Value]| all.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n");
     println!(r#"{{"takenAt": "{taken_at}","#);
     for (field, all) in [("watches", &watches), ("objects", &objects), ("changed", &changed)] {
@@ -66,7 +70,7 @@ pub fn run() {
     println!("\"outdated\": {outdated},\n\"reasons\": {reasons}}}");
 }
 
-fn get(scene: &Scene, kinds: &str) -> Vec<Value> {
-    let list: Value = serde_json::from_str(&succeed(&mut scene.kubectl(&["get", kinds, "-o", "json"]))).unwrap();
+fn get(env: &TestEnv, kinds: &str) -> Vec<Value> {
+    let list: Value = serde_json::from_str(&succeed(&mut env.kubectl(&["get", kinds, "-o", "json"]))).unwrap();
     items(&list["items"]).to_vec()
 }

@@ -2,9 +2,9 @@
 # What `make test-node` checks. Sourced by checks.sh; each function stops at its first failing command.
 
 : "${here:?}"
-patience=--timeout=3m
+wait_timeout=--timeout=3m
 system=--namespace=rolloutwatch-system
-chart=(rolloutwatch "$here/../../charts/rolloutwatch" "$system" --wait "$patience"
+chart=(rolloutwatch "$here/../../charts/rolloutwatch" "$system" --wait "$wait_timeout"
   --set image.repository=localhost/rolloutwatch --set image.tag=test)
 # In the network namespace, where nothing listens.
 unpullable=127.0.0.1:1/app:unpullable
@@ -23,7 +23,7 @@ spec:
     spec:
       containers: [{name: app, image: "localhost/app:1", readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1}}]
 YAML
-  kubectl rollout status "deployment/$1" "$patience"
+  kubectl rollout status "deployment/$1" "$wait_timeout"
 }
 
 # roll_out NAME REPLICAS IMAGE: makes a Deployment and a watch, and changes the image once the watch is armed.
@@ -37,9 +37,9 @@ spec:
   target: {apiVersion: apps/v1, kind: Deployment, name: $1}
   failureGracePeriod: 5s
 YAML
-  kubectl wait "rw/$1" --for=condition=StableBeforeStarting "$patience"
+  kubectl wait "rw/$1" --for=condition=StableBeforeStarting "$wait_timeout"
   kubectl set image "deployment/$1" "app=$3"
-  kubectl wait "rw/$1" --for=condition=Started "$patience"
+  kubectl wait "rw/$1" --for=condition=Started "$wait_timeout"
 }
 
 # done_field NAME FIELD
@@ -50,7 +50,7 @@ done_field() {
 # ends NAME REASON ERROR [FACT...]: the facts must be in the message.
 ends() {
   local fact
-  kubectl wait "rw/$1" --for=condition=Done "$patience"
+  kubectl wait "rw/$1" --for=condition=Done "$wait_timeout"
   [[ $(done_field "$1" reason) == "$2" ]]
   kubectl wait "rw/$1" --for="condition=Error=$3" --timeout=0
   for fact in "${@:4}"; do [[ $(done_field "$1" message) == *"$fact"* ]]; done
@@ -102,7 +102,7 @@ the_chart_installs_under_the_restricted_profile() {
   kubectl create namespace rolloutwatch-system
   kubectl label namespace rolloutwatch-system pod-security.kubernetes.io/enforce=restricted
   helm install "${chart[@]}"
-  kubectl wait deployment/rolloutwatch "$system" --for='jsonpath={.status.readyReplicas}=2' "$patience"
+  kubectl wait deployment/rolloutwatch "$system" --for='jsonpath={.status.readyReplicas}=2' "$wait_timeout"
   eventually leader
 }
 
@@ -125,7 +125,7 @@ a_crashing_container_fails() {
 run_prints_the_log_of_a_crashing_container() {
   local output status=0
   deploy logged 1
-  output=$(files/rolloutwatch run deploy/logged --failure-grace-period 5s "$patience" -- \
+  output=$(files/rolloutwatch run deploy/logged --failure-grace-period 5s "$wait_timeout" -- \
     kubectl set image deploy/logged app=localhost/app:exits-3 2>&1) || status=$?
   [[ $status == 1 && $output == *"opening the ledger"* && $output == *"the ledger is 42 pages short"* ]]
 }
@@ -150,18 +150,18 @@ a_run_survives_the_deletion_of_the_leader() {
   local deleted
   roll_out failover 1 localhost/app:held
   deleted=$(leader)
-  kubectl delete pod "$deleted" "$system" "$patience"
+  kubectl delete pod "$deleted" "$system" "$wait_timeout"
   eventually leader_is_none_of "$deleted"
   release_and_succeed failover
 }
 
 a_run_survives_an_upgrade_of_the_chart() {
   local old
-  kubectl rollout status deployment/rolloutwatch "$system" "$patience"
+  kubectl rollout status deployment/rolloutwatch "$system" "$wait_timeout"
   roll_out upgrade 1 localhost/app:held
   read -ra old <<<"$(controller_pods)"
   helm upgrade "${chart[@]}" --set podAnnotations.upgraded=once
-  kubectl wait pod "${old[@]}" "$system" --for=delete "$patience"
+  kubectl wait pod "${old[@]}" "$system" --for=delete "$wait_timeout"
   eventually leader_is_none_of "${old[@]}"
   release_and_succeed upgrade
 }
@@ -170,8 +170,8 @@ uninstalling_leaves_the_crd_and_the_watches() {
   local pods watches
   watches=$(kubectl get rw -o 'jsonpath={.items[*].metadata.uid}')
   read -ra pods <<<"$(controller_pods)"
-  helm uninstall rolloutwatch "$system" --wait "$patience"
-  kubectl wait pod "${pods[@]}" "$system" --for=delete "$patience"
+  helm uninstall rolloutwatch "$system" --wait "$wait_timeout"
+  kubectl wait pod "${pods[@]}" "$system" --for=delete "$wait_timeout"
   kubectl get crd/rolloutwatches.rolloutwatch.io -o json | jq -e '.metadata.deletionTimestamp == null'
   [[ -n $watches && $(kubectl get rw -o 'jsonpath={.items[*].metadata.uid}') == "$watches" ]]
   ends good RolledOut False

@@ -59,7 +59,7 @@ impl Cluster {
         Self::start_with("*,-node-lifecycle-controller")
     }
 
-    /// Nothing acts on its workloads or pods.
+    /// A cluster with no workload controllers and no kubelet, so that the caller writes every status.
     pub fn start_without_workloads() -> Self {
         let cluster = Self::start_with("serviceaccount-controller,clusterrole-aggregation-controller");
         cluster.kubelet.abort();
@@ -157,12 +157,12 @@ impl Cluster {
         write_kubeconfig(&self.sandbox, &self.url(), &format!("account-{namespace}-{name}"), namespace, credentials)
     }
 
-    /// For a proxy at that URL.
+    /// A kubeconfig that reaches the cluster through the proxy at `url`.
     pub fn kubeconfig_through(&self, url: &str, name: &str, namespace: &str, credentials: Value) -> PathBuf {
         write_kubeconfig(&self.sandbox, url, name, namespace, credentials)
     }
 
-    /// It has no credentials, and does not retry.
+    /// A client that adds no credentials and does not retry, as a proxy needs.
     pub fn anonymous_client(&self) -> Client {
         connect_with(&write_kubeconfig(&self.sandbox, &self.url(), "anonymous", "default", json!({})), false).unwrap()
     }
@@ -201,7 +201,7 @@ impl Cluster {
         succeed(&mut kubectl).split_whitespace().for_each(|name| self.wait_for_crd(name));
     }
 
-    /// Pods are refused until the controller manager has made it.
+    /// The apiserver refuses pods until the controller manager has created the default ServiceAccount.
     fn wait_for_service_account(&self, namespace: &str) {
         self.object(objects::SERVICE_ACCOUNT, namespace, "default").until("exist", |account| !account.is_null());
     }

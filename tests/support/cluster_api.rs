@@ -1,25 +1,25 @@
-//! Plays Cluster API's controllers. All that is written here is valid under the upstream CRDs too.
+//! Simulates Cluster API's controllers. All that is written here is valid under the upstream CRDs too.
 
 use serde_json::{Value, json};
 
 use super::merged;
 use super::objects::{Kind, Object};
-use super::scene::Scene;
+use super::test_env::TestEnv;
 
 pub const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
 pub const V1BETA2: &str = "cluster.x-k8s.io/v1beta2";
 
 /// Wants one Machine. Each MachineSet is named after the infrastructure template that it was made for.
 pub struct MachineDeployment<'a> {
-    scene: &'a Scene,
+    env: &'a TestEnv,
     pub object: Object,
 }
 
-impl Scene {
+impl TestEnv {
     /// A MachineDeployment that has settled on the template `small`, with a ready Machine named `old-a`.
     pub fn machine_deployment(&self, api_version: &'static str) -> MachineDeployment<'_> {
         let object = self.object(Kind::namespaced(api_version, "MachineDeployment", "machinedeployments"), "workers");
-        let deployment = MachineDeployment { scene: self, object };
+        let deployment = MachineDeployment { env: self, object };
         deployment.object.create(json!({"spec": deployment.spec("small")}));
         deployment.add_set("small");
         deployment.provision("small", "old-a");
@@ -31,11 +31,11 @@ impl Scene {
 
 impl MachineDeployment<'_> {
     pub fn set(&self, template: &str) -> Object {
-        self.scene.object(Kind::namespaced(self.object.kind.api_version, "MachineSet", "machinesets"), template)
+        self.env.object(Kind::namespaced(self.object.kind.api_version, "MachineSet", "machinesets"), template)
     }
 
     pub fn machine(&self, name: &str) -> Object {
-        self.scene.object(Kind::namespaced(self.object.kind.api_version, "Machine", "machines"), name)
+        self.env.object(Kind::namespaced(self.object.kind.api_version, "Machine", "machines"), name)
     }
 
     pub fn change_template(&self, template: &str) {

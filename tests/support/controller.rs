@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::cluster::{Cluster, succeed};
 use super::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING};
 use super::sandbox::{Port, Server, poll};
-use super::{PATIENCE, items};
+use super::{WAIT_TIMEOUT, items};
 
 /// The name of the Helm release, its namespace and its ServiceAccount.
 pub const RELEASE: &str = "rolloutwatch";
@@ -107,14 +107,14 @@ impl Controller {
 
     #[track_caller]
     pub fn until_metric(&self, line: &str) {
-        let found = poll(|| self.get("/metrics")?.lines().any(|it| it == line).then_some(()));
+        let found = poll(|| self.get("/metrics")?.lines().any(|served| served == line).then_some(()));
         assert!(found.is_some(), "{line} never came; the metrics are {:?}", self.get("/metrics"));
     }
 }
 
 fn get(port: &Port, path: &str) -> Option<String> {
     let mut stream = TcpStream::connect(port.address()).ok()?;
-    stream.set_read_timeout(Some(PATIENCE)).ok()?;
+    stream.set_read_timeout(Some(WAIT_TIMEOUT)).ok()?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
     let mut response = String::new();
     stream.read_to_string(&mut response).ok()?;

@@ -14,9 +14,9 @@ pub mod openshift;
 pub mod proxies;
 pub mod route;
 pub mod sandbox;
-pub mod scene;
 pub mod standalone;
 pub mod stored;
+pub mod test_env;
 pub mod watch;
 pub mod widgets;
 pub mod workloads;
@@ -29,8 +29,8 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
-/// How long any one wait may take. It only turns a hang into a failure, so it is generous.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+/// The limit on any one wait. Its only purpose is to turn a hang into a failure, so it is generous.
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());

@@ -10,7 +10,7 @@ use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::{PATIENCE, RUNTIME, merged};
+use super::{RUNTIME, WAIT_TIMEOUT, merged};
 
 #[derive(Clone, Copy)]
 pub struct Kind {
@@ -140,7 +140,7 @@ impl Object {
     /// Waits for the object, or null while it is absent, to pass the test.
     #[track_caller]
     pub fn until(&self, expected: &str, test: impl Fn(&Value) -> bool) -> Value {
-        let (states, deadline, mut last) = (self.states(), Instant::now() + PATIENCE, Value::Null);
+        let (states, deadline, mut last) = (self.states(), Instant::now() + WAIT_TIMEOUT, Value::Null);
         while let Some(state) = states.next(deadline) {
             if test(&state) {
                 return state;

@@ -1,25 +1,25 @@
-//! Plays OpenShift's controllers. All that is written here is valid under the upstream CRDs too.
+//! Simulates OpenShift's controllers. All that is written here is valid under the upstream CRDs too.
 
 use serde_json::{Value, json};
 
 use super::objects::{CLUSTER_OPERATOR, MACHINE, MACHINE_SET, NODE, Object};
-use super::scene::Scene;
+use super::test_env::TestEnv;
 
-impl Scene {
+impl TestEnv {
     /// A stable ClusterOperator.
     pub fn operator(&self, name: &str) -> Object {
         self.operator_named(&format!("{name}-{}", self.namespace))
     }
 
-    /// Selects the operators that this scene made.
+    /// Selects the operators that this test made.
     pub fn all_operators(&self) -> Value {
-        CLUSTER_OPERATOR.selector(json!({"scene": self.namespace}))
+        CLUSTER_OPERATOR.selector(json!({"test-env": self.namespace}))
     }
 
     /// As `operator`, for a name that no other test uses.
     pub fn operator_named(&self, name: &str) -> Object {
         let operator = self.object(CLUSTER_OPERATOR, name);
-        operator.create(json!({"metadata": {"labels": {"scene": self.namespace}}, "spec": {}}));
+        operator.create(json!({"metadata": {"labels": {"test-env": self.namespace}}, "spec": {}}));
         operator.report_version("4.20.0");
         operator.report(&[
             json!({"type": "Degraded", "status": "False"}),
@@ -40,7 +40,7 @@ impl Scene {
                 "template": {"metadata": {"labels": labels}, "spec": {}},
             },
         }));
-        let set = MachineSet { scene: self, object, uid: created["metadata"]["uid"].clone() };
+        let set = MachineSet { env: self, object, uid: created["metadata"]["uid"].clone() };
         for machine in machines {
             set.provision(machine);
             set.join(machine, true);
@@ -49,7 +49,7 @@ impl Scene {
         set
     }
 
-    /// The labels of this scene's worker Nodes.
+    /// The labels of this test's worker Nodes.
     pub fn worker_labels(&self) -> Value {
         json!({"worker": self.namespace})
     }
@@ -68,20 +68,20 @@ impl Object {
 }
 
 pub struct MachineSet<'a> {
-    scene: &'a Scene,
+    env: &'a TestEnv,
     pub object: Object,
     uid: Value,
 }
 
 impl MachineSet<'_> {
     pub fn machine(&self, name: &str) -> Object {
-        self.scene.object(MACHINE, name)
+        self.env.object(MACHINE, name)
     }
 
     /// The name is the Machine's reversed, so that naming one is not naming the other.
     pub fn node(&self, machine: &str) -> Object {
         let reversed: String = machine.chars().rev().collect();
-        self.scene.object(NODE, &format!("{reversed}.{}", self.scene.namespace))
+        self.env.object(NODE, &format!("{reversed}.{}", self.env.namespace))
     }
 
     /// Adds a Machine that has no Node yet.
@@ -105,7 +105,7 @@ impl MachineSet<'_> {
     pub fn join(&self, name: &str, ready: bool) {
         let node = self.node(name);
         let created = node.create(json!({
-            "metadata": {"labels": self.scene.worker_labels()},
+            "metadata": {"labels": self.env.worker_labels()},
             "status": super::kubelet::node_status(json!({}), ready),
         }));
         let reference = json!({"kind": "Node", "name": node.name, "uid": created["metadata"]["uid"]});

@@ -1,10 +1,10 @@
-//! Plays the controller of a proxy resource, which reports only counts and runs a Deployment behind Services.
+//! Simulates the controller of a proxy resource, which reports only counts and runs a Deployment behind Services.
 
 use serde_json::{Value, json};
 
 use super::merged;
 use super::objects::{DEPLOYMENT, Kind, Object};
-use super::scene::Scene;
+use super::test_env::TestEnv;
 
 const PROXY: Kind = Kind::namespaced("example.com/v1", "Proxy", "proxies");
 const SERVICE: Kind = Kind::namespaced("v1", "Service", "services");
@@ -15,7 +15,7 @@ pub struct Proxy {
     pub service: Object,
 }
 
-impl Scene {
+impl TestEnv {
     /// A ready proxy named `edge`, with one backend. Its Services are labelled `proxy=edge`.
     pub fn proxy(&self) -> Proxy {
         let (object, deployment) = (self.object(PROXY, "edge"), self.object(DEPLOYMENT, "edge"));

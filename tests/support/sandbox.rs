@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::PATIENCE;
+use super::WAIT_TIMEOUT;
 
 /// The kernel closes our end of the reaper's standard input even if we are killed.
 const REAPER: &str = r#"
@@ -114,9 +114,9 @@ impl Drop for Server {
     }
 }
 
-/// For the few things that announce no event, such as a port opening.
+/// Polls for one of the few things that send no event, such as a port opening.
 pub fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + WAIT_TIMEOUT;
     while Instant::now() < deadline {
         if let Some(found) = attempt() {
             return Some(found);
@@ -129,7 +129,7 @@ pub fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
 /// A free loopback TCP port that stays ours while its server starts or restarts.
 pub struct Port {
     pub number: u16,
-    /// Other test processes skip a port whose UDP twin is taken.
+    /// Holding the UDP port of the same number tells other test processes that the TCP port is reserved.
     claim: UdpSocket,
 }
 

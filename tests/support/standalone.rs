@@ -9,8 +9,8 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::PATIENCE;
-use super::scene::Scene;
+use super::WAIT_TIMEOUT;
+use super::test_env::TestEnv;
 use super::watch::{Report, SUCCESSES, Watch};
 
 const BAD_INPUT: i32 = 2;
@@ -24,16 +24,16 @@ pub struct StandaloneRun {
 }
 
 impl StandaloneRun {
-    pub fn start(scene: &Scene, kubeconfig: &Path, spec: &Value) -> Self {
-        let [manifest, stderr] = [(); 2].map(|()| NamedTempFile::new_in(scene.cluster.sandbox.path("")).unwrap());
+    pub fn start(env: &TestEnv, kubeconfig: &Path, spec: &Value) -> Self {
+        let [manifest, stderr] = [(); 2].map(|()| NamedTempFile::new_in(env.cluster.sandbox.path("")).unwrap());
         let watch = json!({"apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "spec": spec});
         std::fs::write(&manifest, watch.to_string()).unwrap();
 
         // The command exits at once, and the test makes the change.
         let (verb, change): (_, &[&str]) =
             if spec["baseline"] == "None" { ("status", &[]) } else { ("run", &["--", "true"]) };
-        let mut command = scene.cluster.rolloutwatch(kubeconfig);
-        command.args([verb, "-n", &scene.namespace, "-o", "json", "-f"]).arg(manifest.path()).args(change);
+        let mut command = env.cluster.rolloutwatch(kubeconfig);
+        command.args([verb, "-n", &env.namespace, "-o", "json", "-f"]).arg(manifest.path()).args(change);
         let mut process = command.stdout(Stdio::piped()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
 
         let (stdout, (sender, lines)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
@@ -78,7 +78,11 @@ impl StandaloneRun {
 
     /// Waits for the exit, before which nothing more may be printed.
     fn exit_code(&mut self) -> Option<i32> {
-        assert_eq!(self.lines.recv_timeout(PATIENCE), Err(RecvTimeoutError::Disconnected), "rolloutwatch should exit");
+        assert_eq!(
+            self.lines.recv_timeout(WAIT_TIMEOUT),
+            Err(RecvTimeoutError::Disconnected),
+            "rolloutwatch should exit"
+        );
         self.process.wait().unwrap().code()
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::items;
 use super::objects::{Object, ROLLOUT_WATCH};
-use super::scene::Scene;
+use super::test_env::TestEnv;
 use super::watch::{Report, Watch};
 
 pub struct StoredWatch {
@@ -14,11 +14,11 @@ pub struct StoredWatch {
     run: Watch,
 }
 
-impl Scene {
+impl TestEnv {
     #[track_caller]
     pub fn store(&self, name: &str, spec: Value) -> StoredWatch {
         let object = self.object(ROLLOUT_WATCH, name);
-        let metadata = json!({"labels": {"scene": self.namespace}});
+        let metadata = json!({"labels": {"test-env": self.namespace}});
         let run = follow(&object, || object.create(json!({"metadata": metadata, "spec": spec})));
         StoredWatch { object, run }
     }
@@ -41,7 +41,7 @@ impl StoredWatch {
 fn follow(object: &Object, write: impl FnOnce() -> Value) -> Watch {
     let states = object.states();
     // Once the first state is in, no later one can be missed.
-    states.next(std::time::Instant::now() + super::PATIENCE).expect("RolloutWatches cannot be listed");
+    states.next(std::time::Instant::now() + super::WAIT_TIMEOUT).expect("RolloutWatches cannot be listed");
     let first_generation = write()["metadata"]["generation"].as_i64();
     Watch::new(Box::new(move |deadline| {
         loop {

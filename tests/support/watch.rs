@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use super::{PATIENCE, condition, items};
+use super::{WAIT_TIMEOUT, condition, items};
 
 const CONDITIONS: [&str; 6] = ["StableBeforeStarting", "Started", "Done", "Error", "Ready", "Stalled"];
 pub const SUCCESSES: [&str; 4] = ["RolledOut", "Partitioned", "Unchanged", "Unverified"];
@@ -114,7 +114,7 @@ impl Watch {
     /// Waits for a report that passes the test, beginning with the one last seen.
     #[track_caller]
     pub fn until(&mut self, expected: &str, test: impl Fn(&Report) -> bool) -> Report {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         while !self.history.last().is_some_and(&test) {
             assert!(!self.last().is("Done"), "expected {expected}, but the run ended {}", self.last().reason());
             assert!(self.receive(deadline), "expected {expected}, but it never came");

@@ -1,12 +1,12 @@
-//! Plays the controller of a custom resource that RolloutWatch has no rule for.
+//! Simulates the controller of a custom resource that RolloutWatch has no rule for.
 
 use serde_json::{Value, json};
 
 use super::objects::{Object, WIDGET};
-use super::scene::Scene;
+use super::test_env::TestEnv;
 use super::{merged, set_condition};
 
-impl Scene {
+impl TestEnv {
     /// A Widget that is Ready at generation 1.
     pub fn widget(&self, name: &str) -> Object {
         let widget = self.object(WIDGET, name);

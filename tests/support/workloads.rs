@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::objects::{DAEMON_SET, DEPLOYMENT, Kind, Object, POD, STATEFUL_SET};
 use super::sandbox::poll;
-use super::scene::Scene;
+use super::test_env::TestEnv;
 use super::{RUNTIME, kubelet, merged};
 
 const QUOTA: Kind = Kind::namespaced("v1", "ResourceQuota", "resourcequotas");
@@ -76,7 +76,7 @@ impl Object {
     }
 }
 
-impl Scene {
+impl TestEnv {
     /// A StatefulSet named `db`, settled on the image `db:1`.
     pub fn stateful_set(&self, replicas: u64, spec: Value) -> Object {
         let db = self.object(STATEFUL_SET, "db");

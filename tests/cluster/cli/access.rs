@@ -11,28 +11,28 @@ use super::invocation::{Invocation, Shell};
 use crate::support::cluster::succeed;
 use crate::support::merged;
 use crate::support::sandbox::Port;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 const ROLL_OUT: &str = "run deploy/web -- kubectl set image deploy/web app=web:2";
 
-/// Grants rights in the scene's namespace. `subject` is kubectl's `--user` or `--group` flag.
-fn grant(scene: &Scene, subject: &str, resources: &str) {
+/// Grants rights in the test's namespace. `subject` is kubectl's `--user` or `--group` flag.
+fn grant(env: &TestEnv, subject: &str, resources: &str) {
     let resources = format!("--resource={resources}");
-    succeed(&mut scene.kubectl(&["create", "role", "deployer", "--verb=get,list,watch,patch", &resources]));
-    succeed(&mut scene.kubectl(&["create", "rolebinding", "deployer", "--role=deployer", subject]));
+    succeed(&mut env.kubectl(&["create", "role", "deployer", "--verb=get,list,watch,patch", &resources]));
+    succeed(&mut env.kubectl(&["create", "rolebinding", "deployer", "--role=deployer", subject]));
 }
 
 #[test]
 fn flags_choose_the_kubeconfig_the_context_and_the_namespace() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({}));
-    let mut shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    env.deployment(1, json!({}));
+    let mut shell = Shell::new(&env);
     shell.write("right", &shell.kubeconfig);
     let here = merged(shell.kubeconfig["contexts"][0].clone(), json!({"name": "here"}));
     shell.kubeconfig["contexts"][0]["context"]["namespace"] = "default".into();
     shell.kubeconfig["contexts"].as_array_mut().unwrap().push(here);
     shell.exits(1, "check deploy/web").says(&["does not exist"]);
-    for flag in ["--kubeconfig right", "--context here", &format!("-n {}", scene.namespace)] {
+    for flag in ["--kubeconfig right", "--context here", &format!("-n {}", env.namespace)] {
         shell.exits(0, &format!("status deploy/web {flag}"));
         shell.exits(0, &format!("{flag} check deploy/web"));
     }
@@ -45,11 +45,11 @@ fn flags_choose_the_kubeconfig_the_context_and_the_namespace() {
 
 #[test]
 fn rights_in_one_namespace_are_enough() {
-    let scene = Scene::shared();
-    grant(&scene, "--user=dana", "deployments,replicasets,pods,widgets.example.com");
-    scene.deployment(1, json!({}));
-    scene.widget("knob");
-    let mut shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    grant(&env, "--user=dana", "deployments,replicasets,pods,widgets.example.com");
+    env.deployment(1, json!({}));
+    env.widget("knob");
+    let mut shell = Shell::new(&env);
     shell.exits(0, "check widget/knob --as dana");
     shell.exits(5, "check deploy/web --as dana -n default");
     shell.kubeconfig["users"][0]["user"]["as"] = "dana".into();
@@ -59,10 +59,10 @@ fn rights_in_one_namespace_are_enough() {
 
 #[test]
 fn without_access_to_pods_it_judges_from_the_workload_and_says_so() {
-    let scene = Scene::shared();
-    grant(&scene, "--group=deployers", "deployments");
-    scene.deployment(1, json!({}));
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    grant(&env, "--group=deployers", "deployments");
+    env.deployment(1, json!({}));
+    let shell = Shell::new(&env);
     let identity = "--as dana --as-group deployers";
     shell.exits(0, &format!("check deploy/web {identity}")).says(&["access to pods"]);
     shell.exits(0, &format!("{identity} {ROLL_OUT}")).says(&["RolledOut", "access to pods"]);
@@ -70,26 +70,26 @@ fn without_access_to_pods_it_judges_from_the_workload_and_says_so() {
 
 #[test]
 fn pods_that_may_be_listed_but_not_watched_do_not_keep_restarting_the_clock() {
-    let scene = Scene::shared();
-    grant(&scene, "--user=dana", "deployments");
-    succeed(&mut scene.kubectl(&["create", "role", "lister", "--verb=list", "--resource=pods"]));
-    succeed(&mut scene.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
-    scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    grant(&env, "--user=dana", "deployments");
+    succeed(&mut env.kubectl(&["create", "role", "lister", "--verb=list", "--resource=pods"]));
+    succeed(&mut env.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
+    env.deployment(1, json!({}));
 
     // Longer than the longest delay between retries.
-    Shell::new(&scene).exits(0, "status deploy/web --as dana --stable-for 12s").says(&["no access to pods"]);
+    Shell::new(&env).exits(0, "status deploy/web --as dana --stable-for 12s").says(&["no access to pods"]);
 }
 
 #[test]
 fn a_target_that_may_be_listed_but_not_watched_is_exit_5_and_the_command_never_starts() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     let resources = "--resource=deployments,rolloutwatches,widgets.example.com";
-    succeed(&mut scene.kubectl(&["create", "role", "lister", "--verb=get,list", resources]));
-    succeed(&mut scene.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
-    scene.cluster.until_allowed("dana", &format!("list deployments -n {}", scene.namespace));
-    scene.deployment(1, json!({}));
-    scene.store("release", json!({"target": scene.widget("knob").reference()}));
-    let shell = Shell::new(&scene);
+    succeed(&mut env.kubectl(&["create", "role", "lister", "--verb=get,list", resources]));
+    succeed(&mut env.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
+    env.cluster.until_allowed("dana", &format!("list deployments -n {}", env.namespace));
+    env.deployment(1, json!({}));
+    env.store("release", json!({"target": env.widget("knob").reference()}));
+    let shell = Shell::new(&env);
 
     shell.exits(5, "wait release --as dana").says(&["watch", "rolloutwatches"]);
     shell.exits(5, "run widget/knob --as dana -- touch ran").says(&["may not watch widgets"]);
@@ -100,8 +100,8 @@ fn a_target_that_may_be_listed_but_not_watched_is_exit_5_and_the_command_never_s
 
 #[test]
 fn no_access_is_exit_5_and_the_command_never_starts() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    env.deployment(1, json!({}));
     let closed = Port::reserve();
     let failing_plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "false"});
     let cases = [
@@ -111,7 +111,7 @@ fn no_access_is_exit_5_and_the_command_never_starts() {
         ("/clusters/0/cluster", json!({"server": format!("https://{}", closed.address())}), "refused"),
     ];
     for (place, patch, cause) in cases {
-        let mut shell = Shell::new(&scene);
+        let mut shell = Shell::new(&env);
         let entry = shell.kubeconfig.pointer_mut(place).unwrap();
         *entry = merged(entry.take(), patch);
         let lines =
@@ -125,9 +125,9 @@ fn no_access_is_exit_5_and_the_command_never_starts() {
 
 #[test]
 fn uses_an_exec_credential_plugin() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({}));
-    let mut shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    env.deployment(1, json!({}));
+    let mut shell = Shell::new(&env);
     let (user, version) = (&mut shell.kubeconfig["users"][0]["user"], "client.authentication.k8s.io/v1");
     let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": user["token"]}});
     *user = json!({"exec": {
@@ -161,12 +161,12 @@ fn proxy_to(address: String) -> (String, Receiver<String>) {
 
 #[test]
 fn goes_through_the_kubeconfigs_proxy() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({}));
-    let (proxy, requests) = proxy_to(scene.cluster.url().replace("https://", ""));
+    let env = TestEnv::shared();
+    env.deployment(1, json!({}));
+    let (proxy, requests) = proxy_to(env.cluster.url().replace("https://", ""));
     // Nothing listens at the server's address, so only the proxy leads to the cluster.
     let closed = Port::reserve();
-    let mut shell = Shell::new(&scene);
+    let mut shell = Shell::new(&env);
     let cluster: &mut Value = &mut shell.kubeconfig["clusters"][0]["cluster"];
     *cluster = merged(cluster.take(), json!({"server": format!("https://{}", closed.address()), "proxy-url": proxy}));
     Invocation::start(shell.command(ROLL_OUT).env("NO_PROXY", "127.0.0.1")).exits(0);
@@ -175,8 +175,8 @@ fn goes_through_the_kubeconfigs_proxy() {
 
 #[test]
 fn a_cluster_on_loopback_is_not_sent_to_the_environments_proxy() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     let closed = Port::reserve();
-    let mut check = Shell::new(&scene).command("check sa/default");
+    let mut check = Shell::new(&env).command("check sa/default");
     Invocation::start(check.env("HTTPS_PROXY", format!("http://{}", closed.address()))).exits(0);
 }

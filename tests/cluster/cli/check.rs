@@ -7,14 +7,14 @@ use serde_json::json;
 use super::invocation::{Invocation, Shell};
 use crate::support::cluster::succeed;
 use crate::support::objects::DEPLOYMENT;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn live_objects_and_kubectls_dumps_of_them_get_the_same_verdicts() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({}));
-    scene.object(DEPLOYMENT, "api").create_workload("api:1.held", json!({}));
-    let mut shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    env.deployment(1, json!({}));
+    env.object(DEPLOYMENT, "api").create_workload("api:1.held", json!({}));
+    let mut shell = Shell::new(&env);
     let expected = ["Deployment/api progressing", "Deployment/web stable"];
     let live = shell.exits(1, "check deploy --all -o json");
     assert_eq!(live.verdicts(), expected);
@@ -26,26 +26,26 @@ fn live_objects_and_kubectls_dumps_of_them_get_the_same_verdicts() {
 
     shell.kubeconfig = json!("no cluster is needed");
     for format in ["yaml", "json"] {
-        let dump = shell.write("dump", succeed(&mut scene.kubectl(&["get", "deploy", "web", "api", "-o", format])));
+        let dump = shell.write("dump", succeed(&mut env.kubectl(&["get", "deploy", "web", "api", "-o", format])));
         let in_the_files_order = [expected[1], expected[0]];
         assert_eq!(shell.exits(1, "check -f dump -o json").verdicts(), in_the_files_order);
         let mut from_stdin = Invocation::start(shell.command("check -f - -o json").stdin(File::open(dump).unwrap()));
         assert_eq!(from_stdin.exits(1).verdicts(), in_the_files_order);
     }
-    shell.write("dump", succeed(&mut scene.kubectl(&["get", "deploy", "web", "-o", "yaml"])));
+    shell.write("dump", succeed(&mut env.kubectl(&["get", "deploy", "web", "-o", "yaml"])));
     shell.exits(0, "check -f dump");
     shell.exits(1, "check -f dump --current 'status.replicas > 1'");
 }
 
 #[test]
 fn finding_nothing_is_no_success_unless_that_is_asked_for() {
-    let scene = Scene::shared();
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    let shell = Shell::new(&env);
     shell.exits(1, "check deploy/web").says(&["does not exist"]);
     shell.exits(1, "check deploy -l app=web").says(&["0 objects match"]);
     shell.exits(0, "check deploy/web --absent");
     shell.exits(1, "check sa/default --absent");
-    shell.write("none", succeed(&mut scene.kubectl(&["get", "deploy", "-o", "yaml"])));
+    shell.write("none", succeed(&mut env.kubectl(&["get", "deploy", "-o", "yaml"])));
     shell.exits(2, "check -f none").says(&["no objects"]);
     shell.exits(2, "check -f -").says(&["standard input"]);
 }

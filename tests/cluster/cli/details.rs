@@ -12,14 +12,14 @@ use super::invocation::Shell;
 use crate::support::now;
 use crate::support::objects::Kind;
 use crate::support::sandbox::{Port, poll};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
 
-fn record_event(scene: &Scene, about: &Value, type_: &str, message: &str) {
+fn record_event(env: &TestEnv, about: &Value, type_: &str, message: &str) {
     let metadata = &about["metadata"];
     let name: String = std::iter::repeat_with(fastrand::lowercase).take(12).collect();
-    scene.cluster.object(EVENT, metadata["namespace"].as_str().unwrap_or("default"), &name).create(json!({
+    env.cluster.object(EVENT, metadata["namespace"].as_str().unwrap_or("default"), &name).create(json!({
         "involvedObject": {
             "apiVersion": about["apiVersion"], "kind": about["kind"],
             "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"],
@@ -29,8 +29,8 @@ fn record_event(scene: &Scene, about: &Value, type_: &str, message: &str) {
 }
 
 /// Stands in for a kubelet's HTTPS port: answers each request for a container's log with `log`.
-fn serve_log(scene: &Scene, port: &Port, log: &'static str) -> Child {
-    let sandbox = &scene.cluster.sandbox;
+fn serve_log(env: &TestEnv, port: &Port, log: &'static str) -> Child {
+    let sandbox = &env.cluster.sandbox;
     let mut openssl = sandbox.command(Path::new("openssl"));
     openssl.args(["s_server", "-quiet", "-accept", &port.address(), "-cert", "apiserver.crt", "-key", "apiserver.key"]);
     openssl.current_dir(sandbox.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -48,19 +48,19 @@ fn serve_log(scene: &Scene, port: &Port, log: &'static str) -> Child {
 
 #[test]
 fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
-    let scene = Scene::shared();
-    let (port, pool) = (Port::reserve(), json!({"pool": scene.namespace}));
-    let mut kubelet = serve_log(&scene, &port, "starting\n\x1b[2Jno database\x07\n");
-    scene.cluster.add_node(&scene.namespace, pool.clone()).patch_status(json!({
+    let env = TestEnv::shared();
+    let (port, pool) = (Port::reserve(), json!({"pool": env.namespace}));
+    let mut kubelet = serve_log(&env, &port, "starting\n\x1b[2Jno database\x07\n");
+    env.cluster.add_node(&env.namespace, pool.clone()).patch_status(json!({
         "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
         "daemonEndpoints": {"kubeletEndpoint": {"Port": port.number}},
     }));
-    scene.deployment(1, json!({"template": {"spec": {"nodeSelector": pool}}})).set_image("web:2.exits-3");
-    let pod = scene.pod_with("web:2.exits-3").get();
-    record_event(&scene, &pod, "Warning", "the volume is \x1b[31mfull");
-    record_event(&scene, &pod, "Normal", "all is well");
+    env.deployment(1, json!({"template": {"spec": {"nodeSelector": pool}}})).set_image("web:2.exits-3");
+    let pod = env.pod_with("web:2.exits-3").get();
+    record_event(&env, &pod, "Warning", "the volume is \x1b[31mfull");
+    record_event(&env, &pod, "Normal", "all is well");
 
-    let shell = Shell::new(&scene);
+    let shell = Shell::new(&env);
     let printed = shell.exits(1, "status deploy/web --failure-grace-period 1s");
     printed.says(&[
         "PodFailed",
@@ -78,20 +78,20 @@ fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
 
 #[test]
 fn the_warnings_of_an_earlier_pod_of_the_same_name_are_left_out() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    record_event(&scene, &scene.pod("db-0").get(), "Warning", "old trouble");
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    record_event(&env, &env.pod("db-0").get(), "Warning", "old warning");
     db.set_image("db:2.unpullable");
-    record_event(&scene, &scene.pod_with("db:2.unpullable").get(), "Warning", "new trouble");
-    let printed = Shell::new(&scene).exits(1, "status sts/db --failure-grace-period 1s");
-    assert!(!printed.says(&["new trouble"]).mentions("old trouble"), "{printed:?}");
+    record_event(&env, &env.pod_with("db:2.unpullable").get(), "Warning", "new warning");
+    let printed = Shell::new(&env).exits(1, "status sts/db --failure-grace-period 1s");
+    assert!(!printed.says(&["new warning"]).mentions("old warning"), "{printed:?}");
 }
 
 #[test]
 fn finds_the_warnings_of_a_cluster_scoped_target() {
-    let scene = Scene::shared();
-    let node = scene.cluster.add_node(&scene.namespace, json!({}));
-    record_event(&scene, &node.get(), "Warning", "the disk is full");
+    let env = TestEnv::shared();
+    let node = env.cluster.add_node(&env.namespace, json!({}));
+    record_event(&env, &node.get(), "Warning", "the disk is full");
     let line = format!("status node/{} --failed true --failure-grace-period 1s", node.name);
-    Shell::new(&scene).exits(1, &line).says(&["the disk is full"]);
+    Shell::new(&env).exits(1, &line).says(&["the disk is full"]);
 }

@@ -9,21 +9,21 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::support::sandbox::poll;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 pub struct Shell<'a> {
-    scene: &'a Scene,
+    env: &'a TestEnv,
     pub directory: PathBuf,
-    /// At first the administrator's, with the scene's namespace in its context.
+    /// At first the administrator's, with the test's namespace in its context.
     pub kubeconfig: Value,
 }
 
 impl<'a> Shell<'a> {
-    pub fn new(scene: &'a Scene) -> Self {
-        let directory = tempfile::tempdir_in(scene.cluster.sandbox.path("")).unwrap().keep();
-        let mut kubeconfig: Value = serde_json::from_slice(&fs::read(&scene.cluster.kubeconfig).unwrap()).unwrap();
-        kubeconfig["contexts"][0]["context"]["namespace"] = scene.namespace.as_str().into();
-        Self { scene, directory, kubeconfig }
+    pub fn new(env: &'a TestEnv) -> Self {
+        let directory = tempfile::tempdir_in(env.cluster.sandbox.path("")).unwrap().keep();
+        let mut kubeconfig: Value = serde_json::from_slice(&fs::read(&env.cluster.kubeconfig).unwrap()).unwrap();
+        kubeconfig["contexts"][0]["context"]["namespace"] = env.namespace.as_str().into();
+        Self { env, directory, kubeconfig }
     }
 
     pub fn write(&self, name: &str, contents: impl ToString) -> PathBuf {
@@ -38,7 +38,7 @@ impl<'a> Shell<'a> {
 
     /// `line` is split into words as a shell would.
     pub fn program(&self, program: &Path, line: &str) -> Command {
-        let cluster = &self.scene.cluster;
+        let cluster = &self.env.cluster;
         let kubeconfig = NamedTempFile::new_in(&self.directory).unwrap().keep().unwrap().1;
         fs::write(&kubeconfig, self.kubeconfig.to_string()).unwrap();
         let binaries = Path::new(env!("CARGO_BIN_EXE_rolloutwatch")).parent().unwrap();

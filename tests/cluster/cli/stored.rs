@@ -9,7 +9,7 @@ use super::invocation::Shell;
 use crate::support::cluster::{Cluster, succeed};
 use crate::support::condition;
 use crate::support::objects::ROLLOUT_WATCH;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 fn create(shell: &Shell, arguments: &str) -> String {
     shell.exits(0, &format!("create {arguments}")).stdout.trim_end().into()
@@ -17,13 +17,13 @@ fn create(shell: &Shell, arguments: &str) -> String {
 
 #[test]
 fn create_returns_a_fresh_armed_watch_and_wait_its_verdict() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let shell = Shell::new(&env);
     let mut names = Vec::new();
     for (image, code, reason) in [("web:2", 0, "RolledOut"), ("Web:3", 1, "PodFailed")] {
         let name = create(&shell, "deploy/web");
-        let watch = scene.object(ROLLOUT_WATCH, &name).get();
+        let watch = env.object(ROLLOUT_WATCH, &name).get();
         assert_eq!(condition(&watch["status"], "StableBeforeStarting")["status"], "True");
         assert_eq!(watch["spec"]["ttlSecondsAfterFinished"], 86_400);
         let mut wait = shell.start(&format!("wait {name}"));
@@ -38,15 +38,15 @@ fn create_returns_a_fresh_armed_watch_and_wait_its_verdict() {
 
 #[test]
 fn create_prints_no_name_unless_the_watch_is_armed() {
-    let scene = Scene::shared();
-    let printed = Shell::new(&scene).exits(3, "create deploy/missing --timeout 2s");
+    let env = TestEnv::shared();
+    let printed = Shell::new(&env).exits(3, "create deploy/missing --timeout 2s");
     assert_eq!(printed.says(&["NeverStable"]).stdout, "");
 }
 
 #[test]
 fn kubectl_accepts_what_a_dry_run_prints() {
-    let scene = Scene::shared();
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    let shell = Shell::new(&env);
     let manifests = [
         "deploy/web --expect-image '*/web:2' --expect-annotation release=012 --run-id no --requires 'co --all'",
         "widgets -l 'tier in (front),!old' --condition Ready=False --min-count 2 --baseline None",
@@ -54,18 +54,18 @@ fn kubectl_accepts_what_a_dry_run_prints() {
         "endpoints/web --absent --baseline None",
     ]
     .map(|arguments| create(&shell, &format!("{arguments} --dry-run")));
-    let stored = || succeed(&mut scene.kubectl(&["get", "rw", "-o", "name"])).lines().count();
+    let stored = || succeed(&mut env.kubectl(&["get", "rw", "-o", "name"])).lines().count();
     assert_eq!(stored(), 0);
-    succeed(scene.kubectl(&["apply", "-f"]).arg(shell.write("watches.yaml", manifests.join("\n---\n"))));
+    succeed(env.kubectl(&["apply", "-f"]).arg(shell.write("watches.yaml", manifests.join("\n---\n"))));
     assert_eq!(stored(), manifests.len());
 }
 
 #[test]
 fn wait_tells_of_a_watch_that_is_missing_deleted_or_out_of_time() {
-    let scene = Scene::shared();
-    let target = scene.deployment(1, json!({})).reference();
-    let shell = Shell::new(&scene);
-    let watch = scene.store("release", json!({"target": target}));
+    let env = TestEnv::shared();
+    let target = env.deployment(1, json!({})).reference();
+    let shell = Shell::new(&env);
+    let watch = env.store("release", json!({"target": target}));
     shell.exits(2, "wait relaese").says(&["did you mean release"]);
     shell.exits(2, "wait deploy/web").says(&["use status"]);
     shell.exits(3, "wait release --timeout 1s").says(&["no verdict in time"]);
@@ -80,16 +80,16 @@ fn wait_tells_of_a_watch_that_is_missing_deleted_or_out_of_time() {
 
 #[test]
 fn with_no_crd_and_then_no_controller_nothing_passes_for_a_verdict() {
-    let scene = Scene::within(Arc::new(Cluster::start()));
-    let web = scene.deployment(1, json!({}));
-    let shell = Shell::new(&scene);
+    let env = TestEnv::within(Arc::new(Cluster::start()));
+    let web = env.deployment(1, json!({}));
+    let shell = Shell::new(&env);
     shell.exits(2, "create deploy/web").says(&["install the chart"]);
     shell.exits(2, "wait web").says(&["install the chart"]);
     shell.exits(0, "run deploy/web -- kubectl set image deploy/web app=web:2");
 
-    scene.cluster.install_chart(&[]);
-    let mut controller = scene.cluster.start_controller(&[]);
-    let watch = scene.store("release", json!({"target": web.reference(), "baseline": "None"}));
+    env.cluster.install_chart(&[]);
+    let mut controller = env.cluster.start_controller(&[]);
+    let watch = env.store("release", json!({"target": web.reference(), "baseline": "None"}));
     shell.exits(0, "wait release");
     controller.process.stop(Signal::TERM);
 
@@ -97,6 +97,6 @@ fn with_no_crd_and_then_no_controller_nothing_passes_for_a_verdict() {
     watch.object.patch(json!({"spec": {"runID": "second"}}));
     let mut wait = shell.start("wait release");
     wait.until("WaitingForController");
-    let _controller = scene.cluster.start_controller(&[]);
+    let _controller = env.cluster.start_controller(&[]);
     wait.exits(1).says(&["PodFailed"]);
 }

@@ -6,15 +6,15 @@ use serde_json::json;
 
 use super::invocation::{Invocation, Shell};
 use crate::support::objects::DEPLOYMENT;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn every_spelling_finds_its_object() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({})).patch(json!({"metadata": {"labels": {"app": "web"}}}));
-    scene.widget("knob");
-    let operator = scene.operator("dns").name;
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    env.deployment(1, json!({})).patch(json!({"metadata": {"labels": {"app": "web"}}}));
+    env.widget("knob");
+    let operator = env.operator("dns").name;
+    let shell = Shell::new(&env);
     for (target, object) in [
         ("deploy/web", "Deployment/web"),
         ("Deployment web", "Deployment/web"),
@@ -38,12 +38,12 @@ fn every_spelling_finds_its_object() {
 
 #[test]
 fn requires_takes_a_target_with_its_own_flags() {
-    let (scene, other) = (Scene::shared(), Scene::shared());
-    scene.deployment(1, json!({}));
+    let (env, other) = (TestEnv::shared(), TestEnv::shared());
+    env.deployment(1, json!({}));
     let knob = other.widget("knob");
     knob.report_ready("False", 1);
     let requires = format!("--requires no/node-a --requires 'widgets -l tier=front -n {}'", other.namespace);
-    let shell = Shell::new(&scene);
+    let shell = Shell::new(&env);
     let mut status = shell.start(&format!("status deploy/web {requires}"));
     status.until("knob");
     knob.report_ready("True", 1);
@@ -52,9 +52,9 @@ fn requires_takes_a_target_with_its_own_flags() {
 
 #[test]
 fn a_mistyped_kind_or_name_gets_the_nearest_match() {
-    let scene = Scene::shared();
-    scene.object(DEPLOYMENT, "checkout").create_workload("web:1", json!({}));
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    env.object(DEPLOYMENT, "checkout").create_workload("web:1", json!({}));
+    let shell = Shell::new(&env);
     shell.exits(2, "check wigdet/knob").says(&["did you mean widget"]);
     shell.exits(2, "check widgets.exmaple.com/knob").says(&["did you mean widgets.example.com"]);
     shell.exits(1, "check deploy/chekcout").says(&["did you mean checkout"]);
@@ -68,10 +68,10 @@ fn a_mistyped_kind_or_name_gets_the_nearest_match() {
 
 #[test]
 fn works_as_a_kubectl_plugin() {
-    let scene = Scene::shared();
-    scene.deployment(1, json!({}));
-    let shell = Shell::new(&scene);
-    let kubectl = |line| Invocation::start(&mut shell.program(&scene.cluster.tools_directory().join("kubectl"), line));
+    let env = TestEnv::shared();
+    env.deployment(1, json!({}));
+    let shell = Shell::new(&env);
+    let kubectl = |line| Invocation::start(&mut shell.program(&env.cluster.tools_directory().join("kubectl"), line));
     kubectl("rolloutwatch run deploy/web -- kubectl set image deploy/web app=web:2").exits(0).says(&["RolledOut"]);
     kubectl("rolloutwatch run deploy/web -- false").exits(4);
     kubectl("rolloutwatch run --help").exits(0).says(&["Usage: kubectl rolloutwatch run", "Examples:"]);
@@ -79,8 +79,8 @@ fn works_as_a_kubectl_plugin() {
 
 #[test]
 fn bash_completes_commands_and_flags() {
-    let scene = Scene::shared();
-    let shell = Shell::new(&scene);
+    let env = TestEnv::shared();
+    let shell = Shell::new(&env);
     let script = r#"source <(rolloutwatch completions bash)
         COMP_WORDS=(rolloutwatch "$@") COMP_CWORD=$#
         _rolloutwatch rolloutwatch "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"

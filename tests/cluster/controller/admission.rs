@@ -8,7 +8,7 @@ use crate::support::cluster::{run_with_input, succeed};
 use crate::support::controller::RELEASE;
 use crate::support::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Kind, ROLLOUT_WATCH, definition};
 use crate::support::sandbox::poll;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{condition, items, merged};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -18,30 +18,22 @@ const OPENSHIFT: &str = "machine.openshift.io/v1beta1";
 
 /// A user named after their namespace.
 struct Tenant {
-    scene: Scene,
+    env: TestEnv,
 }
 
 impl Tenant {
     /// May write watches, and nothing else.
     fn new() -> Self {
-        let tenant = Self { scene: Scene::shared() };
+        let tenant = Self { env: TestEnv::shared() };
         tenant.grant("*", "rolloutwatch.io", "rolloutwatches");
         tenant.until_policy_applies()
     }
 
     fn with_role(role: &str) -> Self {
-        let scene = Scene::shared();
-        succeed(&mut scene.kubectl(&[
-            "create",
-            "rolebinding",
-            role,
-            "--clusterrole",
-            role,
-            "--user",
-            &scene.namespace,
-        ]));
-        let tenant = Self { scene };
-        tenant.scene.cluster.until_allowed(tenant.name(), &format!("list rolloutwatches -n {}", tenant.name()));
+        let env = TestEnv::shared();
+        succeed(&mut env.kubectl(&["create", "rolebinding", role, "--clusterrole", role, "--user", &env.namespace]));
+        let tenant = Self { env };
+        tenant.env.cluster.until_allowed(tenant.name(), &format!("list rolloutwatches -n {}", tenant.name()));
         tenant
     }
 
@@ -57,7 +49,7 @@ impl Tenant {
     }
 
     fn name(&self) -> &str {
-        &self.scene.namespace
+        &self.env.namespace
     }
 
     fn grant(&self, verb: &str, group: &str, resource: &str) {
@@ -71,7 +63,7 @@ impl Tenant {
             if namespace.is_some() { (ROLE, ROLE_BINDING) } else { (CLUSTER_ROLE, CLUSTER_ROLE_BINDING) };
         let marker =
             json!({"verbs": ["get"], "apiGroups": [""], "resources": ["podtemplates"], "resourceNames": [name]});
-        let cluster = &self.scene.cluster;
+        let cluster = &self.env.cluster;
         cluster.object(role, namespace.unwrap_or_default(), &name).create(json!({"rules": [rule, marker]}));
         cluster.object(binding, namespace.unwrap_or_default(), &name).create(json!({
             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role.name, "name": name},
@@ -81,25 +73,25 @@ impl Tenant {
     }
 
     fn kubectl(&self, arguments: &[&str]) -> Output {
-        self.scene.kubectl(arguments).args(["--as", self.name()]).output().unwrap()
+        self.env.kubectl(arguments).args(["--as", self.name()]).output().unwrap()
     }
 
     fn apply(&self, name: &str, spec: &Value, dry_run: bool) -> Output {
         let watch = json!({
             "apiVersion": ROLLOUT_WATCH.api_version, "kind": ROLLOUT_WATCH.name, "metadata": {"name": name}, "spec": spec,
         });
-        let mut kubectl = self.scene.kubectl(&["create", "--as", self.name(), "--validate=false", "-f", "-"]);
+        let mut kubectl = self.env.kubectl(&["create", "--as", self.name(), "--validate=false", "-f", "-"]);
         run_with_input(kubectl.args(dry_run.then_some("--dry-run=server")), &watch.to_string())
     }
 
     #[track_caller]
     fn is_admitted(&self, spec: &Value) {
-        assert_succeeded(&self.apply("trial", spec, true));
+        assert_succeeded(&self.apply("dry-run", spec, true));
     }
 
     #[track_caller]
     fn is_refused(&self, spec: &Value, message: &str) {
-        assert_refused(&self.apply("trial", spec, true), message);
+        assert_refused(&self.apply("dry-run", spec, true), message);
     }
 
     /// Stores the watch, and returns the message of its verdict.
@@ -107,15 +99,16 @@ impl Tenant {
     fn ends(&self, name: &str, spec: &Value, reason: &str) -> String {
         assert_succeeded(&self.apply(name, spec, false));
         let done = |watch: &Value| condition(&watch["status"], "Done").clone();
-        let done = done(&self.scene.object(ROLLOUT_WATCH, name).until("be done", |it| done(it)["status"] == "True"));
+        let done =
+            done(&self.env.object(ROLLOUT_WATCH, name).until("be done", |watch| done(watch)["status"] == "True"));
         assert_eq!(done["reason"], reason, "{done}");
         done["message"].as_str().unwrap().into()
     }
 
     /// A kind that the controller may read, with one ready object named `it`.
     fn install_kind(&self, kind: Kind) {
-        self.scene.cluster.install_crd(definition(kind));
-        self.scene.object(kind, "it").create_ready();
+        self.env.cluster.install_crd(definition(kind));
+        self.env.object(kind, "it").create_ready();
     }
 }
 
@@ -148,13 +141,13 @@ fn on_changed(target: Value, change: Value) -> Value {
 #[test]
 fn an_editor_follows_a_rollout_in_their_own_namespace_but_cannot_write_its_status() {
     let tenant = Tenant::editor();
-    let web = tenant.scene.deployment(1, json!({}));
+    let web = tenant.env.deployment(1, json!({}));
     tenant.ends("web", &merged(on(web.reference()), json!({"stableFor": "0s"})), "RolledOut");
 
     for verb in ["update", "patch"] {
         let request = format!("{verb} rolloutwatches -n {}", tenant.name());
-        assert!(tenant.scene.cluster.allows(tenant.name(), &request));
-        assert!(!tenant.scene.cluster.allows(tenant.name(), &format!("{request} --subresource=status")));
+        assert!(tenant.env.cluster.allows(tenant.name(), &request));
+        assert!(!tenant.env.cluster.allows(tenant.name(), &format!("{request} --subresource=status")));
     }
     assert_succeeded(&tenant.kubectl(&["delete", "rw/web"]));
 }
@@ -168,7 +161,7 @@ fn a_viewer_reads_watches_and_writes_none() {
 
 #[test]
 fn another_namespace_needs_rights_there() {
-    let (tenant, neighbour) = (Tenant::editor(), Scene::shared());
+    let (tenant, neighbour) = (Tenant::editor(), TestEnv::shared());
     let spec = on_changed(named("apps/v1", "Deployment"), json!({"namespace": neighbour.namespace}));
     let there = format!("in namespace {}", neighbour.namespace);
     let grant = |verb, group, resource| {
@@ -250,7 +243,7 @@ fn the_most_references_of_the_costliest_kind_are_admitted_and_each_is_checked() 
 #[test]
 fn a_spec_edit_is_checked_and_a_metadata_edit_is_not() {
     let tenant = Tenant::new();
-    tenant.scene.store("theirs", on(named("v1", "Node")));
+    tenant.env.store("theirs", on(named("v1", "Node")));
 
     assert_succeeded(&tenant.kubectl(&["label", "rw/theirs", "team=a"]));
     let edit = tenant.kubectl(&["patch", "rw/theirs", "--type=merge", "-p", r#"{"spec":{"runID":"again"}}"#]);
@@ -318,7 +311,7 @@ fn secrets_are_not_read_even_for_an_author_who_may() {
 
     let controller = format!("system:serviceaccount:{RELEASE}:{RELEASE}");
     for verb in ["get", "list", "watch"] {
-        assert!(!tenant.scene.cluster.allows(&controller, &format!("{verb} secrets -n {RELEASE}")));
+        assert!(!tenant.env.cluster.allows(&controller, &format!("{verb} secrets -n {RELEASE}")));
     }
 }
 
@@ -329,8 +322,9 @@ fn the_policy_fails_closed_and_draws_no_type_warning() {
         "ValidatingAdmissionPolicy",
         "validatingadmissionpolicies",
     );
-    let policy =
-        Scene::shared().object(kind, RELEASE).until("be checked", |it| it["status"]["observedGeneration"] == 1);
+    let policy = TestEnv::shared()
+        .object(kind, RELEASE)
+        .until("be checked", |policy| policy["status"]["observedGeneration"] == 1);
     assert_eq!(policy["spec"]["failurePolicy"], "Fail");
     let warnings = &policy["status"]["typeChecking"]["expressionWarnings"];
     assert!(items(warnings).is_empty(), "{warnings:#}");

@@ -8,25 +8,25 @@ use serde_json::{Value, json};
 use crate::support::cluster::{Cluster, succeed};
 use crate::support::controller::RELEASE;
 use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, ROLLOUT_WATCH, definition};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{items, merged};
 
 const CHART: &str = "charts/rolloutwatch";
 const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 
-fn helm(scene: &Scene, verb: &str, values: &Value) -> Command {
-    let mut helm = scene.cluster.tool("helm");
-    helm.args([verb, RELEASE, CHART, "-n", &scene.namespace]);
+fn helm(env: &TestEnv, verb: &str, values: &Value) -> Command {
+    let mut helm = env.cluster.tool("helm");
+    helm.args([verb, RELEASE, CHART, "-n", &env.namespace]);
     for (key, value) in values.as_object().unwrap() {
         helm.args(["--set-json", &format!("{key}={value}")]);
     }
     helm
 }
 
-/// Installs a further release, named like the first, in the scene's namespace. Returns its Deployment.
-fn install_beside(scene: &Scene, values: Value) -> Value {
-    succeed(&mut helm(scene, "install", &merged(values, json!({"crds.enabled": false}))));
-    scene.object(DEPLOYMENT, RELEASE).get()
+/// Installs a further release, named like the first, in the test's namespace. Returns its Deployment.
+fn install_beside(env: &TestEnv, values: Value) -> Value {
+    succeed(&mut helm(env, "install", &merged(values, json!({"crds.enabled": false}))));
+    env.object(DEPLOYMENT, RELEASE).get()
 }
 
 fn account(namespace: &str) -> String {
@@ -39,7 +39,7 @@ fn once_stable(target: Value) -> Value {
 
 #[test]
 fn an_install_for_chosen_namespaces_serves_them_with_no_rights_elsewhere() {
-    let (home, served, other) = (Scene::unserved(), Scene::unserved(), Scene::unserved());
+    let (home, served, other) = (TestEnv::unserved(), TestEnv::unserved(), TestEnv::unserved());
     let (cluster, user) = (&home.cluster, account(&home.namespace));
     let lamps = Kind::namespaced("by-value.example.com/v1", "Lamp", "lamps");
     cluster.install_crd(definition(lamps));
@@ -75,14 +75,14 @@ fn an_install_for_chosen_namespaces_serves_them_with_no_rights_elsewhere() {
 
 #[test]
 fn a_labelled_cluster_role_lets_the_controller_read_another_kind() {
-    let scene = Scene::shared();
-    let lamp = scene.object(Kind::namespaced("by-label.example.com/v1", "Lamp", "lamps"), "lamp");
-    scene.cluster.install_crd(definition(lamp.kind));
+    let env = TestEnv::shared();
+    let lamp = env.object(Kind::namespaced("by-label.example.com/v1", "Lamp", "lamps"), "lamp");
+    env.cluster.install_crd(definition(lamp.kind));
     lamp.create_ready();
-    let mut watch = scene.store("lamp", once_stable(lamp.reference()));
+    let mut watch = env.store("lamp", once_stable(lamp.reference()));
     watch.waits_as("Forbidden").assert_mentions(&["rolloutwatch.io/aggregate-to-controller"]);
 
-    scene.object(CLUSTER_ROLE, "lamps").create(json!({
+    env.object(CLUSTER_ROLE, "lamps").create(json!({
         "metadata": {"labels": {"rolloutwatch.io/aggregate-to-controller": "true"}},
         "rules": [{"apiGroups": ["by-label.example.com"], "resources": ["lamps"], "verbs": ["get", "list", "watch"]}],
     }));
@@ -92,10 +92,11 @@ fn a_labelled_cluster_role_lets_the_controller_read_another_kind() {
 
 #[test]
 fn access_is_lent_only_under_the_policy() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     let lent = |values| {
-        let manifests = succeed(&mut helm(&scene, "template", &values));
-        ["kind: ValidatingAdmissionPolicy", "deletecollection", "- --cross-namespace"].map(|it| manifests.contains(it))
+        let manifests = succeed(&mut helm(&env, "template", &values));
+        ["kind: ValidatingAdmissionPolicy", "deletecollection", "- --cross-namespace"]
+            .map(|text| manifests.contains(text))
     };
     assert_eq!(lent(json!({})), [true, true, true]);
     assert_eq!(lent(json!({"crossNamespace": false})), [true, true, false]);
@@ -106,7 +107,7 @@ fn access_is_lent_only_under_the_policy() {
 
 #[test]
 fn bad_values_are_refused_by_name() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (key, value, named) in [
         ("replicas", json!(3), "replicas"),
         ("replicaCount", json!(-1), "replicaCount"),
@@ -121,7 +122,7 @@ fn bad_values_are_refused_by_name() {
         ("rbac.extraRules", json!([{"apiGroups": [""], "resources": ["secrets"]}]), "covers Secrets"),
         ("rbac.extraRules", json!([{"apiGroups": ["*"], "resources": ["*"]}]), "covers Secrets"),
     ] {
-        let output = helm(&scene, "template", &json!({key: value})).output().unwrap();
+        let output = helm(&env, "template", &json!({key: value})).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success() && message.contains(named), "{key}={value}: {message}");
     }
@@ -129,13 +130,13 @@ fn bad_values_are_refused_by_name() {
 
 #[test]
 fn every_option_installs() {
-    let scene = Scene::unserved();
+    let env = TestEnv::unserved();
     let monitor = Kind::namespaced("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors");
     let rules = Kind::namespaced("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules");
-    scene.cluster.install_crd(definition(monitor));
-    scene.cluster.install_crd(definition(rules));
+    env.cluster.install_crd(definition(monitor));
+    env.cluster.install_crd(definition(rules));
     let deployment = install_beside(
-        &scene,
+        &env,
         json!({
             "podDisruptionBudget": {"enabled": true, "maxUnavailable": "50%"},
             "networkPolicy.enabled": true,
@@ -146,7 +147,7 @@ fn every_option_installs() {
             "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}],
         }),
     );
-    let get = |kind, name| scene.object(kind, name).get();
+    let get = |kind, name| env.object(kind, name).get();
     let (pods, pod) = (&deployment["spec"]["selector"], &deployment["spec"]["template"]["spec"]);
 
     assert_eq!(pod["priorityClassName"], "system-cluster-critical");
@@ -171,20 +172,20 @@ fn every_option_installs() {
 /// One test, since both halves need a cluster to themselves.
 #[test]
 fn a_watch_outlives_the_chart_and_is_served_by_the_plain_manifests_under_restricted_pod_security() {
-    let scene = Scene::within(Arc::new(Cluster::start()));
-    let cluster = &scene.cluster;
+    let env = TestEnv::within(Arc::new(Cluster::start()));
+    let cluster = &env.cluster;
     cluster.install_chart(&[]);
-    let mut watch = scene.store("web", once_stable(scene.deployment(1, json!({})).reference()));
+    let mut watch = env.store("web", once_stable(env.deployment(1, json!({})).reference()));
 
     succeed(cluster.tool("helm").args(["uninstall", RELEASE, "-n", RELEASE, "--cascade=foreground"]));
     let deployment = cluster.object(DEPLOYMENT, RELEASE, RELEASE);
     deployment.until("be gone", Value::is_null);
-    let crd = succeed(&mut scene.kubectl(&["get", "crd", "rolloutwatches.rolloutwatch.io", "-o", "json"]));
+    let crd = succeed(&mut env.kubectl(&["get", "crd", "rolloutwatches.rolloutwatch.io", "-o", "json"]));
     assert!(!crd.contains("\"deletionTimestamp\""));
-    scene.object(ROLLOUT_WATCH, "web").get();
+    env.object(ROLLOUT_WATCH, "web").get();
 
     succeed(cluster.tool("kubectl").args(["apply", "-k", "deploy"]));
-    let deployment = deployment.until("have its pods admitted", |it| it["status"]["replicas"] == 2);
+    let deployment = deployment.until("have its pods admitted", |deployment| deployment["status"]["replicas"] == 2);
     let lax = cluster.tool("kubectl").args(["run", "lax", "--image=lax", "-n", RELEASE]).output().unwrap();
     assert!(String::from_utf8_lossy(&lax.stderr).contains(r#"violates PodSecurity "restricted"#), "{lax:?}");
     let _controller = cluster.start_controller_of(&deployment);

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn editing_the_timeouts_or_the_ttl_keeps_the_run() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.store("cache", json!({"target": widget.reference()}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.store("cache", json!({"target": widget.reference()}));
     watch.until_armed();
     widget.edit_to_generation(2);
     watch.until_started();
@@ -26,9 +26,9 @@ fn editing_the_timeouts_or_the_ttl_keeps_the_run() {
 
 #[test]
 fn a_shortened_timeout_applies_and_a_longer_one_does_not_reopen_the_verdict() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.store("cache", json!({"target": widget.reference()}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.store("cache", json!({"target": widget.reference()}));
     watch.until_armed();
     widget.edit_to_generation(2);
     watch.until_started();
@@ -44,14 +44,14 @@ fn a_shortened_timeout_applies_and_a_longer_one_does_not_reopen_the_verdict() {
 
 #[test]
 fn any_other_edit_begins_a_new_run_with_a_new_baseline() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.store("cache", json!({"target": widget.reference()}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.store("cache", json!({"target": widget.reference()}));
     watch.until_armed();
     widget.edit_to_generation(2);
     watch.until_started();
 
-    watch = scene.edit("cache", json!({"stableFor": "1s"}));
+    watch = env.edit("cache", json!({"stableFor": "1s"}));
 
     assert!(!watch.waits_as("WaitingForStable").is("Started"));
     widget.report_ready("True", 2);
@@ -60,27 +60,27 @@ fn any_other_edit_begins_a_new_run_with_a_new_baseline() {
 
 #[test]
 fn a_finished_watch_keeps_its_verdict_when_the_target_breaks() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     let spec = json!({"target": widget.reference(), "baseline": "None"});
-    let mut finished = scene.store("finished", spec.clone());
+    let mut finished = env.store("finished", spec.clone());
     let verdict = finished.ends("RolledOut");
 
     widget.report_ready("False", 1);
     finished.object.patch(json!({"metadata": {"labels": {"kept": "yes"}}}));
-    scene.store("later", spec).waits_as("Progressing");
+    env.store("later", spec).waits_as("Progressing");
 
     assert_eq!(finished.object.get()["status"], verdict.0);
 }
 
 #[test]
 fn the_ttl_deletes_a_watch_that_long_after_it_finishes() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     let spec = json!({"target": widget.reference(), "ttlSecondsAfterFinished": 3});
-    let mut unfinished = scene.store("unfinished", crate::support::merged(spec.clone(), json!({"stableFor": "1h"})));
-    let mut kept = scene.store("kept", json!({"target": widget.reference()}));
-    let mut watch = scene.store("expiring", spec);
+    let mut unfinished = env.store("unfinished", crate::support::merged(spec.clone(), json!({"stableFor": "1h"})));
+    let mut kept = env.store("kept", json!({"target": widget.reference()}));
+    let mut watch = env.store("expiring", spec);
     for watch in [&mut unfinished, &mut kept, &mut watch] {
         watch.until_armed();
     }
@@ -101,10 +101,10 @@ fn the_ttl_deletes_a_watch_that_long_after_it_finishes() {
 
 #[test]
 fn an_edit_that_is_undone_at_once_does_not_bring_back_the_old_verdict() {
-    let scene = Scene::unserved();
-    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
-    let widget = scene.widget("cache");
-    let mut stored = scene.store("cache", json!({"target": widget.reference(), "runID": "1"}));
+    let env = TestEnv::unserved();
+    let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
+    let widget = env.widget("cache");
+    let mut stored = env.store("cache", json!({"target": widget.reference(), "runID": "1"}));
     stored.until_armed();
     widget.edit_to_generation(2);
     widget.report_ready("True", 2);
@@ -112,7 +112,7 @@ fn an_edit_that_is_undone_at_once_does_not_bring_back_the_old_verdict() {
 
     controller.process.signal(rustix::process::Signal::STOP);
     stored.object.patch(json!({"spec": {"runID": "2"}}));
-    stored = scene.edit("cache", json!({"runID": "1"}));
+    stored = env.edit("cache", json!({"runID": "1"}));
     controller.process.signal(rustix::process::Signal::CONT);
 
     stored.waits_as("Armed");

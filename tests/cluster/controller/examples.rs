@@ -1,4 +1,4 @@
-//! Applies each recipe in `examples/` with real kubectl, and plays the change that it describes.
+//! Applies each recipe in `examples/` with real kubectl, and makes the change that it describes.
 
 use std::collections::BTreeSet;
 
@@ -6,24 +6,24 @@ use serde_json::json;
 
 use crate::support::cluster::succeed;
 use crate::support::objects::{DAEMON_SET, DEPLOYMENT, Object, ROLLOUT_WATCH};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{condition, in_repository};
 
-/// Makes a test of each play, and one that no file lacks a play.
+/// Generates a test for each recipe, and one which checks that every file has such a test.
 macro_rules! recipes {
-    ($($name:literal => $play:ident,)*) => {
+    ($($name:literal => $test:ident,)*) => {
         mod recipe {
             $(#[test]
-            fn $play() {
-                super::$play(&super::Recipe { scene: super::Scene::shared(), name: $name });
+            fn $test() {
+                super::$test(&super::Recipe { env: super::TestEnv::shared(), name: $name });
             })*
         }
 
         #[test]
-        fn every_file_is_played() {
+        fn every_file_is_tested() {
             let files = std::fs::read_dir(in_repository("examples")).unwrap();
             let files: BTreeSet<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
-            // The chart in `gating` is played by the tests in `helm.rs`.
+            // The chart in `gating` is covered by the tests in `helm.rs`.
             assert_eq!(files, BTreeSet::from(["gating".to_owned(), $(format!("{}.yaml", $name)),*]));
         }
     };
@@ -40,19 +40,19 @@ recipes! {
 }
 
 struct Recipe {
-    scene: Scene,
+    env: TestEnv,
     /// Of both the file and the watch in it.
     name: &'static str,
 }
 
 impl Recipe {
     fn apply(&self) -> &Self {
-        succeed(&mut self.scene.kubectl(&["apply", "-f", &format!("examples/{}.yaml", self.name)]));
+        succeed(&mut self.env.kubectl(&["apply", "-f", &format!("examples/{}.yaml", self.name)]));
         self
     }
 
     fn watch(&self) -> Object {
-        self.scene.object(ROLLOUT_WATCH, self.name)
+        self.env.object(ROLLOUT_WATCH, self.name)
     }
 
     /// Fails on any other verdict, InvalidSpec among them.
@@ -67,7 +67,7 @@ impl Recipe {
 }
 
 fn canary(recipe: &Recipe) {
-    let db = recipe.scene.stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}}));
+    let db = recipe.env.stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}}));
     recipe.apply().reaches("Armed");
     db.set_image("db:2");
     recipe.reaches("Settling");
@@ -75,7 +75,7 @@ fn canary(recipe: &Recipe) {
 }
 
 fn custom_resource(recipe: &Recipe) {
-    let proxy = recipe.scene.proxy();
+    let proxy = recipe.env.proxy();
     recipe.apply().reaches("Armed");
     proxy.add_backend();
     recipe.reaches("Progressing");
@@ -84,11 +84,11 @@ fn custom_resource(recipe: &Recipe) {
 }
 
 fn daemon_set_with_dead_nodes(recipe: &Recipe) {
-    let scene = &recipe.scene;
-    let labels = json!({"agents": scene.namespace});
+    let env = &recipe.env;
+    let labels = json!({"agents": env.namespace});
     let [dead, ..] =
-        ["a", "b", "c"].map(|name| scene.cluster.add_node(&format!("{name}.{}", scene.namespace), labels.clone()));
-    let agent = scene.object(DAEMON_SET, "agent");
+        ["a", "b", "c"].map(|name| env.cluster.add_node(&format!("{name}.{}", env.namespace), labels.clone()));
+    let agent = env.object(DAEMON_SET, "agent");
     let strategy = json!({"rollingUpdate": {"maxUnavailable": 2}});
     agent.create_workload(
         "agent:1",
@@ -106,7 +106,7 @@ fn daemon_set_with_dead_nodes(recipe: &Recipe) {
 }
 
 fn fix_to_a_broken_workload(recipe: &Recipe) {
-    let web = recipe.scene.object(DEPLOYMENT, "web");
+    let web = recipe.env.object(DEPLOYMENT, "web");
     web.create_workload("web:1.exits-1", json!({}));
     web.until("have its pod", |web| web["status"]["replicas"] == 1);
     recipe.apply().reaches("Armed");
@@ -116,14 +116,14 @@ fn fix_to_a_broken_workload(recipe: &Recipe) {
 
 /// Stops short of a verdict: the recipe selects the operators of other tests too.
 fn openshift_config_change(recipe: &Recipe) {
-    let apiserver = recipe.scene.operator_named("kube-apiserver");
+    let apiserver = recipe.env.operator_named("kube-apiserver");
     recipe.apply().reaches("Armed");
     apiserver.set("Progressing", "True");
     recipe.reaches("Progressing");
 }
 
 fn scale_up(recipe: &Recipe) {
-    let web = recipe.scene.object(DEPLOYMENT, "web");
+    let web = recipe.env.object(DEPLOYMENT, "web");
     web.create_workload("web:1", json!({"replicas": 1})).until_updated(1);
     recipe.apply().reaches("Armed");
     web.patch(json!({"spec": {"replicas": 5}}));
@@ -132,7 +132,7 @@ fn scale_up(recipe: &Recipe) {
 }
 
 fn worker_recovery(recipe: &Recipe) {
-    let machine_api = Scene { cluster: recipe.scene.cluster.clone(), namespace: "openshift-machine-api".into() };
+    let machine_api = TestEnv { cluster: recipe.env.cluster.clone(), namespace: "openshift-machine-api".into() };
     machine_api.cluster.create_namespace(&machine_api.namespace);
     let set = machine_api.machine_set("east", &["old-a"]);
     let as_worker = json!({"metadata": {"labels": {"node-role.kubernetes.io/worker": ""}}});

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use crate::support::cluster::succeed;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{condition, items};
 
 /// Whether `kubectl wait` succeeds.
-fn wait(scene: &Scene, condition: &str, timeout: &str) -> bool {
+fn wait(env: &TestEnv, condition: &str, timeout: &str) -> bool {
     let (condition, timeout) = (format!("--for=condition={condition}"), format!("--timeout={timeout}"));
-    let output = scene.kubectl(&["wait", "rw/db", &condition, &timeout]).output().unwrap();
+    let output = env.kubectl(&["wait", "rw/db", &condition, &timeout]).output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() || complaint.contains("condition"), "kubectl wait broke: {complaint}");
     output.status.success()
@@ -17,33 +17,33 @@ fn wait(scene: &Scene, condition: &str, timeout: &str) -> bool {
 
 #[test]
 fn kubectl_wait_follows_a_good_run_and_then_a_bad_one() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(2, json!({}));
-    scene.store("db", json!({"target": db.reference(), "runID": "1", "failureGracePeriod": "1s"}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(2, json!({}));
+    env.store("db", json!({"target": db.reference(), "runID": "1", "failureGracePeriod": "1s"}));
 
-    assert!(wait(&scene, "StableBeforeStarting", "2m"));
-    assert!(!wait(&scene, "Error=False", "0"), "an unfinished run passed");
-    succeed(&mut scene.kubectl(&["set", "image", "sts/db", "app=db:2"]));
-    assert!(wait(&scene, "Started", "2m") && wait(&scene, "Done", "2m"));
-    assert!(wait(&scene, "Error=False", "0"));
+    assert!(wait(&env, "StableBeforeStarting", "2m"));
+    assert!(!wait(&env, "Error=False", "0"), "an unfinished run passed");
+    succeed(&mut env.kubectl(&["set", "image", "sts/db", "app=db:2"]));
+    assert!(wait(&env, "Started", "2m") && wait(&env, "Done", "2m"));
+    assert!(wait(&env, "Error=False", "0"));
 
-    let mut watch = scene.edit("db", json!({"runID": "2"}));
-    assert!(wait(&scene, "StableBeforeStarting", "2m"));
-    assert!(!wait(&scene, "Done", "0"), "the old verdict passed");
-    succeed(&mut scene.kubectl(&["set", "image", "sts/db", "app=db:3.unpullable"]));
-    assert!(wait(&scene, "Done", "2m"));
-    assert!(!wait(&scene, "Error=False", "0"));
+    let mut watch = env.edit("db", json!({"runID": "2"}));
+    assert!(wait(&env, "StableBeforeStarting", "2m"));
+    assert!(!wait(&env, "Done", "0"), "the old verdict passed");
+    succeed(&mut env.kubectl(&["set", "image", "sts/db", "app=db:3.unpullable"]));
+    assert!(wait(&env, "Done", "2m"));
+    assert!(!wait(&env, "Error=False", "0"));
     watch.ends("PodFailed");
 }
 
 #[test]
 fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
-    let scene = Scene::private(&[]);
-    let widget = scene.widget("cache");
-    let mut watch = scene.store("db", json!({"target": widget.reference(), "baseline": "None", "runID": "1"}));
+    let env = TestEnv::private(&[]);
+    let widget = env.widget("cache");
+    let mut watch = env.store("db", json!({"target": widget.reference(), "baseline": "None", "runID": "1"}));
     let nothing_passes = || {
         for condition in ["StableBeforeStarting", "Started", "Done", "Error=False", "Ready"] {
-            assert!(!wait(&scene, condition, "0"), "{condition} passed");
+            assert!(!wait(&env, condition, "0"), "{condition} passed");
         }
     };
 
@@ -51,29 +51,29 @@ fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
     assert_eq!(status["observedGeneration"], -1);
     assert_eq!(condition(&status, "Done")["status"], "False");
     assert_eq!(condition(&status, "Done")["reason"], "WaitingForController");
-    assert!(succeed(&mut scene.kubectl(&["get", "rw"])).contains("WaitingForController"));
+    assert!(succeed(&mut env.kubectl(&["get", "rw"])).contains("WaitingForController"));
     nothing_passes();
 
-    let controller = scene.cluster.start_controller(&[]);
+    let controller = env.cluster.start_controller(&[]);
     watch.ends("RolledOut");
-    assert!(wait(&scene, "Error=False", "0"));
+    assert!(wait(&env, "Error=False", "0"));
     drop(controller);
 
     widget.report_ready("False", 1);
-    watch = scene.edit("db", json!({"runID": "2"}));
+    watch = env.edit("db", json!({"runID": "2"}));
     nothing_passes();
-    let _controller = scene.cluster.start_controller(&[]);
+    let _controller = env.cluster.start_controller(&[]);
     watch.waits_as("Progressing");
     assert!(!watch.history.iter().any(|report| report.is("Done")));
 }
 
 #[test]
 fn kubectl_get_shows_the_target_reason_progress_age_and_message() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(3, json!({}));
-    let verdict = scene.store("release", json!({"target": db.reference(), "baseline": "None"})).ends("RolledOut");
+    let env = TestEnv::shared();
+    let db = env.stateful_set(3, json!({}));
+    let verdict = env.store("release", json!({"target": db.reference(), "baseline": "None"})).ends("RolledOut");
 
-    let table = succeed(&mut scene.kubectl(&["get", "rw"]));
+    let table = succeed(&mut env.kubectl(&["get", "rw"]));
 
     let (header, row) = table.trim_end().split_once('\n').unwrap();
     assert!(header.contains("AGE"), "{table}");
@@ -85,10 +85,10 @@ fn kubectl_get_shows_the_target_reason_progress_age_and_message() {
 
 #[test]
 fn a_stored_watch_shows_its_defaults_and_holds_no_finalizer_or_contents_of_the_target() {
-    let scene = Scene::shared();
-    let env = json!([{"name": "app", "image": "db:1", "env": [{"name": "PASSWORD", "value": "swordfish"}]}]);
-    let db = scene.stateful_set(1, json!({"template": {"spec": {"containers": env}}}));
-    let mut watch = scene.store("db", json!({"target": db.reference()}));
+    let env = TestEnv::shared();
+    let containers = json!([{"name": "app", "image": "db:1", "env": [{"name": "PASSWORD", "value": "swordfish"}]}]);
+    let db = env.stateful_set(1, json!({"template": {"spec": {"containers": containers}}}));
+    let mut watch = env.store("db", json!({"target": db.reference()}));
     watch.until_armed();
 
     let stored = watch.object.get();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{run_with_input, succeed};
 use crate::support::sandbox::poll;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{in_repository, items};
 
 const ALERTS: &str = "charts/rolloutwatch/files/alerts.yaml";
@@ -14,15 +14,15 @@ const DASHBOARD: &str = "charts/rolloutwatch/files/dashboard.json";
 
 #[test]
 fn a_run_shows_in_metrics_events_and_json_logs() {
-    let scene = Scene::unserved();
-    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace, "--log-format", "json"]);
-    let (db, widget) = (scene.stateful_set(1, json!({})), scene.widget("cache"));
-    let mut stored = scene.store("db", json!({"target": db.reference(), "stableFor": "0s"}));
+    let env = TestEnv::unserved();
+    let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace, "--log-format", "json"]);
+    let (db, widget) = (env.stateful_set(1, json!({})), env.widget("cache"));
+    let mut stored = env.store("db", json!({"target": db.reference(), "stableFor": "0s"}));
     stored.until_armed();
     controller.until_metric(r#"rolloutwatch_streams{state="live"} 4"#);
     db.set_image("db:2");
     stored.ends("RolledOut");
-    scene.watch(json!({"target": widget.reference(), "startTimeout": "1s"})).ends("NeverStarted");
+    env.watch(json!({"target": widget.reference(), "startTimeout": "1s"})).ends("NeverStarted");
 
     for line in [
         r#"rolloutwatch_outcomes_total{kind="StatefulSet",outcome="success",reason="RolledOut"} 1"#,
@@ -38,7 +38,7 @@ fn a_run_shows_in_metrics_events_and_json_logs() {
 
     let about_db = "--field-selector=involvedObject.kind=RolloutWatch,involvedObject.name=db";
     let reasons = poll(|| {
-        let reasons = succeed(&mut scene.kubectl(&["get", "events", about_db, "-o", "jsonpath={.items[*].reason}"]));
+        let reasons = succeed(&mut env.kubectl(&["get", "events", about_db, "-o", "jsonpath={.items[*].reason}"]));
         let mut reasons: Vec<String> = reasons.split_whitespace().map(Into::into).collect();
         reasons.sort();
         (reasons.len() >= 3).then_some(reasons)
@@ -58,9 +58,9 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
         promtool
     };
     assert!(promtool(&["--version"]).output().is_ok(), "put promtool on PATH: it comes with Prometheus");
-    let scene = Scene::unserved();
-    let controller = scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace]);
-    scene.watch(json!({"target": scene.widget("cache").reference(), "baseline": "None"})).ends("RolledOut");
+    let env = TestEnv::unserved();
+    let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
+    env.watch(json!({"target": env.widget("cache").reference(), "baseline": "None"})).ends("RolledOut");
     controller.until_metric(r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
     let metrics = controller.get("/metrics").unwrap();
 
@@ -77,7 +77,7 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
         .enumerate()
         .map(|(index, query)| json!({"record": format!("panel{index}"), "expr": query}))
         .collect();
-    let as_rules = scene.cluster.sandbox.path("panels.json");
+    let as_rules = env.cluster.sandbox.path("panels.json");
     std::fs::write(&as_rules, json!({"groups": [{"name": "panels", "rules": rules}]}).to_string()).unwrap();
     succeed(promtool(&["check", "rules"]).arg(as_rules));
 

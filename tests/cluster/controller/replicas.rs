@@ -6,12 +6,12 @@ use serde_json::json;
 use crate::support::cluster::succeed;
 use crate::support::controller::Controller;
 use crate::support::objects::ROLLOUT_WATCH;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
-fn grant_leases(scene: &Scene) {
+fn grant_leases(env: &TestEnv) {
     let role = ["create", "role", "leases", "--verb=create,get,list,watch,update", "--resource=leases"];
-    succeed(&mut scene.kubectl(&role));
-    succeed(&mut scene.kubectl(&[
+    succeed(&mut env.kubectl(&role));
+    succeed(&mut env.kubectl(&[
         "create",
         "rolebinding",
         "leases",
@@ -20,17 +20,17 @@ fn grant_leases(scene: &Scene) {
     ]));
 }
 
-fn replica(scene: &Scene) -> Controller {
-    let namespace = scene.namespace.as_str();
-    scene.cluster.start_controller(&["--leader-elect", "--lease-namespace", namespace, "--watch-namespaces", namespace])
+fn replica(env: &TestEnv) -> Controller {
+    let namespace = env.namespace.as_str();
+    env.cluster.start_controller(&["--leader-elect", "--lease-namespace", namespace, "--watch-namespaces", namespace])
 }
 
 /// A leader, and a standby that is ready.
-fn pair(scene: &Scene) -> (Controller, Controller) {
-    grant_leases(scene);
-    let leader = replica(scene);
+fn pair(env: &TestEnv) -> (Controller, Controller) {
+    grant_leases(env);
+    let leader = replica(env);
     leader.until_metric("rolloutwatch_leader 1");
-    let standby = replica(scene);
+    let standby = replica(env);
     standby.until_metric("rolloutwatch_leader 0");
     (leader, standby)
 }
@@ -38,12 +38,12 @@ fn pair(scene: &Scene) -> (Controller, Controller) {
 #[test]
 fn the_standby_finishes_the_run_of_a_leader_that_is_stopped_or_killed() {
     for signal in [Signal::TERM, Signal::KILL] {
-        let scene = Scene::unserved();
-        let (mut leader, standby) = pair(&scene);
-        let widget = scene.widget("cache");
-        let mut watch = scene.arm(json!({"target": widget.reference()}));
+        let env = TestEnv::unserved();
+        let (mut leader, standby) = pair(&env);
+        let widget = env.widget("cache");
+        let mut watch = env.arm(json!({"target": widget.reference()}));
         let holder =
-            || succeed(&mut scene.kubectl(&["get", "lease/rolloutwatch", "-o", "jsonpath={.spec.holderIdentity}"]));
+            || succeed(&mut env.kubectl(&["get", "lease/rolloutwatch", "-o", "jsonpath={.spec.holderIdentity}"]));
         let first_holder = holder();
 
         let exit = leader.process.stop(signal);
@@ -61,10 +61,10 @@ fn the_standby_finishes_the_run_of_a_leader_that_is_stopped_or_killed() {
 
 #[test]
 fn a_frozen_leader_wakes_up_as_a_standby() {
-    let scene = Scene::unserved();
-    let (leader, standby) = pair(&scene);
-    let widget = scene.widget("cache");
-    let mut stored = scene.store("cache", json!({"target": widget.reference()}));
+    let env = TestEnv::unserved();
+    let (leader, standby) = pair(&env);
+    let widget = env.widget("cache");
+    let mut stored = env.store("cache", json!({"target": widget.reference()}));
     stored.until_armed();
 
     leader.process.signal(Signal::STOP);
@@ -82,13 +82,13 @@ fn a_frozen_leader_wakes_up_as_a_standby() {
 
 #[test]
 fn a_leader_that_cannot_renew_stops_writing_until_it_can() {
-    let scene = Scene::unserved();
-    grant_leases(&scene);
-    let leader = replica(&scene);
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.reference()}));
+    let env = TestEnv::unserved();
+    grant_leases(&env);
+    let leader = replica(&env);
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.reference()}));
 
-    succeed(&mut scene.kubectl(&["delete", "role,rolebinding", "leases"]));
+    succeed(&mut env.kubectl(&["delete", "role,rolebinding", "leases"]));
     leader.until_metric("rolloutwatch_leader 0");
     widget.edit_to_generation(2);
     widget.report_ready("True", 2);
@@ -96,23 +96,23 @@ fn a_leader_that_cannot_renew_stops_writing_until_it_can() {
     assert_eq!(leader.get("/readyz"), None);
     assert_eq!(watch.latest().reason(), "Armed");
 
-    grant_leases(&scene);
+    grant_leases(&env);
     watch.ends("RolledOut");
 }
 
 #[test]
 fn a_shard_serves_only_its_own_watches() {
-    let (scene, elsewhere) = (Scene::unserved(), Scene::unserved());
+    let (env, elsewhere) = (TestEnv::unserved(), TestEnv::unserved());
     let controller =
-        scene.cluster.start_controller(&["--watch-namespaces", &scene.namespace, "--watch-selector", "shard=a"]);
-    let create = |scene: &Scene, name: &str, shard: &str| {
-        let spec = json!({"target": scene.widget(name).reference()});
-        let watch = scene.object(ROLLOUT_WATCH, name);
+        env.cluster.start_controller(&["--watch-namespaces", &env.namespace, "--watch-selector", "shard=a"]);
+    let create = |env: &TestEnv, name: &str, shard: &str| {
+        let spec = json!({"target": env.widget(name).reference()});
+        let watch = env.object(ROLLOUT_WATCH, name);
         watch.create(json!({"metadata": {"labels": {"shard": shard}}, "spec": spec}));
         watch
     };
-    let others = [create(&scene, "other-label", "b"), create(&elsewhere, "other-namespace", "a")];
-    let own = create(&scene, "own", "a");
+    let others = [create(&env, "other-label", "b"), create(&elsewhere, "other-namespace", "a")];
+    let own = create(&env, "own", "a");
 
     own.until("be armed", |watch| watch["status"]["reason"] == "Armed");
     controller.until_metric(r#"rolloutwatch_watches{reason="Armed"} 1"#);

@@ -7,17 +7,17 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::now;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 const ARGUMENTS: &[&str] = &["--cross-namespace"];
 
 #[test]
 fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
-    let scene = Scene::private(&[]);
-    let mut controller = scene.cluster.start_controller(ARGUMENTS);
-    let (db, dns, idle) = (scene.stateful_set(2, json!({})), scene.operator("dns"), scene.operator("idle"));
-    let machines = scene.machine_set("east", &["old-a"]);
-    let arm = |target| scene.arm(json!({"target": target, "stableFor": "0s"}));
+    let env = TestEnv::private(&[]);
+    let mut controller = env.cluster.start_controller(ARGUMENTS);
+    let (db, dns, idle) = (env.stateful_set(2, json!({})), env.operator("dns"), env.operator("idle"));
+    let machines = env.machine_set("east", &["old-a"]);
+    let arm = |target| env.arm(json!({"target": target, "stableFor": "0s"}));
     let mut changed = [db.reference(), dns.reference(), machines.object.reference()].map(arm);
     let mut unchanged = arm(idle.reference());
 
@@ -32,7 +32,7 @@ fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
     sleep(Duration::from_secs(1));
     dns.set("Progressing", "True");
     dns.set("Progressing", "False");
-    let _controller = scene.cluster.start_controller(ARGUMENTS);
+    let _controller = env.cluster.start_controller(ARGUMENTS);
 
     for watch in &mut changed {
         assert!(watch.ends("RolledOut").is("Started"));
@@ -44,48 +44,48 @@ fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
 
 #[test]
 fn a_run_in_flight_keeps_its_start_and_its_evidence() {
-    let scene = Scene::private(&[]);
-    let mut controller = scene.cluster.start_controller(ARGUMENTS);
+    let env = TestEnv::private(&[]);
+    let mut controller = env.cluster.start_controller(ARGUMENTS);
     assert!(controller.get("/healthz").is_some());
-    let db = scene.stateful_set(2, json!({}));
-    let mut rolling = scene.arm(json!({"target": db.reference()}));
+    let db = env.stateful_set(2, json!({}));
+    let mut rolling = env.arm(json!({"target": db.reference()}));
     db.set_image("db:2.held");
     let started = rolling.waits_naming(&["db-1"]).condition("Started")["lastTransitionTime"].clone();
 
     // With no generations or transition times, having been seen unready is the only evidence.
-    let widget = scene.widget("cache");
+    let widget = env.widget("cache");
     let set_ready = |status| {
         widget.patch_status(
             json!({"conditions": [{"type": "Ready", "status": status, "message": format!("now-{status}")}]}),
         )
     };
     set_ready("True");
-    let mut witnessed = scene.arm(json!({"target": widget.by_ready_condition()}));
+    let mut witnessed = env.arm(json!({"target": widget.by_ready_condition()}));
     widget.edit_to_generation(2);
     set_ready("False");
     witnessed.waits_naming(&["now-False"]);
 
     assert!(controller.process.stop(Signal::TERM).success(), "SIGTERM is no clean exit");
     set_ready("True");
-    scene.pod("db-1").release("db:2.held");
-    let _controller = scene.cluster.start_controller(ARGUMENTS);
+    env.pod("db-1").release("db:2.held");
+    let _controller = env.cluster.start_controller(ARGUMENTS);
 
     witnessed.ends("RolledOut");
     rolling.waits_naming(&["db-0"]);
-    scene.pod("db-0").release("db:2.held");
+    env.pod("db-0").release("db:2.held");
     assert_eq!(rolling.ends("RolledOut").condition("Started")["lastTransitionTime"], started);
 }
 
 #[test]
 fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     const TIMEOUT: Duration = Duration::from_secs(15);
-    let scene = Scene::private(&[]);
-    let mut controller = scene.cluster.start_controller(ARGUMENTS);
-    let [finished, stuck, settling] = ["finished", "stuck", "settling"].map(|name| scene.widget(name));
+    let env = TestEnv::private(&[]);
+    let mut controller = env.cluster.start_controller(ARGUMENTS);
+    let [finished, stuck, settling] = ["finished", "stuck", "settling"].map(|name| env.widget(name));
     let timeout = format!("{}s", TIMEOUT.as_secs());
     let [mut of_finished, mut of_stuck] =
-        [&finished, &stuck].map(|widget| scene.arm(json!({"target": widget.reference(), "timeout": timeout})));
-    let mut of_settling = scene.watch(json!({"target": settling.reference(), "baseline": "None", "stableFor": "10s"}));
+        [&finished, &stuck].map(|widget| env.arm(json!({"target": widget.reference(), "timeout": timeout})));
+    let mut of_settling = env.watch(json!({"target": settling.reference(), "baseline": "None", "stableFor": "10s"}));
     of_settling.waits_as("Settling");
     let deadline = of_stuck.latest().0["deadline"].clone();
 
@@ -95,12 +95,12 @@ fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     stuck.edit_to_generation(2);
     sleep(TIMEOUT);
     let back = now().into();
-    let _controller = scene.cluster.start_controller(ARGUMENTS);
+    let _controller = env.cluster.start_controller(ARGUMENTS);
 
     of_finished.ends("RolledOut");
     let verdict = of_stuck.ends("TimedOut");
     assert!(verdict.is("Started"));
     assert!(deadline.is_string());
     assert_eq!(verdict.0["deadline"], deadline, "the deadline was forgotten");
-    assert!(of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10, "time spent blind counted as stable");
+    assert!(of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10, "the outage counted as stable");
 }

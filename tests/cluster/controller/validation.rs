@@ -4,22 +4,22 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::run_with_input;
 use crate::support::merged;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 /// Applies a valid spec with `edit` merged over it. Returns the complaint, if there is one.
-fn apply(scene: &Scene, edit: &Value) -> Option<String> {
+fn apply(env: &TestEnv, edit: &Value) -> Option<String> {
     let valid = json!({"target": {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db"}});
     let manifest = json!({
         "apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "metadata": {"name": "db"},
         "spec": merged(valid, edit.clone()),
     });
-    let output = run_with_input(&mut scene.kubectl(&["apply", "--dry-run=server", "-f", "-"]), &manifest.to_string());
+    let output = run_with_input(&mut env.kubectl(&["apply", "--dry-run=server", "-f", "-"]), &manifest.to_string());
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
 fn assert_refused(cases: &[(&str, Value)]) {
-    let scene = Scene::shared();
-    let fault = |(field, edit): &(&str, Value)| match apply(&scene, edit) {
+    let env = TestEnv::shared();
+    let fault = |(field, edit): &(&str, Value)| match apply(&env, edit) {
         Some(complaint) if complaint.contains(field) => None,
         Some(complaint) => Some(format!("{edit} was refused without naming {field}: {complaint}")),
         None => Some(format!("{edit} was accepted")),
@@ -75,7 +75,7 @@ fn senseless_settings_are_refused_naming_the_field() {
 
 #[test]
 fn sensible_specs_are_accepted() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "name": "system:reader"});
     for edit in [
         json!({}),
@@ -85,6 +85,6 @@ fn sensible_specs_are_accepted() {
         json!({"target": {"name": null, "selector": {}, "minCount": 2}}),
         json!({"target": role}),
     ] {
-        assert_eq!(apply(&scene, &edit), None, "{edit} was refused");
+        assert_eq!(apply(&env, &edit), None, "{edit} was refused");
     }
 }

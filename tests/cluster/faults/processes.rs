@@ -3,50 +3,50 @@
 use rustix::process::Signal;
 
 use crate::support::controller::Controller;
-use crate::support::faults::rig::Rig;
-use crate::support::faults::troupe::Troupe;
-use crate::support::faults::wire::Mode;
-use crate::support::scene::Scene;
+use crate::support::faults::fixture::Fixture;
+use crate::support::faults::matrix::RunMatrix;
+use crate::support::faults::proxy::Mode;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn the_controller_is_killed() {
-    let scene = Scene::unserved();
-    let rig = Rig::new(&scene);
-    let mut controller = rig.start_controller(&[]);
-    let mut troupe = Troupe::gather(&rig);
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let mut controller = fixture.start_controller(&[]);
+    let mut matrix = RunMatrix::full(&fixture);
 
     controller.process.stop(Signal::KILL);
-    troupe.play_on();
-    let _controller = rig.start_controller(&[]);
+    matrix.advance();
+    let _controller = fixture.start_controller(&[]);
 
-    troupe.conclude_after_blindness();
+    matrix.verify_after_outage();
 }
 
-/// The leader gets its wire back, if it is alive, while the standby is finishing the runs.
-fn depose(strike: impl FnOnce(&Rig<'_>, &mut Controller), heal: impl FnOnce(&Rig<'_>, &Controller)) {
-    let scene = Scene::unserved();
-    let [rig, spare] = [(); 2].map(|()| Rig::new(&scene));
-    let mut leader = rig.start_controller(&["--leader-elect"]);
+/// The old leader, if it is still alive, comes back while the standby is finishing the runs.
+fn fail_over(inject: impl FnOnce(&Fixture<'_>, &mut Controller), recover: impl FnOnce(&Fixture<'_>, &Controller)) {
+    let env = TestEnv::unserved();
+    let [fixture, spare] = [(); 2].map(|()| Fixture::new(&env));
+    let mut leader = fixture.start_controller(&["--leader-elect"]);
     leader.until_metric("rolloutwatch_leader 1");
     let standby = spare.start_controller(&["--leader-elect"]);
-    let mut troupe = Troupe::gather(&rig);
+    let mut matrix = RunMatrix::full(&fixture);
 
-    strike(&rig, &mut leader);
-    troupe.play_on();
+    inject(&fixture, &mut leader);
+    matrix.advance();
     standby.until_metric("rolloutwatch_leader 1");
-    heal(&rig, &leader);
+    recover(&fixture, &leader);
 
-    troupe.conclude();
+    matrix.verify();
 }
 
 #[test]
 fn the_leader_is_killed() {
-    depose(|_, leader| _ = leader.process.stop(Signal::KILL), |_, _| {});
+    fail_over(|_, leader| _ = leader.process.stop(Signal::KILL), |_, _| {});
 }
 
 #[test]
 fn the_leader_is_frozen_and_thawed() {
-    depose(
+    fail_over(
         |_, leader| leader.process.signal(Signal::STOP),
         |_, leader| {
             leader.process.signal(Signal::CONT);
@@ -57,11 +57,11 @@ fn the_leader_is_frozen_and_thawed() {
 
 #[test]
 fn the_leader_is_cut_off_and_its_requests_arrive_late() {
-    depose(
-        |rig, _| rig.wire.set(Mode::Stalled),
-        |rig, leader| {
+    fail_over(
+        |fixture, _| fixture.proxy.set(Mode::Stalled),
+        |fixture, leader| {
             leader.until_metric("rolloutwatch_leader 0");
-            rig.wire.set(Mode::Clear);
+            fixture.proxy.set(Mode::Clear);
         },
     );
 }

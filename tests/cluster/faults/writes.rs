@@ -2,74 +2,74 @@
 
 use serde_json::{Value, json};
 
-use crate::support::faults::part::{Part, Stage};
-use crate::support::faults::rig::Rig;
-use crate::support::faults::troupe::{Troupe, with_troupe};
-use crate::support::faults::wire::Mode;
+use crate::support::faults::case::{RunCase, Stage};
+use crate::support::faults::fixture::Fixture;
+use crate::support::faults::matrix::{RunMatrix, with_matrix};
+use crate::support::faults::proxy::Mode;
 use crate::support::objects::ROLLOUT_WATCH;
-use crate::support::scene::Scene;
 use crate::support::stored::StoredWatch;
+use crate::support::test_env::TestEnv;
 
-fn patch_all(scene: &Scene, troupe: &Troupe<'_>, patch: &Value) {
-    troupe.parts.iter().for_each(|part| drop(scene.object(ROLLOUT_WATCH, &part.name).patch(patch.clone())));
+fn patch_all(env: &TestEnv, matrix: &RunMatrix<'_>, patch: &Value) {
+    matrix.cases.iter().for_each(|case| drop(env.object(ROLLOUT_WATCH, &case.name).patch(patch.clone())));
 }
 
 #[test]
 fn every_write_lands_but_its_reply_is_lost() {
-    let scene = Scene::unserved();
-    let rig = Rig::new(&scene);
-    let _controller = rig.start_controller(&[]);
-    rig.wire.set(Mode::LosingReplies);
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_controller(&[]);
+    fixture.proxy.set(Mode::LosingReplies);
 
-    let mut troupe = Troupe::gather(&rig);
-    troupe.play_on();
+    let mut matrix = RunMatrix::full(&fixture);
+    matrix.advance();
 
-    troupe.conclude();
-    rig.wire.until_answered(0);
+    matrix.verify();
+    fixture.proxy.until_answered(0);
 }
 
 #[test]
 fn writes_conflict_with_edits_of_the_timeout_that_are_not_seen_yet() {
-    with_troupe(&Scene::unserved(), |rig, mut troupe| {
-        rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
-        patch_all(rig.scene, &troupe, &json!({"spec": {"timeout": "1h"}}));
-        troupe.play_on();
-        rig.wire.until_answered(409);
-        rig.wire.set(Mode::Clear);
+    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+        fixture.proxy.set(Mode::Lagging(&["/rolloutwatches"]));
+        patch_all(fixture.env, &matrix, &json!({"spec": {"timeout": "1h"}}));
+        matrix.advance();
+        fixture.proxy.until_answered(409);
+        fixture.proxy.set(Mode::Clear);
 
-        troupe.conclude();
+        matrix.verify();
     });
 }
 
 /// The controller hears of the replacement late, so it goes on trying to write the old run's statuses.
-fn begin_anew(replace: impl Fn(&Scene, &Part<'_>) -> StoredWatch) {
-    with_troupe(&Scene::unserved(), |rig, mut troupe| {
-        rig.wire.set(Mode::Lagging(&["/rolloutwatches"]));
-        let anew: Vec<_> = troupe.parts.iter().map(|part| replace(rig.scene, part)).collect();
-        troupe.play_on();
-        rig.wire.until_answered(409);
-        rig.wire.set(Mode::Clear);
+fn replace_runs(replace: impl Fn(&TestEnv, &RunCase<'_>) -> StoredWatch) {
+    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+        fixture.proxy.set(Mode::Lagging(&["/rolloutwatches"]));
+        let replacements: Vec<_> = matrix.cases.iter().map(|case| replace(fixture.env, case)).collect();
+        matrix.advance();
+        fixture.proxy.until_answered(409);
+        fixture.proxy.set(Mode::Clear);
 
-        for (part, watch) in troupe.parts.iter_mut().zip(anew) {
-            if part.stage == Stage::Doomed {
-                part.target.settle();
+        for (case, watch) in matrix.cases.iter_mut().zip(replacements) {
+            if case.stage == Stage::Failing {
+                case.target.settle();
             }
             // The old run's rollout is over, and must be no start of the new one.
-            (part.stage, part.watch) = (Stage::Idle, watch.into_watch());
+            (case.stage, case.watch) = (Stage::Idle, watch.into_watch());
         }
-        troupe.conclude();
+        matrix.verify();
     });
 }
 
 #[test]
 fn an_edited_watch_takes_nothing_from_the_earlier_run() {
-    begin_anew(|scene, part| scene.edit(&part.name, json!({"runID": "2"})));
+    replace_runs(|env, case| env.edit(&case.name, json!({"runID": "2"})));
 }
 
 #[test]
 fn a_watch_that_is_deleted_and_created_again_takes_nothing_from_the_earlier_one() {
-    begin_anew(|scene, part| {
-        scene.object(ROLLOUT_WATCH, &part.name).delete();
-        scene.store(&part.name, part.spec.clone())
+    replace_runs(|env, case| {
+        env.object(ROLLOUT_WATCH, &case.name).delete();
+        env.store(&case.name, case.spec.clone())
     });
 }

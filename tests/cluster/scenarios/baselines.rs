@@ -3,38 +3,38 @@
 use serde_json::json;
 
 use crate::support::objects::{STATEFUL_SET, WIDGET};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn when_stable_lets_an_earlier_rollout_finish_and_follows_the_next() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
     db.set_image("db:2.held");
 
-    let mut watch = scene.watch(json!({"target": db.reference()}));
+    let mut watch = env.watch(json!({"target": db.reference()}));
     assert!(!watch.waits_as("WaitingForStable").is("StableBeforeStarting"));
-    scene.pod("db-0").release("db:2.held");
+    env.pod("db-0").release("db:2.held");
     let armed = watch.waits_as("Armed");
     assert_eq!(armed.condition("StableBeforeStarting")["reason"], "Stable");
     assert!(!armed.is("Started"));
 
     db.set_image("db:3");
     watch.ends("RolledOut");
-    assert_eq!(scene.pod("db-0").get()["spec"]["containers"][0]["image"], "db:3");
+    assert_eq!(env.pod("db-0").get()["spec"]["containers"][0]["image"], "db:3");
 }
 
 #[test]
 fn a_change_made_just_before_the_run_is_not_its_rollout() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     // Keeps a cache of Widgets alive, which may lag behind the edits.
-    let _earlier = scene.arm(json!({"target": scene.widget("other").reference()}));
+    let _earlier = env.arm(json!({"target": env.widget("other").reference()}));
 
     let mut watches = Vec::new();
     for index in 0..10 {
-        let widget = scene.widget(&format!("cache-{index}"));
+        let widget = env.widget(&format!("cache-{index}"));
         widget.edit_to_generation(2);
         widget.report_ready("True", 2);
-        watches.push(scene.watch(json!({"target": widget.reference(), "startTimeout": "1s"})));
+        watches.push(env.watch(json!({"target": widget.reference(), "startTimeout": "1s"})));
     }
 
     for watch in &mut watches {
@@ -44,25 +44,25 @@ fn a_change_made_just_before_the_run_is_not_its_rollout() {
 
 #[test]
 fn immediate_arms_on_a_broken_target_and_follows_its_fix() {
-    let scene = Scene::shared();
-    let db = scene.object(STATEFUL_SET, "db");
+    let env = TestEnv::shared();
+    let db = env.object(STATEFUL_SET, "db");
     db.create_workload("db:1.unpullable", json!({"replicas": 1, "updateStrategy": {"type": "OnDelete"}}));
-    scene.pod("db-0").until("fail to pull", |pod| pod["status"].to_string().contains("ImagePull"));
+    env.pod("db-0").until("fail to pull", |pod| pod["status"].to_string().contains("ImagePull"));
 
-    let mut watch = scene.arm(json!({"target": db.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
+    let mut watch = env.arm(json!({"target": db.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
     assert_eq!(watch.latest().condition("StableBeforeStarting")["reason"], "NotRequired");
     db.set_image("db:2");
     watch.waits("the old pod to block", |report| report.is("Started") && report.blocker("db-0").is_some());
-    scene.pod("db-0").delete();
+    env.pod("db-0").delete();
 
     watch.ends("RolledOut");
 }
 
 #[test]
 fn immediate_arms_on_an_absent_target_and_follows_its_first_install() {
-    let scene = Scene::shared();
-    let db = scene.object(STATEFUL_SET, "db");
-    let mut watch = scene.arm(json!({"target": db.reference(), "baseline": "Immediate"}));
+    let env = TestEnv::shared();
+    let db = env.object(STATEFUL_SET, "db");
+    let mut watch = env.arm(json!({"target": db.reference(), "baseline": "Immediate"}));
     assert!(!watch.latest().is("Started"));
 
     db.create_workload("db:1", json!({"replicas": 2}));
@@ -72,25 +72,25 @@ fn immediate_arms_on_an_absent_target_and_follows_its_first_install() {
 
 #[test]
 fn none_follows_a_change_that_is_already_made() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
     db.set_image("db:2.held");
 
-    let mut watch = scene.watch(json!({"target": db.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": db.reference(), "baseline": "None"}));
     let report = watch.waits_naming(&["db-0"]);
     assert!(report.is("Started"));
     assert_eq!(report.condition("StableBeforeStarting")["reason"], "NotRequired");
-    scene.pod("db-0").release("db:2.held");
+    env.pod("db-0").release("db:2.held");
 
     watch.ends("RolledOut");
 }
 
 #[test]
 fn a_missing_target_is_named_and_clears_when_it_appears() {
-    let scene = Scene::shared();
-    let widget = scene.object(WIDGET, "cache");
-    let mut when_stable = scene.watch(json!({"target": widget.reference()}));
-    let mut none = scene.watch(json!({"target": widget.reference(), "baseline": "None"}));
+    let env = TestEnv::shared();
+    let widget = env.object(WIDGET, "cache");
+    let mut when_stable = env.watch(json!({"target": widget.reference()}));
+    let mut none = env.watch(json!({"target": widget.reference(), "baseline": "None"}));
     assert!(!when_stable.waits_as("TargetNotFound").assert_mentions(&["cache"]).is("StableBeforeStarting"));
     assert!(!none.waits_as("TargetNotFound").is("Started"));
 
@@ -102,9 +102,9 @@ fn a_missing_target_is_named_and_clears_when_it_appears() {
 
 #[test]
 fn creating_the_target_again_is_a_start() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.reference()}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.reference()}));
 
     widget.delete();
     widget.create_ready();
@@ -114,9 +114,9 @@ fn creating_the_target_again_is_a_start() {
 
 #[test]
 fn a_target_deleted_mid_rollout_fails_the_run() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.reference(), "failureGracePeriod": "1s"}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.reference(), "failureGracePeriod": "1s"}));
     widget.edit_to_generation(2);
     watch.until_started();
 

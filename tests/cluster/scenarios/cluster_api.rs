@@ -1,13 +1,13 @@
-//! Cluster API's MachineDeployments. The tests play its controllers.
+//! Cluster API's MachineDeployments. The tests simulate its controllers.
 
 use serde_json::json;
 
 use crate::support::cluster_api::{V1BETA1, V1BETA2};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
-fn fresh_generation_with_old_counts(scene: &Scene, api_version: &'static str) {
-    let workers = scene.machine_deployment(api_version);
-    let mut watch = scene.arm(json!({"target": workers.object.reference()}));
+fn fresh_generation_with_old_counts(env: &TestEnv, api_version: &'static str) {
+    let workers = env.machine_deployment(api_version);
+    let mut watch = env.arm(json!({"target": workers.object.reference()}));
 
     workers.change_template("large");
     workers.report_finished();
@@ -26,9 +26,9 @@ fn fresh_generation_with_old_counts(scene: &Scene, api_version: &'static str) {
 }
 
 /// Only v1beta1 has terminal failures.
-fn failed_machine(scene: &Scene) {
-    let workers = scene.machine_deployment(V1BETA1);
-    let mut watch = scene.arm(json!({"target": workers.object.reference(), "failureGracePeriod": "1s"}));
+fn failed_machine(env: &TestEnv) {
+    let workers = env.machine_deployment(V1BETA1);
+    let mut watch = env.arm(json!({"target": workers.object.reference(), "failureGracePeriod": "1s"}));
 
     workers.change_template("large");
     workers.report_finished();
@@ -41,22 +41,22 @@ fn failed_machine(scene: &Scene) {
 
 #[test]
 fn a_fresh_generation_with_the_old_counts_waits_for_the_new_machines() {
-    fresh_generation_with_old_counts(&Scene::shared(), V1BETA2);
+    fresh_generation_with_old_counts(&TestEnv::shared(), V1BETA2);
 }
 
 #[test]
 fn v1beta1_waits_for_the_new_machines_too_and_a_failed_one_ends_the_run() {
-    let (scene, _controller) = Scene::isolated(|cluster| cluster.downgrade_cluster_api());
+    let (env, _controller) = TestEnv::isolated(|cluster| cluster.downgrade_cluster_api());
 
-    fresh_generation_with_old_counts(&scene, V1BETA1);
-    failed_machine(&Scene::within(scene.cluster.clone()));
+    fresh_generation_with_old_counts(&env, V1BETA1);
+    failed_machine(&TestEnv::within(env.cluster.clone()));
 }
 
 #[test]
 fn replacing_a_machine_is_a_start() {
-    let scene = Scene::shared();
-    let workers = scene.machine_deployment(V1BETA2);
-    let mut watch = scene.arm(json!({"target": workers.object.reference()}));
+    let env = TestEnv::shared();
+    let workers = env.machine_deployment(V1BETA2);
+    let mut watch = env.arm(json!({"target": workers.object.reference()}));
 
     workers.machine("old-a").delete();
     workers.provision("small", "new-a");
@@ -69,9 +69,9 @@ fn replacing_a_machine_is_a_start() {
 
 #[test]
 fn a_paused_rollout_says_so() {
-    let scene = Scene::shared();
-    let workers = scene.machine_deployment(V1BETA2);
-    let mut watch = scene.arm(json!({"target": workers.object.reference(), "failureGracePeriod": "0s"}));
+    let env = TestEnv::shared();
+    let workers = env.machine_deployment(V1BETA2);
+    let mut watch = env.arm(json!({"target": workers.object.reference(), "failureGracePeriod": "0s"}));
 
     workers.change_template("large");
     workers.object.patch(json!({"spec": {"paused": true}}));
@@ -82,10 +82,10 @@ fn a_paused_rollout_says_so() {
 
 #[test]
 fn returning_to_the_template_that_was_being_replaced_is_rolled_back() {
-    let scene = Scene::shared();
-    let workers = scene.machine_deployment(V1BETA2);
+    let env = TestEnv::shared();
+    let workers = env.machine_deployment(V1BETA2);
     workers.change_template("large");
-    let mut watch = scene.watch(json!({"target": workers.object.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": workers.object.reference(), "baseline": "None"}));
     watch.waits_naming(&["old-a"]);
 
     workers.change_template("small");

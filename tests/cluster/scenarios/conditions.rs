@@ -8,15 +8,15 @@ use serde_json::json;
 use crate::support::merged;
 use crate::support::objects::{Kind, Object, WIDGET, definition};
 use crate::support::route::Route;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn ready_for_an_earlier_generation_waits_and_gives_both() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     widget.edit_to_generation(6);
     widget.report_ready("True", 6);
-    let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
+    let mut watch = env.arm(json!({"target": widget.by_ready_condition()}));
 
     widget.edit_to_generation(7);
     assert!(watch.waits_naming(&["6", "7"]).is("Started"));
@@ -27,8 +27,8 @@ fn ready_for_an_earlier_generation_waits_and_gives_both() {
 
 #[test]
 fn a_fresh_first_condition_does_not_vouch_for_a_stale_second() {
-    let scene = Scene::shared();
-    let widget = scene.object(WIDGET, "cache");
+    let env = TestEnv::shared();
+    let widget = env.object(WIDGET, "cache");
     widget.create(json!({"spec": {}}));
     widget.edit_to_generation(7);
     widget.patch_status(json!({"observedGeneration": 7}));
@@ -37,7 +37,7 @@ fn a_fresh_first_condition_does_not_vouch_for_a_stale_second() {
         json!({"type": "Ready", "status": "True", "observedGeneration": 6}),
     ]);
 
-    let mut watch = scene.watch(json!({"target": widget.by_ready_condition(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": widget.by_ready_condition(), "baseline": "None"}));
     watch.waits_naming(&["6", "7"]);
     widget.report_ready("True", 7);
 
@@ -46,15 +46,15 @@ fn a_fresh_first_condition_does_not_vouch_for_a_stale_second() {
 
 #[test]
 fn the_generation_in_status_serves_as_a_number_or_a_decimal_string() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (name, stale, fresh) in [("number", json!(6), json!(7)), ("string", json!("6"), json!("7"))] {
-        let widget = scene.object(WIDGET, name);
+        let widget = env.object(WIDGET, name);
         widget.create(json!({"spec": {}}));
         widget.edit_to_generation(7);
         widget.patch_status(json!({"observedGeneration": stale}));
         widget.set("Ready", "True");
 
-        let mut watch = scene.watch(json!({"target": widget.by_ready_condition(), "baseline": "None"}));
+        let mut watch = env.watch(json!({"target": widget.by_ready_condition(), "baseline": "None"}));
         watch.waits_naming(&["6", "7"]);
         widget.patch_status(json!({"observedGeneration": fresh}));
         watch.ends("RolledOut");
@@ -63,9 +63,9 @@ fn the_generation_in_status_serves_as_a_number_or_a_decimal_string() {
 
 #[test]
 fn ready_false_at_the_expected_generation_waits() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.by_ready_condition(), "expect": {"generation": 2}}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.by_ready_condition(), "expect": {"generation": 2}}));
 
     widget.edit_to_generation(2);
     widget.report(&[json!({"type": "Ready", "status": "False", "observedGeneration": 2, "message": "warming up"})]);
@@ -77,9 +77,9 @@ fn ready_false_at_the_expected_generation_waits() {
 
 #[test]
 fn a_generation_past_the_expected_one_succeeds_when_status_catches_up() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.by_ready_condition(), "expect": {"generation": 7}}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.by_ready_condition(), "expect": {"generation": 7}}));
 
     widget.edit_to_generation(5);
     widget.report_ready("True", 5);
@@ -94,22 +94,22 @@ fn a_generation_past_the_expected_one_succeeds_when_status_catches_up() {
 
 #[test]
 fn an_expectation_that_already_holds_is_the_start() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
 
-    let mut watch = scene.watch(json!({"target": widget.by_ready_condition(), "expect": {"generation": 1}}));
+    let mut watch = env.watch(json!({"target": widget.by_ready_condition(), "expect": {"generation": 1}}));
 
     assert_eq!(watch.ends("RolledOut").condition("StableBeforeStarting")["reason"], "NotRequired");
 }
 
 #[test]
 fn a_condition_can_be_awaited_as_false() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     let target = merged(widget.reference(), json!({"condition": {"type": "Draining", "status": "False"}}));
 
     // A missing condition is not a False one.
-    let mut watch = scene.watch(json!({"target": target, "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": target, "baseline": "None"}));
     watch.waits_naming(&["Draining"]);
     widget.report(&[json!({"type": "Draining", "status": "True", "observedGeneration": 1, "message": "4 left"})]);
     watch.waits_naming(&["4 left"]);
@@ -120,11 +120,11 @@ fn a_condition_can_be_awaited_as_false() {
 
 #[test]
 fn a_target_is_named_by_kind_or_resource_in_any_letter_case() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     let names = [("kind", "Widget"), ("kind", "widget"), ("resource", "widgets"), ("resource", "WIDGETS")];
     let mut watches = names.map(|(field, name)| {
-        scene.arm(json!({"target": {"apiVersion": "example.com/v1", field: name, "name": "cache"}}))
+        env.arm(json!({"target": {"apiVersion": "example.com/v1", field: name, "name": "cache"}}))
     });
 
     widget.edit_to_generation(2);
@@ -136,8 +136,8 @@ fn a_target_is_named_by_kind_or_resource_in_any_letter_case() {
 }
 
 /// Ready, with no `observedGeneration` anywhere.
-fn widget_without_generations(scene: &Scene) -> Object {
-    let widget = scene.object(WIDGET, "cache");
+fn widget_without_generations(env: &TestEnv) -> Object {
+    let widget = env.object(WIDGET, "cache");
     widget.create(json!({"spec": {}}));
     let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"});
     widget.patch_status(json!({"conditions": [ready]}));
@@ -146,9 +146,9 @@ fn widget_without_generations(scene: &Scene) -> Object {
 
 #[test]
 fn without_generations_an_edit_waits_for_evidence() {
-    let scene = Scene::shared();
-    let widget = widget_without_generations(&scene);
-    let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
+    let env = TestEnv::shared();
+    let widget = widget_without_generations(&env);
+    let mut watch = env.arm(json!({"target": widget.by_ready_condition()}));
 
     widget.edit_to_generation(2);
     let advice = Route::current().spells("ifUnverified", "--if-unverified");
@@ -161,9 +161,9 @@ fn without_generations_an_edit_waits_for_evidence() {
 
 #[test]
 fn a_moved_transition_time_is_evidence() {
-    let scene = Scene::shared();
-    let widget = widget_without_generations(&scene);
-    let mut watch = scene.arm(json!({"target": widget.by_ready_condition()}));
+    let env = TestEnv::shared();
+    let widget = widget_without_generations(&env);
+    let mut watch = env.arm(json!({"target": widget.by_ready_condition()}));
 
     widget.edit_to_generation(2);
     watch.waits("Started", |report| report.is("Started"));
@@ -175,10 +175,10 @@ fn a_moved_transition_time_is_evidence() {
 
 #[test]
 fn with_no_evidence_if_unverified_decides() {
-    let scene = Scene::shared();
-    let widget = widget_without_generations(&scene);
-    let mut lenient = scene.arm(json!({"target": widget.by_ready_condition(), "ifUnverified": "Succeed"}));
-    let mut strict = scene.arm(json!({"target": widget.by_ready_condition(), "timeout": "10s"}));
+    let env = TestEnv::shared();
+    let widget = widget_without_generations(&env);
+    let mut lenient = env.arm(json!({"target": widget.by_ready_condition(), "ifUnverified": "Succeed"}));
+    let mut strict = env.arm(json!({"target": widget.by_ready_condition(), "timeout": "10s"}));
 
     widget.edit_to_generation(2);
 
@@ -188,32 +188,32 @@ fn with_no_evidence_if_unverified_decides() {
 
 #[test]
 fn a_target_first_seen_after_its_change_is_fresh_if_status_was_written_later() {
-    let scene = Scene::shared();
-    let widget = widget_without_generations(&scene);
+    let env = TestEnv::shared();
+    let widget = widget_without_generations(&env);
     let spec = json!({"target": widget.by_ready_condition(), "baseline": "None", "ifUnverified": "Succeed"});
-    scene.watch(spec.clone()).ends("RolledOut");
+    env.watch(spec.clone()).ends("RolledOut");
 
     // The times in `managedFields` are whole seconds.
     sleep(Duration::from_secs(1));
     widget.edit_to_generation(2);
-    scene.watch(spec.clone()).ends("Unverified");
+    env.watch(spec.clone()).ends("Unverified");
 
     sleep(Duration::from_secs(1));
     widget.patch_status(json!({"size": 2}));
-    scene.watch(spec).ends("RolledOut");
+    env.watch(spec).ends("RolledOut");
 }
 
 #[test]
 fn without_a_status_subresource_a_write_of_status_is_no_start() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     let dials = Kind::namespaced("example.com/v1", "Dial", "dials");
     let mut crd = definition(dials);
     crd["spec"]["versions"][0]["subresources"].take();
-    scene.cluster.install_crd(crd);
-    let dial = scene.object(dials, "volume");
+    env.cluster.install_crd(crd);
+    let dial = env.object(dials, "volume");
     dial.create(json!({"spec": {"size": 1}, "status": {"phase": "Ready", "heartbeat": 1}}));
-    let mut hasty = scene.arm(json!({"target": dial.reference(), "startTimeout": "5s"}));
-    let mut patient = scene.arm(json!({"target": dial.reference()}));
+    let mut hasty = env.arm(json!({"target": dial.reference(), "startTimeout": "5s"}));
+    let mut patient = env.arm(json!({"target": dial.reference()}));
 
     assert_eq!(dial.patch(json!({"status": {"heartbeat": 2}}))["metadata"]["generation"], 2);
     hasty.ends("NeverStarted");

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::cluster::succeed;
 use crate::support::objects::Object;
 use crate::support::route::Route;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{condition, merged, now};
 
 fn slow_to_stop(seconds: u64) -> Value {
@@ -24,9 +24,9 @@ fn until_overdue(web: &Object) {
 
 #[test]
 fn scaling_is_no_start_and_the_later_change_is() {
-    let scene = Scene::shared();
-    let web = scene.deployment(2, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let env = TestEnv::shared();
+    let web = env.deployment(2, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.patch(json!({"metadata": {"annotations": {"owner": "shop"}}, "spec": {"replicas": 5}}));
     web.until_updated(5);
@@ -40,10 +40,10 @@ fn scaling_is_no_start_and_the_later_change_is() {
 
 #[test]
 fn a_second_change_is_followed_unless_told_to_fail() {
-    let scene = Scene::shared();
-    let web = scene.deployment(2, json!({}));
-    let mut follows = scene.arm(json!({"target": web.reference()}));
-    let mut strict = scene.arm(json!({"target": web.reference(), "ifSuperseded": "Fail"}));
+    let env = TestEnv::shared();
+    let web = env.deployment(2, json!({}));
+    let mut follows = env.arm(json!({"target": web.reference()}));
+    let mut strict = env.arm(json!({"target": web.reference(), "ifSuperseded": "Fail"}));
 
     web.set_image("web:2.held");
     web.set_image("web:3");
@@ -54,12 +54,12 @@ fn a_second_change_is_followed_unless_told_to_fail() {
 
 #[test]
 fn one_replica_that_may_be_unavailable_is_not_done_with_none_ready() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0}}}));
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0}}}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.set_image("web:2.held");
-    let pod = scene.pod_with("web:2.held");
+    let pod = env.pod_with("web:2.held");
     watch.waits("none to be ready", |report| report.progress() == [1, 1, 0] && report.blocker(&pod.name).is_some());
     assert_eq!(condition(&web.get()["status"], "Available")["status"], "True");
     pod.steer("ready");
@@ -69,10 +69,10 @@ fn one_replica_that_may_be_unavailable_is_not_done_with_none_ready() {
 
 #[test]
 fn a_paused_rollout_blocks_until_it_is_resumed() {
-    let scene = Scene::shared();
-    let web = scene.deployment(2, json!({}));
+    let env = TestEnv::shared();
+    let web = env.deployment(2, json!({}));
     web.patch(json!({"spec": {"paused": true}}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "0s"}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "0s"}));
 
     web.set_image("web:2");
     assert!(watch.waits_naming(&["paused", "kubectl rollout resume"]).is("Started"));
@@ -83,12 +83,12 @@ fn a_paused_rollout_blocks_until_it_is_resumed() {
 
 #[test]
 fn a_fresh_progress_deadline_fails_and_names_the_pod() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
 
     web.set_image("web:2.held");
-    let pod = scene.pod_with("web:2.held");
+    let pod = env.pod_with("web:2.held");
     watch.waits_naming(&[&pod.name, "1/1 ready (1 of them old)"]);
     web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
 
@@ -98,14 +98,14 @@ fn a_fresh_progress_deadline_fails_and_names_the_pod() {
 
 #[test]
 fn the_progress_deadline_of_an_earlier_rollout_does_not_fail_its_undo() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, merged(slow_to_stop(3600), json!({"strategy": {"type": "Recreate"}})));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, merged(slow_to_stop(3600), json!({"strategy": {"type": "Recreate"}})));
     web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
     web.set_image("web:2.held.lingers");
-    let stuck = scene.pod_with("web:2.held.lingers");
+    let stuck = env.pod_with("web:2.held.lingers");
     until_overdue(&web);
     let overdue = web.patch(json!({"spec": {"progressDeadlineSeconds": 600}}))["status"]["conditions"].take();
-    let mut watch = scene.arm(json!({"target": web.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
+    let mut watch = env.arm(json!({"target": web.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
 
     web.set_image("web:1");
     watch.waits("the old pod to be terminating", |report| {
@@ -122,14 +122,14 @@ fn the_progress_deadline_of_an_earlier_rollout_does_not_fail_its_undo() {
 
 #[test]
 fn scaling_to_zero_is_done_once_no_pod_is_left() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, slow_to_stop(3600));
-    let pod = scene.pod_with("web:1");
+    let env = TestEnv::shared();
+    let web = env.deployment(1, slow_to_stop(3600));
+    let pod = env.pod_with("web:1");
     pod.steer("lingers");
     web.patch(json!({"spec": {"replicas": 0}}));
     web.until_updated(0);
 
-    let mut watch = scene.watch(json!({"target": web.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": web.reference(), "baseline": "None"}));
     watch.waits_naming(&[&pod.name]);
     pod.steer("ready");
 
@@ -138,11 +138,11 @@ fn scaling_to_zero_is_done_once_no_pod_is_left() {
 
 #[test]
 fn an_old_pod_that_lingers_holds_the_run() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, slow_to_stop(3600));
-    let old = scene.pod_with("web:1");
+    let env = TestEnv::shared();
+    let web = env.deployment(1, slow_to_stop(3600));
+    let old = env.pod_with("web:1");
     old.steer("lingers");
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.set_image("web:2");
     web.until_updated(1);
@@ -154,15 +154,15 @@ fn an_old_pod_that_lingers_holds_the_run() {
 
 #[test]
 fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, merged(slow_to_stop(3600), json!({"revisionHistoryLimit": 0})));
-    let old = scene.pod_with("web:1");
+    let env = TestEnv::shared();
+    let web = env.deployment(1, merged(slow_to_stop(3600), json!({"revisionHistoryLimit": 0})));
+    let old = env.pod_with("web:1");
     old.steer("lingers");
     web.set_image("web:2");
     let set = format!("rs/{}", old.get()["metadata"]["ownerReferences"][0]["name"].as_str().unwrap());
-    succeed(&mut scene.kubectl(&["wait", "--for=delete", "--timeout=2m", &set]));
+    succeed(&mut env.kubectl(&["wait", "--for=delete", "--timeout=2m", &set]));
 
-    let mut watch = scene.watch(json!({"target": web.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": web.reference(), "baseline": "None"}));
     watch.waits_naming(&[&old.name, "Terminating"]);
     old.steer("ready");
 
@@ -171,11 +171,11 @@ fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
 
 #[test]
 fn an_old_pod_holds_the_run_only_until_its_deletion_deadline() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, slow_to_stop(5));
-    let old = scene.pod_with("web:1");
+    let env = TestEnv::shared();
+    let web = env.deployment(1, slow_to_stop(5));
+    let old = env.pod_with("web:1");
     old.steer("lingers");
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.set_image("web:2");
 
@@ -185,9 +185,9 @@ fn an_old_pod_holds_the_run_only_until_its_deletion_deadline() {
 
 #[test]
 fn a_target_deleted_midway_fails() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
     web.set_image("web:2.held");
     watch.until_started();
 
@@ -198,9 +198,9 @@ fn a_target_deleted_midway_fails() {
 
 #[test]
 fn a_target_deleted_and_created_again_is_a_rollout() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.delete();
     web.create_workload("web:1", json!({"replicas": 2}));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 fn release(number: &str) -> Value {
     json!({"annotations": {"example.com/release": number}})
@@ -10,9 +10,9 @@ fn release(number: &str) -> Value {
 
 #[test]
 fn another_image_is_no_start_and_is_shown_beside_the_expected_one() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "expect": {"image": "*/web:3"}}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "expect": {"image": "*/web:3"}}));
 
     web.set_image("example.com/web:30");
     web.until_updated(1);
@@ -24,32 +24,32 @@ fn another_image_is_no_start_and_is_shown_beside_the_expected_one() {
 
 #[test]
 fn an_image_that_rolled_out_before_the_run_counts() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
 
-    let verdict = scene.watch(json!({"target": web.reference(), "expect": {"image": "web:1"}})).ends("RolledOut");
+    let verdict = env.watch(json!({"target": web.reference(), "expect": {"image": "web:1"}})).ends("RolledOut");
 
     assert_eq!(verdict.condition("StableBeforeStarting")["reason"], "NotRequired");
 }
 
 #[test]
-fn trouble_from_before_the_run_counts_in_the_expected_revision() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
+fn a_failure_from_before_the_run_counts_in_the_expected_revision() {
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
     web.set_image("web:2.misconfigured");
-    let pod = scene.pod_with("web:2.misconfigured");
+    let pod = env.pod_with("web:2.misconfigured");
     pod.until("be stuck", |pod| pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"].is_string());
 
     let spec = json!({"target": web.reference(), "expect": {"image": "web:2.*"}, "failureGracePeriod": "1s"});
 
-    scene.watch(spec).ends("PodFailed").assert_mentions(&[&pod.name]);
+    env.watch(spec).ends("PodFailed").assert_mentions(&[&pod.name]);
 }
 
 #[test]
 fn leaving_the_expected_image_is_superseded() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "expect": {"image": "web:2.held"}}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "expect": {"image": "web:2.held"}}));
     web.set_image("web:2.held");
     watch.until_started();
 
@@ -60,10 +60,10 @@ fn leaving_the_expected_image_is_superseded() {
 
 #[test]
 fn an_expected_annotation_is_a_start_though_no_pod_changes() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
     web.patch(json!({"metadata": release("41")}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "expect": release("42")}));
+    let mut watch = env.arm(json!({"target": web.reference(), "expect": release("42")}));
     assert!(!watch.waits_naming(&["example.com/release", "41", "42"]).is("Started"));
 
     web.patch(json!({"metadata": release("42")}));
@@ -73,9 +73,9 @@ fn an_expected_annotation_is_a_start_though_no_pod_changes() {
 
 #[test]
 fn a_later_release_supersedes_the_expected_one() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    let mut watch = scene.arm(json!({"target": db.reference(), "expect": release("42")}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let mut watch = env.arm(json!({"target": db.reference(), "expect": release("42")}));
     db.set_image("db:2.held");
     db.patch(json!({"metadata": release("42")}));
     watch.until_started();

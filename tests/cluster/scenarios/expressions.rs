@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::merged;
 use crate::support::objects::Object;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 fn judged_by(object: &Object, expressions: Value) -> Value {
     merged(object.reference(), json!({"expressions": expressions}))
@@ -30,12 +30,12 @@ fn report(certificate: &Object, generation: u64, issuing: &str, ready: &str) {
 
 #[test]
 fn a_flux_health_check_works_unchanged() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (ready, verdict) in [("True", "RolledOut"), ("False", "TargetFailed")] {
-        let certificate = scene.widget(&verdict.to_lowercase());
+        let certificate = env.widget(&verdict.to_lowercase());
         report(&certificate, 1, "False", "True");
         let target = judged_by(&certificate, flux_health_check());
-        let mut watch = scene.arm(json!({"target": target, "failureGracePeriod": "0s"}));
+        let mut watch = env.arm(json!({"target": target, "failureGracePeriod": "0s"}));
 
         certificate.edit_to_generation(2);
         // `failed` holds here too, but `inProgress` is tried first.
@@ -49,10 +49,10 @@ fn a_flux_health_check_works_unchanged() {
 
 #[test]
 fn a_missing_field_is_named_and_waited_for() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     let target = judged_by(&widget, json!({"current": "status.phase == 'Up'", "failed": "status.brokne"}));
-    let mut watch = scene.watch(json!({"target": target, "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": target, "baseline": "None"}));
     watch.waits_naming(&["status.phase is missing", "status.brokne is missing"]);
 
     widget.patch_status(json!({"phase": "Up"}));
@@ -62,28 +62,28 @@ fn a_missing_field_is_named_and_waited_for() {
 
 #[test]
 fn a_syntax_error_ends_the_run_with_its_field_and_position() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     let broken = judged_by(&widget, json!({"current": "spec.size ==\n  == 1"}));
 
     for (spec, field) in [
         (json!({"target": broken}), "spec.target.expressions.current"),
         (json!({"target": widget.reference(), "requires": [broken]}), "spec.requires[0].expressions.current"),
     ] {
-        let message = scene.refusal(spec);
+        let message = env.refusal(spec);
         assert!(message.contains(field) && message.contains("line 2, column 3"), "{message}");
     }
 }
 
 #[test]
 fn a_runaway_expression_is_refused_while_another_watch_carries_on() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
     widget.patch_status(json!({"items": (0..2000).collect::<Vec<_>>()}));
-    let mut bystander = scene.arm(json!({"target": widget.reference()}));
+    let mut bystander = env.arm(json!({"target": widget.reference()}));
 
     let current = "status.items.all(a, status.items.all(b, status.items.all(c, a + b + c >= 0)))";
-    let mut runaway = scene.watch(json!({"target": judged_by(&widget, json!({"current": current}))}));
+    let mut runaway = env.watch(json!({"target": judged_by(&widget, json!({"current": current}))}));
     widget.edit_to_generation(2);
     bystander.until_started();
 

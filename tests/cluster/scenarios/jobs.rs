@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::support::merged;
 use crate::support::objects::{JOB, Object};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::watch::Watch;
 
-fn arm_then_create(scene: &Scene, grace_period: &str, image: &str, spec: Value) -> (Object, Watch) {
-    let job = scene.object(JOB, "migrate");
+fn arm_then_create(env: &TestEnv, grace_period: &str, image: &str, spec: Value) -> (Object, Watch) {
+    let job = env.object(JOB, "migrate");
     let watch =
-        scene.arm(json!({"target": job.reference(), "baseline": "Immediate", "failureGracePeriod": grace_period}));
+        env.arm(json!({"target": job.reference(), "baseline": "Immediate", "failureGracePeriod": grace_period}));
     let pod = json!({"restartPolicy": "Never", "containers": [{"name": "task", "image": image}]});
     job.create(json!({"spec": merged(json!({"backoffLimit": 0, "template": {"spec": pod}}), spec)}));
     (job, watch)
@@ -18,21 +18,21 @@ fn arm_then_create(scene: &Scene, grace_period: &str, image: &str, spec: Value) 
 
 #[test]
 fn a_failed_job_ends_the_run_without_a_grace_period() {
-    let scene = Scene::shared();
-    let (_, mut watch) = arm_then_create(&scene, "1h", "task:exits-37", json!({}));
+    let env = TestEnv::shared();
+    let (_, mut watch) = arm_then_create(&env, "1h", "task:exits-37", json!({}));
 
     watch.ends("TargetFailed").assert_mentions(&["BackoffLimitExceeded"]);
 }
 
 #[test]
 fn a_job_that_succeeds_on_its_retry_succeeds() {
-    let scene = Scene::shared();
-    let (_, mut watch) = arm_then_create(&scene, "0s", "task:held", json!({"backoffLimit": 1}));
+    let env = TestEnv::shared();
+    let (_, mut watch) = arm_then_create(&env, "0s", "task:held", json!({"backoffLimit": 1}));
 
-    let first = scene.pod_with("task:held");
+    let first = env.pod_with("task:held");
     first.steer("exits-37");
     assert!(!watch.waits_naming(&[&first.name, "37"]).mentions("--previous"), "the pod has no previous log");
-    scene.pod_with("task:held").steer("ready");
+    env.pod_with("task:held").steer("ready");
 
     assert!(watch.ends("RolledOut").blockers().is_empty());
 }
@@ -40,8 +40,8 @@ fn a_job_that_succeeds_on_its_retry_succeeds() {
 #[test]
 fn a_job_that_its_ttl_removes_at_once_keeps_its_outcome() {
     for (image, outcome) in [("task:1", "RolledOut"), ("task:exits-1", "TargetFailed")] {
-        let scene = Scene::shared();
-        let (job, mut watch) = arm_then_create(&scene, "0s", image, json!({"ttlSecondsAfterFinished": 0}));
+        let env = TestEnv::shared();
+        let (job, mut watch) = arm_then_create(&env, "0s", image, json!({"ttlSecondsAfterFinished": 0}));
 
         job.until("be removed", Value::is_null);
 
@@ -51,8 +51,8 @@ fn a_job_that_its_ttl_removes_at_once_keeps_its_outcome() {
 
 #[test]
 fn a_suspended_job_waits_and_says_so() {
-    let scene = Scene::shared();
-    let (job, mut watch) = arm_then_create(&scene, "0s", "task:1", json!({"suspend": true}));
+    let env = TestEnv::shared();
+    let (job, mut watch) = arm_then_create(&env, "0s", "task:1", json!({"suspend": true}));
 
     watch.waits_naming(&["Suspended"]);
     job.patch(json!({"spec": {"suspend": false}}));

@@ -1,22 +1,22 @@
-//! OpenShift MachineSets, down to each Machine and its Node. The tests play the machine controllers.
+//! OpenShift MachineSets, down to each Machine and its Node. The tests simulate the machine controllers.
 
 use serde_json::{Value, json};
 
 use crate::support::merged;
 use crate::support::objects::MACHINE_SET;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 /// Every worker set, and every worker Node.
-fn workers(scene: &Scene) -> Value {
-    let nodes = json!({"nodeSelector": {"matchLabels": scene.worker_labels()}});
+fn workers(env: &TestEnv) -> Value {
+    let nodes = json!({"nodeSelector": {"matchLabels": env.worker_labels()}});
     merged(MACHINE_SET.selector(json!({"role": "worker"})), nodes)
 }
 
 #[test]
 fn lingering_machines_do_not_stand_in_for_their_replacements() {
-    let scene = Scene::shared();
-    let (east, west) = (scene.machine_set("east", &["old-a"]), scene.machine_set("west", &["old-b"]));
-    let mut watch = scene.arm(json!({"target": workers(&scene), "stableFor": "0s"}));
+    let env = TestEnv::shared();
+    let (east, west) = (env.machine_set("east", &["old-a"]), env.machine_set("west", &["old-b"]));
+    let mut watch = env.arm(json!({"target": workers(&env), "stableFor": "0s"}));
 
     // The sets' own counts go on saying that all is well.
     east.begin_deleting("old-a");
@@ -41,9 +41,9 @@ fn lingering_machines_do_not_stand_in_for_their_replacements() {
 
 #[test]
 fn a_machine_that_is_still_deleting_holds_the_run() {
-    let scene = Scene::shared();
-    let set = scene.machine_set("east", &["old-a"]);
-    let mut watch = scene.arm(json!({"target": set.object.reference()}));
+    let env = TestEnv::shared();
+    let set = env.machine_set("east", &["old-a"]);
+    let mut watch = env.arm(json!({"target": set.object.reference()}));
 
     set.begin_deleting("old-a");
     set.provision("new-a");
@@ -57,9 +57,9 @@ fn a_machine_that_is_still_deleting_holds_the_run() {
 
 #[test]
 fn a_replacement_without_a_ready_node_times_out_and_is_named() {
-    let scene = Scene::shared();
-    let set = scene.machine_set("east", &["old-a", "old-b"]);
-    let mut watch = scene.arm(json!({"target": set.object.reference(), "timeout": "15s"}));
+    let env = TestEnv::shared();
+    let set = env.machine_set("east", &["old-a", "old-b"]);
+    let mut watch = env.arm(json!({"target": set.object.reference(), "timeout": "15s"}));
 
     for (old, new) in [("old-a", "new-a"), ("old-b", "new-b")] {
         set.begin_deleting(old);
@@ -72,18 +72,18 @@ fn a_replacement_without_a_ready_node_times_out_and_is_named() {
     let verdict = watch.ends("TimedOut");
     let [without_node, unready] = ["new-a", "new-b"].map(|name| verdict.blocker(name).expect(name));
     assert_eq!(without_node["kind"], "Machine");
-    assert_eq!(without_node["namespace"], scene.namespace);
+    assert_eq!(without_node["namespace"], env.namespace);
     assert_eq!(unready["node"], set.node("new-b").name);
 }
 
 #[test]
 fn a_worker_node_without_a_machine_times_out_and_is_named() {
-    let scene = Scene::shared();
-    let set = scene.machine_set("east", &["old-a"]);
-    let mut by_name = scene.arm(json!({"target": set.object.reference()}));
-    let mut with_nodes = scene.arm(json!({"target": workers(&scene), "stableFor": "2s", "timeout": "15s"}));
+    let env = TestEnv::shared();
+    let set = env.machine_set("east", &["old-a"]);
+    let mut by_name = env.arm(json!({"target": set.object.reference()}));
+    let mut with_nodes = env.arm(json!({"target": workers(&env), "stableFor": "2s", "timeout": "15s"}));
 
-    let stray = scene.cluster.add_node(&format!("stray.{}", scene.namespace), scene.worker_labels());
+    let stray = env.cluster.add_node(&format!("stray.{}", env.namespace), env.worker_labels());
     set.begin_deleting("old-a");
     set.provision("new-a");
     set.join("new-a", true);
@@ -95,9 +95,9 @@ fn a_worker_node_without_a_machine_times_out_and_is_named() {
 
 #[test]
 fn a_machine_that_fails_ends_the_run_with_its_error() {
-    let scene = Scene::shared();
-    let set = scene.machine_set("east", &["old-a"]);
-    let mut watch = scene.arm(json!({"target": set.object.reference(), "failureGracePeriod": "1s"}));
+    let env = TestEnv::shared();
+    let set = env.machine_set("east", &["old-a"]);
+    let mut watch = env.arm(json!({"target": set.object.reference(), "failureGracePeriod": "1s"}));
 
     set.scale(2);
     set.provision("new-a");
@@ -110,11 +110,11 @@ fn a_machine_that_fails_ends_the_run_with_its_error() {
 
 #[test]
 fn a_machine_that_failed_before_the_baseline_only_blocks() {
-    let scene = Scene::shared();
-    let set = scene.machine_set("east", &["old-a", "old-b"]);
+    let env = TestEnv::shared();
+    let set = env.machine_set("east", &["old-a", "old-b"]);
     set.fail("old-b", "the instance is gone");
     let spec = json!({"target": set.object.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"});
-    let mut watch = scene.arm(spec);
+    let mut watch = env.arm(spec);
 
     set.scale(3);
     set.provision("new-a");
@@ -132,9 +132,9 @@ fn a_machine_that_failed_before_the_baseline_only_blocks() {
 
 #[test]
 fn editing_the_template_is_no_start() {
-    let scene = Scene::shared();
-    let set = scene.machine_set("east", &["old-a"]);
-    let mut watch = scene.arm(json!({"target": set.object.reference(), "startTimeout": "5s"}));
+    let env = TestEnv::shared();
+    let set = env.machine_set("east", &["old-a"]);
+    let mut watch = env.arm(json!({"target": set.object.reference(), "startTimeout": "5s"}));
 
     set.object.patch(json!({"spec": {"template": {"spec": {"providerSpec": {"value": {"instanceType": "large"}}}}}}));
     set.report_counts(1, 1);
@@ -144,12 +144,12 @@ fn editing_the_template_is_no_start() {
 
 #[test]
 fn the_machines_of_another_set_do_not_count() {
-    let scene = Scene::shared();
-    let (east, west) = (scene.machine_set("east", &["old-a"]), scene.machine_set("west", &["old-b"]));
+    let env = TestEnv::shared();
+    let (east, west) = (env.machine_set("east", &["old-a"]), env.machine_set("west", &["old-b"]));
     west.machine("old-b").patch(json!({"metadata": {"labels": {"set": "east"}}}));
     west.fail("old-b", "the instance is gone");
 
-    let mut watch = scene.watch(json!({"target": east.object.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": east.object.reference(), "baseline": "None"}));
 
     assert_eq!(watch.ends("RolledOut").progress()[2], 1);
 }

@@ -14,7 +14,7 @@ mod odd_statuses;
 mod openshift_updates;
 mod operators;
 mod pod_expressions;
-mod pod_trouble;
+mod pod_failures;
 mod pods;
 mod requirements;
 mod selectors;

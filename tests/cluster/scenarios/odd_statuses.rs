@@ -3,15 +3,15 @@
 use serde_json::json;
 
 use crate::support::objects::WIDGET;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn a_kind_with_no_signal_waits_and_asks_for_a_condition() {
-    let scene = Scene::shared();
-    let widget = scene.object(WIDGET, "cache");
+    let env = TestEnv::shared();
+    let widget = env.object(WIDGET, "cache");
     widget.create(json!({"spec": {}}));
 
-    let mut watch = scene.watch(json!({"target": widget.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": widget.reference(), "baseline": "None"}));
 
     watch.waits_naming(&["condition"]);
 }
@@ -32,14 +32,14 @@ fn odd_shapes_wait_and_then_clear() {
         json!({"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": "noon", "reason": 7}]}),
         json!({"conditions": [{"type": "Ready", "status": "False", "message": "é\u{0}\n".repeat(30_000)}]}),
     ];
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
 
     for (index, shape) in shapes.into_iter().enumerate() {
-        let widget = scene.object(WIDGET, &format!("shape-{index}"));
+        let widget = env.object(WIDGET, &format!("shape-{index}"));
         widget.create(json!({"spec": {}}));
         widget.patch_status(shape);
         let mut watches = [widget.reference(), widget.by_ready_condition()]
-            .map(|target| scene.watch(json!({"target": target, "baseline": "None"})));
+            .map(|target| env.watch(json!({"target": target, "baseline": "None"})));
         for watch in &mut watches {
             let report = watch.waits("Started", |report| report.is("Started"));
             assert!(report.0.to_string().len() < 32_768, "the status of {} grew with its target's", widget.name);

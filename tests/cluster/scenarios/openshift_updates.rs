@@ -1,4 +1,4 @@
-//! MachineConfigPools and the ClusterVersion. The tests play their operators.
+//! MachineConfigPools and the ClusterVersion. The tests simulate their operators.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::succeed;
 use crate::support::objects::{Kind, Object};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{items, now};
 
 const POOL: Kind =
@@ -15,8 +15,8 @@ const POOL: Kind =
 const CLUSTER_VERSION: Kind = Kind::cluster_scoped("config.openshift.io/v1", "ClusterVersion", "clusterversions");
 
 /// Three machines, all at `rendered-old`.
-fn pool(scene: &Scene) -> Object {
-    let pool = scene.object(POOL, &format!("worker-{}", scene.namespace));
+fn pool(env: &TestEnv) -> Object {
+    let pool = env.object(POOL, &format!("worker-{}", env.namespace));
     pool.create(json!({"spec": {"configuration": {"name": "rendered-old"}}}));
     report_pool(&pool, "rendered-old", 3, 3);
     pool
@@ -37,9 +37,9 @@ fn report_pool(pool: &Object, configuration: &str, updated: u64, ready: u64) {
 
 #[test]
 fn a_pool_that_reacts_late_is_followed_until_every_machine_has_the_new_configuration() {
-    let scene = Scene::shared();
-    let pool = pool(&scene);
-    let mut watch = scene.arm(json!({"target": pool.reference()}));
+    let env = TestEnv::shared();
+    let pool = pool(&env);
+    let mut watch = env.arm(json!({"target": pool.reference()}));
 
     sleep(Duration::from_secs(5));
     assert_eq!(watch.latest().reason(), "Armed");
@@ -57,11 +57,11 @@ fn a_pool_that_reacts_late_is_followed_until_every_machine_has_the_new_configura
 
 #[test]
 fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
-    let scene = Scene::shared();
-    let pool = pool(&scene);
+    let env = TestEnv::shared();
+    let pool = pool(&env);
     pool.patch(json!({"spec": {"paused": true}}));
     report_pool(&pool, "rendered-old", 3, 3);
-    let mut watch = scene.arm(json!({"target": pool.reference(), "failureGracePeriod": "0s"}));
+    let mut watch = env.arm(json!({"target": pool.reference(), "failureGracePeriod": "0s"}));
 
     render(&pool);
     report_pool(&pool, "rendered-old", 0, 0);
@@ -79,10 +79,10 @@ fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
 
 #[test]
 fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
-    let scene = Scene::shared();
-    let pool = pool(&scene);
+    let env = TestEnv::shared();
+    let pool = pool(&env);
     render(&pool);
-    let mut watch = scene.watch(json!({"target": pool.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": pool.reference(), "baseline": "None"}));
     watch.until_started();
 
     pool.patch(json!({"spec": {"configuration": {"name": "rendered-old"}}}));
@@ -93,9 +93,9 @@ fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
 
 #[test]
 fn an_unready_node_is_no_start_for_a_pool() {
-    let scene = Scene::shared();
-    let pool = pool(&scene);
-    let mut watch = scene.arm(json!({"target": pool.reference(), "startTimeout": "5s"}));
+    let env = TestEnv::shared();
+    let pool = pool(&env);
+    let mut watch = env.arm(json!({"target": pool.reference(), "startTimeout": "5s"}));
 
     report_pool(&pool, "rendered-old", 3, 2);
     pool.set("Updating", "True");
@@ -105,7 +105,7 @@ fn an_unready_node_is_no_start_for_a_pool() {
     watch.ends("NeverStarted");
 }
 
-fn report_release(scene: &Scene, cluster_version: &Object, version: &str, state: &str) {
+fn report_release(env: &TestEnv, cluster_version: &Object, version: &str, state: &str) {
     let image = format!("release:{version}");
     let completed = if state == "Completed" { now().into() } else { Value::Null };
     let object = cluster_version.get();
@@ -124,44 +124,44 @@ fn report_release(scene: &Scene, cluster_version: &Object, version: &str, state:
     let patch = json!([{"op": "add", "path": "/status", "value": status}]).to_string();
     let command =
         ["patch", "clusterversion", &cluster_version.name, "--subresource=status", "--type=json", "-p", &patch];
-    succeed(&mut scene.kubectl(&command));
+    succeed(&mut env.kubectl(&command));
 }
 
 /// Settled on 4.20.0.
-fn cluster_version(scene: &Scene) -> Object {
-    let version = scene.object(CLUSTER_VERSION, &format!("version-{}", scene.namespace));
+fn cluster_version(env: &TestEnv) -> Object {
+    let version = env.object(CLUSTER_VERSION, &format!("version-{}", env.namespace));
     version.create(json!({"spec": {"clusterID": "00000000-0000-4000-8000-000000000000"}}));
-    report_release(scene, &version, "4.20.0", "Completed");
+    report_release(env, &version, "4.20.0", "Completed");
     version.set("Progressing", "False");
     version
 }
 
 #[test]
 fn an_upgrade_that_is_called_off_is_rolled_back() {
-    let scene = Scene::shared();
-    let version = cluster_version(&scene);
+    let env = TestEnv::shared();
+    let version = cluster_version(&env);
     version.patch(json!({"spec": {"desiredUpdate": {"version": "4.20.1"}}}));
-    let mut watch = scene.watch(json!({"target": version.reference(), "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": version.reference(), "baseline": "None"}));
     watch.until_started();
 
     version.patch(json!({"spec": {"desiredUpdate": null}}));
-    report_release(&scene, &version, "4.20.0", "Completed");
+    report_release(&env, &version, "4.20.0", "Completed");
 
     watch.ends("RolledBack");
 }
 
 #[test]
-fn an_upgrade_is_followed_through_a_refusal_and_passing_trouble() {
-    let scene = Scene::shared();
-    let version = cluster_version(&scene);
-    let mut watch = scene.arm(json!({"target": version.reference(), "failureGracePeriod": "0s"}));
+fn an_upgrade_is_followed_through_a_refusal_and_a_transient_failure() {
+    let env = TestEnv::shared();
+    let version = cluster_version(&env);
+    let mut watch = env.arm(json!({"target": version.reference(), "failureGracePeriod": "0s"}));
 
     version.patch(json!({"spec": {"desiredUpdate": {"version": "4.20.1"}}}));
-    report_release(&scene, &version, "4.20.0", "Completed");
+    report_release(&env, &version, "4.20.0", "Completed");
     version.report(&[json!({"type": "ReleaseAccepted", "status": "False", "message": "it is not signed"})]);
     assert!(watch.waits_naming(&["4.20.1", "it is not signed"]).is("Started"));
 
-    report_release(&scene, &version, "4.20.1", "Partial");
+    report_release(&env, &version, "4.20.1", "Partial");
     version.report(&[
         json!({"type": "ReleaseAccepted", "status": "True"}),
         json!({"type": "Progressing", "status": "True"}),
@@ -170,7 +170,7 @@ fn an_upgrade_is_followed_through_a_refusal_and_passing_trouble() {
     watch.waits_naming(&["etcd is degraded"]);
     version.report(&[json!({"type": "Progressing", "status": "False"}), json!({"type": "Failing", "status": "False"})]);
     watch.waits("only the history to be left", |report| report.mentions("Partial") && report.blockers().is_empty());
-    report_release(&scene, &version, "4.20.1", "Completed");
+    report_release(&env, &version, "4.20.1", "Completed");
 
     watch.ends("RolledOut");
 }

@@ -1,17 +1,17 @@
-//! ClusterOperators. The tests play the operator.
+//! ClusterOperators. The tests simulate the operator.
 
 use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 #[test]
 fn an_operator_that_reacts_late_is_waited_for() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
-    let mut watch = scene.arm(json!({"target": dns.reference(), "stableFor": "1s"}));
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "1s"}));
 
     sleep(Duration::from_secs(3));
     let report = watch.latest();
@@ -24,10 +24,10 @@ fn an_operator_that_reacts_late_is_waited_for() {
 }
 
 #[test]
-fn a_ten_second_lull_is_not_the_end_as_an_operator_must_stay_stable_for_thirty() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
-    let mut watch = scene.arm(json!({"target": dns.reference()}));
+fn a_ten_second_pause_is_not_the_end_as_an_operator_must_stay_stable_for_thirty() {
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let mut watch = env.arm(json!({"target": dns.reference()}));
     dns.set("Progressing", "True");
     watch.waits_as("Progressing");
 
@@ -43,9 +43,9 @@ fn a_ten_second_lull_is_not_the_end_as_an_operator_must_stay_stable_for_thirty()
 
 #[test]
 fn a_degraded_operator_blocks_but_does_not_fail() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
-    let mut watch = scene.arm(json!({"target": dns.reference(), "stableFor": "0s", "failureGracePeriod": "0s"}));
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "0s", "failureGracePeriod": "0s"}));
     dns.set("Progressing", "True");
     watch.until_started();
 
@@ -61,9 +61,9 @@ fn a_degraded_operator_blocks_but_does_not_fail() {
 
 #[test]
 fn a_flip_of_progressing_counts_however_brief() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
-    let mut watch = scene.arm(json!({"target": dns.reference(), "stableFor": "0s"}));
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "0s"}));
 
     // The transition time stays, so only the event in between shows that anything happened.
     let stable = dns.get()["status"].take();
@@ -78,9 +78,9 @@ fn a_flip_of_progressing_counts_however_brief() {
 
 #[test]
 fn a_new_version_is_a_start() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
-    let mut watch = scene.arm(json!({"target": dns.reference(), "stableFor": "0s"}));
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "0s"}));
 
     dns.report_version("4.20.1");
 
@@ -89,9 +89,9 @@ fn a_new_version_is_a_start() {
 
 #[test]
 fn a_flap_of_degraded_is_no_start() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
-    let mut watch = scene.arm(json!({"target": dns.reference(), "stableFor": "0s", "startTimeout": "5s"}));
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "0s", "startTimeout": "5s"}));
 
     dns.set("Degraded", "True");
     dns.set("Degraded", "False");
@@ -101,11 +101,11 @@ fn a_flap_of_degraded_is_no_start() {
 
 #[test]
 fn an_unknown_condition_is_not_stable() {
-    let scene = Scene::shared();
-    let dns = scene.operator("dns");
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
     dns.set("Available", "Unknown");
 
-    let mut watch = scene.watch(json!({"target": dns.reference()}));
+    let mut watch = env.watch(json!({"target": dns.reference()}));
     watch.waits_as("WaitingForStable").assert_mentions(&["Available"]);
 
     dns.set("Available", "True");

@@ -4,21 +4,21 @@ use serde_json::json;
 
 use crate::support::merged;
 use crate::support::objects::{Object, STATEFUL_SET};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::watch::Watch;
 
 /// Three pods, each unready until it is released.
-fn held_set(scene: &Scene, policy: &str) -> Object {
-    let db = scene.object(STATEFUL_SET, "db");
+fn held_set(env: &TestEnv, policy: &str) -> Object {
+    let db = env.object(STATEFUL_SET, "db");
     db.create_workload("db:held", json!({"replicas": 3, "podManagementPolicy": policy}));
     db
 }
 
 /// Begins a run, and returns once it has found the expression false with that many pods ready.
 #[track_caller]
-fn waiting_for(scene: &Scene, db: &Object, expression: &str, ready: u64) -> Watch {
+fn waiting_for(env: &TestEnv, db: &Object, expression: &str, ready: u64) -> Watch {
     let target = merged(db.reference(), json!({"expressions": {"current": expression}}));
-    let mut watch = scene.watch(json!({"target": target, "baseline": "None"}));
+    let mut watch = env.watch(json!({"target": target, "baseline": "None"}));
     until_ready(&mut watch, ready);
     watch
 }
@@ -30,58 +30,58 @@ fn until_ready(watch: &mut Watch, ready: u64) {
 
 #[test]
 fn exactly_the_first_two_are_ready() {
-    let scene = Scene::shared();
-    let db = held_set(&scene, "Parallel");
-    let mut watch = waiting_for(&scene, &db, "size(pods) == 3 && pods.all(p, p.ready == (p.ordinal < 2))", 0);
+    let env = TestEnv::shared();
+    let db = held_set(&env, "Parallel");
+    let mut watch = waiting_for(&env, &db, "size(pods) == 3 && pods.all(p, p.ready == (p.ordinal < 2))", 0);
 
     for (pod, ready) in [("db-2", 1), ("db-0", 2), ("db-1", 3)] {
-        scene.pod(pod).release("db:held");
+        env.pod(pod).release("db:held");
         until_ready(&mut watch, ready);
     }
-    scene.pod("db-2").steer("held");
+    env.pod("db-2").steer("held");
 
     watch.ends("RolledOut");
 }
 
 #[test]
 fn one_named_pod_is_ready_and_then_is_not() {
-    let scene = Scene::shared();
-    let db = held_set(&scene, "Parallel");
-    let mut ready = waiting_for(&scene, &db, "pods.exists(p, p.name == 'db-1' && p.ready)", 0);
-    scene.pod("db-0").release("db:held");
+    let env = TestEnv::shared();
+    let db = held_set(&env, "Parallel");
+    let mut ready = waiting_for(&env, &db, "pods.exists(p, p.name == 'db-1' && p.ready)", 0);
+    env.pod("db-0").release("db:held");
     until_ready(&mut ready, 1);
-    scene.pod("db-1").release("db:held");
+    env.pod("db-1").release("db:held");
     ready.ends("RolledOut");
 
-    let mut unready = waiting_for(&scene, &db, "pods.exists(p, p.name == 'db-1' && !p.ready)", 2);
-    scene.pod("db-1").steer("held");
+    let mut unready = waiting_for(&env, &db, "pods.exists(p, p.name == 'db-1' && !p.ready)", 2);
+    env.pod("db-1").steer("held");
     unready.ends("RolledOut");
 }
 
 #[test]
 fn none_is_ready() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(3, json!({}));
-    let mut watch = waiting_for(&scene, &db, "status.readyReplicas == 0", 3);
+    let env = TestEnv::shared();
+    let db = env.stateful_set(3, json!({}));
+    let mut watch = waiting_for(&env, &db, "status.readyReplicas == 0", 3);
 
     for (pod, ready) in [("db-0", 2), ("db-1", 1)] {
-        scene.pod(pod).steer("held");
+        env.pod(pod).steer("held");
         until_ready(&mut watch, ready);
     }
-    scene.pod("db-2").steer("held");
+    env.pod("db-2").steer("held");
 
     watch.ends("RolledOut");
 }
 
 #[test]
 fn the_ordinals_turn_ready_one_by_one() {
-    let scene = Scene::shared();
-    let db = held_set(&scene, "OrderedReady");
+    let env = TestEnv::shared();
+    let db = held_set(&env, "OrderedReady");
 
     for ordinal in 0..3 {
         let expression = format!("pods.exists(p, p.ordinal == {ordinal} && p.ready)");
-        let mut watch = waiting_for(&scene, &db, &expression, ordinal);
-        scene.pod(&format!("db-{ordinal}")).release("db:held");
+        let mut watch = waiting_for(&env, &db, &expression, ordinal);
+        env.pod(&format!("db-{ordinal}")).release("db:held");
         watch.ends("RolledOut");
     }
 }

@@ -4,21 +4,21 @@ use serde_json::json;
 
 use crate::support::merged;
 use crate::support::objects::Kind;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::workloads::pod_spec;
 
 const REPLICA_SET: Kind = Kind::namespaced("apps/v1", "ReplicaSet", "replicasets");
 
 #[test]
 fn scaling_a_replica_set_is_a_start() {
-    let scene = Scene::shared();
-    let set = scene.object(REPLICA_SET, "cache");
+    let env = TestEnv::shared();
+    let set = env.object(REPLICA_SET, "cache");
     set.create_workload("cache:held", json!({"replicas": 1}));
-    scene.pod_with("cache:held").steer("ready");
-    let mut watch = scene.arm(json!({"target": set.reference()}));
+    env.pod_with("cache:held").steer("ready");
+    let mut watch = env.arm(json!({"target": set.reference()}));
 
     set.patch(json!({"spec": {"replicas": 2}}));
-    let second = scene.pod_with("cache:held");
+    let second = env.pod_with("cache:held");
     assert!(watch.waits_naming(&[&second.name]).is("Started"));
     second.steer("ready");
 
@@ -27,20 +27,20 @@ fn scaling_a_replica_set_is_a_start() {
 
 #[test]
 fn a_replica_set_fails_with_its_pod() {
-    let scene = Scene::shared();
-    let set = scene.object(REPLICA_SET, "cache");
+    let env = TestEnv::shared();
+    let set = env.object(REPLICA_SET, "cache");
     set.create_workload("cache:unpullable", json!({"replicas": 1}));
 
-    let mut watch = scene.watch(json!({"target": set.reference(), "baseline": "None", "failureGracePeriod": "1s"}));
+    let mut watch = env.watch(json!({"target": set.reference(), "baseline": "None", "failureGracePeriod": "1s"}));
 
-    watch.ends("PodFailed").assert_mentions(&[&scene.pod_with("cache:unpullable").name]);
+    watch.ends("PodFailed").assert_mentions(&[&env.pod_with("cache:unpullable").name]);
 }
 
 #[test]
 fn a_pod_that_serves_is_done_when_ready() {
-    let scene = Scene::shared();
-    let pod = scene.pod("server");
-    let mut watch = scene.arm(json!({"target": pod.reference(), "baseline": "Immediate"}));
+    let env = TestEnv::shared();
+    let pod = env.pod("server");
+    let mut watch = env.arm(json!({"target": pod.reference(), "baseline": "Immediate"}));
 
     pod.create(json!({"spec": pod_spec("server:held")}));
     watch.waits_naming(&["NotReady"]);
@@ -51,11 +51,11 @@ fn a_pod_that_serves_is_done_when_ready() {
 
 #[test]
 fn a_pod_that_runs_once_is_judged_by_how_it_ends() {
-    let scene = Scene::shared();
+    let env = TestEnv::shared();
     for (name, ending, outcome) in [("good", "exits-0", "RolledOut"), ("bad", "exits-37", "PodFailed")] {
-        let pod = scene.pod(name);
+        let pod = env.pod(name);
         pod.create(json!({"spec": merged(pod_spec("task:1"), json!({"restartPolicy": "Never"}))}));
-        let mut watch = scene.watch(json!({"target": pod.reference(), "baseline": "None", "failureGracePeriod": "1h"}));
+        let mut watch = env.watch(json!({"target": pod.reference(), "baseline": "None", "failureGracePeriod": "1h"}));
 
         watch.waits_naming(&["restartPolicy"]);
         pod.steer(ending);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::merged;
 use crate::support::objects::WIDGET;
 use crate::support::proxies::Proxy;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 fn whole(proxy: &Proxy) -> Value {
     let current = "status.activeBackends == size(spec.backends) && status.?obsoleteBackends.orValue(0) == 0";
@@ -18,9 +18,9 @@ fn whole(proxy: &Proxy) -> Value {
 
 #[test]
 fn a_proxy_is_ready_with_its_backends_its_deployment_and_its_services() {
-    let scene = Scene::shared();
-    let proxy = scene.proxy();
-    let mut watch = scene.arm(whole(&proxy));
+    let env = TestEnv::shared();
+    let proxy = env.proxy();
+    let mut watch = env.arm(whole(&proxy));
 
     proxy.add_backend();
     watch.waits_as("Progressing");
@@ -43,28 +43,28 @@ fn a_proxy_times_out_naming_whichever_part_is_not_ready() {
         (|proxy| drop(proxy.service.patch(json!({"spec": {"selector": {"app": "nothing"}}}))), [2, 0], "public"),
     ];
     let runs = faults.map(|(fault, [active, obsolete], culprit)| {
-        let scene = Scene::shared();
-        let proxy = scene.proxy();
+        let env = TestEnv::shared();
+        let proxy = env.proxy();
         fault(&proxy);
-        let mut watch = scene.arm(merged(whole(&proxy), json!({"timeout": "15s"})));
+        let mut watch = env.arm(merged(whole(&proxy), json!({"timeout": "15s"})));
         proxy.add_backend();
         proxy.report_backends(active, obsolete);
         watch.until_started();
-        (scene, watch, culprit)
+        (env, watch, culprit)
     });
 
-    for (_scene, mut watch, culprit) in runs {
+    for (_env, mut watch, culprit) in runs {
         watch.ends("TimedOut").assert_mentions(&[culprit]);
     }
 }
 
 #[test]
 fn one_operator_rolls_and_then_all_must_settle() {
-    let scene = Scene::shared();
-    let [apiserver, console, insights] = ["apiserver", "console", "insights"].map(|name| scene.operator(name));
+    let env = TestEnv::shared();
+    let [apiserver, console, insights] = ["apiserver", "console", "insights"].map(|name| env.operator(name));
     insights.set("Available", "False");
-    let others = merged(scene.all_operators(), json!({"exclude": [insights.name]}));
-    let mut watch = scene.arm(json!({"target": apiserver.reference(), "requires": [others], "stableFor": "1s"}));
+    let others = merged(env.all_operators(), json!({"exclude": [insights.name]}));
+    let mut watch = env.arm(json!({"target": apiserver.reference(), "requires": [others], "stableFor": "1s"}));
 
     console.set("Progressing", "True");
     apiserver.report(&[json!({"type": "Progressing", "status": "True", "message": "at revision 9"})]);
@@ -80,10 +80,10 @@ fn one_operator_rolls_and_then_all_must_settle() {
 
 #[test]
 fn a_change_to_a_requirement_is_no_start() {
-    let scene = Scene::shared();
-    let [apiserver, console] = ["apiserver", "console"].map(|name| scene.operator(name));
-    let requires = [scene.all_operators()];
-    let mut watch = scene.arm(json!({"target": apiserver.reference(), "requires": requires, "startTimeout": "5s"}));
+    let env = TestEnv::shared();
+    let [apiserver, console] = ["apiserver", "console"].map(|name| env.operator(name));
+    let requires = [env.all_operators()];
+    let mut watch = env.arm(json!({"target": apiserver.reference(), "requires": requires, "startTimeout": "5s"}));
 
     console.set("Progressing", "True");
     console.set("Progressing", "False");
@@ -93,23 +93,23 @@ fn a_change_to_a_requirement_is_no_start() {
 
 #[test]
 fn an_excluded_member_does_not_hold_the_run() {
-    let scene = Scene::shared();
-    let [_, broken] = ["sound", "broken"].map(|name| scene.widget(name));
+    let env = TestEnv::shared();
+    let [_, broken] = ["sound", "broken"].map(|name| env.widget(name));
     broken.report_ready("False", 1);
     let spec = json!({"target": WIDGET.selector(json!({"tier": "front"})), "baseline": "None", "stableFor": "0s"});
 
-    scene.watch(spec.clone()).waits_naming(&["broken"]);
-    scene.watch(merged(spec, json!({"target": {"exclude": ["broken"]}}))).ends("RolledOut");
+    env.watch(spec.clone()).waits_naming(&["broken"]);
+    env.watch(merged(spec, json!({"target": {"exclude": ["broken"]}}))).ends("RolledOut");
 }
 
 #[test]
 fn an_absent_target_is_waited_for_until_its_finalizer_is_gone() {
-    let scene = Scene::shared();
-    let legacy = scene.widget("legacy");
+    let env = TestEnv::shared();
+    let legacy = env.widget("legacy");
     legacy.patch(json!({"metadata": {"finalizers": ["example.com/cleanup"]}}));
     legacy.delete();
     let target = merged(legacy.reference(), json!({"absent": true}));
-    let mut watch = scene.watch(json!({"target": target, "baseline": "None", "failureGracePeriod": "0s"}));
+    let mut watch = env.watch(json!({"target": target, "baseline": "None", "failureGracePeriod": "0s"}));
     watch.waits_naming(&["legacy"]);
 
     legacy.patch(json!({"metadata": {"finalizers": null}}));
@@ -119,11 +119,11 @@ fn an_absent_target_is_waited_for_until_its_finalizer_is_gone() {
 
 #[test]
 fn an_absent_requirement_holds_the_run_until_nothing_matches() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    let [first, second] = ["first", "second"].map(|name| scene.widget(name));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let [first, second] = ["first", "second"].map(|name| env.widget(name));
     let gone = merged(WIDGET.selector(json!({"tier": "front"})), json!({"absent": true}));
-    let mut watch = scene.arm(json!({"target": db.reference(), "requires": [gone], "stableFor": "0s"}));
+    let mut watch = env.arm(json!({"target": db.reference(), "requires": [gone], "stableFor": "0s"}));
 
     db.set_image("db:2");
     db.until_updated(1);
@@ -138,10 +138,10 @@ fn an_absent_requirement_holds_the_run_until_nothing_matches() {
 
 #[test]
 fn a_target_fails_though_the_kind_that_it_was_to_install_never_comes() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
     let unserved = json!({"apiVersion": "example.com/v1", "kind": "Gadget", "name": "first"});
-    let mut watch = scene.arm(json!({"target": web.reference(), "requires": [unserved], "failureGracePeriod": "2s"}));
+    let mut watch = env.arm(json!({"target": web.reference(), "requires": [unserved], "failureGracePeriod": "2s"}));
     watch.waits_as("KindNotFound");
 
     web.set_image("web:2.unpullable");

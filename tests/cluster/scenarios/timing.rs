@@ -6,16 +6,16 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::support::objects::STATEFUL_SET;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{condition, now};
 
 #[test]
 fn when_nothing_changes_either_timeout_ends_never_started() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
     let began = now().into();
     let mut watches = [("startTimeout", 2), ("timeout", 8)]
-        .map(|(field, seconds)| (scene.arm(json!({"target": db.reference(), field: format!("{seconds}s")})), seconds));
+        .map(|(field, seconds)| (env.arm(json!({"target": db.reference(), field: format!("{seconds}s")})), seconds));
 
     for (watch, seconds) in &mut watches {
         let verdict = watch.ends("NeverStarted");
@@ -26,14 +26,14 @@ fn when_nothing_changes_either_timeout_ends_never_started() {
 
 #[test]
 fn a_target_that_never_becomes_stable_ends_never_stable() {
-    let scene = Scene::shared();
-    let db = scene.object(STATEFUL_SET, "db");
+    let env = TestEnv::shared();
+    let db = env.object(STATEFUL_SET, "db");
     db.create_workload("db:1.held", json!({"replicas": 1}));
-    scene.pod("db-0").until("run", |pod| pod["status"]["phase"] == "Running");
+    env.pod("db-0").until("run", |pod| pod["status"]["phase"] == "Running");
 
     // The start timeout has not begun to count.
     let began = now().into();
-    let mut watch = scene.watch(json!({"target": db.reference(), "timeout": "6s", "startTimeout": "1s"}));
+    let mut watch = env.watch(json!({"target": db.reference(), "timeout": "6s", "startTimeout": "1s"}));
 
     let verdict = watch.ends("NeverStable");
     verdict.assert_mentions(&["db-0"]);
@@ -44,25 +44,25 @@ fn a_target_that_never_becomes_stable_ends_never_stable() {
 
 #[test]
 fn a_stuck_rollout_times_out_and_the_start_timeout_no_longer_applies() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(2, json!({}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(2, json!({}));
     let began = now().into();
-    let mut watch = scene.arm(json!({"target": db.reference(), "timeout": "15s", "startTimeout": "10s"}));
+    let mut watch = env.arm(json!({"target": db.reference(), "timeout": "15s", "startTimeout": "10s"}));
 
     db.set_image("db:2.held");
 
     let verdict = watch.ends("TimedOut");
     let blocker = verdict.blocker("db-1").expect("db-1 is no blocker");
     assert_eq!(blocker["kind"], "Pod");
-    assert_eq!(blocker["node"], scene.pod("db-1").get()["spec"]["nodeName"]);
+    assert_eq!(blocker["node"], env.pod("db-1").get()["spec"]["nodeName"]);
     assert!(verdict.seconds_to_done_from(&began) >= 15);
 }
 
 #[test]
 fn a_timeout_of_zero_is_none() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.arm(json!({"target": widget.reference(), "timeout": "0s"}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.reference(), "timeout": "0s"}));
 
     widget.edit_to_generation(2);
     watch.waits_as("Progressing");
@@ -73,9 +73,9 @@ fn a_timeout_of_zero_is_none() {
 
 #[test]
 fn a_relapse_restarts_stable_for() {
-    let scene = Scene::shared();
-    let widget = scene.widget("cache");
-    let mut watch = scene.watch(json!({"target": widget.reference(), "baseline": "None", "stableFor": "12s"}));
+    let env = TestEnv::shared();
+    let widget = env.widget("cache");
+    let mut watch = env.watch(json!({"target": widget.reference(), "baseline": "None", "stableFor": "12s"}));
     watch.waits_as("Settling");
 
     sleep(Duration::from_secs(2));
@@ -87,36 +87,36 @@ fn a_relapse_restarts_stable_for() {
 }
 
 #[test]
-fn trouble_that_passes_within_the_grace_period_is_no_failure() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    let mut watch = scene.arm(json!({"target": db.reference()}));
+fn a_failure_that_clears_within_the_grace_period_does_not_fail_the_run() {
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let mut watch = env.arm(json!({"target": db.reference()}));
 
     db.set_image("db:2.misconfigured");
     watch.waits_naming(&["db-0", "CreateContainerConfigError"]);
-    scene.pod("db-0").release("db:2.misconfigured");
+    env.pod("db-0").release("db:2.misconfigured");
 
     watch.ends("RolledOut");
 }
 
 #[test]
-fn trouble_before_the_start_is_no_failure() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    let mut watch = scene.arm(json!({"target": db.reference(), "failureGracePeriod": "0s", "startTimeout": "6s"}));
+fn a_failure_before_the_start_does_not_fail_the_run() {
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let mut watch = env.arm(json!({"target": db.reference(), "failureGracePeriod": "0s", "startTimeout": "6s"}));
 
-    scene.pod("db-0").steer("exits-1");
+    env.pod("db-0").steer("exits-1");
 
     watch.ends("NeverStarted");
 }
 
 #[test]
 fn if_unchanged_accepts_a_stable_target_at_the_start_timeout() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
     let began = now().into();
 
-    let mut watch = scene.arm(json!({"target": db.reference(), "startTimeout": "3s", "ifUnchanged": "Succeed"}));
+    let mut watch = env.arm(json!({"target": db.reference(), "startTimeout": "3s", "ifUnchanged": "Succeed"}));
 
     let verdict = watch.ends("Unchanged");
     assert!(!verdict.is("Started"));
@@ -125,11 +125,11 @@ fn if_unchanged_accepts_a_stable_target_at_the_start_timeout() {
 
 #[test]
 fn if_unchanged_does_not_accept_a_broken_target() {
-    let scene = Scene::shared();
-    let db = scene.object(STATEFUL_SET, "db");
+    let env = TestEnv::shared();
+    let db = env.object(STATEFUL_SET, "db");
     db.create_workload("db:1.held", json!({"replicas": 1}));
 
-    let mut watch = scene.arm(json!({
+    let mut watch = env.arm(json!({
         "target": db.reference(), "baseline": "Immediate", "ifUnchanged": "Succeed", "startTimeout": "1s", "timeout": "8s",
     }));
 
@@ -138,9 +138,9 @@ fn if_unchanged_does_not_accept_a_broken_target() {
 
 #[test]
 fn if_unchanged_still_follows_a_change() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    let mut watch = scene.arm(json!({"target": db.reference(), "startTimeout": "1m", "ifUnchanged": "Succeed"}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let mut watch = env.arm(json!({"target": db.reference(), "startTimeout": "1m", "ifUnchanged": "Succeed"}));
 
     db.set_image("db:2");
 

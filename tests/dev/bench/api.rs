@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::RUNTIME;
 
-/// As many as the controller has under way.
+/// The number of requests in flight, which is the same as in the controller.
 pub const CONCURRENCY: usize = 16;
 pub const WATCHES: &str = "/apis/rolloutwatch.io/v1alpha1/rolloutwatches";
 pub const DEPLOYMENTS: &str = "/apis/apps/v1/deployments";

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
 use super::api::{self, DEPLOYMENTS, WATCHES, for_each, within};
-use crate::support::{PATIENCE, RUNTIME, merged};
+use crate::support::{RUNTIME, WAIT_TIMEOUT, merged};
 
 const REPLICA_SETS: &str = "/apis/apps/v1/replicasets";
 const PODS: &str = "/api/v1/pods";
@@ -185,7 +185,7 @@ pub struct Verdicts {
 impl Verdicts {
     /// The watch's name, and when it was seen.
     pub fn next(&self) -> (String, Instant) {
-        self.receiver.recv_timeout(PATIENCE).expect("a verdict never came")
+        self.receiver.recv_timeout(WAIT_TIMEOUT).expect("a verdict never came")
     }
 
     /// Waits until exactly these have succeeded, and gives the time at which the last was seen.

@@ -26,7 +26,7 @@ use crate::support::cluster::Cluster;
 use crate::support::controller::Controller;
 use crate::support::sandbox::poll;
 
-/// Between samples, so that each finds the machine quiet.
+/// The pause between samples, so that each finds the machine quiet.
 const REST: Duration = Duration::from_millis(80);
 const FIRST_SPARE: usize = 50_000;
 
@@ -106,7 +106,7 @@ fn row(measure: &str, result: &str, beside: &str) {
     println!("| {measure} | {result} | {beside} |");
 }
 
-/// So that it releases the Lease.
+/// Stops the controller gracefully, so that it releases the Lease.
 fn stop(mut controller: Controller) {
     controller.process.stop(Signal::TERM);
 }
@@ -167,12 +167,12 @@ fn report(point: &Point, first: &Point) {
 }
 
 impl Bench {
-    /// As the chart runs it.
+    /// Starts the controller as the chart runs it.
     fn start_controller(&self) -> Controller {
         self.cluster.start_controller(&["--cross-namespace", "--leader-elect"])
     }
 
-    /// It leaves the twins to the relay, and has no Lease to lose while it is frozen.
+    /// Starts a controller that leaves the twin watches to the relay, and has no Lease to lose while it is frozen.
     fn start_controller_beside_twins(&self) -> Controller {
         self.cluster.start_controller(&["--cross-namespace", NO_TWINS])
     }

@@ -72,7 +72,8 @@ impl Bench {
 
         let mut status = self.cluster.rolloutwatch(&self.cluster.kubeconfig);
         status.args(["status", &target, "-n", &namespace]);
-        let [ours, theirs] = [status, kubectl("rollout status")].map(|mut it| usage::cost(&mut it, 3 * samples as u32));
+        let [ours, theirs] =
+            [status, kubectl("rollout status")].map(|mut command| usage::cost(&mut command, 3 * samples as u32));
         for (what, unit, ours, theirs) in [
             ("peak memory", "MiB", ours.peak_mebibytes, theirs.peak_mebibytes),
             ("CPU", "ms", ours.processor_ms, theirs.processor_ms),

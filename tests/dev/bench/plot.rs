@@ -16,9 +16,9 @@ const MARGIN: f64 = 40.;
 pub fn draw(points: &[Point]) -> String {
     type Series = (&'static str, fn(&Point) -> f64);
     let series: [Series; 3] = [
-        ("Peak resident memory, MiB", |it| it.mebibytes),
-        ("CPU per event, µs", |it| it.microseconds_per_event),
-        ("Watch streams", |it| it.streams),
+        ("Peak resident memory, MiB", |point| point.mebibytes),
+        ("CPU per event, µs", |point| point.microseconds_per_event),
+        ("Watch streams", |point| point.streams),
     ];
     let (width, height) = (3. * (PANEL.0 + MARGIN) + MARGIN, PANEL.1 + 2.5 * MARGIN);
     let mut svg = vec![format!(
@@ -26,11 +26,12 @@ pub fn draw(points: &[Point]) -> String {
 <rect width="100%" height="100%" fill="white"/>"#
     )];
     let text = |x: f64, y: f64, words: &str| format!(r#"<text x="{x:.0}" y="{y:.0}">{words}</text>"#);
-    let most = points.iter().map(|it| it.watches).max().unwrap_or(1) as f64;
+    let most = points.iter().map(|point| point.watches).max().unwrap_or(1) as f64;
     for (index, (title, value)) in (0..).zip(series) {
         let (left, bottom) = (MARGIN + f64::from(index) * (PANEL.0 + MARGIN), MARGIN + PANEL.1);
         let top = 1.2 * points.iter().map(value).fold(1., f64::max);
-        let place = |it: &Point| (left + PANEL.0 * it.watches as f64 / most, bottom - PANEL.1 * value(it) / top);
+        let place =
+            |point: &Point| (left + PANEL.0 * point.watches as f64 / most, bottom - PANEL.1 * value(point) / top);
         let line: Vec<_> = points.iter().map(place).map(|(x, y)| format!("{x:.0},{y:.0}")).collect();
         svg.push(format!(r#"<path d="M{left} {MARGIN}V{bottom}h{}" fill="none" stroke="gray"/>"#, PANEL.0));
         svg.push(format!(r#"<polyline points="{}" fill="none" stroke="steelblue" stroke-width="2"/>"#, line.join(" ")));

@@ -12,10 +12,10 @@ use super::{Bench, api, peak, row, stop, writes};
 use crate::support::RUNTIME;
 use crate::support::cluster::succeed;
 use crate::support::controller::{Controller, RELEASE};
-use crate::support::faults::wire::{Mode, Wire};
+use crate::support::faults::proxy::{FaultProxy, Mode};
 
 impl Bench {
-    /// Working again means giving the verdict on a rollout that finished meanwhile.
+    /// A controller counts as recovered once it gives the verdict on a rollout that finished while it was down.
     pub fn restart(&mut self) -> Controller {
         let mut controller = self.start_controller();
         let spares = self.started_spares(&controller, 3);
@@ -24,7 +24,7 @@ impl Bench {
             controller.process.stop(Signal::TERM);
             RUNTIME.block_on(self.fleet.finish(spare));
             let began = Instant::now();
-            COLLECTIONS.iter().for_each(|it| RUNTIME.block_on(api::list(&self.fleet.client, it, |_| ())));
+            COLLECTIONS.iter().for_each(|path| RUNTIME.block_on(api::list(&self.fleet.client, path, |_| ())));
             lists.push(began.elapsed());
 
             let (verdicts, kubeconfig) =
@@ -36,7 +36,7 @@ impl Bench {
             assert_eq!(writes(&controller), 1, "a restart rewrote statuses");
             highest = highest.max(peak(&controller));
         }
-        let [ours, list] = [restarts, lists].map(|it| it.into_iter().collect::<Samples>().percentile(50) / 1e3);
+        let [ours, list] = [restarts, lists].map(|times| times.into_iter().collect::<Samples>().percentile(50) / 1e3);
         let result = format!("{ours:.1} s, {highest:.1} MiB at peak, no needless write");
         row(
             &format!("Restart with {} armed", self.armed),
@@ -64,18 +64,22 @@ impl Bench {
 
     /// Through a proxy, which counts the requests and can answer 410 Gone.
     pub fn idle_and_relist(&self) {
-        let wire = Wire::new(self.cluster.anonymous_client());
+        let proxy = FaultProxy::new(self.cluster.anonymous_client());
         let token = succeed(self.cluster.tool("kubectl").args(["create", "token", RELEASE, "-n", RELEASE]));
-        let kubeconfig = self.cluster.kubeconfig_through(&wire.url, "proxied", RELEASE, json!({"token": token.trim()}));
+        let kubeconfig =
+            self.cluster.kubeconfig_through(&proxy.url, "proxied", RELEASE, json!({"token": token.trim()}));
         let controller = self.cluster.start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
         self.until_quiet(&controller, "Armed", self.armed);
 
-        wire.take_log();
+        proxy.take_log();
         let before = usage::processor_time(controller.process.id());
         sleep(self.size.idle);
         let share = (usage::processor_time(controller.process.id()) - before).div_duration_f64(self.size.idle);
-        let (watches, others): (Vec<_>, Vec<_>) = wire.take_log().into_iter().partition(|it| it.is_watch());
-        assert!(others.iter().all(|it| it.path.contains("/leases/")), "it is not idle: {others:?}");
+        let (watches, others): (Vec<_>, Vec<_>) = proxy.take_log().into_iter().partition(|request| request.is_watch());
+        assert!(
+            others.iter().all(|request| request.path.contains("/leases/")),
+            "the controller is not idle: {others:?}"
+        );
         let result = format!(
             "{:.3}% of a core; {} Lease and {} watch renewals, nothing else",
             100. * share,
@@ -84,11 +88,15 @@ impl Bench {
         );
         row(&format!("Idle for {:?}", self.size.idle), &result, "");
 
-        wire.cut(Mode::Expired);
-        wire.until_answered(410);
+        proxy.cut(Mode::Expired);
+        proxy.until_answered(410);
         self.until_quiet(&controller, "Armed", self.armed);
-        let log = wire.take_log();
-        assert!(COLLECTIONS.iter().all(|path| log.iter().any(|it| it.path == *path && it.query.contains("limit="))));
+        let log = proxy.take_log();
+        assert!(
+            COLLECTIONS
+                .iter()
+                .all(|path| log.iter().any(|request| request.path == *path && request.query.contains("limit=")))
+        );
         let result = format!("{:.1} MiB at peak, {} status writes", peak(&controller), writes(&controller));
         row("Every connection is cut, and everything listed again", &result, "");
         stop(controller);

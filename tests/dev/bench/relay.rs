@@ -1,4 +1,4 @@
-//! The floor: a process that turns each event of a Deployment into one status write, and does nothing else.
+//! A lower bound for the benchmark: a process that turns each event of a Deployment into one status write, and does nothing else.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -29,12 +29,14 @@ async fn relay(status: Value, suffix: &str) {
     let versions = RefCell::new(HashMap::new());
     api::list(&client, WATCHES, |page| {
         let watches = serde_json::from_str::<Page>(page).unwrap().items.into_iter();
-        versions.borrow_mut().extend(watches.map(|it| (it.metadata.name, it.metadata.resource_version)));
+        versions.borrow_mut().extend(watches.map(|watch| (watch.metadata.name, watch.metadata.resource_version)));
     })
     .await;
     let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
     let version = api::present_version(&client, DEPLOYMENTS).await;
-    tokio::spawn(api::watch(client.clone(), DEPLOYMENTS, version, move |it| drop(sender.send(it.metadata))));
+    tokio::spawn(api::watch(client.clone(), DEPLOYMENTS, version, move |deployment| {
+        drop(sender.send(deployment.metadata))
+    }));
     println!("{READY}");
 
     let write = async |Metadata { namespace, name, resource_version, .. }| {

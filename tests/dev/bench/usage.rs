@@ -11,19 +11,20 @@ pub fn memory(process: u32, field: &str) -> Option<f64> {
     Some(kibibytes.parse::<f64>().ok()? / 1024.)
 }
 
-/// Of its living threads.
+/// The CPU time of the process's living threads.
 pub fn processor_time(process: u32) -> Duration {
     let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
     let nanoseconds = |stat: String| stat.split(' ').next()?.parse::<u64>().ok();
     Duration::from_nanos(
-        threads.filter_map(|it| nanoseconds(fs::read_to_string(it.path().join("schedstat")).ok()?)).sum(),
+        threads.filter_map(|thread| nanoseconds(fs::read_to_string(thread.path().join("schedstat")).ok()?)).sum(),
     )
 }
 
-/// Of the children that have been waited for, in the kernel's ticks of 10 ms.
+/// The CPU time of the children that have been waited for, in the kernel's ticks of 10 ms.
 fn children_time() -> Duration {
     let stat = fs::read_to_string("/proc/self/stat").unwrap();
-    let ticks = stat.rsplit(") ").next().unwrap().split(' ').skip(13).take(2).map(|it| it.parse::<u64>().unwrap());
+    let ticks =
+        stat.rsplit(") ").next().unwrap().split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap());
     Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
@@ -32,14 +33,14 @@ pub struct Samples(Vec<f64>);
 
 impl FromIterator<Duration> for Samples {
     fn from_iter<I: IntoIterator<Item = Duration>>(lengths: I) -> Self {
-        let mut samples: Vec<f64> = lengths.into_iter().map(|it| it.as_secs_f64() * 1e3).collect();
+        let mut samples: Vec<f64> = lengths.into_iter().map(|length| length.as_secs_f64() * 1e3).collect();
         samples.sort_by(f64::total_cmp);
         Self(samples)
     }
 }
 
 impl Samples {
-    /// By nearest rank.
+    /// The percentile, by nearest rank.
     pub fn percentile(&self, percent: usize) -> f64 {
         self.0[(self.0.len() * percent).div_ceil(100) - 1]
     }
@@ -51,7 +52,7 @@ pub struct Cost {
     pub peak_mebibytes: f64,
 }
 
-/// Of a command that must succeed. The first run fills whatever cache it keeps.
+/// The cost of a command that must succeed. The first run fills whatever cache it keeps.
 pub fn cost(command: &mut Command, runs: u32) -> Cost {
     command.stdout(Stdio::null());
     let mut run = || {
@@ -63,7 +64,7 @@ pub fn cost(command: &mut Command, runs: u32) -> Cost {
     let before = children_time();
     let median_ms = (0..runs).map(|_| run()).collect::<Samples>().percentile(50);
     let processor_ms = (children_time() - before).as_secs_f64() * 1e3 / f64::from(runs);
-    // The peak can be read only while it lives, which takes a core, so these runs are not timed.
+    // The peak can be read only while the process lives, which takes a core, so these runs are not timed.
     let peak = |_| {
         let mut child = command.spawn().unwrap();
         let peak = std::iter::from_fn(|| memory(child.id(), "VmHWM")).last();

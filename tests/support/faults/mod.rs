@@ -1,10 +1,11 @@
-//! The means to disturb runs, and to tell whether they ended as undisturbed ones do.
+//! Fault injection, and the check that a disturbed run ends as an undisturbed one does.
 //!
-//! A [`rig::Rig`] connects the program under test through a [`wire::Wire`] that can be broken. A [`part::Part`] plays
-//! one run on one of the [`targets`], pausing at a stage for the fault; a [`troupe::Troupe`] is all of those at once.
+//! A [`fixture::Fixture`] connects the program under test through a [`proxy::FaultProxy`]. A [`case::RunCase`] drives
+//! one run on one of the [`targets`], and pauses at a stage for the fault. A [`matrix::RunMatrix`] holds a case for
+//! each kind of target and each stage.
 
-pub mod part;
-pub mod rig;
+pub mod case;
+pub mod fixture;
+pub mod matrix;
+pub mod proxy;
 pub mod targets;
-pub mod troupe;
-pub mod wire;

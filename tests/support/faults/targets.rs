@@ -4,33 +4,33 @@ use serde_json::{Value, json};
 
 use crate::support::objects::{Object, STATEFUL_SET};
 use crate::support::openshift::MachineSet;
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 use crate::support::{condition, merged};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Core {
+pub enum TargetKind {
     StatefulSet,
     Operator,
     Condition,
     MachineSet,
 }
 
-impl Core {
+impl TargetKind {
     pub const ALL: [Self; 4] = [Self::StatefulSet, Self::Operator, Self::Condition, Self::MachineSet];
 
-    /// A stable one.
-    pub fn create<'a>(self, scene: &'a Scene, name: &str) -> Box<dyn Target + 'a> {
+    /// Creates a stable target of this kind.
+    pub fn create<'a>(self, env: &'a TestEnv, name: &str) -> Box<dyn Target + 'a> {
         match self {
             Self::StatefulSet => {
-                let (object, pod) = (scene.object(STATEFUL_SET, name), scene.pod(&format!("{name}-0")));
+                let (object, pod) = (env.object(STATEFUL_SET, name), env.pod(&format!("{name}-0")));
                 object.create_workload("db:0", json!({"replicas": 1})).until_updated(1);
                 Box::new(StatefulSet { object, pod, rollouts: 0, image: String::new() })
             }
-            Self::Operator => Box::new(Operator { object: scene.operator(name), rollouts: 0 }),
-            Self::Condition => Box::new(Widget { object: scene.widget(name), generation: 1 }),
+            Self::Operator => Box::new(Operator { object: env.operator(name), rollouts: 0 }),
+            Self::Condition => Box::new(Widget { object: env.widget(name), generation: 1 }),
             Self::MachineSet => {
-                let machine = format!("{name}-{}", crate::support::scene::random_name());
-                Box::new(Machines { set: scene.machine_set(name, &[&machine]), machine, joined: true })
+                let machine = format!("{name}-{}", crate::support::test_env::random_name());
+                Box::new(Machines { set: env.machine_set(name, &[&machine]), machine, joined: true })
             }
         }
     }
@@ -39,8 +39,8 @@ impl Core {
         if self == Self::StatefulSet { "PodFailed" } else { "TargetFailed" }
     }
 
-    /// A word that a report has while it sees the trouble.
-    pub fn sign_of_trouble(self) -> &'static str {
+    /// A word that a report contains while the target is failing.
+    pub fn failure_text(self) -> &'static str {
         match self {
             Self::StatefulSet => "CreateContainerConfigError",
             Self::Operator | Self::Condition => "ExpressionFailed",
@@ -52,18 +52,18 @@ impl Core {
 pub trait Target {
     fn object(&self) -> &Object;
 
-    /// With `fallible`, its trouble can end a run.
+    /// With `fallible`, the reference lets a failure of the target end the run.
     fn reference(&self, _fallible: bool) -> Value {
         self.object().reference()
     }
 
     /// Begins a rollout that goes no further by itself.
-    fn begin(&mut self, troubled: bool);
+    fn begin(&mut self, failing: bool);
 
-    /// Makes it stable.
+    /// Makes the target stable.
     fn settle(&mut self);
 
-    /// Makes it unstable, without a further rollout.
+    /// Makes the target unstable, without a further rollout.
     fn relapse(&mut self);
 
     fn remove(&mut self) {
@@ -92,9 +92,9 @@ impl Target for StatefulSet {
         &self.object
     }
 
-    fn begin(&mut self, troubled: bool) {
+    fn begin(&mut self, failing: bool) {
         self.rollouts += 1;
-        self.image = format!("db:{}.{}", self.rollouts, if troubled { "misconfigured" } else { "held" });
+        self.image = format!("db:{}.{}", self.rollouts, if failing { "misconfigured" } else { "held" });
         self.object.set_image(&self.image);
     }
 
@@ -124,9 +124,9 @@ impl Target for Operator {
         failing_while_degraded(self.object.reference(), fallible)
     }
 
-    fn begin(&mut self, troubled: bool) {
+    fn begin(&mut self, failing: bool) {
         self.rollouts += 1;
-        self.object.report(&[flag("Progressing", true), flag("Degraded", troubled)]);
+        self.object.report(&[flag("Progressing", true), flag("Degraded", failing)]);
     }
 
     fn settle(&mut self) {
@@ -160,11 +160,11 @@ impl Target for Widget {
         failing_while_degraded(self.object.by_ready_condition(), fallible)
     }
 
-    /// Untroubled, it goes on saying Ready about its old spec.
-    fn begin(&mut self, troubled: bool) {
+    /// Unless it is failing, the Widget still reports Ready for its previous generation.
+    fn begin(&mut self, failing: bool) {
         self.generation += 1;
         self.object.edit_to_generation(self.generation);
-        if troubled {
+        if failing {
             self.report(false, true);
         }
     }
@@ -199,21 +199,22 @@ impl Target for Machines<'_> {
         &self.set.object
     }
 
-    /// The set's own counts go on saying that all is well.
-    fn begin(&mut self, troubled: bool) {
+    /// The MachineSet's own counts stay healthy, so only its Machines show the rollout.
+    fn begin(&mut self, failing: bool) {
         self.remove_machine();
         self.machine.push('x');
         self.joined = false;
         self.set.provision(&self.machine);
-        if troubled {
+        if failing {
             self.set.fail(&self.machine, "an unheard-of instance type");
         }
     }
 
     fn settle(&mut self) {
-        if std::mem::replace(&mut self.joined, true) {
+        if self.joined {
             return self.set.node(&self.machine).set_node_ready(true);
         }
+        self.joined = true;
         self.set.machine(&self.machine).patch_status(json!({"errorReason": null, "errorMessage": null}));
         self.set.join(&self.machine, true);
     }

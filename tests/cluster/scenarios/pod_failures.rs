@@ -1,4 +1,4 @@
-//! Which trouble with a workload's pods is a failure, and how soon.
+//! Which pod failures fail a workload's run, and how soon.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::condition;
 use crate::support::objects::{DEPLOYMENT, Object};
-use crate::support::scene::Scene;
+use crate::support::test_env::TestEnv;
 
 fn without_probe(image: &str) -> Value {
     json!({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}})
@@ -15,117 +15,117 @@ fn without_probe(image: &str) -> Value {
 
 #[test]
 fn an_unpullable_image_fails_though_old_pods_keep_it_available() {
-    let scene = Scene::shared();
-    let web = scene.deployment(2, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "3s"}));
+    let env = TestEnv::shared();
+    let web = env.deployment(2, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "3s"}));
 
     web.set_image("web:2.unpullable");
 
-    let pod = scene.pod_with("web:2.unpullable");
+    let pod = env.pod_with("web:2.unpullable");
     watch.ends("PodFailed").assert_mentions(&[&pod.name, "container app", "web:2.unpullable", "not found"]);
     assert_eq!(condition(&web.get()["status"], "Available")["status"], "True");
 }
 
 #[test]
 fn an_invalid_image_name_fails_without_a_grace_period() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "1h"}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "1h"}));
 
     web.set_image("Web:2");
 
-    watch.ends("PodFailed").assert_mentions(&[&scene.pod_with("Web:2").name, "InvalidImageName", "Web:2"]);
+    watch.ends("PodFailed").assert_mentions(&[&env.pod_with("Web:2").name, "InvalidImageName", "Web:2"]);
 }
 
 #[test]
 fn a_config_error_fails_unless_it_is_mended_in_time() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
     let [mut hasty, mut patient] =
-        ["1s", "1h"].map(|grace| scene.arm(json!({"target": web.reference(), "failureGracePeriod": grace})));
+        ["1s", "1h"].map(|grace| env.arm(json!({"target": web.reference(), "failureGracePeriod": grace})));
 
     web.set_image("web:2.misconfigured");
     hasty.ends("PodFailed").assert_mentions(&["CreateContainerConfigError", "credentials"]);
     patient.waits_naming(&["CreateContainerConfigError"]);
-    scene.pod_with("web:2.misconfigured").steer("ready");
+    env.pod_with("web:2.misconfigured").steer("ready");
 
     patient.ends("RolledOut");
 }
 
 #[test]
 fn a_pod_with_no_probe_that_crashes_after_five_seconds_fails() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
     // Longer than one life of the container, so the clock must run on across restarts.
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "9s"}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "9s"}));
 
     web.patch(without_probe("web:2.exits-37.after-5"));
 
-    watch.ends("PodFailed").assert_mentions(&[&scene.pod_with("web:2.exits-37.after-5").name, "37"]);
+    watch.ends("PodFailed").assert_mentions(&[&env.pod_with("web:2.exits-37.after-5").name, "37"]);
 }
 
 #[test]
 fn a_pod_with_no_probe_is_trusted_after_ten_seconds() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.patch(without_probe("web:2"));
 
     let verdict = watch.ends("RolledOut");
-    let pod = scene.pod_with("web:2").get();
+    let pod = env.pod_with("web:2").get();
     assert!(verdict.seconds_to_done_from(&condition(&pod["status"], "Ready")["lastTransitionTime"]) >= 10);
 }
 
 #[test]
 fn a_pod_that_crashes_twice_and_then_stays_up_succeeds() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference()}));
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.set_image("web:2.crashes-2");
 
     let verdict = watch.ends("RolledOut");
-    let container = scene.pod_with("web:2.crashes-2").get()["status"]["containerStatuses"][0].take();
+    let container = env.pod_with("web:2.crashes-2").get()["status"]["containerStatuses"][0].take();
     assert_eq!(container["restartCount"], 2);
     assert!(verdict.seconds_to_done_from(&container["state"]["running"]["startedAt"]) >= 10);
 }
 
 #[test]
 fn an_unschedulable_pod_outlasts_the_grace_period_until_a_node_arrives() {
-    let scene = Scene::shared();
-    let web = scene.deployment(1, json!({}));
-    let mut watch = scene.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
-    let pool = json!({"pool": scene.namespace});
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "1s"}));
+    let pool = json!({"pool": env.namespace});
 
     web.patch(json!({"spec": {"template": {"spec": {"nodeSelector": pool}}}}));
     watch.waits_naming(&["Unschedulable", "nodes are available"]);
     sleep(Duration::from_secs(4));
     watch.assert_not_done();
-    scene.cluster.add_node(&format!("late.{}", scene.namespace), pool);
+    env.cluster.add_node(&format!("late.{}", env.namespace), pool);
 
     watch.ends("RolledOut");
 }
 
 #[test]
 fn the_crashes_that_a_fix_replaces_do_not_count() {
-    let scene = Scene::shared();
-    let web = scene.object(DEPLOYMENT, "web");
+    let env = TestEnv::shared();
+    let web = env.object(DEPLOYMENT, "web");
     web.create_workload("web:1.exits-1", json!({"replicas": 1}));
-    scene.pod_with("web:1.exits-1").until("crash", |pod| {
+    env.pod_with("web:1.exits-1").until("crash", |pod| {
         pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == "CrashLoopBackOff"
     });
-    let mut watch = scene.arm(json!({"target": web.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
+    let mut watch = env.arm(json!({"target": web.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
 
     web.set_image("web:2.slow-4");
 
     assert_eq!(watch.ends("RolledOut").progress(), [1, 1, 1]);
 }
 
-fn a_quota_refuses_new_pods(scene: &Scene, workload: &Object) {
-    scene.refuse_pods();
+fn a_quota_refuses_new_pods(env: &TestEnv, workload: &Object) {
+    env.refuse_pods();
     let [mut hasty, mut patient] =
-        ["2s", "1h"].map(|grace| scene.arm(json!({"target": workload.reference(), "failureGracePeriod": grace})));
+        ["2s", "1h"].map(|grace| env.arm(json!({"target": workload.reference(), "failureGracePeriod": grace})));
 
     workload.set_image("app:2");
 
@@ -135,28 +135,28 @@ fn a_quota_refuses_new_pods(scene: &Scene, workload: &Object) {
 
 #[test]
 fn a_quota_refusal_shows_at_once_and_fails_a_deployment() {
-    let scene = Scene::shared();
-    a_quota_refuses_new_pods(&scene, &scene.deployment(2, json!({})));
+    let env = TestEnv::shared();
+    a_quota_refuses_new_pods(&env, &env.deployment(2, json!({})));
 }
 
 #[test]
 fn a_quota_refusal_shows_at_once_and_fails_a_stateful_set() {
-    let scene = Scene::shared();
-    a_quota_refuses_new_pods(&scene, &scene.stateful_set(2, json!({})));
+    let env = TestEnv::shared();
+    a_quota_refuses_new_pods(&env, &env.stateful_set(2, json!({})));
 }
 
 #[test]
 fn a_quota_refusal_shows_at_once_and_fails_a_daemon_set() {
-    let scene = Scene::shared();
-    a_quota_refuses_new_pods(&scene, &scene.daemon_set(["a", "b"], json!({})).0);
+    let env = TestEnv::shared();
+    a_quota_refuses_new_pods(&env, &env.daemon_set(["a", "b"], json!({})).0);
 }
 
 #[test]
 fn a_quota_that_is_lifted_in_time_is_no_failure() {
-    let scene = Scene::shared();
-    let db = scene.stateful_set(1, json!({}));
-    let quota = scene.refuse_pods();
-    let mut watch = scene.arm(json!({"target": db.reference()}));
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let quota = env.refuse_pods();
+    let mut watch = env.arm(json!({"target": db.reference()}));
 
     db.set_image("db:2");
     watch.waits_naming(&["exceeded quota"]);

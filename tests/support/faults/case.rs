@@ -1,13 +1,13 @@
-//! One run, played in acts around a fault. It knows what was done to its target and when, and so which verdict is right
-//! and how soon that can come. A slow machine makes the check weaker, never wrong.
+//! One run, driven step by step around a fault. The case records what was done to its target and when, and from that
+//! derives the right verdict and the earliest time at which it may come.
 
 use std::ops::Range;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::rig::Rig;
-use super::targets::{Core, Target};
+use super::fixture::Fixture;
+use super::targets::{Target, TargetKind};
 use crate::support::watch::{Report, Watch};
 
 /// Where the run is when the fault comes, and what its target does meanwhile.
@@ -23,20 +23,20 @@ pub enum Stage {
     Started,
     /// Within `stableFor`. The target relapses and recovers.
     Settling,
-    /// Within the grace period. The trouble passes.
-    Troubled,
-    /// Within the grace period. The trouble lasts.
-    Doomed,
+    /// Within the grace period. The failure clears.
+    Recovering,
+    /// Within the grace period. The failure persists.
+    Failing,
 }
 
 impl Stage {
     pub const ALL: [Self; 7] =
-        [Self::Unstable, Self::Idle, Self::Armed, Self::Started, Self::Settling, Self::Troubled, Self::Doomed];
+        [Self::Unstable, Self::Idle, Self::Armed, Self::Started, Self::Settling, Self::Recovering, Self::Failing];
 }
 
-pub struct Part<'a> {
+pub struct RunCase<'a> {
     pub name: String,
-    pub core: Core,
+    pub kind: TargetKind,
     pub stage: Stage,
     pub target: Box<dyn Target + 'a>,
     pub spec: Value,
@@ -51,24 +51,24 @@ pub struct Part<'a> {
     earliest_verdict: Timestamp,
 }
 
-impl<'a> Part<'a> {
+impl<'a> RunCase<'a> {
     /// Creates the target and the watch.
-    pub fn new(rig: &Rig<'a>, name: String, core: Core, stage: Stage, window: SignedDuration) -> Self {
-        let mut target = core.create(rig.scene, &name);
+    pub fn new(fixture: &Fixture<'a>, name: String, kind: TargetKind, stage: Stage, window: SignedDuration) -> Self {
+        let mut target = kind.create(fixture.env, &name);
         if stage == Stage::Unstable {
             target.begin(false);
         }
         let seconds = |used: bool| format!("{}s", if used { window.as_secs() } else { 0 });
         let spec = json!({
-            "target": target.reference(matches!(stage, Stage::Troubled | Stage::Doomed)),
+            "target": target.reference(matches!(stage, Stage::Recovering | Stage::Failing)),
             "stableFor": seconds(stage == Stage::Settling),
             "failureGracePeriod": seconds(true),
         });
-        let (watch, now) = (rig.watch(&name, spec.clone()), Timestamp::now());
+        let (watch, now) = (fixture.watch(&name, spec.clone()), Timestamp::now());
         let (clock_began, earliest_start, earliest_verdict) = (now, now, now);
         Self {
             name,
-            core,
+            kind,
             stage,
             target,
             spec,
@@ -89,7 +89,7 @@ impl<'a> Part<'a> {
     }
 
     /// Takes the target as far as it goes without starting a clock.
-    pub fn approach(&mut self) {
+    pub fn begin_rollout(&mut self) {
         if matches!(self.stage, Stage::Started | Stage::Settling) {
             self.begin(false);
         }
@@ -105,25 +105,25 @@ impl<'a> Part<'a> {
         self.clock_began = Timestamp::now();
         match self.stage {
             Stage::Settling => self.settle(),
-            Stage::Troubled | Stage::Doomed => self.begin(true),
+            Stage::Recovering | Stage::Failing => self.begin(true),
             _ => {}
         }
     }
 
     /// Waits until the run's clock is seen to be running.
     pub fn await_clock(&mut self) {
-        let sign = self.core.sign_of_trouble();
+        let sign = self.kind.failure_text();
         let running = |report: &Report| report.reason() == "Settling" || report.mentions(sign) || report.is("Done");
-        if matches!(self.stage, Stage::Settling | Stage::Troubled | Stage::Doomed) {
+        if matches!(self.stage, Stage::Settling | Stage::Recovering | Stage::Failing) {
             self.watch.until("its clock to run", running);
         }
     }
 
     pub fn move_during_fault(&mut self) {
         match self.stage {
-            Stage::Idle | Stage::Doomed => {}
+            Stage::Idle | Stage::Failing => {}
             Stage::Armed => self.roll_out(),
-            Stage::Unstable | Stage::Started | Stage::Troubled => self.settle(),
+            Stage::Unstable | Stage::Started | Stage::Recovering => self.settle(),
             Stage::Settling => self.target.relapse(),
         }
         self.late = Timestamp::now() >= self.clock_began + self.window;
@@ -135,12 +135,12 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// Says that the run was certainly blind for that time.
-    pub fn was_blind(&mut self, blind: &Range<Timestamp>) {
-        let in_time = blind.start < self.clock_began + self.window;
+    /// Records a time in which the program certainly could not read the cluster, and which no clock may count.
+    pub fn record_outage(&mut self, outage: &Range<Timestamp>) {
+        let in_time = outage.start < self.clock_began + self.window;
         match self.stage {
-            Stage::Settling if in_time => self.earliest_verdict = blind.end + self.window,
-            Stage::Doomed if in_time => self.clock_began += blind.end.duration_since(blind.start),
+            Stage::Settling if in_time => self.earliest_verdict = outage.end + self.window,
+            Stage::Failing if in_time => self.clock_began += outage.end.duration_since(outage.start),
             _ => {}
         }
     }
@@ -158,12 +158,12 @@ impl<'a> Part<'a> {
     }
 
     /// Waits for the verdict, which must be right and must not be early.
-    pub fn conclude(&mut self) -> Report {
+    pub fn verify(&mut self) -> Report {
         let verdict = self.watch.until(&format!("a verdict on {}", self.name), |report| report.is("Done"));
-        let failed = self.stage == Stage::Doomed
-            || (self.stage == Stage::Troubled && self.late && verdict.reason() == self.core.failure());
+        let failed = self.stage == Stage::Failing
+            || (self.stage == Stage::Recovering && self.late && verdict.reason() == self.kind.failure());
         let (reason, earliest) = match self.stage {
-            _ if failed => (self.core.failure(), self.clock_began + self.window),
+            _ if failed => (self.kind.failure(), self.clock_began + self.window),
             Stage::Settling => ("RolledOut", self.earliest_verdict.max(self.clock_began + self.window)),
             _ => ("RolledOut", self.earliest_verdict),
         };
@@ -177,7 +177,7 @@ impl<'a> Part<'a> {
 
     /// Whether the run's clock had time to run out before its target moved, so that it showed less than it might.
     pub fn was_late(&self) -> bool {
-        self.late && matches!(self.stage, Stage::Settling | Stage::Troubled)
+        self.late && matches!(self.stage, Stage::Settling | Stage::Recovering)
     }
 
     fn roll_out(&mut self) {
@@ -185,9 +185,9 @@ impl<'a> Part<'a> {
         self.settle();
     }
 
-    fn begin(&mut self, troubled: bool) {
+    fn begin(&mut self, failing: bool) {
         self.earliest_start = Timestamp::now();
-        self.target.begin(troubled);
+        self.target.begin(failing);
     }
 
     fn settle(&mut self) {

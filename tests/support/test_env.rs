@@ -1,4 +1,4 @@
-//! Where one test plays: a namespace of its own, in a cluster that suits the test's [`Route`].
+//! A test's environment: a namespace of its own, in a cluster that suits the test's [`Route`].
 
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -26,12 +26,12 @@ static SHARED_UNSERVED: LazyLock<Arc<Cluster>> = LazyLock::new(|| installed_clus
 static STARTING: Mutex<()> = Mutex::new(());
 
 fn bare_cluster() -> Arc<Cluster> {
-    let _turn = STARTING.lock();
+    let _guard = STARTING.lock();
     Arc::new(Cluster::start())
 }
 
 fn installed_cluster(helm_arguments: &[&str]) -> Arc<Cluster> {
-    let _turn = STARTING.lock();
+    let _guard = STARTING.lock();
     let cluster = Cluster::start();
     cluster.let_controller_read("example.com");
     cluster.install_chart(helm_arguments);
@@ -42,13 +42,13 @@ pub fn random_name() -> String {
     std::iter::repeat_with(fastrand::lowercase).take(8).collect()
 }
 
-pub struct Scene {
+pub struct TestEnv {
     pub cluster: Arc<Cluster>,
     /// Letters only, so that it holds no number that a test looks for. Cluster-scoped objects put it in their names.
     pub namespace: String,
 }
 
-impl Scene {
+impl TestEnv {
     /// In the cluster that all tests of this route share. Its controller, if it has one, must be left alone.
     pub fn shared() -> Self {
         match Route::current() {
@@ -135,7 +135,7 @@ impl Scene {
     }
 }
 
-impl Drop for Scene {
+impl Drop for TestEnv {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             return;

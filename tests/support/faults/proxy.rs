@@ -74,13 +74,13 @@ struct Shared {
     listed: Mutex<HashSet<String>>,
 }
 
-pub struct Wire {
+pub struct FaultProxy {
     pub url: String,
     shared: Arc<Shared>,
     listener: JoinHandle<()>,
 }
 
-impl Wire {
+impl FaultProxy {
     /// `apiserver` must have no credentials, and must not retry.
     pub fn new(apiserver: Client) -> Self {
         let (state, log, listed) = Default::default();
@@ -119,12 +119,12 @@ impl Wire {
     /// Waits for proof that a fault has been met.
     #[track_caller]
     pub fn until_answered(&self, code: u16) {
-        let found = poll(|| self.shared.log.lock().unwrap().iter().any(|it| it.code == code).then_some(()));
+        let found = poll(|| self.shared.log.lock().unwrap().iter().any(|request| request.code == code).then_some(()));
         assert!(found.is_some(), "no request was answered {code}");
     }
 }
 
-impl Drop for Wire {
+impl Drop for FaultProxy {
     fn drop(&mut self) {
         self.listener.abort();
         self.cut(Mode::Down);
