@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::WAIT_TIMEOUT;
-use super::test_env::TestEnv;
+use super::cluster::Cluster;
 use super::watch::{Report, SUCCESSES, Watch};
 
 const BAD_INPUT: i32 = 2;
@@ -24,16 +24,16 @@ pub struct StandaloneRun {
 }
 
 impl StandaloneRun {
-    pub fn start(env: &TestEnv, kubeconfig: &Path, spec: &Value) -> Self {
-        let [manifest, stderr] = [(); 2].map(|()| NamedTempFile::new_in(env.cluster.sandbox.path("")).unwrap());
+    pub fn start(cluster: &Cluster, namespace: &str, kubeconfig: &Path, spec: &Value) -> Self {
+        let [manifest, stderr] = [(); 2].map(|()| NamedTempFile::new_in(cluster.sandbox.path("")).unwrap());
         let watch = json!({"apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "spec": spec});
         std::fs::write(&manifest, watch.to_string()).unwrap();
 
         // The command exits at once, and the test makes the change.
         let (verb, change): (_, &[&str]) =
             if spec["baseline"] == "None" { ("status", &[]) } else { ("run", &["--", "true"]) };
-        let mut command = env.cluster.rolloutwatch(kubeconfig);
-        command.args([verb, "-n", &env.namespace, "-o", "json", "-f"]).arg(manifest.path()).args(change);
+        let mut command = cluster.rolloutwatch(kubeconfig);
+        command.args([verb, "-n", namespace, "-o", "json", "-f"]).arg(manifest.path()).args(change);
         let mut process = command.stdout(Stdio::piped()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
 
         let (stdout, (sender, lines)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());

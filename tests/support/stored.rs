@@ -2,11 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::items;
-use super::objects::{Object, ROLLOUT_WATCH};
-use super::test_env::TestEnv;
+use super::objects::Object;
 use super::watch::{Report, Watch};
 
 pub struct StoredWatch {
@@ -14,24 +13,13 @@ pub struct StoredWatch {
     run: Watch,
 }
 
-impl TestEnv {
-    #[track_caller]
-    pub fn store(&self, name: &str, spec: Value) -> StoredWatch {
-        let object = self.object(ROLLOUT_WATCH, name);
-        let metadata = json!({"labels": {"test-env": self.namespace}});
-        let run = follow(&object, || object.create(json!({"metadata": metadata, "spec": spec})));
-        StoredWatch { object, run }
-    }
-
-    /// Makes an edit that begins a new run, and follows that one.
-    pub fn edit(&self, name: &str, spec: Value) -> StoredWatch {
-        let object = self.object(ROLLOUT_WATCH, name);
-        let run = follow(&object, || object.patch(json!({"spec": spec})));
-        StoredWatch { object, run }
-    }
-}
-
 impl StoredWatch {
+    /// Follows the run of the generation that `write` returns.
+    pub fn follow(object: Object, write: impl FnOnce(&Object) -> Value) -> Self {
+        let run = follow(&object, || write(&object));
+        Self { object, run }
+    }
+
     pub fn into_watch(self) -> Watch {
         self.run
     }

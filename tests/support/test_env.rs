@@ -3,13 +3,14 @@
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cluster::Cluster;
 use super::controller::Controller;
-use super::objects::{Kind, Object};
+use super::objects::{Kind, Object, ROLLOUT_WATCH};
 use super::route::Route;
 use super::standalone::StandaloneRun;
+use super::stored::StoredWatch;
 use super::watch::Watch;
 
 static SHARED: LazyLock<(Arc<Cluster>, Controller)> = LazyLock::new(|| {
@@ -113,8 +114,22 @@ impl TestEnv {
     pub fn watch(&self, spec: Value) -> Watch {
         match Route::current() {
             Route::Controller => self.store(&random_name(), spec).into_watch(),
-            Route::CommandLine => StandaloneRun::start(self, &self.cluster.kubeconfig, &spec).into_watch(),
+            Route::CommandLine => {
+                StandaloneRun::start(&self.cluster, &self.namespace, &self.cluster.kubeconfig, &spec).into_watch()
+            }
         }
+    }
+
+    /// Creates a RolloutWatch, and follows its run.
+    #[track_caller]
+    pub fn store(&self, name: &str, spec: Value) -> StoredWatch {
+        let body = json!({"metadata": {"labels": {"test-env": self.namespace}}, "spec": spec});
+        StoredWatch::follow(self.object(ROLLOUT_WATCH, name), |watch| watch.create(body))
+    }
+
+    /// Makes an edit that begins a new run, and follows that one.
+    pub fn edit(&self, name: &str, spec: Value) -> StoredWatch {
+        StoredWatch::follow(self.object(ROLLOUT_WATCH, name), |watch| watch.patch(json!({"spec": spec})))
     }
 
     /// The message for a spec that cannot be compiled.
@@ -122,7 +137,9 @@ impl TestEnv {
     pub fn refusal(&self, spec: Value) -> String {
         match Route::current() {
             Route::Controller => self.watch(spec).ends("InvalidSpec").message().into(),
-            Route::CommandLine => StandaloneRun::start(self, &self.cluster.kubeconfig, &spec).into_refusal(),
+            Route::CommandLine => {
+                StandaloneRun::start(&self.cluster, &self.namespace, &self.cluster.kubeconfig, &spec).into_refusal()
+            }
         }
     }
 

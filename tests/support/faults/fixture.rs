@@ -55,7 +55,9 @@ impl<'a> Fixture<'a> {
     pub fn watch(&self, name: &str, spec: Value) -> Watch {
         match self.route {
             Route::Controller => self.env.store(name, spec).into_watch(),
-            Route::CommandLine => StandaloneRun::start(self.env, &self.kubeconfig, &spec).into_watch(),
+            Route::CommandLine => {
+                StandaloneRun::start(&self.env.cluster, &self.env.namespace, &self.kubeconfig, &spec).into_watch()
+            }
         }
     }
 

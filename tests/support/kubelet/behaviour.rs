@@ -31,7 +31,7 @@ impl<'a> Behaviour<'a> {
 
     /// Whether any of the pod's containers has the word.
     pub fn pod_is(pod: &Value, word: &str) -> bool {
-        super::items(&pod["spec"]["containers"]).iter().any(|container| Behaviour::of(pod, container).is(word))
+        crate::support::items(&pod["spec"]["containers"]).iter().any(|container| Behaviour::of(pod, container).is(word))
     }
 
     pub fn is(&self, word: &str) -> bool {

@@ -3,7 +3,8 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Behaviour, items, now};
+use super::behaviour::Behaviour;
+use crate::support::{items, now};
 
 /// A real kubelet starts at 10 and doubles it.
 const BACK_OFF_SECONDS: i64 = 2;

@@ -4,10 +4,12 @@
 
 pub mod behaviour;
 mod container;
+mod node;
 mod pod;
 mod scheduler;
+mod step;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
@@ -20,39 +22,14 @@ use tokio::time::sleep;
 
 pub use self::behaviour::BEHAVIOUR;
 use self::behaviour::Behaviour;
+pub use self::node::node_status;
+use self::node::{Nodes, is_alive};
 pub use self::scheduler::GENERAL_PURPOSE;
+use self::step::Step;
 use super::objects::{Kind, NODE, POD};
-use super::{condition, items, now, set_condition};
 
 /// How often a pod is looked at while only time can move it on.
 const TICK: Duration = Duration::from_millis(200);
-
-type Nodes = BTreeMap<String, Value>;
-
-enum Step {
-    Bind(String),
-    WriteStatus(Value),
-    Remove,
-    AwaitTime,
-    AwaitChange,
-}
-
-pub fn node_status(mut status: Value, ready: bool) -> Value {
-    let (value, reason, message) = if ready {
-        ("True", "KubeletReady", "kubelet is posting ready status")
-    } else {
-        ("Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status.")
-    };
-    set_condition(
-        &mut status,
-        json!({"type": "Ready", "status": value, "reason": reason, "message": message, "lastHeartbeatTime": now()}),
-    );
-    status
-}
-
-fn is_alive(node: &Value) -> bool {
-    condition(&node["status"], "Ready")["status"] == "True"
-}
 
 pub async fn run(client: Client) {
     let nodes = watch::Sender::new(Nodes::new());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::container::Container;
-use super::{condition, now, set_condition};
+use crate::support::{condition, now, set_condition};
 
 pub fn has_ended(pod: &Value) -> bool {
     matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Behaviour, Nodes, Step, is_alive, set_condition};
+use super::behaviour::Behaviour;
+use super::node::{Nodes, is_alive};
+use super::step::Step;
+use crate::support::set_condition;
 
 /// Only Nodes with this label get pods that ask for no Node, so a test's own Nodes stay its own.
 pub const GENERAL_PURPOSE: &str = "test.rolloutwatch.io/general-purpose";
