@@ -8,9 +8,10 @@ use http::Method;
 use serde_json::json;
 
 use crate::support::faults::case::Stage;
+use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::matrix::with_matrix;
-use crate::support::faults::proxy::{Exchange, Mode};
+use crate::support::faults::proxy::Mode;
 use crate::support::merged;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
@@ -58,7 +59,9 @@ fn a_burst_of_429_and_500_is_met_with_back_off() {
         let most = Stage::ALL.len() as u64 * (8 + began.elapsed().as_secs() / 7);
         let mut attempts = HashMap::<_, u64>::new();
         for refused in fixture.proxy.take_log().into_iter().filter(|request| matches!(request.code, 429 | 500)) {
-            if refused.is_watch() || refused.method == Method::PUT {
+            // A stream may check its resourceVersion with a list of one object before it watches again.
+            let is_version_check = refused.is_metadata_list() && refused.parameter("limit") == Some("1");
+            if refused.is_watch() || is_version_check || refused.method == Method::PUT {
                 *attempts.entry((refused.path, refused.query)).or_default() += 1;
             }
         }
@@ -100,7 +103,7 @@ fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
         watches[0].ends("RolledOut");
         watches[1].ends("TargetFailed");
     });
-    let is_shortened = |request: &Exchange| request.is_watch() && !request.query.contains("timeoutSeconds=60");
+    let is_shortened = |request: &Exchange| request.is_watch() && request.parameter("timeoutSeconds") != Some("60");
     assert!(fixture.proxy.take_log().iter().any(is_shortened), "no watch would last until its bookmark");
 }
 

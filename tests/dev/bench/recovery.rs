@@ -93,9 +93,7 @@ impl Bench {
         self.until_quiet(&controller, "Armed", self.armed);
         let log = proxy.take_log();
         assert!(
-            COLLECTIONS
-                .iter()
-                .all(|path| log.iter().any(|request| request.path == *path && request.query.contains("limit=")))
+            COLLECTIONS.iter().all(|path| log.iter().any(|request| request.path == *path && request.is_stream_list()))
         );
         let result = format!("{:.1} MiB at peak, {} status writes", peak(&controller), writes(&controller));
         row("Every connection is cut, and everything listed again", &result, "");

@@ -5,6 +5,7 @@
 //! each kind of target and each stage.
 
 pub mod case;
+pub mod exchange;
 pub mod fixture;
 pub mod matrix;
 pub mod proxy;

@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
 use futures::stream;
-use http::{Method, Request, Response, header};
+use http::{Request, Response, header};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Bytes, Incoming};
 use hyper::{server::conn::http1, service::service_fn};
@@ -17,6 +17,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
+use super::exchange::Exchange;
 use crate::support::RUNTIME;
 use crate::support::sandbox::poll;
 
@@ -29,7 +30,7 @@ pub enum Mode {
     Clear,
     /// Every connection is closed.
     Down,
-    /// Nothing moves, and nothing is lost: a partition.
+    /// A network partition: connections stay open, and their data is delayed but not lost.
     Stalled,
     /// Every request is answered 429 or 500.
     Refusing,
@@ -37,9 +38,10 @@ pub enum Mode {
     RefusingOnly(&'static str),
     /// Writes to watches land, but their connection closes before the reply.
     LosingReplies,
-    /// Streams whose path ends in one of these are held back, with their lists. Direct reads, which are not paged, pass.
+    /// Streams whose path ends in one of these are held back, with their lists. Metadata lists pass.
     Lagging(&'static [&'static str]),
     /// Watches are answered 410 Gone, as the apiserver does it, until their collection has been listed again.
+    /// A metadata list does not count.
     Expired,
 }
 
@@ -50,27 +52,11 @@ struct State {
     silences: u32,
 }
 
-/// One request, and what became of it.
-#[derive(Clone, Debug)]
-pub struct Exchange {
-    pub method: Method,
-    pub path: String,
-    pub query: String,
-    /// The answer, or an error inside a watch; 0 if the reply was lost.
-    pub code: u16,
-}
-
-impl Exchange {
-    pub fn is_watch(&self) -> bool {
-        self.query.contains("watch=true")
-    }
-}
-
 struct Shared {
     apiserver: Client,
     state: watch::Sender<State>,
     log: Mutex<Vec<Exchange>>,
-    /// Since the last cut.
+    /// The collections that have been listed since the last cut.
     listed: Mutex<HashSet<String>>,
 }
 
@@ -153,10 +139,13 @@ async fn serve(socket: TcpStream, shared: Arc<Shared>) {
 async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Response<Body>, Error> {
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
-    let (path, query) = (head.uri.path().to_owned(), head.uri.query().unwrap_or_default().to_owned());
-    let exchange = Exchange { method: head.method.clone(), path, query, code: 0 };
+    let exchange = Exchange::new(&head);
     let mode = shared.state.borrow().mode;
-    let note = |code| shared.log.lock().unwrap().push(Exchange { code, ..exchange.clone() });
+    let note = |code| {
+        let mut answered = exchange.clone();
+        answered.code = code;
+        shared.log.lock().unwrap().push(answered);
+    };
 
     if mode == Mode::Refusing || matches!(mode, Mode::RefusingOnly(end) if exchange.path.ends_with(end)) {
         let code = if mode == Mode::Refusing && fastrand::bool() { 429 } else { 500 };
@@ -164,11 +153,9 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         return reply(code, &json!({"kind": "Status", "code": code, "message": "injected"}));
     }
     if mode == Mode::Expired {
-        let (selectors, _) = exchange.query.split_once(if exchange.is_watch() { "watch=" } else { "limit=" }).unzip();
-        let collection = format!("{}?{selectors:?}", exchange.path);
-        if !exchange.is_watch() {
-            shared.listed.lock().unwrap().insert(collection);
-        } else if !shared.listed.lock().unwrap().contains(&collection) {
+        if exchange.is_stream_list() {
+            shared.listed.lock().unwrap().insert(exchange.collection());
+        } else if exchange.is_watch() && !shared.listed.lock().unwrap().contains(&exchange.collection()) {
             note(410);
             let status =
                 json!({"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"});
@@ -185,9 +172,9 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
 
     let frames = stream::unfold((body, shared, exchange), async |(mut body, shared, exchange)| {
         let frame = body.frame().await?;
-        let of_stream = exchange.is_watch() || exchange.query.contains("limit=");
+        let of_stream = exchange.is_watch() || exchange.is_stream_list();
         let lags = |state: &State| match state.mode {
-            Mode::Lagging(ends) => of_stream && ends.iter().any(|end| exchange.path.ends_with(end)),
+            Mode::Lagging(ends) => of_stream && exchange.is_for(ends),
             _ => false,
         };
         let _ = shared.state.subscribe().wait_for(|state| !lags(state)).await;
