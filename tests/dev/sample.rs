@@ -37,8 +37,9 @@ pub fn run() {
     others.iter_mut().for_each(|(_, watch)| drop(watch.until_armed()));
     widget.edit_to_generation(2);
     others[5].1.until_started();
-    let mut matrix =
-        RunMatrix::of(&fixture, &TargetKind::ALL, &[Stage::Armed, Stage::Started, Stage::Settling, Stage::Failing]);
+    // A further Deployment would be a member of the watch named `selector`.
+    let kinds = [TargetKind::StatefulSet, TargetKind::Operator, TargetKind::Condition, TargetKind::MachineSet];
+    let mut matrix = RunMatrix::of(&fixture, &kinds, &[Stage::Armed, Stage::Started, Stage::Settling, Stage::Failing]);
 
     controller.process.stop(Signal::TERM);
     let (taken_at, watches, objects) = (Timestamp::now(), get(&env, "rolloutwatches"), get(&env, KINDS));

@@ -187,8 +187,8 @@ impl Soak<'_> {
             Fault::Lag => {
                 let streams: [&[&str]; 4] = [
                     &["/pods", "/nodes"],
-                    &["/machines", "/widgets"],
-                    &["/statefulsets", "/clusteroperators"],
+                    &["/machines", "/replicasets", "/widgets"],
+                    &["/deployments", "/statefulsets", "/clusteroperators"],
                     &["/rolloutwatches"],
                 ];
                 proxy.set(Mode::Lagging(fastrand::choice(streams).unwrap()));

@@ -109,7 +109,7 @@ fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
 
 #[test]
 fn the_targets_lag_behind_what_they_own() {
-    lag(&["/statefulsets", "/machinesets", "/widgets", "/clusteroperators"]);
+    lag(&["/deployments", "/statefulsets", "/machinesets", "/widgets", "/clusteroperators"]);
 }
 
 #[test]
@@ -118,8 +118,8 @@ fn pods_and_nodes_lag_behind_their_owners() {
 }
 
 #[test]
-fn machines_and_revisions_lag_behind_the_rest() {
-    lag(&["/machines", "/controllerrevisions"]);
+fn machines_replica_sets_and_revisions_lag_behind_the_rest() {
+    lag(&["/machines", "/replicasets", "/controllerrevisions"]);
 }
 
 fn lag(streams: &'static [&'static str]) {

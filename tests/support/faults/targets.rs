@@ -1,14 +1,15 @@
-//! The four core targets, behind one set of moves. Each move has taken effect in the cluster when it returns.
+//! The five core targets, behind one set of moves. Each move has taken effect in the cluster when it returns.
 
 use serde_json::{Value, json};
 
-use crate::support::objects::{Object, STATEFUL_SET};
+use crate::support::objects::{DEPLOYMENT, Object, STATEFUL_SET};
 use crate::support::openshift::MachineSet;
 use crate::support::test_env::TestEnv;
 use crate::support::{condition, merged};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TargetKind {
+    Deployment,
     StatefulSet,
     Operator,
     Condition,
@@ -16,11 +17,16 @@ pub enum TargetKind {
 }
 
 impl TargetKind {
-    pub const ALL: [Self; 4] = [Self::StatefulSet, Self::Operator, Self::Condition, Self::MachineSet];
+    pub const ALL: [Self; 5] = [Self::Deployment, Self::StatefulSet, Self::Operator, Self::Condition, Self::MachineSet];
 
     /// Creates a stable target of this kind.
     pub fn create<'a>(self, env: &'a TestEnv, name: &str) -> Box<dyn Target + 'a> {
         match self {
+            Self::Deployment => {
+                let object = env.object(DEPLOYMENT, name);
+                object.create_workload("web:0", json!({"replicas": 1})).until_updated(1);
+                Box::new(Deployment { env, object, rollouts: 0, image: String::new(), pod: None })
+            }
             Self::StatefulSet => {
                 let (object, pod) = (env.object(STATEFUL_SET, name), env.pod(&format!("{name}-0")));
                 object.create_workload("db:0", json!({"replicas": 1})).until_updated(1);
@@ -36,13 +42,13 @@ impl TargetKind {
     }
 
     pub fn failure(self) -> &'static str {
-        if self == Self::StatefulSet { "PodFailed" } else { "TargetFailed" }
+        if matches!(self, Self::Deployment | Self::StatefulSet) { "PodFailed" } else { "TargetFailed" }
     }
 
     /// A word that a report contains while the target is failing.
     pub fn failure_text(self) -> &'static str {
         match self {
-            Self::StatefulSet => "CreateContainerConfigError",
+            Self::Deployment | Self::StatefulSet => "CreateContainerConfigError",
             Self::Operator | Self::Condition => "ExpressionFailed",
             Self::MachineSet => "unheard-of",
         }
@@ -76,8 +82,57 @@ fn failing_while_degraded(reference: Value, fallible: bool) -> Value {
     merged(reference, json!({"expressions": fallible.then(|| json!({"failed": degraded}))}))
 }
 
+/// The word in an image's tag that keeps its pod from becoming ready.
+fn behaviour(failing: bool) -> &'static str {
+    if failing { "misconfigured" } else { "held" }
+}
+
+fn is_ready(pod: &Value) -> bool {
+    condition(&pod["status"], "Ready")["status"] == "True"
+}
+
 fn flag(kind: &str, value: bool) -> Value {
     json!({"type": kind, "status": if value { "True" } else { "False" }})
+}
+
+struct Deployment<'a> {
+    env: &'a TestEnv,
+    object: Object,
+    rollouts: u32,
+    image: String,
+    /// The pod of the latest rollout, once it has been found.
+    pod: Option<Object>,
+}
+
+impl Deployment<'_> {
+    fn pod(&mut self) -> &Object {
+        self.pod.get_or_insert_with(|| self.env.pod_with(&self.image))
+    }
+}
+
+impl Target for Deployment<'_> {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn begin(&mut self, failing: bool) {
+        self.rollouts += 1;
+        // The pod is found by its image, so no other Deployment in the namespace may have the same one.
+        self.image = format!("{}:{}.{}", self.object.name, self.rollouts, behaviour(failing));
+        self.pod = None;
+        self.object.set_image(&self.image);
+    }
+
+    fn settle(&mut self) {
+        self.pod().steer("ready");
+        self.pod().until("be ready", is_ready);
+        self.object.until_updated(1);
+    }
+
+    fn relapse(&mut self) {
+        self.pod().steer("held");
+        self.object.until("lose its pod", |deployment| deployment["status"]["readyReplicas"] != 1);
+    }
 }
 
 struct StatefulSet {
@@ -94,13 +149,13 @@ impl Target for StatefulSet {
 
     fn begin(&mut self, failing: bool) {
         self.rollouts += 1;
-        self.image = format!("db:{}.{}", self.rollouts, if failing { "misconfigured" } else { "held" });
+        self.image = format!("db:{}.{}", self.rollouts, behaviour(failing));
         self.object.set_image(&self.image);
     }
 
     fn settle(&mut self) {
         self.pod.release(&self.image);
-        self.pod.until("be ready", |pod| condition(&pod["status"], "Ready")["status"] == "True");
+        self.pod.until("be ready", is_ready);
         self.object.until_updated(1);
     }
 
