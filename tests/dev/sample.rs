@@ -1,18 +1,19 @@
 //! Takes a sample of runs in flight for `tests/in-flight`: the watches, the objects as they were, how those then
 //! changed, and the reason that each run came to.
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::cluster::succeed;
 use crate::support::faults::case::Stage;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::RunMatrix;
+use crate::support::faults::matrix::{RunMatrix, every_stage_on};
 use crate::support::faults::targets::TargetKind;
 use crate::support::objects::{DEPLOYMENT, JOB};
 use crate::support::test_env::TestEnv;
 use crate::support::watch::Report;
+use crate::support::window::Window;
 use crate::support::{items, merged};
 
 const KINDS: &str = "statefulsets,deployments,daemonsets,replicasets,jobs,controllerrevisions,pods,nodes,widgets,\
@@ -39,11 +40,13 @@ pub fn run() {
     others[5].1.until_started();
     // A further Deployment would be a member of the watch named `selector`.
     let kinds = [TargetKind::StatefulSet, TargetKind::Operator, TargetKind::Condition, TargetKind::MachineSet];
-    let mut matrix = RunMatrix::of(&fixture, &kinds, &[Stage::Armed, Stage::Started, Stage::Settling, Stage::Failing]);
+    let mut cells = every_stage_on(&kinds);
+    cells.retain(|(_, stage)| matches!(stage, Stage::Armed | Stage::Started | Stage::Settling | Stage::Failing));
+    let mut matrix = RunMatrix::new(&fixture, &cells, Window(SignedDuration::from_secs(15)));
 
     controller.process.stop(Signal::TERM);
     let (taken_at, watches, objects) = (Timestamp::now(), get(&env, "rolloutwatches"), get(&env, KINDS));
-    matrix.advance();
+    matrix.advance().expect("the machine is too busy to take a sample");
     for (workload, image) in [(&web, "web:2"), (&agent, "agent:2")] {
         workload.set_image(image);
         workload.until_updated(1);

@@ -165,7 +165,9 @@ impl Soak<'_> {
         case.await_late_baseline();
         self.while_up(|| case.move_after_fault());
         case.verify();
-        self.tally.late.fetch_add(case.was_late().into(), Relaxed);
+        // A failing target does not move, so its check is the same however late it comes.
+        let late = case.was_late() && stage != Stage::Failing;
+        self.tally.late.fetch_add(late.into(), Relaxed);
         self.while_up(|| {
             self.fixture.env.object(ROLLOUT_WATCH, &case.name).delete();
             case.target.remove();

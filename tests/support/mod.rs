@@ -19,6 +19,7 @@ pub mod stored;
 pub mod test_env;
 pub mod watch;
 pub mod widgets;
+pub mod window;
 pub mod workloads;
 
 use std::path::{Path, PathBuf};

@@ -91,7 +91,7 @@ impl Report {
 }
 
 /// Yields a run's reports in order; None if none comes by the deadline.
-pub type Source = Box<dyn FnMut(Instant) -> Option<Report>>;
+pub type Source = Box<dyn FnMut(Instant) -> Option<Report> + Send>;
 
 pub struct Watch {
     source: Source,

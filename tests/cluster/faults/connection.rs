@@ -10,8 +10,9 @@ use serde_json::json;
 use crate::support::faults::case::Stage;
 use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::with_matrix;
+use crate::support::faults::matrix::{every_stage_on, with_matrix};
 use crate::support::faults::proxy::Mode;
+use crate::support::faults::targets::TargetKind;
 use crate::support::merged;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
@@ -19,40 +20,43 @@ use crate::support::test_env::TestEnv;
 /// The control: the verdicts that every other test here expects are those of an undisturbed run.
 #[test]
 fn no_fault() {
-    with_matrix(&TestEnv::unserved(), |_, mut matrix| {
-        matrix.advance();
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |_, mut matrix| {
+        matrix.advance()?;
         matrix.verify();
+        Ok(())
     });
 }
 
 #[test]
 fn the_apiserver_restarts() {
-    with_matrix(&TestEnv::unshared(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unshared, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         // The targets cannot change while the apiserver is down, so they change just before, with the proxy cut.
         fixture.proxy.cut(Mode::Down);
-        matrix.advance();
+        matrix.advance()?;
         fixture.env.cluster.with_apiserver_down(|| fixture.proxy.set(Mode::Clear));
         matrix.verify_after_outage();
+        Ok(())
     });
 }
 
 #[test]
 fn the_missed_events_are_gone() {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.proxy.cut(Mode::Down);
-        matrix.advance();
+        matrix.advance()?;
         fixture.proxy.cut(Mode::Expired);
         fixture.proxy.until_answered(410);
         matrix.verify_after_outage();
+        Ok(())
     });
 }
 
 #[test]
 fn a_burst_of_429_and_500_is_met_with_back_off() {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         let began = Instant::now();
         fixture.proxy.cut(Mode::Refusing);
-        matrix.advance();
+        matrix.advance()?;
         fixture.proxy.set(Mode::Clear);
 
         // Seven delays take the back-off to 7.5s or more. On the command line, each run of a kind has its own streams.
@@ -68,15 +72,17 @@ fn a_burst_of_429_and_500_is_met_with_back_off() {
         let (request, count) = attempts.into_iter().max_by_key(|(_, count)| *count).expect("nothing was refused");
         assert!((2..=most).contains(&count), "{request:?} was tried {count} times");
         matrix.verify_after_outage();
+        Ok(())
     });
 }
 
 #[test]
 fn every_connection_goes_silent() {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.proxy.silence();
-        matrix.advance();
+        matrix.advance()?;
         matrix.verify();
+        Ok(())
     });
 }
 
@@ -123,20 +129,21 @@ fn machines_replica_sets_and_revisions_lag_behind_the_rest() {
 }
 
 fn lag(streams: &'static [&'static str]) {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(streams));
-        matrix.advance();
+        matrix.advance()?;
         fixture.proxy.set(Mode::Clear);
         matrix.verify();
+        Ok(())
     });
 }
 
 #[test]
 fn the_token_is_revoked_and_rotated() {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.revoke_token();
         fixture.proxy.cut(Mode::Down);
-        matrix.advance();
+        matrix.advance()?;
         let refused = poll(|| {
             fixture.proxy.cut(Mode::Clear);
             std::thread::sleep(Duration::from_secs(1));
@@ -145,5 +152,6 @@ fn the_token_is_revoked_and_rotated() {
         assert!(refused.is_some(), "the old token still works");
         fixture.issue_token();
         matrix.verify_after_outage();
+        Ok(())
     });
 }

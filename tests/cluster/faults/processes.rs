@@ -4,39 +4,51 @@ use rustix::process::Signal;
 
 use crate::support::controller::Controller;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::RunMatrix;
+use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, every_stage_on};
 use crate::support::faults::proxy::Mode;
+use crate::support::faults::targets::TargetKind;
 use crate::support::test_env::TestEnv;
+use crate::support::window::{Late, repeat_if_late};
 
 #[test]
 fn the_controller_is_killed() {
-    let env = TestEnv::unserved();
-    let fixture = Fixture::new(&env);
-    let mut controller = fixture.start_controller(&[]);
-    let mut matrix = RunMatrix::full(&fixture);
+    repeat_if_late(WINDOW_SECONDS, |window| {
+        let env = TestEnv::unserved();
+        let fixture = Fixture::new(&env);
+        let mut controller = fixture.start_controller(&[]);
+        let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&TargetKind::ALL), window);
 
-    controller.process.stop(Signal::KILL);
-    matrix.advance();
-    let _controller = fixture.start_controller(&[]);
+        controller.process.stop(Signal::KILL);
+        matrix.advance()?;
+        let _controller = fixture.start_controller(&[]);
 
-    matrix.verify_after_outage();
+        matrix.verify_after_outage();
+        Ok(())
+    });
 }
 
 /// The old leader, if it is still alive, comes back while the standby is finishing the runs.
-fn fail_over(inject: impl FnOnce(&Fixture<'_>, &mut Controller), recover: impl FnOnce(&Fixture<'_>, &Controller)) {
-    let env = TestEnv::unserved();
-    let [fixture, spare] = [(); 2].map(|()| Fixture::new(&env));
-    let mut leader = fixture.start_controller(&["--leader-elect"]);
-    leader.until_metric("rolloutwatch_leader 1");
-    let standby = spare.start_controller(&["--leader-elect"]);
-    let mut matrix = RunMatrix::full(&fixture);
+fn fail_over(inject: impl Fn(&Fixture<'_>, &mut Controller), recover: impl Fn(&Fixture<'_>, &Controller)) {
+    repeat_if_late(WINDOW_SECONDS, |window| {
+        let env = TestEnv::unserved();
+        let [fixture, spare] = [(); 2].map(|()| Fixture::new(&env));
+        let mut leader = fixture.start_controller(&["--leader-elect"]);
+        leader.until_metric("rolloutwatch_leader 1");
+        let standby = spare.start_controller(&["--leader-elect"]);
+        let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&TargetKind::ALL), window);
 
-    inject(&fixture, &mut leader);
-    matrix.advance();
-    standby.until_metric("rolloutwatch_leader 1");
-    recover(&fixture, &leader);
+        // A starved leader can lose its Lease during the set-up, and the fault would then hit a standby.
+        if leader.metric("rolloutwatch_leader ") != 1. {
+            return Err(Late);
+        }
+        inject(&fixture, &mut leader);
+        matrix.advance()?;
+        standby.until_metric("rolloutwatch_leader 1");
+        recover(&fixture, &leader);
 
-    matrix.verify();
+        matrix.verify();
+        Ok(())
+    });
 }
 
 #[test]

@@ -6,26 +6,29 @@ use serde_json::json;
 use crate::support::cluster::succeed;
 use crate::support::faults::case::Stage;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::{RunMatrix, with_matrix};
+use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, every_stage_on, with_matrix};
 use crate::support::faults::proxy::Mode;
 use crate::support::faults::targets::TargetKind;
 use crate::support::objects::CRD;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
+use crate::support::watch::Report;
+use crate::support::window::{Late, repeat_if_late};
 
 #[test]
 fn access_is_revoked_and_restored() {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.revoke_reads();
         fixture.proxy.cut(Mode::Down);
-        matrix.advance();
+        matrix.advance()?;
         fixture.proxy.set(Mode::Clear);
         for case in &mut matrix.cases {
-            case.watch.until("Forbidden", |report| report.reason() == "Forbidden" || report.is("Done"));
+            case.watch.until("Forbidden", |report| report.reason() == "Forbidden");
         }
         fixture.grant_reads();
 
         matrix.verify_after_outage();
+        Ok(())
     });
 }
 
@@ -59,54 +62,65 @@ fn a_run_that_fell_back_on_its_namespace_ignores_the_stale_cluster_wide_cache() 
 
 #[test]
 fn a_run_that_stays_unsynced_ends_though_its_last_status_was_stored_by_another_process() {
-    let env = TestEnv::unserved();
-    let fixture = Fixture::new(&env);
-    fixture.proxy.set(Mode::RefusingOnly("/widgets"));
-    let mut controller = fixture.start_controller(&[]);
-    let mut watch = env.watch(json!({"target": env.widget("cache").reference(), "timeout": "1s"}));
-    watch.until("the deadline to pass", |report| report.mentions("time is up") || report.is("Done"));
+    // The program fixes how long it waits after the deadline, so a late attempt is repeated with the same wait.
+    repeat_if_late(30, |_| {
+        let env = TestEnv::unserved();
+        let fixture = Fixture::new(&env);
+        fixture.proxy.set(Mode::RefusingOnly("/widgets"));
+        let mut controller = fixture.start_controller(&[]);
+        let mut watch = env.store("cache", json!({"target": env.widget("cache").reference(), "timeout": "1s"}));
+        watch.until("the deadline to pass", |report| report.mentions("time is up"));
 
-    controller.process.stop(Signal::KILL);
-    let _controller = fixture.start_controller(&[]);
+        controller.process.stop(Signal::KILL);
+        if Report(watch.object.get()["status"].take()).is("Done") {
+            return Err(Late);
+        }
+        let _controller = fixture.start_controller(&[]);
 
-    watch.ends("NeverStable");
+        watch.ends("NeverStable");
+        Ok(())
+    });
 }
 
 /// The objects go with their CRD, so this is a fault of the targets too: each is created again, which is a start.
 #[test]
 fn the_crd_is_removed_and_installed_again() {
-    let env = TestEnv::unshared();
-    let fixture = Fixture::new(&env);
-    let _controller = fixture.start_controller(&[]);
-    let mut matrix =
-        RunMatrix::of(&fixture, &[TargetKind::Operator, TargetKind::Condition, TargetKind::MachineSet], &Stage::ALL);
-    let crds = ["clusteroperators.config.openshift.io", "widgets.example.com", "machinesets.machine.openshift.io"];
-    let saved = crds.map(|name| env.object(CRD, name).get());
+    let kinds = [TargetKind::Operator, TargetKind::Condition, TargetKind::MachineSet];
+    repeat_if_late(WINDOW_SECONDS, |window| {
+        let env = TestEnv::unshared();
+        let fixture = Fixture::new(&env);
+        let _controller = fixture.start_controller(&[]);
+        let crds = ["clusteroperators.config.openshift.io", "widgets.example.com", "machinesets.machine.openshift.io"];
+        let saved = crds.map(|name| env.object(CRD, name).get());
+        let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&kinds), window);
 
-    succeed(env.kubectl(&["delete", "crd"]).args(crds));
-    // A run whose clock ran out before the CRD had gone has its verdict.
-    matrix.cases.retain_mut(|case| {
-        let report = case.watch.until("KindNotFound", |report| report.reason() == "KindNotFound" || report.is("Done"));
-        assert!(!report.is("Done") || !report.is("Ready") || case.stage == Stage::Settling, "{}", case.name);
-        !report.is("Done")
-    });
-    assert!(!matrix.cases.is_empty());
-    // The proxy is cut meanwhile, because a deleted target's grace period starts as soon as its kind is served again.
-    fixture.proxy.cut(Mode::Down);
-    for crd in saved {
-        let metadata = json!({"name": crd["metadata"]["name"], "annotations": crd["metadata"]["annotations"]});
-        env.cluster.install_crd(json!({"metadata": metadata, "spec": crd["spec"]}));
-    }
-    matrix.cases.iter_mut().for_each(|case| case.target = case.kind.create(&env, &case.name));
-    fixture.proxy.set(Mode::Clear);
-
-    for case in &mut matrix.cases {
-        if case.stage == Stage::Unstable {
-            case.await_late_baseline();
-            case.move_after_fault();
+        succeed(env.kubectl(&["delete", "crd"]).args(crds));
+        for case in &mut matrix.cases {
+            let report =
+                case.watch.until("KindNotFound", |report| report.reason() == "KindNotFound" || report.is("Done"));
+            if report.is("Done") {
+                matrix.timer.check()?;
+            }
+            assert_eq!(report.reason(), "KindNotFound", "{} ended before any clock could run out", case.name);
         }
-        case.watch.ends("RolledOut");
-    }
+        // The proxy is cut meanwhile, because a deleted target's grace period starts as soon as its kind is served again.
+        fixture.proxy.cut(Mode::Down);
+        for crd in saved {
+            let metadata = json!({"name": crd["metadata"]["name"], "annotations": crd["metadata"]["annotations"]});
+            env.cluster.install_crd(json!({"metadata": metadata, "spec": crd["spec"]}));
+        }
+        matrix.cases.iter_mut().for_each(|case| case.target = case.kind.create(&env, &case.name));
+        fixture.proxy.set(Mode::Clear);
+
+        for case in &mut matrix.cases {
+            if case.stage == Stage::Unstable {
+                case.await_late_baseline();
+                case.move_after_fault();
+            }
+            case.watch.ends("RolledOut");
+        }
+        Ok(())
+    });
 }
 
 #[test]

@@ -4,11 +4,13 @@ use serde_json::{Value, json};
 
 use crate::support::faults::case::{RunCase, Stage};
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::{RunMatrix, with_matrix};
+use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, every_stage_on, with_matrix};
 use crate::support::faults::proxy::Mode;
+use crate::support::faults::targets::TargetKind;
 use crate::support::objects::ROLLOUT_WATCH;
 use crate::support::stored::StoredWatch;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 fn patch_all(env: &TestEnv, matrix: &RunMatrix<'_>, patch: &Value) {
     matrix.cases.iter().for_each(|case| drop(env.object(ROLLOUT_WATCH, &case.name).patch(patch.clone())));
@@ -16,37 +18,41 @@ fn patch_all(env: &TestEnv, matrix: &RunMatrix<'_>, patch: &Value) {
 
 #[test]
 fn every_write_lands_but_its_reply_is_lost() {
-    let env = TestEnv::unserved();
-    let fixture = Fixture::new(&env);
-    let _controller = fixture.start_controller(&[]);
-    fixture.proxy.set(Mode::LosingReplies);
+    repeat_if_late(WINDOW_SECONDS, |window| {
+        let env = TestEnv::unserved();
+        let fixture = Fixture::new(&env);
+        let _controller = fixture.start_controller(&[]);
+        fixture.proxy.set(Mode::LosingReplies);
 
-    let mut matrix = RunMatrix::full(&fixture);
-    matrix.advance();
+        let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&TargetKind::ALL), window);
+        matrix.advance()?;
 
-    matrix.verify();
-    fixture.proxy.until_answered(0);
+        matrix.verify();
+        fixture.proxy.until_answered(0);
+        Ok(())
+    });
 }
 
 #[test]
 fn writes_conflict_with_edits_of_the_timeout_that_are_not_seen_yet() {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(&["/rolloutwatches"]));
         patch_all(fixture.env, &matrix, &json!({"spec": {"timeout": "1h"}}));
-        matrix.advance();
+        matrix.advance()?;
         fixture.proxy.until_answered(409);
         fixture.proxy.set(Mode::Clear);
 
         matrix.verify();
+        Ok(())
     });
 }
 
 /// The controller hears of the replacement late, so it goes on trying to write the old run's statuses.
 fn replace_runs(replace: impl Fn(&TestEnv, &RunCase<'_>) -> StoredWatch) {
-    with_matrix(&TestEnv::unserved(), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(&["/rolloutwatches"]));
         let replacements: Vec<_> = matrix.cases.iter().map(|case| replace(fixture.env, case)).collect();
-        matrix.advance();
+        matrix.advance()?;
         fixture.proxy.until_answered(409);
         fixture.proxy.set(Mode::Clear);
 
@@ -58,6 +64,7 @@ fn replace_runs(replace: impl Fn(&TestEnv, &RunCase<'_>) -> StoredWatch) {
             (case.stage, case.watch) = (Stage::Idle, watch.into_watch());
         }
         matrix.verify();
+        Ok(())
     });
 }
 

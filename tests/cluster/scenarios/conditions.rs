@@ -9,6 +9,7 @@ use crate::support::merged;
 use crate::support::objects::{Kind, Object, WIDGET, definition};
 use crate::support::route::Route;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 #[test]
 fn ready_for_an_earlier_generation_waits_and_gives_both() {
@@ -205,21 +206,26 @@ fn a_target_first_seen_after_its_change_is_fresh_if_status_was_written_later() {
 
 #[test]
 fn without_a_status_subresource_a_write_of_status_is_no_start() {
-    let env = TestEnv::shared();
     let dials = Kind::namespaced("example.com/v1", "Dial", "dials");
     let mut crd = definition(dials);
     crd["spec"]["versions"][0]["subresources"].take();
-    env.cluster.install_crd(crd);
-    let dial = env.object(dials, "volume");
-    dial.create(json!({"spec": {"size": 1}, "status": {"phase": "Ready", "heartbeat": 1}}));
-    let mut hasty = env.arm(json!({"target": dial.reference(), "startTimeout": "5s"}));
-    let mut patient = env.arm(json!({"target": dial.reference()}));
+    TestEnv::shared().cluster.install_crd(crd);
+    repeat_if_late(5, |window| {
+        let env = TestEnv::shared();
+        let dial = env.object(dials, "volume");
+        dial.create(json!({"spec": {"size": 1}, "status": {"phase": "Ready", "heartbeat": 1}}));
+        let mut patient = env.arm(json!({"target": dial.reference()}));
+        let timer = window.start();
+        let mut hasty = env.arm(json!({"target": dial.reference(), "startTimeout": window.to_string()}));
 
-    assert_eq!(dial.patch(json!({"status": {"heartbeat": 2}}))["metadata"]["generation"], 2);
-    hasty.ends("NeverStarted");
-    dial.patch(json!({"spec": {"size": 2}}));
-    patient.waits_naming(&[Route::current().spells("ifUnverified", "--if-unverified")]);
-    dial.patch(json!({"status": {"heartbeat": 3}}));
+        assert_eq!(dial.patch(json!({"status": {"heartbeat": 2}}))["metadata"]["generation"], 2);
+        timer.check()?;
+        hasty.ends("NeverStarted");
+        dial.patch(json!({"spec": {"size": 2}}));
+        patient.waits_naming(&[Route::current().spells("ifUnverified", "--if-unverified")]);
+        dial.patch(json!({"status": {"heartbeat": 3}}));
 
-    patient.ends("RolledOut");
+        patient.ends("RolledOut");
+        Ok(())
+    });
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::merged;
 use crate::support::objects::MACHINE_SET;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 /// Every worker set, and every worker Node.
 fn workers(env: &TestEnv) -> Value {
@@ -132,14 +133,20 @@ fn a_machine_that_failed_before_the_baseline_only_blocks() {
 
 #[test]
 fn editing_the_template_is_no_start() {
-    let env = TestEnv::shared();
-    let set = env.machine_set("east", &["old-a"]);
-    let mut watch = env.arm(json!({"target": set.object.reference(), "startTimeout": "5s"}));
+    repeat_if_late(5, |window| {
+        let env = TestEnv::shared();
+        let set = env.machine_set("east", &["old-a"]);
+        let timer = window.start();
+        let mut watch = env.arm(json!({"target": set.object.reference(), "startTimeout": window.to_string()}));
 
-    set.object.patch(json!({"spec": {"template": {"spec": {"providerSpec": {"value": {"instanceType": "large"}}}}}}));
-    set.report_counts(1, 1);
+        set.object
+            .patch(json!({"spec": {"template": {"spec": {"providerSpec": {"value": {"instanceType": "large"}}}}}}));
+        set.report_counts(1, 1);
+        timer.check()?;
 
-    watch.ends("NeverStarted");
+        watch.ends("NeverStarted");
+        Ok(())
+    });
 }
 
 #[test]

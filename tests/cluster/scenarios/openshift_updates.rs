@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::support::cluster::succeed;
 use crate::support::objects::{Kind, Object};
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 use crate::support::{items, now};
 
 const POOL: Kind =
@@ -93,16 +94,21 @@ fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
 
 #[test]
 fn an_unready_node_is_no_start_for_a_pool() {
-    let env = TestEnv::shared();
-    let pool = pool(&env);
-    let mut watch = env.arm(json!({"target": pool.reference(), "startTimeout": "5s"}));
+    repeat_if_late(5, |window| {
+        let env = TestEnv::shared();
+        let pool = pool(&env);
+        let timer = window.start();
+        let mut watch = env.arm(json!({"target": pool.reference(), "startTimeout": window.to_string()}));
 
-    report_pool(&pool, "rendered-old", 3, 2);
-    pool.set("Updating", "True");
-    report_pool(&pool, "rendered-old", 3, 3);
-    pool.set("Updating", "False");
+        report_pool(&pool, "rendered-old", 3, 2);
+        pool.set("Updating", "True");
+        report_pool(&pool, "rendered-old", 3, 3);
+        pool.set("Updating", "False");
+        timer.check()?;
 
-    watch.ends("NeverStarted");
+        watch.ends("NeverStarted");
+        Ok(())
+    });
 }
 
 fn report_release(env: &TestEnv, cluster_version: &Object, version: &str, state: &str) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 #[test]
 fn an_operator_that_reacts_late_is_waited_for() {
@@ -89,14 +90,20 @@ fn a_new_version_is_a_start() {
 
 #[test]
 fn a_flap_of_degraded_is_no_start() {
-    let env = TestEnv::shared();
-    let dns = env.operator("dns");
-    let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "0s", "startTimeout": "5s"}));
+    repeat_if_late(5, |window| {
+        let env = TestEnv::shared();
+        let dns = env.operator("dns");
+        let timer = window.start();
+        let mut watch =
+            env.arm(json!({"target": dns.reference(), "stableFor": "0s", "startTimeout": window.to_string()}));
 
-    dns.set("Degraded", "True");
-    dns.set("Degraded", "False");
+        dns.set("Degraded", "True");
+        dns.set("Degraded", "False");
+        timer.check()?;
 
-    assert!(!watch.ends("NeverStarted").is("Started"));
+        assert!(!watch.ends("NeverStarted").is("Started"));
+        Ok(())
+    });
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::support::merged;
 use crate::support::objects::WIDGET;
 use crate::support::proxies::Proxy;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 fn whole(proxy: &Proxy) -> Value {
     let current = "status.activeBackends == size(spec.backends) && status.?obsoleteBackends.orValue(0) == 0";
@@ -80,15 +81,21 @@ fn one_operator_rolls_and_then_all_must_settle() {
 
 #[test]
 fn a_change_to_a_requirement_is_no_start() {
-    let env = TestEnv::shared();
-    let [apiserver, console] = ["apiserver", "console"].map(|name| env.operator(name));
-    let requires = [env.all_operators()];
-    let mut watch = env.arm(json!({"target": apiserver.reference(), "requires": requires, "startTimeout": "5s"}));
+    repeat_if_late(5, |window| {
+        let env = TestEnv::shared();
+        let [apiserver, console] = ["apiserver", "console"].map(|name| env.operator(name));
+        let requires = [env.all_operators()];
+        let timer = window.start();
+        let mut watch =
+            env.arm(json!({"target": apiserver.reference(), "requires": requires, "startTimeout": window.to_string()}));
 
-    console.set("Progressing", "True");
-    console.set("Progressing", "False");
+        console.set("Progressing", "True");
+        console.set("Progressing", "False");
+        timer.check()?;
 
-    watch.ends("NeverStarted");
+        watch.ends("NeverStarted");
+        Ok(())
+    });
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::support::objects::STATEFUL_SET;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 use crate::support::{condition, now};
 
 #[test]
@@ -101,13 +102,22 @@ fn a_failure_that_clears_within_the_grace_period_does_not_fail_the_run() {
 
 #[test]
 fn a_failure_before_the_start_does_not_fail_the_run() {
-    let env = TestEnv::shared();
-    let db = env.stateful_set(1, json!({}));
-    let mut watch = env.arm(json!({"target": db.reference(), "failureGracePeriod": "0s", "startTimeout": "6s"}));
+    repeat_if_late(8, |window| {
+        let env = TestEnv::shared();
+        let db = env.stateful_set(1, json!({}));
+        let timer = window.start();
+        let mut watch =
+            env.arm(json!({"target": db.reference(), "failureGracePeriod": "0s", "startTimeout": window.to_string()}));
 
-    env.pod("db-0").steer("exits-1");
+        env.pod("db-0").steer("exits-1");
+        env.pod("db-0").until("crash", |pod| {
+            pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == "CrashLoopBackOff"
+        });
+        timer.check()?;
 
-    watch.ends("NeverStarted");
+        watch.ends("NeverStarted");
+        Ok(())
+    });
 }
 
 #[test]

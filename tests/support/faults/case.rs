@@ -32,6 +32,11 @@ pub enum Stage {
 impl Stage {
     pub const ALL: [Self; 7] =
         [Self::Unstable, Self::Idle, Self::Armed, Self::Started, Self::Settling, Self::Recovering, Self::Failing];
+
+    /// Whether `stableFor` or the grace period is running when the fault comes.
+    pub fn is_timed(self) -> bool {
+        matches!(self, Self::Settling | Self::Recovering | Self::Failing)
+    }
 }
 
 pub struct RunCase<'a> {
@@ -45,7 +50,7 @@ pub struct RunCase<'a> {
     window: SignedDuration,
     /// The run's clock cannot have begun before this.
     clock_began: Timestamp,
-    /// The moves made during the fault came so late that the clock may have run out first.
+    /// Whether the clock may have run out before the target had moved. Only the soak verifies such a case.
     late: bool,
     earliest_start: Timestamp,
     earliest_verdict: Timestamp,
@@ -114,7 +119,7 @@ impl<'a> RunCase<'a> {
     pub fn await_clock(&mut self) {
         let sign = self.kind.failure_text();
         let running = |report: &Report| report.reason() == "Settling" || report.mentions(sign) || report.is("Done");
-        if matches!(self.stage, Stage::Settling | Stage::Recovering | Stage::Failing) {
+        if self.stage.is_timed() {
             self.watch.until("its clock to run", running);
         }
     }
@@ -126,7 +131,7 @@ impl<'a> RunCase<'a> {
             Stage::Unstable | Stage::Started | Stage::Recovering => self.settle(),
             Stage::Settling => self.target.relapse(),
         }
-        self.late = Timestamp::now() >= self.clock_began + self.window;
+        self.late = self.stage.is_timed() && Timestamp::now() >= self.clock_began + self.window;
         if self.stage == Stage::Settling && !self.late {
             self.earliest_verdict = Timestamp::now() + self.window;
         }
@@ -137,10 +142,10 @@ impl<'a> RunCase<'a> {
 
     /// Records a time in which the program certainly could not read the cluster, and which no clock may count.
     pub fn record_outage(&mut self, outage: &Range<Timestamp>) {
-        let in_time = outage.start < self.clock_began + self.window;
+        assert!(!self.late, "the clock of {} may have run out before the outage", self.name);
         match self.stage {
-            Stage::Settling if in_time => self.earliest_verdict = outage.end + self.window,
-            Stage::Failing if in_time => self.clock_began += outage.end.duration_since(outage.start),
+            Stage::Settling => self.earliest_verdict = outage.end + self.window,
+            Stage::Failing => self.clock_began += outage.end.duration_since(outage.start),
             _ => {}
         }
     }
@@ -175,9 +180,9 @@ impl<'a> RunCase<'a> {
         verdict
     }
 
-    /// Whether the run's clock had time to run out before its target moved, so that it showed less than it might.
+    /// Whether the run's clock had time to run out before its target moved, in which case `verify` checks less.
     pub fn was_late(&self) -> bool {
-        self.late && matches!(self.stage, Stage::Settling | Stage::Recovering)
+        self.late
     }
 
     fn roll_out(&mut self) {

@@ -55,7 +55,7 @@ impl TargetKind {
     }
 }
 
-pub trait Target {
+pub trait Target: Send {
     fn object(&self) -> &Object;
 
     /// With `fallible`, the reference lets a failure of the target end the run.
