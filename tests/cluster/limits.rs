@@ -3,22 +3,19 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::{Api, DynamicObject, PostParams};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::{Value, json};
 
 use crate::support::cluster::run_with_input;
+use crate::support::config_maps::CONFIG_MAP;
 use crate::support::controller::Controller;
-use crate::support::objects::Kind;
+use crate::support::merged;
 use crate::support::test_env::TestEnv;
-use crate::support::{RUNTIME, merged};
 
 /// The chart's limit.
 const MEMORY: u64 = 512 << 20;
 /// It only turns a runaway into a failure, so it is generous.
 const PROCESSOR_SECONDS: u64 = 60;
-const CONFIG_MAP: Kind = Kind::namespaced("v1", "ConfigMap", "configmaps");
 
 fn capped(arguments: &[&str], input: &str) -> Output {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -144,23 +141,12 @@ fn capped_controller(env: &TestEnv) -> Controller {
     controller
 }
 
-fn create_config_maps(env: &TestEnv, names: impl Iterator<Item = String>, data: &Value) {
-    let resource = CONFIG_MAP.resource();
-    let api = Api::namespaced_with(env.cluster.client.clone(), &env.namespace, &resource);
-    let create = async |name: String| {
-        let mut object = DynamicObject::new(&name, &resource).data(json!({"data": data}));
-        object.metadata.labels = Some([("set".into(), "big".into())].into());
-        api.create(&PostParams::default(), &object).await.map(drop)
-    };
-    RUNTIME.block_on(stream::iter(names).map(create).buffer_unordered(8).try_collect::<()>()).unwrap();
-}
-
 #[test]
 fn of_members_and_of_their_record() {
     let env = TestEnv::unserved();
     let _controller = capped_controller(&env);
     let longest_name = |n: usize| format!("{n:a>253}");
-    create_config_maps(&env, (0..1001).map(longest_name), &json!({}));
+    env.create_config_maps((0..1001).map(longest_name), &json!({}));
     let all = CONFIG_MAP.selector(json!({"set": "big"}));
     let thousand = merged(all.clone(), json!({"exclude": [longest_name(0)]}));
     let of =
@@ -196,7 +182,7 @@ fn an_object_that_nests_too_deeply_holds_up_only_its_own_watch() {
 #[test]
 fn a_kind_whose_page_is_too_large_is_listed_in_smaller_ones() {
     let env = TestEnv::unserved();
-    create_config_maps(&env, (0..20).map(|n| format!("huge-{n}")), &json!({"text": "a".repeat(1_000_000)}));
+    env.create_config_maps((0..20).map(|n| format!("huge-{n}")), &json!({"text": "a".repeat(1_000_000)}));
     let _controller = capped_controller(&env);
 
     let all = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 20}));

@@ -47,6 +47,7 @@ mod controller {
 mod faults {
     mod connection;
     mod processes;
+    mod streams;
     mod unsynced;
     mod writes;
 }

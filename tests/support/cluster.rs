@@ -35,7 +35,7 @@ pub struct Cluster {
     kubelet: JoinHandle<()>,
     controller_manager: Server,
     apiserver: Mutex<Server>,
-    etcd: Server,
+    etcd: Mutex<Server>,
     ports: Ports,
     pub sandbox: Sandbox,
 }
@@ -85,7 +85,7 @@ impl Cluster {
             client,
             kubeconfig,
             token,
-            etcd,
+            etcd: Mutex::new(etcd),
             ports,
             sandbox,
         };
@@ -113,6 +113,17 @@ impl Cluster {
         let mut apiserver = self.apiserver.lock().unwrap();
         apiserver.stop(Signal::KILL);
         during();
+        *apiserver = start_apiserver(&self.sandbox, &self.ports);
+        apiserver.wait_until_ready(|| is_ready(&self.client));
+    }
+
+    /// Stops the apiserver and etcd gracefully, and passes etcd's data directory to `during`.
+    pub fn with_etcd_down(&self, during: impl FnOnce(&Path)) {
+        let (mut apiserver, mut etcd) = (self.apiserver.lock().unwrap(), self.etcd.lock().unwrap());
+        apiserver.stop(Signal::TERM);
+        etcd.stop(Signal::TERM);
+        during(&self.sandbox.path("etcd"));
+        *etcd = start_etcd(&self.sandbox, &self.ports);
         *apiserver = start_apiserver(&self.sandbox, &self.ports);
         apiserver.wait_until_ready(|| is_ready(&self.client));
     }

@@ -6,6 +6,7 @@
 
 pub mod cluster;
 pub mod cluster_api;
+pub mod config_maps;
 pub mod controller;
 pub mod faults;
 pub mod kubelet;

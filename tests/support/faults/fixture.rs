@@ -62,7 +62,15 @@ impl<'a> Fixture<'a> {
     }
 
     pub fn grant_reads(&self) {
-        let groups = json!(["", "apps", "batch", "example.com", "config.openshift.io", "machine.openshift.io"]);
+        let groups = json!([
+            "",
+            "apps",
+            "batch",
+            "discovery.k8s.io",
+            "example.com",
+            "config.openshift.io",
+            "machine.openshift.io"
+        ]);
         self.grant("reads", groups, json!(["get", "list", "watch"]));
     }
 

@@ -36,6 +36,8 @@ pub enum Mode {
     Refusing,
     /// Requests whose path ends like this are answered 500.
     RefusingOnly(&'static str),
+    /// Requests whose path ends in one of these are accepted and never answered.
+    Hanging(&'static [&'static str]),
     /// Writes to watches land, but their connection closes before the reply.
     LosingReplies,
     /// Streams whose path ends in one of these are held back, with their lists. Metadata lists pass.
@@ -151,6 +153,10 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         let code = if mode == Mode::Refusing && fastrand::bool() { 429 } else { 500 };
         note(code);
         return reply(code, &json!({"kind": "Status", "code": code, "message": "injected"}));
+    }
+    if matches!(mode, Mode::Hanging(ends) if exchange.is_for(ends)) {
+        note(0);
+        return std::future::pending().await;
     }
     if mode == Mode::Expired {
         if exchange.is_stream_list() {
