@@ -6,26 +6,7 @@
 mod support;
 
 mod scenarios;
-
-/// The scenarios again, through `rolloutwatch run` and `status`. `Route::current` goes by this module's name.
-#[path = "."]
-mod standalone {
-    #[allow(clippy::duplicate_mod, reason = "each scenario is a test on both routes")]
-    #[path = "scenarios/mod.rs"]
-    mod scenarios;
-
-    #[allow(clippy::duplicate_mod, reason = "each of these faults is a test on both routes")]
-    #[path = "faults/connection.rs"]
-    mod faults;
-
-    use crate::support::{cluster::succeed, test_env::TestEnv};
-
-    #[test]
-    fn the_cluster_has_no_rollout_watch_crd() {
-        let definitions = succeed(&mut TestEnv::shared().kubectl(&["get", "crd", "-o", "name"]));
-        assert!(definitions.contains("widgets") && !definitions.contains("rolloutwatch"), "{definitions}");
-    }
-}
+mod standalone;
 
 /// These are about the controller, or a RolloutWatch as a stored object.
 mod controller {
@@ -45,9 +26,9 @@ mod controller {
 
 /// These inject a fault while runs are under way.
 mod faults {
-    mod connection;
+    pub mod connection;
     mod processes;
-    mod streams;
+    pub mod streams;
     mod unsynced;
     mod writes;
 }

@@ -1,6 +1,6 @@
-//! The two ways to run a spec. Every scenario takes both.
+//! The two ways to run a spec. Every scenario takes the first, and a few take both.
 
-/// The module under which `tests/cluster/main.rs` mounts the scenarios a second time.
+/// The module in which `tests/cluster` runs some tests a second time.
 const COMMAND_LINE_MODULE: &str = "standalone::";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

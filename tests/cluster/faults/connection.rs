@@ -40,7 +40,7 @@ fn the_apiserver_restarts() {
 }
 
 #[test]
-fn the_missed_events_are_gone() {
+pub fn the_missed_events_are_gone() {
     with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.proxy.cut(Mode::Down);
         matrix.advance()?;
@@ -119,7 +119,7 @@ fn the_targets_lag_behind_what_they_own() {
 }
 
 #[test]
-fn pods_and_nodes_lag_behind_their_owners() {
+pub fn pods_and_nodes_lag_behind_their_owners() {
     lag(&["/pods", "/nodes"]);
 }
 
@@ -139,7 +139,7 @@ fn lag(streams: &'static [&'static str]) {
 }
 
 #[test]
-fn the_token_is_revoked_and_rotated() {
+pub fn the_token_is_revoked_and_rotated() {
     with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
         fixture.revoke_token();
         fixture.proxy.cut(Mode::Down);

@@ -59,7 +59,7 @@ fn immediate_arms_on_a_broken_target_and_follows_its_fix() {
 }
 
 #[test]
-fn immediate_arms_on_an_absent_target_and_follows_its_first_install() {
+pub fn immediate_arms_on_an_absent_target_and_follows_its_first_install() {
     let env = TestEnv::shared();
     let db = env.object(STATEFUL_SET, "db");
     let mut watch = env.arm(json!({"target": db.reference(), "baseline": "Immediate"}));

@@ -40,7 +40,7 @@ fn failed_machine(env: &TestEnv) {
 }
 
 #[test]
-fn a_fresh_generation_with_the_old_counts_waits_for_the_new_machines() {
+pub fn a_fresh_generation_with_the_old_counts_waits_for_the_new_machines() {
     fresh_generation_with_old_counts(&TestEnv::shared(), V1BETA2);
 }
 

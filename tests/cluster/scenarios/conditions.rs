@@ -146,7 +146,7 @@ fn widget_without_generations(env: &TestEnv) -> Object {
 }
 
 #[test]
-fn without_generations_an_edit_waits_for_evidence() {
+pub fn without_generations_an_edit_waits_for_evidence() {
     let env = TestEnv::shared();
     let widget = widget_without_generations(&env);
     let mut watch = env.arm(json!({"target": widget.by_ready_condition()}));
@@ -175,7 +175,7 @@ fn a_moved_transition_time_is_evidence() {
 }
 
 #[test]
-fn with_no_evidence_if_unverified_decides() {
+pub fn with_no_evidence_if_unverified_decides() {
     let env = TestEnv::shared();
     let widget = widget_without_generations(&env);
     let mut lenient = env.arm(json!({"target": widget.by_ready_condition(), "ifUnverified": "Succeed"}));
@@ -205,7 +205,7 @@ fn a_target_first_seen_after_its_change_is_fresh_if_status_was_written_later() {
 }
 
 #[test]
-fn without_a_status_subresource_a_write_of_status_is_no_start() {
+pub fn without_a_status_subresource_a_write_of_status_is_no_start() {
     let dials = Kind::namespaced("example.com/v1", "Dial", "dials");
     let mut crd = definition(dials);
     crd["spec"]["versions"][0]["subresources"].take();

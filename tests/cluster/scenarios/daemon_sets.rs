@@ -20,7 +20,7 @@ fn a_new_node_is_no_start_and_a_new_image_reaches_every_node() {
 }
 
 #[test]
-fn a_dead_node_is_named_and_an_expression_tolerates_it() {
+pub fn a_dead_node_is_named_and_an_expression_tolerates_it() {
     let env = TestEnv::shared();
     // The dead node uses up one of these for good.
     let spec = json!({

@@ -23,7 +23,7 @@ fn until_overdue(web: &Object) {
 }
 
 #[test]
-fn scaling_is_no_start_and_the_later_change_is() {
+pub fn scaling_is_no_start_and_the_later_change_is() {
     let env = TestEnv::shared();
     let web = env.deployment(2, json!({}));
     let mut watch = env.arm(json!({"target": web.reference()}));
@@ -153,7 +153,7 @@ fn an_old_pod_that_lingers_holds_the_run() {
 }
 
 #[test]
-fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
+pub fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
     let env = TestEnv::shared();
     let web = env.deployment(1, merged(slow_to_stop(3600), json!({"revisionHistoryLimit": 0})));
     let old = env.pod_with("web:1");

@@ -61,7 +61,7 @@ fn a_missing_field_is_named_and_waited_for() {
 }
 
 #[test]
-fn a_syntax_error_ends_the_run_with_its_field_and_position() {
+pub fn a_syntax_error_ends_the_run_with_its_field_and_position() {
     let env = TestEnv::shared();
     let widget = env.widget("cache");
     let broken = judged_by(&widget, json!({"current": "spec.size ==\n  == 1"}));
@@ -76,7 +76,7 @@ fn a_syntax_error_ends_the_run_with_its_field_and_position() {
 }
 
 #[test]
-fn a_runaway_expression_is_refused_while_another_watch_carries_on() {
+pub fn a_runaway_expression_is_refused_while_another_watch_carries_on() {
     let env = TestEnv::shared();
     let widget = env.widget("cache");
     widget.patch_status(json!({"items": (0..2000).collect::<Vec<_>>()}));

@@ -35,7 +35,7 @@ fn a_service_needs_a_ready_endpoint() {
 }
 
 #[test]
-fn the_old_endpoints_do_not_count_after_a_service_switches_its_selector() {
+pub fn the_old_endpoints_do_not_count_after_a_service_switches_its_selector() {
     let env = TestEnv::shared();
     env.object(DEPLOYMENT, "blue").create_workload("web:1", json!({}));
     let green = env.object(DEPLOYMENT, "green");
@@ -101,7 +101,7 @@ fn a_claim_must_be_bound_and_then_reach_its_new_size() {
 }
 
 #[test]
-fn a_node_is_followed_through_a_reboot() {
+pub fn a_node_is_followed_through_a_reboot() {
     let env = TestEnv::shared();
     let node = env.cluster.add_node(&format!("rebooted.{}", env.namespace), json!({}));
     let mut watch = env.arm(json!({"target": node.reference()}));

@@ -25,7 +25,7 @@ fn a_failed_job_ends_the_run_without_a_grace_period() {
 }
 
 #[test]
-fn a_job_that_succeeds_on_its_retry_succeeds() {
+pub fn a_job_that_succeeds_on_its_retry_succeeds() {
     let env = TestEnv::shared();
     let (_, mut watch) = arm_then_create(&env, "0s", "task:held", json!({"backoffLimit": 1}));
 

@@ -14,7 +14,7 @@ fn workers(env: &TestEnv) -> Value {
 }
 
 #[test]
-fn lingering_machines_do_not_stand_in_for_their_replacements() {
+pub fn lingering_machines_do_not_stand_in_for_their_replacements() {
     let env = TestEnv::shared();
     let (east, west) = (env.machine_set("east", &["old-a"]), env.machine_set("west", &["old-b"]));
     let mut watch = env.arm(json!({"target": workers(&env), "stableFor": "0s"}));

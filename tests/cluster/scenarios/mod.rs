@@ -1,24 +1,25 @@
-//! These follow a run only through `Watch`, so they hold on every `Route`.
+//! These follow a run only through `Watch`, so they hold on every `Route`. All run through the controller, and
+//! `standalone.rs` lists those that also run through the command line.
 
-mod baselines;
-mod cluster_api;
-mod conditions;
-mod daemon_sets;
-mod deployments;
+pub mod baselines;
+pub mod cluster_api;
+pub mod conditions;
+pub mod daemon_sets;
+pub mod deployments;
 mod expectations;
-mod expressions;
-mod infrastructure;
-mod jobs;
-mod machines;
+pub mod expressions;
+pub mod infrastructure;
+pub mod jobs;
+pub mod machines;
 mod odd_statuses;
-mod openshift_updates;
-mod operators;
+pub mod openshift_updates;
+pub mod operators;
 mod pod_expressions;
-mod pod_failures;
-mod pods;
-mod requirements;
-mod selectors;
-mod stateful_sets;
-mod timing;
-mod undo;
-mod workload_selectors;
+pub mod pod_failures;
+pub mod pods;
+pub mod requirements;
+pub mod selectors;
+pub mod stateful_sets;
+pub mod timing;
+pub mod undo;
+pub mod workload_selectors;

@@ -79,7 +79,7 @@ fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
 }
 
 #[test]
-fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
+pub fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
     let env = TestEnv::shared();
     let pool = pool(&env);
     render(&pool);

@@ -78,7 +78,7 @@ fn a_flip_of_progressing_counts_however_brief() {
 }
 
 #[test]
-fn a_new_version_is_a_start() {
+pub fn a_new_version_is_a_start() {
     let env = TestEnv::shared();
     let dns = env.operator("dns");
     let mut watch = env.arm(json!({"target": dns.reference(), "stableFor": "0s"}));

@@ -140,7 +140,7 @@ fn a_quota_refusal_shows_at_once_and_fails_a_deployment() {
 }
 
 #[test]
-fn a_quota_refusal_shows_at_once_and_fails_a_stateful_set() {
+pub fn a_quota_refusal_shows_at_once_and_fails_a_stateful_set() {
     let env = TestEnv::shared();
     a_quota_refuses_new_pods(&env, &env.stateful_set(2, json!({})));
 }

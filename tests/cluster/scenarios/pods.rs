@@ -10,7 +10,7 @@ use crate::support::workloads::pod_spec;
 const REPLICA_SET: Kind = Kind::namespaced("apps/v1", "ReplicaSet", "replicasets");
 
 #[test]
-fn scaling_a_replica_set_is_a_start() {
+pub fn scaling_a_replica_set_is_a_start() {
     let env = TestEnv::shared();
     let set = env.object(REPLICA_SET, "cache");
     set.create_workload("cache:held", json!({"replicas": 1}));
@@ -50,7 +50,7 @@ fn a_pod_that_serves_is_done_when_ready() {
 }
 
 #[test]
-fn a_pod_that_runs_once_is_judged_by_how_it_ends() {
+pub fn a_pod_that_runs_once_is_judged_by_how_it_ends() {
     let env = TestEnv::shared();
     for (name, ending, outcome) in [("good", "exits-0", "RolledOut"), ("bad", "exits-37", "PodFailed")] {
         let pod = env.pod(name);

@@ -18,7 +18,7 @@ fn whole(proxy: &Proxy) -> Value {
 }
 
 #[test]
-fn a_proxy_is_ready_with_its_backends_its_deployment_and_its_services() {
+pub fn a_proxy_is_ready_with_its_backends_its_deployment_and_its_services() {
     let env = TestEnv::shared();
     let proxy = env.proxy();
     let mut watch = env.arm(whole(&proxy));
@@ -60,7 +60,7 @@ fn a_proxy_times_out_naming_whichever_part_is_not_ready() {
 }
 
 #[test]
-fn one_operator_rolls_and_then_all_must_settle() {
+pub fn one_operator_rolls_and_then_all_must_settle() {
     let env = TestEnv::shared();
     let [apiserver, console, insights] = ["apiserver", "console", "insights"].map(|name| env.operator(name));
     insights.set("Available", "False");

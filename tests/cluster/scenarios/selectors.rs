@@ -56,7 +56,7 @@ fn fewer_members_than_min_count_is_not_stable() {
 }
 
 #[test]
-fn a_member_that_leaves_must_be_replaced_unless_min_count_is_lower() {
+pub fn a_member_that_leaves_must_be_replaced_unless_min_count_is_lower() {
     let env = TestEnv::shared();
     let [_, second] = ["first", "second"].map(|name| env.widget(name));
     let spec = json!({"target": front_tier(), "stableFor": "0s", "failureGracePeriod": "0s"});

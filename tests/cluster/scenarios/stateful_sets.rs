@@ -51,7 +51,7 @@ fn canary_then_the_rest(first_ordinal: u64) {
 }
 
 #[test]
-fn a_partition_ends_one_run_and_lowering_it_is_another() {
+pub fn a_partition_ends_one_run_and_lowering_it_is_another() {
     canary_then_the_rest(0);
 }
 

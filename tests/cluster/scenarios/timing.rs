@@ -11,7 +11,7 @@ use crate::support::window::repeat_if_late;
 use crate::support::{condition, now};
 
 #[test]
-fn when_nothing_changes_either_timeout_ends_never_started() {
+pub fn when_nothing_changes_either_timeout_ends_never_started() {
     let env = TestEnv::shared();
     let db = env.stateful_set(1, json!({}));
     let began = now().into();

@@ -35,7 +35,7 @@ fn as_the_first_change(env: &TestEnv, workload: &Object) {
 }
 
 #[test]
-fn undoing_a_deployment_midway_is_rolled_back_with_or_without_a_baseline() {
+pub fn undoing_a_deployment_midway_is_rolled_back_with_or_without_a_baseline() {
     let env = TestEnv::shared();
     midway(&env, &env.deployment(2, json!({})));
 }

@@ -49,7 +49,7 @@ fn a_member_that_leaves_midway_is_awaited_unless_min_count_is_lower() {
 }
 
 #[test]
-fn one_failing_member_fails_the_run_unless_it_is_excluded() {
+pub fn one_failing_member_fails_the_run_unless_it_is_excluded() {
     let env = TestEnv::shared();
     let [cart, search] = ["cart", "search"].map(|name| member(&env, name));
     let mut all = env.arm(shop(json!({})));
