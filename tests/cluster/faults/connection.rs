@@ -10,12 +10,16 @@ use serde_json::json;
 use crate::support::faults::case::Stage;
 use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::{every_stage_on, with_matrix};
+use crate::support::faults::matrix::{each_stage_once, every_stage_on, with_matrix};
 use crate::support::faults::proxy::Mode;
 use crate::support::faults::targets::TargetKind;
 use crate::support::merged;
+use crate::support::route::Route;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
+
+/// The kinds whose verdict rests on more than one stream.
+const OWNERS: [TargetKind; 3] = [TargetKind::Deployment, TargetKind::StatefulSet, TargetKind::MachineSet];
 
 /// The control: the verdicts that every other test here expects are those of an undisturbed run.
 #[test]
@@ -29,7 +33,7 @@ fn no_fault() {
 
 #[test]
 fn the_apiserver_restarts() {
-    with_matrix(TestEnv::unshared, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unshared, &each_stage_once(), |fixture, mut matrix| {
         // The targets cannot change while the apiserver is down, so they change just before, with the proxy cut.
         fixture.proxy.cut(Mode::Down);
         matrix.advance()?;
@@ -41,7 +45,12 @@ fn the_apiserver_restarts() {
 
 #[test]
 pub fn the_missed_events_are_gone() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    // On the command line each case is a process with streams of its own, so the whole matrix would be costly.
+    let cells = match Route::current() {
+        Route::Controller => every_stage_on(&TargetKind::ALL),
+        Route::CommandLine => each_stage_once(),
+    };
+    with_matrix(TestEnv::unserved, &cells, |fixture, mut matrix| {
         fixture.proxy.cut(Mode::Down);
         matrix.advance()?;
         fixture.proxy.cut(Mode::Expired);
@@ -53,7 +62,7 @@ pub fn the_missed_events_are_gone() {
 
 #[test]
 fn a_burst_of_429_and_500_is_met_with_back_off() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |fixture, mut matrix| {
         let began = Instant::now();
         fixture.proxy.cut(Mode::Refusing);
         matrix.advance()?;
@@ -78,7 +87,7 @@ fn a_burst_of_429_and_500_is_met_with_back_off() {
 
 #[test]
 fn every_connection_goes_silent() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |fixture, mut matrix| {
         fixture.proxy.silence();
         matrix.advance()?;
         matrix.verify();
@@ -115,21 +124,21 @@ fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
 
 #[test]
 fn the_targets_lag_behind_what_they_own() {
-    lag(&["/deployments", "/statefulsets", "/machinesets", "/widgets", "/clusteroperators"]);
+    lag(&["/deployments", "/statefulsets", "/machinesets", "/widgets", "/clusteroperators"], &TargetKind::ALL);
 }
 
 #[test]
 pub fn pods_and_nodes_lag_behind_their_owners() {
-    lag(&["/pods", "/nodes"]);
+    lag(&["/pods", "/nodes"], &OWNERS);
 }
 
 #[test]
 fn machines_replica_sets_and_revisions_lag_behind_the_rest() {
-    lag(&["/machines", "/replicasets", "/controllerrevisions"]);
+    lag(&["/machines", "/replicasets", "/controllerrevisions"], &OWNERS);
 }
 
-fn lag(streams: &'static [&'static str]) {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+fn lag(streams: &'static [&'static str], kinds: &[TargetKind]) {
+    with_matrix(TestEnv::unserved, &every_stage_on(kinds), |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(streams));
         matrix.advance()?;
         fixture.proxy.set(Mode::Clear);
@@ -140,7 +149,7 @@ fn lag(streams: &'static [&'static str]) {
 
 #[test]
 pub fn the_token_is_revoked_and_rotated() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |fixture, mut matrix| {
         fixture.revoke_token();
         fixture.proxy.cut(Mode::Down);
         matrix.advance()?;

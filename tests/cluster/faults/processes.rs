@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use crate::support::controller::Controller;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, every_stage_on};
+use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, each_stage_once, every_stage_on};
 use crate::support::faults::proxy::Mode;
 use crate::support::faults::targets::TargetKind;
 use crate::support::test_env::TestEnv;
@@ -35,7 +35,7 @@ fn fail_over(inject: impl Fn(&Fixture<'_>, &mut Controller), recover: impl Fn(&F
         let mut leader = fixture.start_controller(&["--leader-elect"]);
         leader.until_metric("rolloutwatch_leader 1");
         let standby = spare.start_controller(&["--leader-elect"]);
-        let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&TargetKind::ALL), window);
+        let mut matrix = RunMatrix::new(&fixture, &each_stage_once(), window);
 
         // A starved leader can lose its Lease during the set-up, and the fault would then hit a standby.
         if leader.metric("rolloutwatch_leader ") != 1. {

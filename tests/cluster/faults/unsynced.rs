@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::cluster::succeed;
 use crate::support::faults::case::Stage;
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, every_stage_on, with_matrix};
+use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, each_stage_once, every_stage_on, with_matrix};
 use crate::support::faults::proxy::Mode;
 use crate::support::faults::targets::TargetKind;
 use crate::support::objects::CRD;
@@ -17,7 +17,7 @@ use crate::support::window::{Late, repeat_if_late};
 
 #[test]
 fn access_is_revoked_and_restored() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |fixture, mut matrix| {
         fixture.revoke_reads();
         fixture.proxy.cut(Mode::Down);
         matrix.advance()?;

@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::faults::case::{RunCase, Stage};
 use crate::support::faults::fixture::Fixture;
-use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, every_stage_on, with_matrix};
+use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, each_stage_once, with_matrix};
 use crate::support::faults::proxy::Mode;
-use crate::support::faults::targets::TargetKind;
 use crate::support::objects::ROLLOUT_WATCH;
 use crate::support::stored::StoredWatch;
 use crate::support::test_env::TestEnv;
@@ -24,7 +23,7 @@ fn every_write_lands_but_its_reply_is_lost() {
         let _controller = fixture.start_controller(&[]);
         fixture.proxy.set(Mode::LosingReplies);
 
-        let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&TargetKind::ALL), window);
+        let mut matrix = RunMatrix::new(&fixture, &each_stage_once(), window);
         matrix.advance()?;
 
         matrix.verify();
@@ -35,7 +34,7 @@ fn every_write_lands_but_its_reply_is_lost() {
 
 #[test]
 fn writes_conflict_with_edits_of_the_timeout_that_are_not_seen_yet() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(&["/rolloutwatches"]));
         patch_all(fixture.env, &matrix, &json!({"spec": {"timeout": "1h"}}));
         matrix.advance()?;
@@ -49,7 +48,7 @@ fn writes_conflict_with_edits_of_the_timeout_that_are_not_seen_yet() {
 
 /// The controller hears of the replacement late, so it goes on trying to write the old run's statuses.
 fn replace_runs(replace: impl Fn(&TestEnv, &RunCase<'_>) -> StoredWatch) {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |fixture, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(&["/rolloutwatches"]));
         let replacements: Vec<_> = matrix.cases.iter().map(|case| replace(fixture.env, case)).collect();
         matrix.advance()?;

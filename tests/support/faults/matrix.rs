@@ -27,6 +27,11 @@ pub fn every_stage_on(kinds: &[TargetKind]) -> Vec<Cell> {
     Stage::ALL.into_iter().flat_map(|stage| kinds.iter().map(move |kind| (*kind, stage))).collect()
 }
 
+/// Every stage once and every kind at least once, which is enough for a fault that treats all kinds alike.
+pub fn each_stage_once() -> Vec<Cell> {
+    TargetKind::ALL.into_iter().cycle().zip(Stage::ALL).collect()
+}
+
 /// Runs the test on a new matrix, and again if it comes late. The controller is started if the route needs one.
 pub fn with_matrix(
     new_env: fn() -> TestEnv,
