@@ -12,15 +12,10 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
+use super::control_plane::{Ports, TOOLS, start_apiserver, start_controller_manager, start_etcd};
 use super::objects::{self, Kind, Object};
-use super::sandbox::{Port, Sandbox, Server};
+use super::sandbox::{Sandbox, Server};
 use super::{RUNTIME, condition, in_repository, items, kubelet, merged};
-
-static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let output = Command::new(in_repository("tests/tools.sh")).stderr(Stdio::inherit()).output().unwrap();
-    assert!(output.status.success(), "tests/tools.sh found no Kubernetes programs: see its message and its header");
-    String::from_utf8(output.stdout).unwrap().trim().into()
-});
 
 /// The files in `tests/crds` for which `ROLLOUTWATCH_UPSTREAM_CRDS` has the originals start with these.
 const UPSTREAM_PREFIXES: [&str; 2] = ["openshift-", "capi-"];
@@ -33,23 +28,12 @@ pub struct Cluster {
     pub kubeconfig: PathBuf,
     token: String,
     kubelet: JoinHandle<()>,
+    retired: kubelet::RetiredNamespaces,
     controller_manager: Server,
     apiserver: Mutex<Server>,
     etcd: Mutex<Server>,
     ports: Ports,
     pub sandbox: Sandbox,
-}
-
-struct Ports {
-    apiserver: Port,
-    etcd: Port,
-    etcd_peer: Port,
-}
-
-impl Ports {
-    fn url(&self) -> String {
-        format!("https://{}", self.apiserver.address())
-    }
 }
 
 impl Cluster {
@@ -69,7 +53,7 @@ impl Cluster {
     fn start_with(controllers: &str) -> Self {
         LazyLock::force(&TOOLS);
         let sandbox = Sandbox::new();
-        let ports = Ports { apiserver: Port::reserve(), etcd: Port::reserve(), etcd_peer: Port::reserve() };
+        let ports = Ports::reserve();
         let token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
         fs::write(sandbox.path("tokens.csv"), format!("{token},admin,admin,system:masters\n")).unwrap();
         let kubeconfig = write_kubeconfig(&sandbox, &ports.url(), "admin", "default", json!({"token": token}));
@@ -78,9 +62,11 @@ impl Cluster {
         let mut apiserver = start_apiserver(&sandbox, &ports);
         apiserver.wait_until_ready(|| connect(&kubeconfig).is_some_and(|client| is_ready(&client)));
         let client = connect(&kubeconfig).unwrap();
+        let retired = kubelet::RetiredNamespaces::default();
         let cluster = Self {
             controller_manager: start_controller_manager(&sandbox, &kubeconfig, controllers),
-            kubelet: RUNTIME.spawn(kubelet::run(client.clone())),
+            kubelet: RUNTIME.spawn(kubelet::run(client.clone(), retired.clone())),
+            retired,
             apiserver: Mutex::new(apiserver),
             client,
             kubeconfig,
@@ -147,6 +133,11 @@ impl Cluster {
     pub fn create_namespace(&self, name: &str) {
         self.object(objects::NAMESPACE, "", name).create(json!({}));
         self.wait_for_service_account(name);
+    }
+
+    /// Makes the kubelet leave that namespace's pods alone. A crash loop would otherwise cost CPU long after its test.
+    pub fn retire_pods(&self, namespace: &str) {
+        self.retired.lock().unwrap().insert(namespace.into());
     }
 
     /// A Ready Node.
@@ -241,59 +232,6 @@ pub fn run_with_input(command: &mut Command, input: &str) -> Output {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     child.wait_with_output().unwrap()
-}
-
-fn start_etcd(sandbox: &Sandbox, ports: &Ports) -> Server {
-    let (client, peer) = (ports.etcd.address(), ports.etcd_peer.address());
-    let mut etcd = sandbox.command(&TOOLS.join("etcd"));
-    etcd.arg("--unsafe-no-fsync").arg("--data-dir").arg(sandbox.path("etcd")).args([
-        format!("--listen-client-urls=http://{client}"),
-        format!("--advertise-client-urls=http://{client}"),
-        format!("--listen-peer-urls=http://{peer}"),
-        format!("--initial-advertise-peer-urls=http://{peer}"),
-        format!("--initial-cluster=default=http://{peer}"),
-    ]);
-    let mut server = sandbox.start("etcd", &mut etcd);
-    server.wait_until_ready(|| std::net::TcpStream::connect(&client).is_ok());
-    server
-}
-
-fn start_apiserver(sandbox: &Sandbox, ports: &Ports) -> Server {
-    let mut apiserver = sandbox.command(&TOOLS.join("kube-apiserver"));
-    apiserver.current_dir(sandbox.path("")).args([
-        &format!("--etcd-servers=http://{}", ports.etcd.address()),
-        &format!("--secure-port={}", ports.apiserver.number),
-        "--bind-address=127.0.0.1",
-        "--advertise-address=127.0.0.1",
-        "--endpoint-reconciler-type=none",
-        "--service-cluster-ip-range=10.96.0.0/16",
-        "--cert-dir=.",
-        "--token-auth-file=tokens.csv",
-        "--authorization-mode=RBAC",
-        // The apiserver makes its serving key before it reads these, which saves generating another.
-        "--service-account-key-file=apiserver.key",
-        "--service-account-signing-key-file=apiserver.key",
-        "--service-account-issuer=https://kubernetes.default.svc",
-        // Without the node lifecycle controller, nothing would remove the taint from a new Node.
-        "--disable-admission-plugins=TaintNodesByCondition",
-        "--shutdown-watch-termination-grace-period=2s",
-    ]);
-    sandbox.start("kube-apiserver", &mut apiserver)
-}
-
-fn start_controller_manager(sandbox: &Sandbox, kubeconfig: &Path, controllers: &str) -> Server {
-    let mut manager = sandbox.command(&TOOLS.join("kube-controller-manager"));
-    manager.current_dir(sandbox.path("")).arg("--kubeconfig").arg(kubeconfig).args([
-        &format!("--controllers={controllers}"),
-        "--leader-elect=false",
-        "--secure-port=0",
-        "--service-account-private-key-file=apiserver.key",
-        "--root-ca-file=apiserver.crt",
-        "--flex-volume-plugin-dir=volume-plugins",
-        "--kube-api-qps=500",
-        "--kube-api-burst=1000",
-    ]);
-    sandbox.start("kube-controller-manager", &mut manager)
 }
 
 fn write_kubeconfig(sandbox: &Sandbox, server: &str, name: &str, namespace: &str, credentials: Value) -> PathBuf {

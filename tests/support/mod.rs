@@ -7,6 +7,7 @@
 pub mod cluster;
 pub mod cluster_api;
 pub mod config_maps;
+mod control_plane;
 pub mod controller;
 pub mod faults;
 pub mod kubelet;

@@ -140,6 +140,12 @@ impl Object {
     /// Waits for the object, or null while it is absent, to pass the test.
     #[track_caller]
     pub fn until(&self, expected: &str, test: impl Fn(&Value) -> bool) -> Value {
+        // A watch uses up a connection, and so costs a TLS handshake that a plain read does not.
+        if let Ok(object) = RUNTIME.block_on(self.api.get(&self.name)).map(|object| json!(object))
+            && test(&object)
+        {
+            return object;
+        }
         let (states, deadline, mut last) = (self.states(), Instant::now() + WAIT_TIMEOUT, Value::Null);
         while let Some(state) = states.next(deadline) {
             if test(&state) {

@@ -56,6 +56,11 @@ impl Sandbox {
             )
             .env("HOME", &self.directory)
             .env("TMPDIR", &self.directory);
+        // The tests are bound by CPU, and the Kubernetes programs spend much of theirs collecting garbage. The
+        // benchmark measures those programs, so it keeps their defaults.
+        if cfg!(test) {
+            command.env("GOGC", "400").env("GOMEMLIMIT", "1GiB");
+        }
         command
     }
 

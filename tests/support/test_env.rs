@@ -99,6 +99,12 @@ impl TestEnv {
         Self { cluster, namespace }
     }
 
+    /// Starts a controller with the chart's rights that serves only the watches which this test stores.
+    pub fn start_controller(&self, arguments: &[&str]) -> Controller {
+        let selector = format!("--watch-selector=test-env={}", self.namespace);
+        self.cluster.start_controller(&[arguments, &[&selector]].concat())
+    }
+
     pub fn object(&self, kind: Kind, name: &str) -> Object {
         self.cluster.object(kind, &self.namespace, name)
     }
@@ -154,6 +160,7 @@ impl TestEnv {
 
 impl Drop for TestEnv {
     fn drop(&mut self) {
+        self.cluster.retire_pods(&self.namespace);
         if !std::thread::panicking() {
             return;
         }

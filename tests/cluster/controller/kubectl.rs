@@ -38,7 +38,7 @@ fn kubectl_wait_follows_a_good_run_and_then_a_bad_one() {
 
 #[test]
 fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
-    let env = TestEnv::private(&[]);
+    let env = TestEnv::unserved();
     let widget = env.widget("cache");
     let mut watch = env.store("db", json!({"target": widget.reference(), "baseline": "None", "runID": "1"}));
     let nothing_passes = || {
@@ -54,7 +54,7 @@ fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
     assert!(succeed(&mut env.kubectl(&["get", "rw"])).contains("WaitingForController"));
     nothing_passes();
 
-    let controller = env.cluster.start_controller(&[]);
+    let controller = env.start_controller(&[]);
     watch.ends("RolledOut");
     assert!(wait(&env, "Error=False", "0"));
     drop(controller);
@@ -62,7 +62,7 @@ fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
     widget.report_ready("False", 1);
     watch = env.edit("db", json!({"runID": "2"}));
     nothing_passes();
-    let _controller = env.cluster.start_controller(&[]);
+    let _controller = env.start_controller(&[]);
     watch.waits_as("Progressing");
     assert!(!watch.history.iter().any(|report| report.is("Done")));
 }

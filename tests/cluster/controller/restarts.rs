@@ -13,8 +13,8 @@ const ARGUMENTS: &[&str] = &["--cross-namespace"];
 
 #[test]
 fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
-    let env = TestEnv::private(&[]);
-    let mut controller = env.cluster.start_controller(ARGUMENTS);
+    let env = TestEnv::unserved();
+    let mut controller = env.start_controller(ARGUMENTS);
     let (db, dns, idle) = (env.stateful_set(2, json!({})), env.operator("dns"), env.operator("idle"));
     let machines = env.machine_set("east", &["old-a"]);
     let arm = |target| env.arm(json!({"target": target, "stableFor": "0s"}));
@@ -32,7 +32,7 @@ fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
     sleep(Duration::from_secs(1));
     dns.set("Progressing", "True");
     dns.set("Progressing", "False");
-    let _controller = env.cluster.start_controller(ARGUMENTS);
+    let _controller = env.start_controller(ARGUMENTS);
 
     for watch in &mut changed {
         assert!(watch.ends("RolledOut").is("Started"));
@@ -44,8 +44,8 @@ fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
 
 #[test]
 fn a_run_in_flight_keeps_its_start_and_its_evidence() {
-    let env = TestEnv::private(&[]);
-    let mut controller = env.cluster.start_controller(ARGUMENTS);
+    let env = TestEnv::unserved();
+    let mut controller = env.start_controller(ARGUMENTS);
     assert!(controller.get("/healthz").is_some());
     let db = env.stateful_set(2, json!({}));
     let mut rolling = env.arm(json!({"target": db.reference()}));
@@ -68,7 +68,7 @@ fn a_run_in_flight_keeps_its_start_and_its_evidence() {
     assert!(controller.process.stop(Signal::TERM).success(), "SIGTERM is no clean exit");
     set_ready("True");
     env.pod("db-1").release("db:2.held");
-    let _controller = env.cluster.start_controller(ARGUMENTS);
+    let _controller = env.start_controller(ARGUMENTS);
 
     witnessed.ends("RolledOut");
     rolling.waits_naming(&["db-0"]);
@@ -79,8 +79,8 @@ fn a_run_in_flight_keeps_its_start_and_its_evidence() {
 #[test]
 fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     const TIMEOUT: Duration = Duration::from_secs(15);
-    let env = TestEnv::private(&[]);
-    let mut controller = env.cluster.start_controller(ARGUMENTS);
+    let env = TestEnv::unserved();
+    let mut controller = env.start_controller(ARGUMENTS);
     let [finished, stuck, settling] = ["finished", "stuck", "settling"].map(|name| env.widget(name));
     let timeout = format!("{}s", TIMEOUT.as_secs());
     let [mut of_finished, mut of_stuck] =
@@ -95,7 +95,7 @@ fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     stuck.edit_to_generation(2);
     sleep(TIMEOUT);
     let back = now().into();
-    let _controller = env.cluster.start_controller(ARGUMENTS);
+    let _controller = env.start_controller(ARGUMENTS);
 
     of_finished.ends("RolledOut");
     let verdict = of_stuck.ends("TimedOut");

@@ -7,8 +7,8 @@ use crate::support::test_env::TestEnv;
 
 #[test]
 fn a_change_and_its_undo_while_the_controller_is_down_are_rolled_back() {
-    let env = TestEnv::private(&[]);
-    let mut controller = env.cluster.start_controller(&[]);
+    let env = TestEnv::unserved();
+    let mut controller = env.start_controller(&[]);
     let workloads = [
         (env.deployment(1, json!({})), "web:1"),
         (env.stateful_set(1, json!({})), "db:1"),
@@ -23,7 +23,7 @@ fn a_change_and_its_undo_while_the_controller_is_down_are_rolled_back() {
             workload.until_updated(1);
         }
     }
-    let _controller = env.cluster.start_controller(&[]);
+    let _controller = env.start_controller(&[]);
 
     for mut watch in watches {
         watch.ends("RolledBack");

@@ -10,6 +10,7 @@ mod scheduler;
 mod step;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
@@ -31,9 +32,12 @@ use super::objects::{Kind, NODE, POD};
 /// How often a pod is looked at while only time can move it on.
 const TICK: Duration = Duration::from_millis(200);
 
-pub async fn run(client: Client) {
+/// The namespaces whose tests are over.
+pub type RetiredNamespaces = Arc<Mutex<HashSet<String>>>;
+
+pub async fn run(client: Client, retired: RetiredNamespaces) {
     let nodes = watch::Sender::new(Nodes::new());
-    tokio::join!(track_nodes(&client, &nodes), track_pods(&client, &nodes));
+    tokio::join!(track_nodes(&client, &nodes), track_pods(&client, &nodes, &retired));
 }
 
 fn events(client: &Client, kind: Kind) -> impl Stream<Item = Event<DynamicObject>> + Unpin {
@@ -61,7 +65,7 @@ async fn track_nodes(client: &Client, nodes: &watch::Sender<Nodes>) {
 }
 
 /// Gives each pod a task, which ends when its sender is dropped.
-async fn track_pods(client: &Client, nodes: &watch::Sender<Nodes>) {
+async fn track_pods(client: &Client, nodes: &watch::Sender<Nodes>, retired: &RetiredNamespaces) {
     let mut events = events(client, POD);
     let mut pods = HashMap::<_, watch::Sender<Value>>::new();
     let mut listed = HashSet::new();
@@ -76,7 +80,7 @@ async fn track_pods(client: &Client, nodes: &watch::Sender<Nodes>) {
                 } else {
                     let (sender, receiver) = watch::channel(json!(pod));
                     pods.insert(pod.uid(), sender);
-                    tokio::spawn(tend(client.clone(), receiver, nodes.subscribe()));
+                    tokio::spawn(tend(client.clone(), receiver, nodes.subscribe(), retired.clone()));
                 }
             }
             Event::Delete(pod) => {
@@ -87,18 +91,30 @@ async fn track_pods(client: &Client, nodes: &watch::Sender<Nodes>) {
     }
 }
 
-async fn tend(client: Client, mut states: watch::Receiver<Value>, mut nodes: watch::Receiver<Nodes>) {
+async fn tend(
+    client: Client,
+    mut states: watch::Receiver<Value>,
+    mut nodes: watch::Receiver<Nodes>,
+    retired: RetiredNamespaces,
+) {
     loop {
         let pod = states.borrow_and_update().clone();
+        if retired.lock().unwrap().contains(pod["metadata"]["namespace"].as_str().unwrap()) {
+            return;
+        }
         let step = next_step(&pod, &nodes.borrow_and_update());
-        let look_again = match step {
-            Step::AwaitChange => false,
-            Step::AwaitTime => true,
-            write => client.request_text(request(&pod, write)).await.is_err(),
+        let (look_again, written) = match step {
+            Step::AwaitChange => (false, false),
+            Step::AwaitTime => (true, false),
+            write => {
+                let written = client.request_text(request(&pod, write)).await.is_ok();
+                (!written, written)
+            }
         };
         let open = tokio::select! {
             changed = states.changed() => changed.is_ok(),
-            changed = nodes.changed() => changed.is_ok(),
+            // Until the event of a write arrives, another step would start from the old pod and conflict.
+            changed = nodes.changed(), if !written => changed.is_ok(),
             () = sleep(TICK), if look_again => true,
         };
         if !open {
