@@ -32,9 +32,9 @@ fn fail_over(inject: impl Fn(&Fixture<'_>, &mut Controller), recover: impl Fn(&F
     repeat_if_late(WINDOW_SECONDS, |window| {
         let env = TestEnv::unserved();
         let [fixture, spare] = [(); 2].map(|()| Fixture::new(&env));
-        let mut leader = fixture.start_controller(&["--leader-elect"]);
+        let mut leader = fixture.start_namespaced_controller(&["--leader-elect"]);
         leader.until_metric("rolloutwatch_leader 1");
-        let standby = spare.start_controller(&["--leader-elect"]);
+        let standby = spare.start_namespaced_controller(&["--leader-elect"]);
         let mut matrix = RunMatrix::new(&fixture, &each_stage_once(), window);
 
         // A starved leader can lose its Lease during the set-up, and the fault would then hit a standby.

@@ -20,7 +20,7 @@ fn every_write_lands_but_its_reply_is_lost() {
     repeat_if_late(WINDOW_SECONDS, |window| {
         let env = TestEnv::unserved();
         let fixture = Fixture::new(&env);
-        let _controller = fixture.start_controller(&[]);
+        let _controller = fixture.start_namespaced_controller(&[]);
         fixture.proxy.set(Mode::LosingReplies);
 
         let mut matrix = RunMatrix::new(&fixture, &each_stage_once(), window);

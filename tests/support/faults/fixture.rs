@@ -47,9 +47,15 @@ impl<'a> Fixture<'a> {
         self.env.cluster.start_controller_with(&self.kubeconfig, &arguments)
     }
 
+    /// As `start_controller`, with streams for this namespace only. A controller that lives through a whole matrix
+    /// would otherwise receive the events of every other test, all through the proxy.
+    pub fn start_namespaced_controller(&self, arguments: &[&str]) -> Controller {
+        self.start_controller(&[&["--watch-namespaces", &self.env.namespace], arguments].concat())
+    }
+
     /// The controller, if the route needs one.
     pub fn serve(&self) -> Option<Controller> {
-        (self.route == Route::Controller).then(|| self.start_controller(&[]))
+        (self.route == Route::Controller).then(|| self.start_namespaced_controller(&[]))
     }
 
     pub fn watch(&self, name: &str, spec: Value) -> Watch {
