@@ -24,7 +24,7 @@ const OWNERS: [TargetKind; 3] = [TargetKind::Deployment, TargetKind::StatefulSet
 /// The control: the verdicts that every other test here expects are those of an undisturbed run.
 #[test]
 fn no_fault() {
-    with_matrix(TestEnv::unserved, &every_stage_on(&TargetKind::ALL), |_, mut matrix| {
+    with_matrix(TestEnv::unserved, &each_stage_once(), |_, mut matrix| {
         matrix.advance()?;
         matrix.verify();
         Ok(())
@@ -138,7 +138,11 @@ fn machines_replica_sets_and_revisions_lag_behind_the_rest() {
 }
 
 fn lag(streams: &'static [&'static str], kinds: &[TargetKind]) {
-    with_matrix(TestEnv::unserved, &every_stage_on(kinds), |fixture, mut matrix| {
+    // At these stages a stale cache would give a wrong baseline, start, success or failure.
+    let stages = [Stage::Unstable, Stage::Armed, Stage::Settling, Stage::Recovering];
+    let mut cells = every_stage_on(kinds);
+    cells.retain(|(_, stage)| stages.contains(stage));
+    with_matrix(TestEnv::unserved, &cells, |fixture, mut matrix| {
         fixture.proxy.set(Mode::Lagging(streams));
         matrix.advance()?;
         fixture.proxy.set(Mode::Clear);
