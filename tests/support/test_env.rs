@@ -169,7 +169,9 @@ impl Drop for TestEnv {
             let log = std::fs::read_to_string(file.path()).unwrap_or_default();
             let relevant = |line: &&str| line.contains(&self.namespace) || line.contains("panicked");
             let lines: Vec<_> = log.lines().filter(relevant).collect();
-            eprintln!("The controller's log:\n{}", lines[lines.len().saturating_sub(20)..].join("\n"));
+            if !lines.is_empty() {
+                eprintln!("The controller's log:\n{}", lines[lines.len().saturating_sub(20)..].join("\n"));
+            }
         }
     }
 }
