@@ -103,7 +103,7 @@ fn the_crd_is_removed_and_installed_again() {
             }
             assert_eq!(report.reason(), "KindNotFound", "{} ended before any clock could run out", case.name);
         }
-        // The proxy is cut meanwhile, because a deleted target's grace period starts as soon as its kind is served again.
+        // The proxy is cut meanwhile, because a deleted target's grace period starts once its kind is served again.
         fixture.proxy.cut(Mode::Down);
         for crd in saved {
             let metadata = json!({"name": crd["metadata"]["name"], "annotations": crd["metadata"]["annotations"]});

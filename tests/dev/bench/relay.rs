@@ -1,4 +1,5 @@
-//! A lower bound for the benchmark: a process that turns each event of a Deployment into one status write, and does nothing else.
+//! A lower bound for the benchmark: a process that turns each event of a Deployment into one status write, and does
+//! nothing else.
 
 use std::cell::RefCell;
 use std::collections::HashMap;

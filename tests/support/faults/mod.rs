@@ -1,8 +1,8 @@
 //! Fault injection, and the check that a disturbed run ends as an undisturbed one does.
 //!
 //! A [`fixture::Fixture`] connects the program under test through a [`proxy::FaultProxy`]. A [`case::RunCase`] drives
-//! one run on one of the [`targets`], and pauses at a stage for the fault. A [`matrix::RunMatrix`] holds a case for
-//! each kind of target and each stage.
+//! one run on one of the [`targets`], and pauses at a stage for the fault. A [`matrix::RunMatrix`] holds many such
+//! cases, across kinds of target and stages.
 
 pub mod case;
 pub mod exchange;
