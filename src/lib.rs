@@ -5,6 +5,10 @@
 
 pub mod api;
 
+mod hash;
+mod json;
+mod text;
+
 mod rules;
 
 mod stages;

@@ -17,9 +17,11 @@ use super::{
 use crate::{
     api::{Baseline, Reason, Reference, RolloutWatchSpec},
     engine,
+    json::Json,
     observe::now,
-    rules::{self, Alone, Assessment, Criteria, Detail, Judge, Kind, Object, Verdict, View, json::Json, text},
+    rules::{self, Alone, Assessment, Criteria, Detail, Judge, Kind, Object, Verdict, View},
     stages::{Dialect, Gap, Plan},
+    text,
 };
 
 #[derive(Serialize)]
@@ -32,7 +34,12 @@ struct Line {
 
 impl Line {
     fn new(kind: &str, name: &str, verdict: Verdict, message: &str) -> Self {
-        Self { kind: text::tame(kind, 63), name: text::tame(name, 253), verdict, message: text::tame(message, 1000) }
+        Self {
+            kind: text::sanitize(kind, 63),
+            name: text::sanitize(name, 253),
+            verdict,
+            message: text::sanitize(message, 1000),
+        }
     }
 
     fn of(kind: &str, name: &str, it: &Assessment, note: &str) -> Self {

@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 use tower::{BoxError, ServiceBuilder};
 
 use super::{Error, Exit, args::ClusterArgs};
-use crate::{observe::Failure, rules::text};
+use crate::{observe::Failure, text};
 
 pub struct Connection {
     args: ClusterArgs,

@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use crate::{
     api::{Blocker, Outcome, Reason, Reference, RolloutWatchStatus, Scope},
+    json::Json,
     observe::{Source, request, resources_of},
-    rules::{json::Json, text},
+    text,
 };
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -108,8 +109,8 @@ async fn warnings(client: &Client, object: &Blocker, uid: &str) -> Option<Vec<Wa
     });
     let latest = events.iter().skip(events.len().saturating_sub(EVENTS_EACH)).map(|event| Warning {
         object: format!("{}/{}", object.kind, object.name),
-        reason: text::tame(event.text("reason"), 63),
-        message: text::tame(event.text("message"), LINE_LENGTH),
+        reason: text::sanitize(event.text("reason"), 63),
+        message: text::sanitize(event.text("message"), LINE_LENGTH),
     });
     Some(latest.collect())
 }
@@ -136,7 +137,7 @@ async fn logs(client: &Client, pod: &Blocker, json: &Value) -> Option<Vec<Log>> 
         let log = request::read(response).await.unwrap_or_default();
         let lines: Vec<String> = String::from_utf8_lossy(&log).lines().take(LOG_LINES).map(harmless).collect();
         if !lines.is_empty() {
-            logs.push(Log { pod: pod.name.clone(), container: text::tame(container, 63), lines });
+            logs.push(Log { pod: pod.name.clone(), container: text::sanitize(container, 63), lines });
         }
     }
     Some(logs)
@@ -164,7 +165,7 @@ pub async fn nearest_name(client: &Client, home: &str, target: &Reference) -> St
         let path = request::collection_path(&target.api_version, namespace, &found.plural);
         let list = request::get(client, &format!("{path}?limit=2000"), request::METADATA_LIST).await.ok()?;
         let names = list.list("items").iter().map(|item| item.text("metadata.name")).filter(|known| known != name);
-        Some(text::tame(&text::suggestion(name, names), 300))
+        Some(text::sanitize(&text::suggestion(name, names), 300))
     })
     .await
 }

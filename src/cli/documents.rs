@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path};
 
 use serde_json::Value;
 
-use crate::rules::json::Json;
+use crate::json::Json;
 
 const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 100;

@@ -8,7 +8,8 @@ use super::documents;
 use crate::{
     api::{self, RolloutWatchSpec},
     controller::API_VERSION,
-    rules::{json::Json, text},
+    json::Json,
+    text,
 };
 
 pub struct Manifest {

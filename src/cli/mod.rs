@@ -24,7 +24,7 @@ use connect::Connection;
 use crate::{
     api::{Outcome, Reason},
     observe::Failure,
-    rules::text,
+    text,
 };
 
 /// The exit codes.
@@ -109,7 +109,7 @@ pub fn main() -> ExitCode {
         Err(error) => Err(Exit::Failure.because(format!("cannot start: {error}"))),
     };
     let exit = outcome.unwrap_or_else(|Error { exit, message }| {
-        let _ = writeln!(std::io::stderr(), "rolloutwatch: {}", text::tame(&message, 2000));
+        let _ = writeln!(std::io::stderr(), "rolloutwatch: {}", text::sanitize(&message, 2000));
         exit
     });
     exit.code().into()

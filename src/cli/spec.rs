@@ -7,7 +7,7 @@ use super::{
     manifest::{self, Manifest},
     target,
 };
-use crate::{api::RolloutWatchSpec, rules::json::Json};
+use crate::{api::RolloutWatchSpec, json::Json};
 
 pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manifest, Error> {
     let mut watch = match &args.filename {

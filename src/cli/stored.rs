@@ -20,8 +20,8 @@ use crate::{
     api::{GoDuration, NO_CONTROLLER, Reason, Reference, RolloutWatchStatus},
     controller::{self, API_VERSION, PLURAL, Stored},
     engine::sleep_until,
+    json::Json,
     observe::{self, Event, Failure, Source, Task, now, request},
-    rules::json::Json,
     stages::{Dialect, Plan},
 };
 

@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::{Error, connect::Connection};
 use crate::{
+    json::Json,
     observe::{ApiResource, Backoff, Failure, request},
-    rules::{json::Json, text},
+    text,
 };
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\

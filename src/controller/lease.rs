@@ -14,8 +14,8 @@ use tokio::{
 
 use super::server::Health;
 use crate::{
+    json::Json,
     observe::{self, Backoff, Event, Failure, Source, Task, now, request},
-    rules::json::Json,
 };
 
 const DURATION: Duration = Duration::from_secs(15);

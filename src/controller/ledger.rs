@@ -23,8 +23,9 @@ use super::{
 use crate::{
     api::{Reason, RolloutWatchStatus},
     engine::{Beginning, Engine, RunId, sleep_until},
+    hash::Uid,
     observe::{Backoff, Event, Failure, now},
-    rules::{self, hash::Uid},
+    rules,
     stages::{self, Change, Dialect, Plan},
 };
 

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     api::{RolloutWatchSpec, RolloutWatchStatus},
-    rules::hash,
+    hash,
     stages::run_hash,
 };
 

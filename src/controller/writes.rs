@@ -12,8 +12,8 @@ use super::{API_VERSION, PLURAL, stored::Identity};
 use crate::{
     api::RolloutWatchStatus,
     engine::RunId,
+    json::Json,
     observe::{Failure, request},
-    rules::json::Json,
     stages,
 };
 

@@ -8,8 +8,9 @@ use super::{Access, Options};
 use crate::{
     api::{Reason, Reference, RolloutWatchSpec, Selector},
     observe::{ApiResource, Failure, Observer, Probe, Source, StreamId, StreamKey, StreamState, Topic, request},
-    rules::{self, Criteria, Detail, Judge, Kind, Object, Related, View, World, text},
+    rules::{self, Criteria, Detail, Judge, Kind, Object, Related, View, World},
     stages::{Gap, Sighting},
+    text,
 };
 
 pub const MAX_MEMBERS: usize = 1000;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use kube::Client;
 
 use super::{Failure, request, wariness::Wariness};
-use crate::rules::json::Json;
+use crate::json::Json;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ApiResource {

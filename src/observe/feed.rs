@@ -18,7 +18,7 @@ use super::{
     request::{self, JSON, PATIENCE, escape, within},
     wariness::Wariness,
 };
-use crate::rules::json::Json;
+use crate::json::Json;
 
 /// Each stream holds one page of whole objects while it lists, which sets the peak of memory.
 const PAGE_SIZE: usize = 250;

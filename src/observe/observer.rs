@@ -15,7 +15,10 @@ use super::{
     ApiResource, Backoff, Event, Failure, Source, Task, decode::decode, follow, resources_of, store::Store,
     wariness::Wariness,
 };
-use crate::rules::{Detail, Object, Rule, hash::Uid};
+use crate::{
+    hash::Uid,
+    rules::{Detail, Object, Rule},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId(u64);

@@ -5,10 +5,7 @@ use std::collections::HashMap;
 use kube::Client;
 
 use super::{Failure, Observer, Source, StreamId, request};
-use crate::{
-    api::Selector,
-    rules::{Object, json::Json},
-};
+use crate::{api::Selector, json::Json, rules::Object};
 
 /// The part of a stream that a run depends on.
 #[derive(Clone, Debug)]

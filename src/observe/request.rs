@@ -6,7 +6,7 @@ use http::{Method, Request, Response, header};
 use kube::{Client, client::Body};
 use serde_json::Value;
 
-use crate::rules::{json::Json, text};
+use crate::{json::Json, text};
 
 /// The client has no read timeout of its own.
 pub const PATIENCE: Duration = Duration::from_secs(15);
@@ -25,7 +25,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn unanswered(message: impl fmt::Display) -> Self {
-        Self { code: 0, message: text::tame(&message.to_string(), 300), retry_after: Duration::ZERO }
+        Self { code: 0, message: text::sanitize(&message.to_string(), 300), retry_after: Duration::ZERO }
     }
 
     /// With the innermost cause, which is the one that says something.
@@ -40,7 +40,7 @@ impl Failure {
 
     pub fn from_status(code: u16, status: &Value) -> Self {
         let plain = http::StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason()).unwrap_or("error");
-        let message = text::tame(status.at("message").as_str().unwrap_or(plain), 600);
+        let message = text::sanitize(status.at("message").as_str().unwrap_or(plain), 600);
         Self {
             code,
             message,

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::rules::{Object, hash::Uid};
+use crate::{hash::Uid, rules::Object};
 
 #[derive(Default)]
 pub struct Store {

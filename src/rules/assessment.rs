@@ -6,8 +6,13 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Object, condition::Condition, hash, json::Json, text};
-use crate::api::{Blocker, Progress, Reason};
+use super::{Object, condition::Condition};
+use crate::{
+    api::{Blocker, Progress, Reason},
+    hash,
+    json::Json,
+    text,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -211,12 +216,12 @@ pub enum Course {
 impl Finding {
     pub fn new(kind: &str, namespace: &str, name: &str, reason: &str, message: &str) -> Self {
         let blocker = Blocker {
-            kind: text::tame(kind, 63),
-            namespace: text::tame(namespace, 63),
-            name: text::tame(name, 253),
+            kind: text::sanitize(kind, 63),
+            namespace: text::sanitize(namespace, 63),
+            name: text::sanitize(name, 253),
             node: String::new(),
-            reason: text::tame(reason, 63),
-            message: text::tame(message, 400),
+            reason: text::sanitize(reason, 63),
+            message: text::sanitize(message, 400),
         };
         Self { blocker, weight: Weight::Stuck, trouble: None, advice: "", conventional: false }
     }
@@ -237,7 +242,7 @@ impl Finding {
     }
 
     pub fn on(mut self, node: &str) -> Self {
-        self.blocker.node = text::tame(node, 253);
+        self.blocker.node = text::sanitize(node, 253);
         self
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::json::Json;
+use crate::json::Json;
 
 #[derive(Clone, Copy)]
 pub struct Condition<'a>(pub &'a Value);

@@ -7,10 +7,12 @@ use serde_json::Value;
 use super::{
     Object,
     cel::{Answer, Expression},
+};
+use crate::{
+    api::{ConditionTest, Expect, Reference},
     json::Json,
     text,
 };
-use crate::api::{ConditionTest, Expect, Reference};
 
 #[derive(Clone, Default)]
 pub struct Criteria {
@@ -66,12 +68,13 @@ impl Criteria {
         for (key, wanted) in &expect.annotations {
             let found = json.at("metadata.annotations")[key].as_str();
             if found != Some(wanted) {
-                let found = found.map_or_else(|| "none".into(), |found| text::tame(found, 100));
-                return Some(format!("expected annotation {key}={}, found {found}", text::tame(wanted, 100)));
+                let found = found.map_or_else(|| "none".into(), |found| text::sanitize(found, 100));
+                return Some(format!("expected annotation {key}={}, found {found}", text::sanitize(wanted, 100)));
             }
         }
         let (source, answer) = self.expect_expression.as_ref().zip(expression)?;
-        (*answer != Answer::Is(true)).then(|| format!("expected {}, found {answer}", text::tame(&source.source, 150)))
+        (*answer != Answer::Is(true))
+            .then(|| format!("expected {}, found {answer}", text::sanitize(&source.source, 150)))
     }
 }
 

@@ -7,9 +7,11 @@ use super::{
     Assessment, Course, Criteria, Cue, Freshness, Object, Rule, Starts, Subject, Untracked, Verdict, World,
     cel::{Answer, Budget, Expression, Variables},
     condition::Condition,
+    revision::content,
+};
+use crate::{
     hash::{self, Uid},
     json::Json,
-    revision::content,
     text,
 };
 
@@ -54,8 +56,8 @@ impl Judge<'_> {
             name: object.name.to_string(),
             uid: object.uid,
             generation: object.generation,
-            revision: text::tame(&object.revision, 128),
-            images: text::tame(&object.images.replace(' ', ", "), 200),
+            revision: text::sanitize(&object.revision, 128),
+            images: text::sanitize(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
             since: object.told_to_leave_at().or(object.created),
             status_age: object.status_age,
@@ -121,7 +123,7 @@ fn apply_criteria(
     test: impl Fn(&str, Option<&Expression>) -> Result<Option<Answer>, String>,
 ) -> Result<(), String> {
     let quote = |expression: &Option<std::sync::Arc<Expression>>| {
-        expression.as_ref().map_or_else(String::new, |it| text::tame(&it.source, 150))
+        expression.as_ref().map_or_else(String::new, |it| text::sanitize(&it.source, 150))
     };
     // The counts stay in the summary; a verdict in words would contradict the new one.
     let counts = it.progress.map_or_else(String::new, |progress| format!("; {progress}"));

@@ -10,8 +10,6 @@ mod cel;
 mod condition;
 mod conventions;
 mod criteria;
-pub mod hash;
-pub mod json;
 mod judge;
 mod kinds;
 mod object;
@@ -20,7 +18,6 @@ pub mod revision;
 mod rule;
 #[cfg(test)]
 pub mod testing;
-pub mod text;
 mod view;
 mod workload;
 

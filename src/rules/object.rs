@@ -3,13 +3,12 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value};
 
-use super::{
-    Rule,
+use super::{Rule, pod_facts::PodFacts};
+use crate::{
+    api::{MAX_EXPECTED_TEXT, Selector},
     hash::Uid,
     json::{Json, transplant},
-    pod_facts::PodFacts,
 };
-use crate::api::{MAX_EXPECTED_TEXT, Selector};
 
 /// How much of an object is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,8 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{condition::Condition, json::Json, text};
+use super::condition::Condition;
+use crate::{json::Json, text};
 
 #[derive(Debug, Default)]
 pub struct PodFacts {
@@ -99,7 +100,7 @@ fn problem(class: Class, container: &str, reason: &str, message: &str) -> Proble
         (_, "") => format!("container {container}"),
         _ => format!("container {container}: {message}"),
     };
-    Problem { class, reason: text::tame(reason, 63), message: text::tame(&message, 300) }
+    Problem { class, reason: text::sanitize(reason, 63), message: text::sanitize(&message, 300) }
 }
 
 fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<Problem> {

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{
+use super::object::pod_spec;
+use crate::{
     hash,
     json::{Json, without},
-    object::pod_spec,
 };
 
 /// Fields that autoscalers and people turn to and fro while a rollout goes on.

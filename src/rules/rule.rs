@@ -3,8 +3,8 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Assessment, Finding, Object, catalog, condition::Condition, conventions, json::Json, revision};
-use crate::api::Selector;
+use super::{Assessment, Finding, Object, catalog, condition::Condition, conventions, revision};
+use crate::{api::Selector, json::Json};
 
 pub struct Rule {
     pub group: &'static str,

@@ -7,8 +7,11 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::{Assessment, Criteria, Detail, Judge, Kind, Object, Related, View, World, json::Json, rule_for};
-use crate::api::{Reference, Selector};
+use super::{Assessment, Criteria, Detail, Judge, Kind, Object, Related, View, World, rule_for};
+use crate::{
+    api::{Reference, Selector},
+    json::Json,
+};
 
 /// 2030-01-01T00:00:00Z.
 pub const NOW: Timestamp = Timestamp::constant(1_893_456_000, 0);

@@ -4,12 +4,15 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{
-    Assessment, Course, Finding, Freshness, Object, Related, Rule, Starts, Subject, hash,
-    json::{Json, without},
+    Assessment, Course, Finding, Freshness, Object, Related, Rule, Starts, Subject,
     pod_facts::{Class, PodFacts},
+};
+use crate::{
+    api::Reason,
+    hash,
+    json::{Json, without},
     text,
 };
-use crate::api::Reason;
 
 /// How long a pod must be up before it is trusted not to crash.
 pub const POD_TRIAL: SignedDuration = SignedDuration::from_secs(10);

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use crate::{
     api::{self, Baseline, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, Reference, RolloutWatchSpec},
-    rules::{Criteria, hash},
+    hash,
+    rules::Criteria,
 };
 
 pub struct Plan {

@@ -5,7 +5,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::{Plan, Sighting};
 use crate::{
     api::{IfUnverified, MemberMemory, Progress, Reason, Reference, RunMemory},
-    rules::{Course, Finding, Member, View, hash, text},
+    hash,
+    rules::{Course, Finding, Member, View},
+    text,
 };
 
 const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);

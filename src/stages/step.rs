@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     api::{Baseline, IfSuperseded, IfUnchanged, Reason, RolloutWatchStatus, RunMemory},
-    rules::{Finding, POD_TRIAL, View, text},
+    rules::{Finding, POD_TRIAL, View},
+    text,
 };
 
 const MAX_BLOCKERS: usize = 10;
@@ -78,7 +79,7 @@ pub fn deadline(status: &RolloutWatchStatus) -> Option<Timestamp> {
 
 fn finish(status: &mut RolloutWatchStatus, reason: Reason, message: &str, now: Timestamp) {
     status.reason = reason;
-    status.message = text::tame(message, MAX_MESSAGE);
+    status.message = text::sanitize(message, MAX_MESSAGE);
     status.done_at = Some(MicroTime(now));
     let RunMemory { spec, stable_at_baseline, evidence, .. } = std::mem::take(&mut status.run);
     status.run = RunMemory { spec, stable_at_baseline, evidence, ..RunMemory::default() };
@@ -125,7 +126,7 @@ impl<'a> Step<'a> {
         if status.began_at.is_none() {
             status.began_at = Some(MicroTime(self.input.now));
             status.run.spec.clone_from(&plan.hash);
-            status.target = text::tame(&plan.target().label(), 100);
+            status.target = text::sanitize(&plan.target().label(), 100);
             status.reason = Reason::WaitingForStable;
             status.message = format!("{UNREAD}{}", status.target);
         }
@@ -273,7 +274,7 @@ impl<'a> Step<'a> {
             } else {
                 changes.start
             };
-            self.run().evidence = text::tame(&evidence?, 400);
+            self.run().evidence = text::sanitize(&evidence?, 400);
             self.next.status.started_at = Some(MicroTime(self.input.now));
             self.run().stable_since = None;
         }
@@ -297,7 +298,7 @@ impl<'a> Step<'a> {
         let status = &mut self.next.status;
         status.blockers = findings.iter().take(MAX_BLOCKERS).map(|finding| finding.blocker.clone()).collect();
         if let Some((view, standing)) = view.zip(standings.first()) {
-            status.target = text::tame(&standing.label, 100);
+            status.target = text::sanitize(&standing.label, 100);
             status.progress = standing.progress;
             if let ([member], Some(_)) = (&*view.members, &self.input.plan.target().name) {
                 status.revision.clone_from(&member.revision);
@@ -307,7 +308,7 @@ impl<'a> Step<'a> {
 
     fn wait(&mut self, (reason, message): Verdict) {
         self.next.status.reason = reason;
-        self.next.status.message = text::tame(&message, MAX_MESSAGE);
+        self.next.status.message = text::sanitize(&message, MAX_MESSAGE);
     }
 
     fn decide_out_of_sight(&mut self, reason: Reason, cause: &str, words: &Words<'_>) -> Option<Verdict> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::{api::RolloutWatchStatus, rules::text};
+use crate::{api::RolloutWatchStatus, text};
 
 const BLOCKERS: usize = 5;
 
@@ -34,7 +34,7 @@ impl Live {
         ];
         self.0.set_prefix(format!(
             "{}  {}",
-            style(text::tame(&status.target, 60)).bold(),
+            style(text::sanitize(&status.target, 60)).bold(),
             stages.map(|it| it.to_string()).join("  ")
         ));
 
@@ -47,9 +47,9 @@ impl Live {
             self.0.set_position(done.clamp(0, progress.desired.max(0)) as u64);
             lines.push(progress.to_string());
         }
-        lines.push(format!("{}: {}", style(status.reason).cyan(), text::tame(&status.message, 400)));
+        lines.push(format!("{}: {}", style(status.reason).cyan(), text::sanitize(&status.message, 400)));
         let width = usize::from(Term::stdout().size().1).saturating_sub(3);
-        let blockers = status.blockers.iter().take(BLOCKERS).map(|blocker| text::tame(&blocker.to_string(), 400));
+        let blockers = status.blockers.iter().take(BLOCKERS).map(|blocker| text::sanitize(&blocker.to_string(), 400));
         lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));
         self.0.set_message(lines.join("\n"));
     }

@@ -16,8 +16,7 @@ use super::{args::Output, details::Details, print};
 use crate::{
     api::{Outcome, RolloutWatchStatus},
     observe::now,
-    rules::text,
-    stages,
+    stages, text,
 };
 
 /// CI systems end a job that stays silent.
@@ -115,7 +114,7 @@ impl Display {
             status
                 .blockers
                 .iter()
-                .for_each(|blocker| print(format_args!("  {}", text::tame(&blocker.to_string(), 1000))));
+                .for_each(|blocker| print(format_args!("  {}", text::sanitize(&blocker.to_string(), 1000))));
         }
         if !details.warnings.is_empty() {
             print("\nWarning events:");
@@ -148,7 +147,7 @@ impl Display {
             "{:2}:{:02}  {still}{reason}: {}",
             seconds / 60,
             seconds % 60,
-            text::tame(&self.status.message, 1500)
+            text::sanitize(&self.status.message, 1500)
         );
         if self.to_stderr { drop(writeln!(std::io::stderr(), "{line}")) } else { print(line) }
     }

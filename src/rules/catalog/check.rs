@@ -5,10 +5,12 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::rules::{
-    cel::{Answer, Budget, Expression, Variables},
-    condition::Condition,
+use crate::{
     json::Json,
+    rules::{
+        cel::{Answer, Budget, Expression, Variables},
+        condition::Condition,
+    },
 };
 
 #[derive(Deserialize)]

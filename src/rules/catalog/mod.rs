@@ -8,8 +8,8 @@ use check::{Check, Outcome};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Assessment, Course, Subject, Verdict, condition::Condition, json::Json};
-use crate::api::Progress;
+use super::{Assessment, Course, Subject, Verdict, condition::Condition};
+use crate::{api::Progress, json::Json};
 
 /// Parsed when the first kind without a rule is judged.
 static ENTRIES: LazyLock<Result<Vec<Entry>, String>> =

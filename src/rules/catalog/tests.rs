@@ -3,12 +3,14 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{Check, ENTRIES, Entry};
-use crate::rules::{
-    Verdict,
-    cel::Expression,
+use crate::{
     json::{Json, without},
-    rule_for,
-    testing::{Scene, merged, object},
+    rules::{
+        Verdict,
+        cel::Expression,
+        rule_for,
+        testing::{Scene, merged, object},
+    },
 };
 
 fn entries() -> &'static [Entry] {

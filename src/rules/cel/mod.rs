@@ -17,8 +17,7 @@ use cel::{
 pub use cost::Budget;
 use serde_json::Value;
 
-use super::text;
-use crate::api::MAX_EXPRESSION_LENGTH;
+use crate::{api::MAX_EXPRESSION_LENGTH, text};
 
 const MAX_BRACKETS: usize = 24;
 const MAX_OPERATORS: usize = 400;
@@ -120,7 +119,7 @@ impl Expression {
                 Some(variable) => Answer::Missing(self.path_to(variable)),
                 None => Answer::Refused(format!("there is no function {name}")),
             },
-            Ok(Err(error)) => Answer::Error(text::tame(&error.to_string(), 200)),
+            Ok(Err(error)) => Answer::Error(text::sanitize(&error.to_string(), 200)),
             Err(_) => Answer::Refused("the CEL interpreter cannot evaluate it".into()),
         }
     }
@@ -157,7 +156,7 @@ fn check_size(source: &str) -> Result<(), String> {
 fn parse(source: &str) -> Result<Expression, String> {
     let program = functions::environment().compile(source).map_err(|errors| match errors.errors.first() {
         Some(error) => {
-            let cause = text::tame(error.msg.trim_start_matches("Syntax error: "), 120);
+            let cause = text::sanitize(error.msg.trim_start_matches("Syntax error: "), 120);
             format!("syntax error at line {}, column {}: {cause}", error.pos.0, error.pos.1)
         }
         None => "syntax error".into(),

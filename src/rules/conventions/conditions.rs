@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::words::{Meaning, Words, is_among};
-use crate::rules::{Assessment, Course, Finding, Subject, condition::Condition, json::Json};
+use crate::{
+    json::Json,
+    rules::{Assessment, Course, Finding, Subject, condition::Condition},
+};
 
 /// Conditions that speak for the whole object, strongest first.
 const SUMMARIES: [&str; 6] = ["Ready", "Available", "Healthy", "Succeeded", "Complete", "Completed"];

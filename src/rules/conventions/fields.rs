@@ -5,7 +5,9 @@ use serde_json::Value;
 use super::words::{Meaning, Words, is_among};
 use crate::{
     api::Progress,
-    rules::{Assessment, Course, Finding, Subject, json::Json, text},
+    json::Json,
+    rules::{Assessment, Course, Finding, Subject},
+    text,
 };
 
 /// The last word of a field that holds a phase.
@@ -41,7 +43,7 @@ pub fn phases(subject: &Subject<'_>) -> Vec<Phase> {
         let words = Words::of(value);
         let is_under_way = is_task && words.ends_in("running active accepted");
         Phase {
-            state: format!("{path}={}", text::tame(value, 100)),
+            state: format!("{path}={}", text::sanitize(value, 100)),
             meaning: if is_under_way { Meaning::Unsettled } else { words.as_phase() },
             is_principal: is_among(&path, PHASE_FIELDS),
         }

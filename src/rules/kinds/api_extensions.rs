@@ -1,6 +1,9 @@
 //! CustomResourceDefinitions and APIServices.
 
-use crate::rules::{Assessment, Course, Freshness, Rule, Subject, condition::Condition, json::Json};
+use crate::{
+    json::Json,
+    rules::{Assessment, Course, Freshness, Rule, Subject, condition::Condition},
+};
 
 pub const CUSTOM_RESOURCE_DEFINITION: Rule = Rule {
     group: "apiextensions.k8s.io",

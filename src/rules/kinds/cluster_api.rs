@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 use super::openshift_machines::membership;
 use crate::{
     api::{Progress, Reason},
+    hash,
+    json::Json,
     rules::{
         Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, condition::Condition,
-        hash, json::Json, revision,
+        revision,
     },
 };
 

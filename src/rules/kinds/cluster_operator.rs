@@ -3,7 +3,10 @@
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 
-use crate::rules::{Assessment, Cue, Freshness, Rule, Starts, Subject, condition::Condition, json::Json};
+use crate::{
+    json::Json,
+    rules::{Assessment, Cue, Freshness, Rule, Starts, Subject, condition::Condition},
+};
 
 pub const RULE: Rule = Rule {
     group: "config.openshift.io",

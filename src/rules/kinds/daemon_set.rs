@@ -2,9 +2,9 @@
 
 use crate::{
     api::Progress,
+    json::Json,
     rules::{
         Assessment, Course, Object, Rule, Subject,
-        json::Json,
         workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };

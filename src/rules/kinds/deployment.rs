@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use crate::{
     api::{Progress, Reason},
+    hash,
+    json::Json,
     rules::{
         Assessment, Course, Object, Related, Rule, Starts, Subject,
         condition::Condition,
-        hash,
-        json::Json,
         selector_of,
         workload::{self, Due, PODS, Pod, Revision, WORKLOAD},
     },

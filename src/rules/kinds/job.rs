@@ -2,10 +2,10 @@
 
 use crate::{
     api::Progress,
+    json::Json,
     rules::{
         Assessment, Course, Finding, Freshness, Rule, Subject,
         condition::Condition,
-        json::Json,
         revision,
         workload::{self, PODS, Pod, REFUSALS},
     },

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::rules::{Assessment, Freshness, Related, Rule, Subject, json::Json, selector_of, workload::PODS};
+use crate::{
+    json::Json,
+    rules::{Assessment, Freshness, Related, Rule, Subject, selector_of, workload::PODS},
+};
 
 const ENDPOINT_SLICES: Related =
     Related { optional: true, ..Related::new("discovery.k8s.io", "EndpointSlice", "endpointslices") };

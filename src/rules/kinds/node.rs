@@ -1,8 +1,9 @@
 //! Nodes.
 
-use crate::rules::{
-    Assessment, Freshness, Object, Related, Rule, hash,
+use crate::{
+    hash,
     json::{Json, without},
+    rules::{Assessment, Freshness, Object, Related, Rule},
 };
 
 pub const NODES: Related = Related { namespaced: false, ..Related::new("", "Node", "nodes") };

@@ -8,13 +8,13 @@ use serde_json::Value;
 use super::node::{self, NODES};
 use crate::{
     api::{Progress, Reason, Selector},
+    hash::{self, Uid},
+    json::{Json, without},
     rules::{
         Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, World,
         condition::Condition,
-        hash::{self, Uid},
-        json::{Json, without},
-        text,
     },
+    text,
 };
 
 const GROUP: &str = "machine.openshift.io";

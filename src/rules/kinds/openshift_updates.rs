@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::{
     api::Progress,
-    rules::{Assessment, Freshness, Rule, Starts, Subject, condition::Condition, json::Json},
+    json::Json,
+    rules::{Assessment, Freshness, Rule, Starts, Subject, condition::Condition},
 };
 
 pub const CLUSTER_VERSION: Rule = Rule {

@@ -2,9 +2,9 @@
 
 use crate::{
     api::Progress,
+    json::Json,
     rules::{
         Assessment, Course, Object, Partition, Rule, Subject, Weight,
-        json::Json,
         workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };

@@ -1,10 +1,9 @@
 //! PersistentVolumeClaims.
 
-use crate::rules::{
-    Assessment, Course, Freshness, Rule, Subject,
-    condition::Condition,
+use crate::{
     hash,
     json::{Json, without},
+    rules::{Assessment, Course, Freshness, Rule, Subject, condition::Condition},
 };
 
 pub const RULE: Rule = Rule {

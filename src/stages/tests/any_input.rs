@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{GoDuration, RolloutWatchStatus},
+    json::Json,
     rules::{
         self,
-        json::Json,
         testing::{self, NOW, Scene, seeded},
-        text,
     },
     stages::{self, Circumstances, Dialect, Input, Plan, Sighting},
+    text,
 };
 
 const MAX_TEXT: usize = 1000;

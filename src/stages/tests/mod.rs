@@ -327,10 +327,7 @@ fn nothing_succeeds_while_the_command_runs() {
 fn only_timeouts_and_the_ttl_leave_the_run_as_it_is() {
     let hash = |spec| Run::new(spec).plan.hash;
     let plain = hash(json!({}));
-    assert_eq!(
-        plain,
-        crate::rules::hash::of_text(r#"{"target":{"apiVersion":"example.com/v1","kind":"Widget","name":"w"}}"#)
-    );
+    assert_eq!(plain, crate::hash::of_text(r#"{"target":{"apiVersion":"example.com/v1","kind":"Widget","name":"w"}}"#));
     assert_eq!(
         plain,
         hash(json!({"timeout": "1s", "startTimeout": "1s", "ttlSecondsAfterFinished": 1, "baseline": "WhenStable"}))

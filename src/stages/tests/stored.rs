@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Reference, RolloutWatchStatus},
-    rules::{json::Json, rule_for, testing::Scene},
+    json::Json,
+    rules::{rule_for, testing::Scene},
     stages::{self, Circumstances, Dialect, Input, Lapse, Plan, Sighting},
 };
 

@@ -1,7 +1,7 @@
 //! Making text from a user or a cluster fit to show.
 
 /// One line of at most `limit` characters, with nothing in it that a terminal would obey.
-pub fn tame(text: &str, limit: usize) -> String {
+pub fn sanitize(text: &str, limit: usize) -> String {
     let mut line = String::new();
     let words = text.split(|c: char| c.is_whitespace() || is_unsafe(c)).filter(|word| !word.is_empty());
     for (index, c) in words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).enumerate() {
@@ -48,10 +48,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tames_escapes_and_length() {
-        assert_eq!(tame(" a\x1b[2J\r\n\u{202e}b ", 20), "a [2J b");
-        assert_eq!(tame("ééééé", 5), "ééééé");
-        assert_eq!(tame("éééééé", 5), "éééé…");
+    fn sanitizes_escapes_and_length() {
+        assert_eq!(sanitize(" a\x1b[2J\r\n\u{202e}b ", 20), "a [2J b");
+        assert_eq!(sanitize("ééééé", 5), "ééééé");
+        assert_eq!(sanitize("éééééé", 5), "éééé…");
     }
 
     #[test]
