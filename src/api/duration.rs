@@ -14,20 +14,34 @@ pub struct GoDuration(
     #[schemars(length(max = 32), pattern(r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$"))] Box<str>,
 );
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DurationError {
+    #[error("{0:?} is not a duration; write it like 90s, 5m or 1h30m")]
+    Malformed(Box<str>),
+    #[error("{0} is longer than the limit of 87600h")]
+    TooLong(Box<str>),
+}
+
 impl GoDuration {
     /// The length of time, or why the text is none.
     pub fn length(&self) -> Result<SignedDuration, String> {
-        let text = &*self.0;
-        let plain = !text.is_empty() && text.len() <= 32 && !text.starts_with(['-', '+']);
-        let parsed = kube::core::Duration::from_str(text).ok().filter(|_| plain);
-        let parsed = parsed.ok_or_else(|| format!("{text:?} is not a duration; write it like 90s, 5m or 1h30m"))?;
-        SignedDuration::try_from(std::time::Duration::from(parsed))
-            .ok()
-            .filter(|length| *length <= LONGEST)
-            .ok_or_else(|| format!("{text} is longer than the limit of 87600h"))
+        self.parse().map_err(|error| error.to_string())
     }
 
-    pub(super) fn literal(text: &str) -> Self {
+    pub(crate) fn parse(&self) -> Result<SignedDuration, DurationError> {
+        let text = &*self.0;
+        let malformed = || DurationError::Malformed(text.into());
+        if text.is_empty() || text.len() > 32 || text.starts_with(['-', '+']) {
+            return Err(malformed());
+        }
+        let parsed = kube::core::Duration::from_str(text).map_err(|_| malformed())?;
+        match SignedDuration::try_from(std::time::Duration::from(parsed)) {
+            Ok(length) if length <= LONGEST => Ok(length),
+            _ => Err(DurationError::TooLong(text.into())),
+        }
+    }
+
+    pub(crate) fn literal(text: &str) -> Self {
         Self(text.into())
     }
 }

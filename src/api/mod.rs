@@ -2,7 +2,8 @@
 
 mod crd;
 mod duration;
-mod memory;
+mod error;
+mod record;
 mod reference;
 mod selector;
 mod spec;
@@ -13,7 +14,7 @@ pub(crate) use crd::NO_CONTROLLER;
 pub use crd::crd;
 pub use duration::GoDuration;
 #[doc(hidden)]
-pub use memory::{MemberMemory, RunMemory, TroubleClock};
+pub use record::{MemberMemory, RunMemory, TroubleClock};
 pub use reference::{ConditionTest, Expressions, Reference, Scope};
 pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};

@@ -6,7 +6,10 @@ use std::{ops::RangeInclusive, sync::LazyLock};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Baseline, Expect, IfUnchanged, Operator, Reference, Requirement, RolloutWatchSpec, Scope, Selector};
+use super::{
+    Baseline, Expect, GoDuration, IfUnchanged, Operator, Reference, Requirement, RolloutWatchSpec, Scope, Selector,
+    error::{SpecError, Violation},
+};
 
 pub const MAX_REQUIRES: usize = 8;
 pub const MAX_EXPRESSION_LENGTH: usize = 4096;
@@ -23,15 +26,15 @@ pub const CONDITION_STATUS: &str = r"^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu
 pub const LABEL_KEY: &str = r"^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
 
-struct Rule<T> {
+struct Constraint<T> {
     field: &'static str,
     message: &'static str,
     cel: &'static str,
     holds: fn(&T) -> bool,
 }
 
-const SPEC: &[Rule<RolloutWatchSpec>] = &[
-    Rule {
+const SPEC: &[Constraint<RolloutWatchSpec>] = &[
+    Constraint {
         field: "ifUnchanged",
         message: "ifUnchanged: Succeed needs a startTimeout above 0s",
         cel: "self.ifUnchanged != 'Succeed' || (has(self.startTimeout) && duration(self.startTimeout) > duration('0s'))",
@@ -40,13 +43,13 @@ const SPEC: &[Rule<RolloutWatchSpec>] = &[
             spec.if_unchanged != IfUnchanged::Succeed || start.is_some_and(|start| start.is_positive())
         },
     },
-    Rule {
+    Constraint {
         field: "ifUnchanged",
         message: "ifUnchanged: Succeed needs a baseline to compare with; baseline: None has none",
         cel: "self.ifUnchanged != 'Succeed' || self.baseline != 'None'",
         holds: |spec| spec.if_unchanged != IfUnchanged::Succeed || spec.baseline != Baseline::None,
     },
-    Rule {
+    Constraint {
         field: "target.absent",
         message: "an absent target needs baseline: None, and no expect",
         cel: "!has(self.target.absent) || !self.target.absent || (self.baseline == 'None' && !has(self.expect))",
@@ -54,20 +57,20 @@ const SPEC: &[Rule<RolloutWatchSpec>] = &[
     },
 ];
 
-const REFERENCE: &[Rule<Reference>] = &[
-    Rule {
+const REFERENCE: &[Constraint<Reference>] = &[
+    Constraint {
         field: "kind",
         message: "give exactly one of kind and resource",
         cel: "has(self.kind) != has(self.resource)",
         holds: |it| it.kind.is_some() != it.resource.is_some(),
     },
-    Rule {
+    Constraint {
         field: "name",
         message: "give exactly one of name and selector",
         cel: "has(self.name) != has(self.selector)",
         holds: |it| it.name.is_some() != it.selector.is_some(),
     },
-    Rule {
+    Constraint {
         field: "name",
         message: "name is not '.', and holds no '/', '%' or '..'",
         cel: "!has(self.name) || !(self.name == '.' || self.name.contains('/') || self.name.contains('%') || self.name.contains('..'))",
@@ -75,37 +78,37 @@ const REFERENCE: &[Rule<Reference>] = &[
             it.name.as_ref().is_none_or(|name| name != "." && !name.contains(['/', '%']) && !name.contains(".."))
         },
     },
-    Rule {
+    Constraint {
         field: "minCount",
         message: "minCount needs a selector",
         cel: "!has(self.minCount) || has(self.selector)",
         holds: |it| it.min_count.is_none() || it.selector.is_some(),
     },
-    Rule {
+    Constraint {
         field: "exclude",
         message: "exclude needs a selector",
         cel: "!has(self.exclude) || size(self.exclude) == 0 || has(self.selector)",
         holds: |it| it.exclude.is_empty() || it.selector.is_some(),
     },
-    Rule {
+    Constraint {
         field: "namespace",
         message: "scope: Cluster takes no namespace",
         cel: "!has(self.__namespace__) || !has(self.scope) || self.scope != 'Cluster'",
         holds: |it| it.namespace.is_none() || it.scope != Some(Scope::Cluster),
     },
-    Rule {
+    Constraint {
         field: "condition",
         message: "give at most one of condition and expressions.current: both say what is stable",
         cel: "!has(self.condition) || !has(self.expressions) || !has(self.expressions.current)",
         holds: |it| it.condition.is_none() || it.expressions.as_ref().is_none_or(|it| it.current.is_none()),
     },
-    Rule {
+    Constraint {
         field: "expressions",
         message: "expressions needs at least one of inProgress, failed and current",
         cel: "!has(self.expressions) || has(self.expressions.inProgress) || has(self.expressions.failed) || has(self.expressions.current)",
         holds: |it| it.expressions.as_deref().is_none_or(|expressions| !super::is_default(expressions)),
     },
-    Rule {
+    Constraint {
         field: "absent",
         message: "absent takes no condition, expressions, minCount or nodeSelector",
         cel: "!has(self.absent) || !self.absent || !(has(self.condition) || has(self.expressions) || has(self.minCount) || has(self.nodeSelector))",
@@ -114,7 +117,7 @@ const REFERENCE: &[Rule<Reference>] = &[
             !it.absent || !(judged || it.min_count.is_some() || it.node_selector.is_some())
         },
     },
-    Rule {
+    Constraint {
         field: "nodeSelector",
         message: "nodeSelector is only for machine sets of machine.openshift.io",
         cel: "!has(self.nodeSelector) || (self.apiVersion.startsWith('machine.openshift.io/') && (has(self.kind) ? self.kind.lowerAscii() == 'machineset' : has(self.resource) && self.resource.lowerAscii() == 'machinesets'))",
@@ -125,22 +128,22 @@ const REFERENCE: &[Rule<Reference>] = &[
     },
 ];
 
-const EXPECT: &[Rule<Expect>] = &[Rule {
+const EXPECT: &[Constraint<Expect>] = &[Constraint {
     field: "",
     message: "expect needs at least one of generation, image, annotations and expression",
     cel: "has(self.generation) || has(self.image) || has(self.expression) || (has(self.annotations) && size(self.annotations) > 0)",
     holds: |expect| !super::is_default(expect),
 }];
 
-const REQUIREMENT: &[Rule<Requirement>] = &[Rule {
+const REQUIREMENT: &[Constraint<Requirement>] = &[Constraint {
     field: "values",
     message: "In and NotIn need values; Exists and DoesNotExist take none",
     cel: "(self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) && size(self.values) > 0)",
     holds: |it| matches!(it.operator, Operator::In | Operator::NotIn) != it.values.is_empty(),
 }];
 
-fn in_cel<T>(rules: &[Rule<T>]) -> Vec<Value> {
-    let entry = |rule: &Rule<T>| match rule.field {
+fn in_cel<T>(rules: &[Constraint<T>]) -> Vec<Value> {
+    let entry = |rule: &Constraint<T>| match rule.field {
         "" => json!({"rule": rule.cel, "message": rule.message}),
         field => json!({"rule": rule.cel, "message": rule.message, "fieldPath": format!(".{field}")}),
     };
@@ -179,8 +182,8 @@ pub fn label_value_schema() -> Value {
     json!({"type": "string", "maxLength": 63, "pattern": LABEL_VALUE})
 }
 
-/// Checks a spec as the apiserver would. The error names the field.
-pub fn validate(spec: &RolloutWatchSpec) -> Result<(), String> {
+/// Checks a spec as the apiserver would.
+pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
     let durations = [
         ("timeout", Some(&spec.timeout)),
         ("startTimeout", spec.start_timeout.as_ref()),
@@ -188,7 +191,8 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), String> {
         ("failureGracePeriod", Some(&spec.failure_grace_period)),
     ];
     for (field, duration) in durations {
-        duration.map(|duration| duration.length()).transpose().map_err(|error| format!("spec.{field}: {error}"))?;
+        let length = duration.map(GoDuration::parse).transpose();
+        length.map_err(|error| SpecError::at("spec", field, error.into()))?;
     }
     apply(SPEC, spec, "spec")?;
     sized("spec", "requires", spec.requires.len(), 0..=MAX_REQUIRES)?;
@@ -206,7 +210,7 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), String> {
         .try_for_each(|(index, it)| validate_reference(it, &RolloutWatchSpec::reference_field(index)))
 }
 
-fn validate_reference(it: &Reference, path: &str) -> Result<(), String> {
+fn validate_reference(it: &Reference, path: &str) -> Result<(), SpecError> {
     apply(REFERENCE, it, path)?;
     spelled(path, "apiVersion", &it.api_version, API_VERSION)?;
     spelled(path, if it.kind.is_some() { "kind" } else { "resource" }, it.type_name(), TYPE_NAME)?;
@@ -225,7 +229,7 @@ fn validate_reference(it: &Reference, path: &str) -> Result<(), String> {
     Ok(())
 }
 
-pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), String> {
+pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), SpecError> {
     sized(path, "matchLabels", selector.match_labels.len(), 0..=MAX_TERMS)?;
     texts(path, "matchLabels", selector.match_labels.values(), 0..=63)?;
     sized(path, "matchExpressions", selector.match_expressions.len(), 0..=MAX_TERMS)?;
@@ -243,23 +247,22 @@ pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), String> 
     Ok(())
 }
 
-fn apply<T>(rules: &[Rule<T>], value: &T, path: &str) -> Result<(), String> {
+fn apply<T>(rules: &[Constraint<T>], value: &T, path: &str) -> Result<(), SpecError> {
     match rules.iter().find(|rule| !(rule.holds)(value)) {
-        Some(Rule { field: "", message, .. }) => Err(format!("{path}: {message}")),
-        Some(Rule { field, message, .. }) => Err(format!("{path}.{field}: {message}")),
+        Some(Constraint { field, message, .. }) => Err(SpecError::at(path, field, Violation::Constraint(message))),
         None => Ok(()),
     }
 }
 
-fn within(path: &str, field: &str, value: i64, least: i64, most: i64) -> Result<(), String> {
+fn within(path: &str, field: &str, value: i64, least: i64, most: i64) -> Result<(), SpecError> {
     match value {
-        _ if value < least => Err(format!("{path}.{field}: {value} is below the least allowed, {least}")),
-        _ if value > most => Err(format!("{path}.{field}: {value} is above the limit of {most}")),
+        _ if value < least => Err(SpecError::at(path, field, Violation::BelowMinimum { value, least })),
+        _ if value > most => Err(SpecError::at(path, field, Violation::AboveMaximum { value, most })),
         _ => Ok(()),
     }
 }
 
-fn sized(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), String> {
+fn sized(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), SpecError> {
     within(path, &format!("{field} (its length)"), length as i64, *range.start() as i64, *range.end() as i64)
 }
 
@@ -268,11 +271,11 @@ fn texts<'a>(
     field: &str,
     texts: impl IntoIterator<Item = &'a String>,
     range: RangeInclusive<usize>,
-) -> Result<(), String> {
+) -> Result<(), SpecError> {
     texts.into_iter().try_for_each(|text| sized(path, field, text.chars().count(), range.clone()))
 }
 
-fn spelled(path: &str, field: &str, text: &str, pattern: &str) -> Result<(), String> {
+fn spelled(path: &str, field: &str, text: &str, pattern: &'static str) -> Result<(), SpecError> {
     static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         let patterns = [API_VERSION, TYPE_NAME, NAMESPACE, CONDITION_STATUS, LABEL_KEY, LABEL_VALUE];
         patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
@@ -280,5 +283,5 @@ fn spelled(path: &str, field: &str, text: &str, pattern: &str) -> Result<(), Str
     if COMPILED.iter().any(|regex| regex.as_str() == pattern && regex.is_match(text)) {
         return Ok(());
     }
-    Err(format!("{path}.{field}: {text:?} does not match {pattern}"))
+    Err(SpecError::at(path, field, Violation::Pattern { text: text.into(), pattern }))
 }

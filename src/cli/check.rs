@@ -19,7 +19,8 @@ use crate::{
     engine,
     json::Json,
     observe::now,
-    rules::{self, Alone, Assessment, Criteria, Detail, Judge, Kind, Object, Verdict, View},
+    rules::{self, Assessment, Criteria, Detail, Judge, NoRelatedObjects, Object, RuleSet, Verdict},
+    stages::View,
     stages::{Dialect, Gap, Plan},
     text,
 };
@@ -106,7 +107,8 @@ fn alone(json: Value, reference: &Reference, criteria: &Criteria) -> Line {
     }
     let rule = rules::rule_for(&group, &kind);
     let object = Object::digest(json, rule, Detail::Whole);
-    let judge = Judge { kind: Kind { group: &group, name: &kind, rule }, criteria, world: &Alone, now: now() };
+    let judge =
+        Judge { kind: &RuleSet::default().kind(&group, &kind), criteria, related: &NoRelatedObjects, now: now() };
     match View::of(&judge, reference, "", &[&object]).as_ref().map(|view| view.members.first()) {
         Ok(Some(member)) => Line::of(&kind, &name, &member.assessment, ""),
         Ok(None) => Line::new(&kind, &name, Verdict::Unknown, ""),

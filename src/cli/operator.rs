@@ -47,7 +47,7 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
         Output::Text => logs.with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr()).init(),
     }
     let selector = args.watch_selector.unwrap_or_default();
-    api::validate_selector(&selector, "--watch-selector")?;
+    api::validate_selector(&selector, "--watch-selector").map_err(|error| error.to_string())?;
     let mut namespaces = args.watch_namespaces;
     namespaces.sort();
     namespaces.dedup();

@@ -8,7 +8,8 @@ use super::{Options, sight::Sight};
 use crate::{
     api::{Reason, Reference},
     observe::{Message, Observer, StreamState, now},
-    rules::{Criteria, View},
+    rules::Criteria,
+    stages::View,
     stages::{Gap, Sighting},
 };
 

@@ -8,7 +8,8 @@ use super::{Access, Options};
 use crate::{
     api::{Reason, Reference, RolloutWatchSpec, Selector},
     observe::{ApiResource, Failure, Observer, Probe, Source, StreamId, StreamKey, StreamState, Topic, request},
-    rules::{self, Criteria, Detail, Judge, Kind, Object, Related, View, World},
+    rules::{self, Criteria, Detail, Judge, Kind, Object, Related, RelatedObjects, RuleSet},
+    stages::View,
     stages::{Gap, Sighting},
     text,
 };
@@ -85,11 +86,11 @@ impl<'a> Sight<'a> {
         self.options.access.admit(reference, self.home, field)?;
         let found = self.discover(reference)?;
         self.options.access.verify(reference, &found, field)?;
-        let kind = Kind { group: found.group(), name: &found.kind, rule: rules::rule_for(found.group(), &found.kind) };
+        let kind = RuleSet::default().kind(found.group(), &found.kind);
         let namespace = if found.namespaced { reference.namespace.as_deref().unwrap_or(self.home) } else { "" };
         let stream = self.stream(Want {
             api_version: &found.api_version,
-            kind,
+            kind: kind.clone(),
             resource: &found.plural,
             namespace,
             name: reference.name.as_deref(),
@@ -143,7 +144,7 @@ impl<'a> Sight<'a> {
             return Err(Gap::Held(Reason::TooManyMembers, message));
         }
         let world = Caches { observer: self.observer, related, topics: RefCell::default() };
-        let judge = Judge { kind, criteria, world: &world, now: self.now };
+        let judge = Judge { kind: &kind, criteria, related: &world, now: self.now };
         let mut view =
             View::of(&judge, reference, namespace, &objects).map_err(|error| match error.starts_with("expect") {
                 true => Gap::Invalid(format!("spec.{error}")),
@@ -169,7 +170,7 @@ impl<'a> Sight<'a> {
         };
         self.stream(Want {
             api_version: &api_version,
-            kind: Kind { group: it.group, name: it.kind, rule: rules::rule_for(it.group, it.kind) },
+            kind: RuleSet::default().kind(it.group, it.kind),
             resource: it.resource,
             namespace: if it.namespaced { namespace } else { "" },
             name: None,
@@ -304,7 +305,7 @@ impl Caches<'_> {
     }
 }
 
-impl World for Caches<'_> {
+impl RelatedObjects for Caches<'_> {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>> {
         Some(self.store(kind, |id| Topic::owner(id, owner.uid))?.owned_by(owner))
     }

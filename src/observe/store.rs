@@ -9,7 +9,7 @@ use crate::{hash::Uid, rules::Object};
 
 #[derive(Default)]
 pub struct Store {
-    by_name: HashMap<Box<str>, BTreeMap<Box<str>, Arc<Object>>>,
+    by_name: HashMap<Box<str>, BTreeMap<Arc<str>, Arc<Object>>>,
     by_owner: HashMap<Uid, Vec<Arc<Object>>>,
 }
 

@@ -20,9 +20,9 @@ pub enum Verdict {
     Stable,
     #[default]
     Progressing,
-    /// In trouble that may pass.
+    /// In failure that may pass.
     Failing,
-    /// In trouble that cannot pass.
+    /// In failure that cannot pass.
     Failed,
     /// Nothing in its status says.
     Unknown,
@@ -46,9 +46,9 @@ pub struct Assessment {
     /// Stable for good, as a complete Job is.
     pub finished: bool,
     /// The condition that the verdict rests on.
-    pub judged: Option<Judged>,
+    pub judged: Option<JudgedCondition>,
     /// Set where no `observedGeneration` ties the status to the spec.
-    pub untracked: Option<Untracked>,
+    pub fingerprints: Option<Fingerprints>,
 
     /// The number of the present revision, if its controller has numbered it yet.
     pub counter: Option<i64>,
@@ -57,7 +57,7 @@ pub struct Assessment {
     /// The revision before the present one.
     pub previous: Option<String>,
     /// Besides the revision, the things whose change is a start.
-    pub cues: Vec<Cue>,
+    pub start_signals: Vec<StartSignal>,
     /// Set while it is at work; turning so is a start, which this text describes.
     pub busy: Option<&'static str>,
     pub partition: Option<Partition>,
@@ -74,26 +74,26 @@ pub struct Assessment {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Judged {
+pub struct JudgedCondition {
     pub state: String,
     pub observed_generation: Option<i64>,
     pub transition: String,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Untracked {
+pub struct Fingerprints {
     /// Changes with the spec.
-    pub spec_mark: String,
+    pub spec: String,
     /// Changes when a transition time moves or, with no conditions, when status does.
-    pub status_mark: String,
+    pub status: String,
 }
 
 #[derive(Clone, Debug)]
-pub struct Cue {
+pub struct StartSignal {
     /// What its change means, such as "its generation rose".
     pub meaning: &'static str,
     /// Empty if it cannot be seen now.
-    pub mark: String,
+    pub fingerprint: String,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -103,9 +103,9 @@ pub struct Partition {
     pub highest_held: Option<i64>,
 }
 
-impl Cue {
+impl StartSignal {
     pub fn new(meaning: &'static str, value: impl Into<Value>) -> Self {
-        Self { meaning, mark: hash::of_json(&value.into()) }
+        Self { meaning, fingerprint: hash::of_json(&value.into()) }
     }
 }
 
@@ -135,7 +135,7 @@ impl Assessment {
     }
 
     pub fn resting_on(mut self, condition: Condition<'_>) -> Self {
-        self.judged = Some(Judged {
+        self.judged = Some(JudgedCondition {
             state: condition.state(),
             observed_generation: condition.0.int("observedGeneration"),
             transition: condition.0.text("lastTransitionTime").into(),
@@ -168,12 +168,12 @@ impl Assessment {
     }
 }
 
-/// Something in the way: a blocker, and perhaps trouble that can end the run.
+/// Something in the way: a blocker, and perhaps failure that can end the run.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub blocker: Blocker,
-    pub weight: Weight,
-    pub trouble: Option<Trouble>,
+    pub severity: Severity,
+    pub failure: Option<Failure>,
     /// What to try.
     pub advice: &'static str,
     /// Whether it comes from the conventions or the catalog, and so gives way to the user's own test.
@@ -182,7 +182,7 @@ pub struct Finding {
 
 /// From mildest to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
+pub enum Severity {
     /// Part of any rollout.
     Routine,
     /// May need someone to act.
@@ -192,25 +192,25 @@ pub enum Weight {
 }
 
 #[derive(Clone, Debug)]
-pub struct Trouble {
-    /// The same for as long as it is the same trouble.
+pub struct Failure {
+    /// The same for as long as it is the same failure.
     pub key: String,
     pub reason: Reason,
-    pub course: Course,
+    pub policy: FailurePolicy,
     /// Whether it was read from the judged object's status, which may be stale, rather than from a pod or Machine.
     pub from_status: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Course {
+pub enum FailurePolicy {
     /// Ends the run at once.
-    Final,
+    Immediate,
     /// Ends the run after the grace period.
-    Active,
+    AfterGracePeriod,
     /// Keeps its clock running, but ends nothing: a pod that is up between crashes.
-    Dormant,
+    KeepTimer,
     /// Has no clock: it is of a revision that is not being followed, or the rollout advances in spite of it.
-    Outdated,
+    Ignore,
 }
 
 impl Finding {
@@ -223,7 +223,7 @@ impl Finding {
             reason: text::sanitize(reason, 63),
             message: text::sanitize(message, 400),
         };
-        Self { blocker, weight: Weight::Stuck, trouble: None, advice: "", conventional: false }
+        Self { blocker, severity: Severity::Stuck, failure: None, advice: "", conventional: false }
     }
 
     pub fn about(kind: &str, object: &Object, reason: &str, message: &str) -> Self {
@@ -247,7 +247,7 @@ impl Finding {
     }
 
     pub fn routine(self) -> Self {
-        Self { weight: Weight::Routine, ..self }
+        Self { severity: Severity::Routine, ..self }
     }
 
     pub fn conventional(self) -> Self {
@@ -260,30 +260,30 @@ impl Finding {
 
     /// Takes away its power to end the run.
     pub fn only_blocking(self) -> Self {
-        Self { weight: self.weight.min(Weight::Stuck), trouble: None, ..self }
+        Self { severity: self.severity.min(Severity::Stuck), failure: None, ..self }
     }
 
     /// Says that it belongs to a revision that is not being followed.
     pub fn outdated(mut self) -> Self {
-        self.trouble.iter_mut().for_each(|trouble| trouble.course = Course::Outdated);
-        Self { weight: self.weight.min(Weight::Stuck), ..self }
+        self.failure.iter_mut().for_each(|failure| failure.policy = FailurePolicy::Ignore);
+        Self { severity: self.severity.min(Severity::Stuck), ..self }
     }
 
-    /// Makes it trouble of a related object, which `identity` tells from other trouble.
-    pub fn trouble(self, reason: Reason, course: Course, identity: impl fmt::Display) -> Self {
-        let weight = match course {
-            Course::Final => Weight::Failed,
-            Course::Active => Weight::Failing,
-            Course::Dormant | Course::Outdated => self.weight,
+    /// Makes it failure of a related object, which `identity` tells from other failure.
+    pub fn failure(self, reason: Reason, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
+        let severity = match policy {
+            FailurePolicy::Immediate => Severity::Failed,
+            FailurePolicy::AfterGracePeriod => Severity::Failing,
+            FailurePolicy::KeepTimer | FailurePolicy::Ignore => self.severity,
         };
-        let trouble = Trouble { key: hash::of_text(&identity.to_string()), reason, course, from_status: false };
-        Self { weight, trouble: Some(trouble), ..self }
+        let failure = Failure { key: hash::of_text(&identity.to_string()), reason, policy, from_status: false };
+        Self { severity, failure: Some(failure), ..self }
     }
 
-    /// Makes it trouble that the judged object reports in its own status.
-    pub fn own_trouble(self, course: Course, identity: impl fmt::Display) -> Self {
-        let mut finding = self.trouble(Reason::TargetFailed, course, identity);
-        finding.trouble.iter_mut().for_each(|trouble| trouble.from_status = true);
+    /// Makes it failure that the judged object reports in its own status.
+    pub fn status_failure(self, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
+        let mut finding = self.failure(Reason::TargetFailed, policy, identity);
+        finding.failure.iter_mut().for_each(|failure| failure.from_status = true);
         finding
     }
 }

@@ -1,12 +1,12 @@
 //! What the user says about a reference, compiled: its own test for stable, and which rollout is expected.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde_json::Value;
 
 use super::{
     Object,
-    cel::{Answer, Expression},
+    cel::{Answer, CompileError, Expression},
 };
 use crate::{
     api::{ConditionTest, Expect, Reference},
@@ -14,7 +14,53 @@ use crate::{
     text,
 };
 
-#[derive(Clone, Default)]
+/// A field that holds a CEL expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExpressionField {
+    InProgress,
+    Failed,
+    Current,
+    Expect,
+}
+
+impl ExpressionField {
+    /// The field's path in a spec, where the reference stands at `reference_field`.
+    pub fn path(self, reference_field: &str) -> String {
+        match self {
+            Self::Expect => format!("spec.{self}"),
+            _ => format!("{reference_field}.{self}"),
+        }
+    }
+}
+
+impl fmt::Display for ExpressionField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::InProgress => "expressions.inProgress",
+            Self::Failed => "expressions.failed",
+            Self::Current => "expressions.current",
+            Self::Expect => "expect.expression",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {problem}")]
+pub struct ExpressionError {
+    pub field: ExpressionField,
+    pub problem: ExpressionProblem,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ExpressionProblem {
+    #[error(transparent)]
+    Compile(CompileError),
+    /// It compiles, but must not or cannot be run.
+    #[error("{0}")]
+    Refused(String),
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Criteria {
     pub condition: Option<Box<ConditionTest>>,
     pub in_progress: Option<Arc<Expression>>,
@@ -25,19 +71,19 @@ pub struct Criteria {
 }
 
 impl Criteria {
-    /// The error names the field, under `path`.
-    pub fn compile(reference: &Reference, expect: Option<&Expect>, path: &str) -> Result<Self, String> {
-        let compile = |field: String, source: Option<&String>| {
-            source.map(|source| Expression::shared(source).map_err(|error| format!("{field}: {error}"))).transpose()
+    pub fn compile(reference: &Reference, expect: Option<&Expect>) -> Result<Self, ExpressionError> {
+        let compile = |field, source: Option<&String>| {
+            let compiled = source.map(|source| Expression::shared(source)).transpose();
+            compiled.map_err(|error| ExpressionError { field, problem: ExpressionProblem::Compile(error) })
         };
         let expressions = reference.expressions.as_deref().cloned().unwrap_or_default();
         Ok(Self {
             condition: reference.condition.clone(),
-            in_progress: compile(format!("{path}.expressions.inProgress"), expressions.in_progress.as_ref())?,
-            failed: compile(format!("{path}.expressions.failed"), expressions.failed.as_ref())?,
-            current: compile(format!("{path}.expressions.current"), expressions.current.as_ref())?,
+            in_progress: compile(ExpressionField::InProgress, expressions.in_progress.as_ref())?,
+            failed: compile(ExpressionField::Failed, expressions.failed.as_ref())?,
+            current: compile(ExpressionField::Current, expressions.current.as_ref())?,
             expect: expect.cloned().map(Box::new),
-            expect_expression: compile("spec.expect.expression".into(), expect.and_then(|it| it.expression.as_ref()))?,
+            expect_expression: compile(ExpressionField::Expect, expect.and_then(|expect| expect.expression.as_ref()))?,
         })
     }
 

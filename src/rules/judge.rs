@@ -1,13 +1,20 @@
 //! One object's verdict: its kind's rule, then the user's own test, then freshness.
 
+use std::sync::Arc;
+
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    Assessment, Course, Criteria, Cue, Freshness, Object, Rule, Starts, Subject, Untracked, Verdict, World,
+    assessment::{Assessment, FailurePolicy, Fingerprints, Severity, StartSignal, Verdict},
     cel::{Answer, Budget, Expression, Variables},
     condition::Condition,
-    revision::content,
+    criteria::{Criteria, ExpressionError, ExpressionField, ExpressionProblem},
+    object::Object,
+    revision::{Revision, content},
+    rule::{Freshness, Rule, Starts},
+    rule_set::Kind,
+    subject::{RelatedObjects, Subject},
 };
 use crate::{
     hash::{self, Uid},
@@ -15,21 +22,13 @@ use crate::{
     text,
 };
 
-/// A kind, as the cluster spells it, and its rule.
-#[derive(Clone, Copy)]
-pub struct Kind<'a> {
-    pub group: &'a str,
-    pub name: &'a str,
-    pub rule: &'static Rule,
-}
-
 /// An object, judged.
 #[derive(Clone, Debug, Default)]
 pub struct Member {
-    pub name: String,
+    pub name: Arc<str>,
     pub uid: Uid,
     pub generation: Option<i64>,
-    pub revision: String,
+    pub revision: Revision,
     /// The images of its pod template, which say more to a reader than the revision does.
     pub images: String,
     pub terminating: bool,
@@ -43,20 +42,19 @@ pub struct Member {
 }
 
 pub struct Judge<'a> {
-    pub kind: Kind<'a>,
+    pub kind: &'a Kind<'a>,
     pub criteria: &'a Criteria,
-    pub world: &'a dyn World,
+    pub related: &'a dyn RelatedObjects,
     pub now: Timestamp,
 }
 
 impl Judge<'_> {
-    /// The error is an expression that cannot be run.
-    pub fn member(&self, object: &Object, budget: &Budget) -> Result<Member, String> {
+    pub fn member(&self, object: &Object, budget: &Budget) -> Result<Member, ExpressionError> {
         let mut member = Member {
-            name: object.name.to_string(),
+            name: object.name.clone(),
             uid: object.uid,
             generation: object.generation,
-            revision: text::sanitize(&object.revision, 128),
+            revision: text::sanitize(&object.revision, 128).as_str().into(),
             images: text::sanitize(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
             since: object.told_to_leave_at().or(object.created),
@@ -73,29 +71,31 @@ impl Judge<'_> {
         if self.criteria.uses_cel() {
             fill_in_counts(&mut json, self.kind.rule);
         }
-        let Self { kind, criteria, world, now } = *self;
+        let Self { kind, criteria, related, now } = *self;
         let wants_pods = criteria.reads_pods();
-        let subject = Subject { group: kind.group, kind: kind.name, object, json: &json, world, now, wants_pods };
-        let mut it = (kind.rule.assess)(&subject);
+        let subject = Subject { kind: kind.name, object, json: &json, related, now, wants_pods };
+        let mut it = kind.assess(&subject);
 
         let pods = it.pods.take().map(Value::Array);
-        let test = |field: &str, expression: Option<&Expression>| match expression
+        let test = |field, expression: Option<&Expression>| match expression
             .map(|it| it.test(Variables { object: &json, pods: pods.as_ref() }, budget))
         {
-            Some(Answer::Refused(cause)) => Err(format!("{field}: {cause}")),
+            Some(Answer::Refused(cause)) => Err(ExpressionError { field, problem: ExpressionProblem::Refused(cause) }),
             answer => Ok(answer),
         };
-        let expected = test("expect.expression", criteria.expect_expression.as_deref())?;
+        let expected = test(ExpressionField::Expect, criteria.expect_expression.as_deref())?;
         member.mismatch = criteria.mismatch(object, &json, expected.as_ref());
         apply_criteria(&mut it, &subject, criteria, test)?;
         apply_freshness(&mut it, &subject, kind.rule.freshness);
         if kind.rule.starts == Starts::OnAnyChange {
-            it.cues.push(match object.generation_is_noisy {
-                true => Cue::new("its spec changed", content(&json)),
-                false => Cue::new("its generation rose", object.generation),
+            it.start_signals.push(match object.generation_is_noisy {
+                true => StartSignal::new("its spec changed", content(&json)),
+                false => StartSignal::new("its generation rose", object.generation),
             });
-            it.cues
-                .push(Cue::new("its condition's transition time moved", it.judged.as_ref().map(|it| &*it.transition)));
+            it.start_signals.push(StartSignal::new(
+                "its condition's transition time moved",
+                it.judged.as_ref().map(|it| &*it.transition),
+            ));
             it.busy = (!it.is_stable()).then_some("it left its stable state");
         }
         it.finished &= it.is_stable();
@@ -120,9 +120,9 @@ fn apply_criteria(
     it: &mut Assessment,
     subject: &Subject<'_>,
     criteria: &Criteria,
-    test: impl Fn(&str, Option<&Expression>) -> Result<Option<Answer>, String>,
-) -> Result<(), String> {
-    let quote = |expression: &Option<std::sync::Arc<Expression>>| {
+    test: impl Fn(ExpressionField, Option<&Expression>) -> Result<Option<Answer>, ExpressionError>,
+) -> Result<(), ExpressionError> {
+    let quote = |expression: &Option<Arc<Expression>>| {
         expression.as_ref().map_or_else(String::new, |it| text::sanitize(&it.source, 150))
     };
     // The counts stay in the summary; a verdict in words would contradict the new one.
@@ -145,28 +145,34 @@ fn apply_criteria(
     }
 
     let mut missing = String::new();
-    for (field, expression) in [("inProgress", &criteria.in_progress), ("failed", &criteria.failed)] {
-        match test(&format!("expressions.{field}"), expression.as_deref())? {
+    let vetoes = [
+        (ExpressionField::InProgress, "inProgress", &criteria.in_progress),
+        (ExpressionField::Failed, "failed", &criteria.failed),
+    ];
+    for (field, name, expression) in vetoes {
+        match test(field, expression.as_deref())? {
             Some(Answer::Is(true)) => {
-                replace(it, Verdict::Progressing, format!("{field} is true: {}", quote(expression)));
-                if field == "failed" {
+                replace(it, Verdict::Progressing, format!("{name} is true: {}", quote(expression)));
+                if field == ExpressionField::Failed {
                     let told = Condition::all(subject.json).filter(|it| !it.message().is_empty() && !it.is("Unknown"));
                     let told = told.map(|it| it.to_string()).collect::<Vec<_>>().join("; ");
                     let told = if told.is_empty() { subject.json.text("status.message") } else { &told };
                     let finding = subject.finding("ExpressionFailed", told);
-                    it.findings.push(finding.own_trouble(Course::Active, subject.trouble_identity("expression")));
+                    it.findings.push(
+                        finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("expression")),
+                    );
                 }
                 return Ok(());
             }
             Some(Answer::Error(error)) => {
-                replace(it, Verdict::Unknown, format!("{field} gives an error: {error}"));
+                replace(it, Verdict::Unknown, format!("{name} gives an error: {error}"));
                 return Ok(());
             }
-            Some(answer @ Answer::Missing(_)) => missing += &format!("; {field} is {answer}"),
+            Some(answer @ Answer::Missing(_)) => missing += &format!("; {name} is {answer}"),
             _ => {}
         }
     }
-    if let Some(answer) = test("expressions.current", criteria.current.as_deref())? {
+    if let Some(answer) = test(ExpressionField::Current, criteria.current.as_deref())? {
         let verdict = match answer {
             Answer::Is(true) => Verdict::Stable,
             Answer::Error(_) => Verdict::Unknown,
@@ -189,13 +195,13 @@ fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshn
         }),
         None if freshness == Freshness::Observed => Some("its controller has not reported on it yet".into()),
         None => {
-            it.untracked = (freshness == Freshness::Evidence).then(|| Untracked {
-                spec_mark: match generation {
+            it.fingerprints = (freshness == Freshness::Evidence).then(|| Fingerprints {
+                spec: match generation {
                     _ if subject.object.generation_is_noisy => hash::of_json(&content(json)),
                     Some(generation) => generation.to_string(),
                     None => subject.object.revision.to_string(),
                 },
-                status_mark: status_mark(json),
+                status: status_fingerprint(json),
             });
             None
         }
@@ -205,15 +211,15 @@ fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshn
         it.summary = stale;
         it.progress.iter_mut().for_each(|progress| progress.updated = 0);
         for finding in &mut it.findings {
-            if let Some(trouble) = finding.trouble.as_mut().filter(|trouble| trouble.from_status) {
-                trouble.course = Course::Outdated;
-                finding.weight = super::Weight::Routine;
+            if let Some(failure) = finding.failure.as_mut().filter(|failure| failure.from_status) {
+                failure.policy = FailurePolicy::Ignore;
+                finding.severity = Severity::Routine;
             }
         }
     }
 }
 
-fn status_mark(json: &Value) -> String {
+fn status_fingerprint(json: &Value) -> String {
     let transition = |it: Condition<'_>| format!("{} {}", it.state(), it.0.text("lastTransitionTime"));
     let mut transitions: Vec<String> = Condition::all(json).map(transition).collect();
     transitions.sort();
@@ -221,11 +227,11 @@ fn status_mark(json: &Value) -> String {
 }
 
 fn settle_verdict(it: &mut Assessment) {
-    it.findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
+    it.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     if !it.is_stable() {
-        it.verdict = match it.findings.first().map(|finding| finding.weight) {
-            Some(super::Weight::Failed) => Verdict::Failed,
-            Some(super::Weight::Failing) => Verdict::Failing,
+        it.verdict = match it.findings.first().map(|finding| finding.severity) {
+            Some(Severity::Failed) => Verdict::Failed,
+            Some(Severity::Failing) => Verdict::Failing,
             _ => it.verdict,
         };
     }

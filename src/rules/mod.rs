@@ -1,8 +1,8 @@
-//! Objects in, assessments out. Pure: no I/O, and the time is an argument.
+//! Objects in, assessments out. This module is pure: it does no I/O, and the time is an argument.
 //!
-//! An [`Object`] is judged by its kind's [`Rule`], which may read related objects through a [`World`]. The [`Judge`]
-//! then applies the user's [`Criteria`] and checks that the status is fresh. A [`View`] holds the result for every
-//! member of one reference.
+//! A [`RuleSet`] picks the [`Rule`] for a kind. The rule assesses an [`Object`], and may read its pods and other
+//! [`RelatedObjects`]. The [`Judge`] then applies the user's [`Criteria`] and checks that the status is fresh, which
+//! gives a [`Member`].
 
 mod assessment;
 mod catalog;
@@ -10,24 +10,30 @@ mod cel;
 mod condition;
 mod conventions;
 mod criteria;
+mod digest;
 mod judge;
 mod kinds;
 mod object;
 mod pod_facts;
-pub mod revision;
+mod revision;
 mod rule;
+mod rule_set;
+mod subject;
 #[cfg(test)]
 pub mod testing;
-mod view;
 mod workload;
 
-pub use assessment::{Assessment, Course, Cue, Finding, Partition, Untracked, Verdict, Weight};
+pub use assessment::{Assessment, FailurePolicy, Finding, Partition, Severity, StartSignal, Verdict};
+pub use cel::Budget;
 pub use criteria::Criteria;
-pub use judge::{Judge, Kind, Member};
+pub use digest::Detail;
+pub use judge::{Judge, Member};
 #[cfg(test)]
 pub use kinds::RULES;
-pub use kinds::{built_in_kind, rule_for};
-pub use object::{Detail, Object, selector_of};
-pub use rule::{Alone, Freshness, Related, Rule, Starts, Subject, World};
-pub use view::View;
-pub use workload::POD_TRIAL;
+pub use kinds::{built_in_kind, rule_for, stray_nodes};
+pub use object::{Object, selector_of};
+pub use revision::Revision;
+pub use rule::{Freshness, Rule, Starts};
+pub use rule_set::{Kind, RuleSet};
+pub use subject::{NoRelatedObjects, Related, RelatedObjects, Subject};
+pub use workload::MINIMUM_UPTIME;

@@ -86,6 +86,12 @@ fn is_disrupted(pod: &Value) -> bool {
         || pod.text("spec.restartPolicy") == "Always"
 }
 
+/// The spec of a pod, or of the pods that a workload makes.
+pub fn pod_spec(json: &Value) -> &Value {
+    let places = ["spec.template.spec", "spec.jobTemplate.spec.template.spec", "spec"];
+    places.iter().map(|path| json.at(path)).find(|spec| spec.at("containers").is_array()).unwrap_or(&Value::Null)
+}
+
 /// One container without a probe is enough: it is ready the moment it starts.
 pub fn lacks_probe(spec: &Value) -> bool {
     let sidecars = spec.list("initContainers").iter().filter(|container| container.text("restartPolicy") == "Always");

@@ -1,24 +1,54 @@
-//! Revisions in two parts: the substance of a spec, and the knobs that can be turned without rolling anything out.
+//! A revision has two parts: the template, whose change rolls something out, and the scale, whose change does not.
+
+use std::fmt;
 
 use serde_json::Value;
 
-use super::object::pod_spec;
+use super::pod_facts::pod_spec;
 use crate::{
     hash,
     json::{Json, without},
 };
 
-/// Fields that autoscalers and people turn to and fro while a rollout goes on.
-const KNOBS: [&str; 3] = ["replicas", "paused", "suspend"];
+/// Autoscalers and people change these fields back and forth while a rollout goes on.
+const SCALE_FIELDS: [&str; 3] = ["replicas", "paused", "suspend"];
 const SEPARATOR: char = '~';
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Revision {
+    /// A hash of the pod template or the spec, or a version.
+    pub template: Box<str>,
+    /// A hash of the [`SCALE_FIELDS`], for kinds whose `template` would otherwise include them.
+    pub scale: Option<Box<str>>,
+}
+
+impl From<&str> for Revision {
+    fn from(text: &str) -> Self {
+        match text.split_once(SEPARATOR) {
+            Some((template, scale)) => Self { template: template.into(), scale: Some(scale.into()) },
+            None => Self { template: text.into(), scale: None },
+        }
+    }
+}
+
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.scale {
+            Some(scale) => write!(f, "{}{SEPARATOR}{scale}", self.template),
+            None => f.write_str(&self.template),
+        }
+    }
+}
 
 /// For a kind that has no better one.
 pub fn of_template_or_spec(json: &Value) -> String {
     match json.at("spec") {
         spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
         Value::Null => hash::of_json(&content(json)),
-        spec if KNOBS.iter().all(|knob| spec.at(knob).is_null()) => hash::of_json(spec),
-        spec => of_parts(&without(spec, &KNOBS), &KNOBS.iter().map(|knob| spec.at(knob).clone()).collect()),
+        spec if SCALE_FIELDS.iter().all(|field| spec.at(field).is_null()) => hash::of_json(spec),
+        spec => {
+            of_parts(&without(spec, &SCALE_FIELDS), &SCALE_FIELDS.iter().map(|field| spec.at(field).clone()).collect())
+        }
     }
 }
 
@@ -32,11 +62,11 @@ pub fn content(json: &Value) -> Value {
     without(json, &["apiVersion", "kind", "metadata", "status"])
 }
 
-pub fn of_parts(substance: &Value, knobs: &Value) -> String {
-    format!("{}{SEPARATOR}{}", hash::of_json(substance), hash::of_json(knobs))
+pub fn of_parts(template: &Value, scale: &Value) -> String {
+    format!("{}{SEPARATOR}{}", hash::of_json(template), hash::of_json(scale))
 }
 
-/// The part of any revision that turning a knob leaves as it is.
-pub fn substance(revision: &str) -> &str {
-    revision.split_once(SEPARATOR).map_or(revision, |(substance, _)| substance)
+/// The part of a revision that scaling, pausing and suspending leave as it is.
+pub fn template_part(revision: &str) -> &str {
+    revision.split_once(SEPARATOR).map_or(revision, |(template, _)| template)
 }

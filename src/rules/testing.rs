@@ -1,4 +1,4 @@
-//! A world made of JSON, for table and property tests.
+//! Objects made of JSON, for table and property tests.
 
 use k8s_openapi::jiff::Timestamp;
 use proptest::{
@@ -7,19 +7,16 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::{Assessment, Criteria, Detail, Judge, Kind, Object, Related, View, World, rule_for};
-use crate::{
-    api::{Reference, Selector},
-    json::Json,
-};
+use super::{Assessment, Budget, Criteria, Detail, Judge, Member, Object, Related, RelatedObjects, RuleSet, rule_for};
+use crate::{api::Selector, json::Json};
 
 /// 2030-01-01T00:00:00Z.
 pub const NOW: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
 /// The objects of the first one's kind are judged, and the rest are related to them.
-pub struct Scene(Vec<(String, String, Object)>);
+pub struct FakeCache(pub Vec<(String, String, Object)>);
 
-impl Scene {
+impl FakeCache {
     pub fn new(objects: &[Value]) -> Self {
         let digest = |json: &Value| {
             let (group, kind) = (json.text("apiVersion").rsplit_once('/').map_or("", |it| it.0), json.text("kind"));
@@ -29,27 +26,24 @@ impl Scene {
         Self(objects.iter().map(digest).collect())
     }
 
-    pub fn view(&self, reference: &Reference, criteria: &Criteria, now: Timestamp) -> View {
-        self.try_view(reference, criteria, now).unwrap()
-    }
-
-    pub fn try_view(&self, reference: &Reference, criteria: &Criteria, now: Timestamp) -> Result<View, String> {
-        let (group, name) = self.0.first().map_or(("", "Widget"), |(group, kind, _)| (group, kind));
-        let judge = Judge { kind: Kind { group, name, rule: rule_for(group, name) }, criteria, world: self, now };
-        View::of(&judge, reference, "", &self.of_kind(name).collect::<Vec<_>>())
+    /// Judges the first object.
+    pub fn judge(&self, rules: &RuleSet, criteria: &Criteria, now: Timestamp) -> Member {
+        let (group, kind, object) = &self.0[0];
+        let judge = Judge { kind: &rules.kind(group, kind), criteria, related: self, now };
+        judge.member(object, &Budget::for_members(1)).unwrap()
     }
 
     pub fn assess(&self) -> Assessment {
-        self.view(&Reference::default(), &Criteria::default(), NOW).members.remove(0).assessment
+        self.judge(&RuleSet::default(), &Criteria::default(), NOW).assessment
     }
 
-    fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
         let kind = kind.to_owned();
         self.0.iter().filter(move |(_, known, _)| *known == kind).map(|(.., object)| object)
     }
 }
 
-impl World for Scene {
+impl RelatedObjects for FakeCache {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>> {
         Some(self.of_kind(kind.kind).filter(|object| object.owner == Some(owner.uid)).collect())
     }
@@ -109,7 +103,7 @@ pub fn waiting(reason: &str) -> Value {
 #[track_caller]
 pub fn assert_verdicts(cases: &[(Vec<Value>, super::Verdict, &str)]) {
     for (index, (objects, verdict, words)) in cases.iter().enumerate() {
-        let it = Scene::new(objects).assess();
+        let it = FakeCache::new(objects).assess();
         let said =
             it.findings.iter().fold(it.summary.clone(), |said, it| format!("{said}; {}; {}", it.blocker, it.advice));
         assert_eq!(it.verdict, *verdict, "case {index}: {said}");

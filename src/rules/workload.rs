@@ -4,7 +4,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{
-    Assessment, Course, Finding, Freshness, Object, Related, Rule, Starts, Subject,
+    Assessment, FailurePolicy, Finding, Freshness, Object, Related, Rule, Starts, Subject,
     pod_facts::{Class, PodFacts},
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How long a pod must be up before it is trusted not to crash.
-pub const POD_TRIAL: SignedDuration = SignedDuration::from_secs(10);
+pub const MINIMUM_UPTIME: SignedDuration = SignedDuration::from_secs(10);
 /// A pod that is still starting at this age may need help.
 const SLOW_START: SignedDuration = SignedDuration::from_secs(60);
 
@@ -51,15 +51,11 @@ pub const CONTROLLER_REVISION: Rule = Rule {
     kind: "ControllerRevision",
     reads: Some(&["revision"]),
     revision: |json| hash::of_json(&without(json.at("data.spec.template"), &["$patch"])),
-    ..super::kinds::STATUSLESS
+    ..Rule::STATUSLESS
 };
 
-pub const EVENT: Rule = Rule {
-    kind: "Event",
-    reads: Some(&["message", "lastTimestamp"]),
-    revision: |_| String::new(),
-    ..super::kinds::STATUSLESS
-};
+pub const EVENT: Rule =
+    Rule { kind: "Event", reads: Some(&["message", "lastTimestamp"]), revision: |_| String::new(), ..Rule::STATUSLESS };
 
 pub struct Pod<'a> {
     pub object: &'a Object,
@@ -84,7 +80,7 @@ impl<'a> Pod<'a> {
 
     /// When it will have been up for long enough. Kubernetes rounds times down to the second.
     pub fn trusted_at(&self) -> Option<Timestamp> {
-        self.facts.up_since?.checked_add(POD_TRIAL + SignedDuration::from_secs(1)).ok()
+        self.facts.up_since?.checked_add(MINIMUM_UPTIME + SignedDuration::from_secs(1)).ok()
     }
 
     fn slow_at(&self) -> Option<Timestamp> {
@@ -95,9 +91,11 @@ impl<'a> Pod<'a> {
     pub fn diagnose(&self, now: Timestamp) -> Option<Finding> {
         let problem = self.facts.problem.as_deref()?;
         let finding = self.finding(&problem.reason, &problem.message);
-        let (course, advice) = match problem.class {
+        let (policy, advice) = match problem.class {
             // A container that crashes may be hidden behind one that is not ready.
-            Class::Starting | Class::Unready if self.facts.restarts > 0 && self.updated => (Course::Dormant, ""),
+            Class::Starting | Class::Unready if self.facts.restarts > 0 && self.updated => {
+                (FailurePolicy::KeepTimer, "")
+            }
             Class::Starting if self.slow_at().is_none_or(|slow| now < slow) => return Some(finding.routine()),
             Class::Starting => {
                 let advice = "see kubectl describe pod: a volume, Secret or ConfigMap may be missing";
@@ -108,15 +106,19 @@ impl<'a> Pod<'a> {
                 return Some(finding.advising("add capacity, or relax the pod's requests or placement"));
             }
             Class::Restarted if self.trusted_at().is_none_or(|trusted| trusted <= now) => return None,
-            Class::Restarted => (Course::Dormant, ""),
-            Class::Crashing if self.facts.restarts == 0 => (Course::Active, "read its log with kubectl logs"),
-            Class::Crashing => (Course::Active, "read its log with kubectl logs --previous"),
-            Class::Misconfigured => (Course::Active, "check the container's command and what it refers to"),
-            Class::Unpullable => (Course::Active, "check the image's name and the pull secrets"),
-            Class::InvalidImage => (Course::Final, "correct the image's name"),
+            Class::Restarted => (FailurePolicy::KeepTimer, ""),
+            Class::Crashing if self.facts.restarts == 0 => {
+                (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs")
+            }
+            Class::Crashing => (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs --previous"),
+            Class::Misconfigured => {
+                (FailurePolicy::AfterGracePeriod, "check the container's command and what it refers to")
+            }
+            Class::Unpullable => (FailurePolicy::AfterGracePeriod, "check the image's name and the pull secrets"),
+            Class::InvalidImage => (FailurePolicy::Immediate, "correct the image's name"),
         };
-        let course = if self.updated { course } else { Course::Outdated };
-        Some(finding.advising(advice).trouble(Reason::PodFailed, course, self.object.uid))
+        let policy = if self.updated { policy } else { FailurePolicy::Ignore };
+        Some(finding.advising(advice).failure(Reason::PodFailed, policy, self.object.uid))
     }
 
     pub fn for_cel(&self) -> Value {
@@ -152,14 +154,14 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
 
 /// How many pods there should be.
 #[derive(Clone, Copy)]
-pub struct Due {
+pub struct ExpectedPods {
     pub ready: i64,
     pub updated: i64,
     /// How many more may exist.
     pub surplus: i64,
 }
 
-impl Due {
+impl ExpectedPods {
     pub fn all(desired: i64) -> Self {
         Self { ready: desired, updated: desired, surplus: 0 }
     }
@@ -167,7 +169,7 @@ impl Due {
 
 /// Adds what the pods say, and holds the owner's counts against them: the two come from different streams, and
 /// status lags behind the pods.
-pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], due: Due) {
+pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], due: ExpectedPods) {
     diagnose_pods(assessment, subject, pods);
     let running = || pods.iter().filter(|pod| !pod.facts.has_ended());
     for pod in running() {
@@ -198,7 +200,7 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
 }
 
 /// Sets when the new pods that nothing else vouches for will have been up long enough.
-pub fn put_on_trial(assessment: &mut Assessment, subject: &Subject<'_>, pods: Option<&[Pod<'_>]>) {
+pub fn require_minimum_uptime(assessment: &mut Assessment, subject: &Subject<'_>, pods: Option<&[Pod<'_>]>) {
     let Some(pods) = pods else {
         let any = assessment.progress.is_some_and(|progress| progress.updated > 0);
         assessment.settled_at = (any && subject.object.lacks_probe).then_some(Timestamp::MAX);
@@ -210,15 +212,15 @@ pub fn put_on_trial(assessment: &mut Assessment, subject: &Subject<'_>, pods: Op
 }
 
 /// A ReplicaSet or ControllerRevision, as a step in its owner's history.
-pub struct Revision<'a> {
+pub struct HistoryEntry<'a> {
     pub object: &'a Object,
     pub number: i64,
     pub has_pods: bool,
 }
 
 /// Notes which revisions `current` replaces, and its number once it is the highest.
-pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, history: &[Revision<'_>]) {
-    let is_current = |revision: &&Revision<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
+pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, history: &[HistoryEntry<'_>]) {
+    let is_current = |revision: &&HistoryEntry<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
     let others = || history.iter().filter(|revision| !is_current(revision));
     let previous = others().max_by_key(|revision| revision.number);
     assessment.previous = previous.map(|revision| revision.object.revision.to_string());
@@ -240,7 +242,7 @@ pub fn note_revisions(
     revisions: &[&Object],
     has_pods: impl Fn(&Object) -> bool,
 ) {
-    let history = revisions.iter().map(|object| Revision {
+    let history = revisions.iter().map(|object| HistoryEntry {
         object,
         number: object.json().count("revision"),
         has_pods: has_pods(object),

@@ -4,7 +4,8 @@ use std::{cmp::Ordering, collections::BTreeMap};
 
 use crate::{
     api::{MemberMemory, Reason, Reference, RunMemory},
-    rules::{Member, Starts, View, revision::substance},
+    rules::{Member, Revision, Starts},
+    stages::View,
 };
 
 const MAX_LEFT_REVISIONS: usize = 16;
@@ -52,11 +53,15 @@ pub fn is_recorded(run: &RunMemory, index: u8) -> bool {
 
 fn first_record(index: u8, view: &View, member: &Member, seen: Seen) -> MemberMemory {
     let it = &member.assessment;
-    let mut known =
-        MemberMemory { reference: index, name: member.name.clone(), uid: member.uid.to_string(), ..Default::default() };
-    if let Some(untracked) = &it.untracked {
-        known.spec_mark.clone_from(&untracked.spec_mark);
-        known.status_mark.clone_from(&untracked.status_mark);
+    let mut known = MemberMemory {
+        reference: index,
+        name: member.name.to_string(),
+        uid: member.uid.to_string(),
+        ..Default::default()
+    };
+    if let Some(untracked) = &it.fingerprints {
+        known.spec_mark.clone_from(&untracked.spec);
+        known.status_mark.clone_from(&untracked.status);
         // A label edit can make the spec look newer, and the status of a Pod or an APIService would never catch up.
         let looks_edited = member.status_age == Some(Ordering::Less) && view.rule.kind.is_empty();
         let never_changed = member.generation.map_or(!looks_edited, |generation| generation <= 1);
@@ -66,15 +71,15 @@ fn first_record(index: u8, view: &View, member: &Member, seen: Seen) -> MemberMe
     }
     known.finished = it.finished && index > 0;
     if index == 0 {
-        known.revision.clone_from(&member.revision);
+        known.revision = member.revision.to_string();
         known.counter = it.counter;
         known.spent = it.finished && seen == Seen::Before;
         known.followed = seen == Seen::After;
-        if view.rule.starts != Starts::OnCuesOnly {
+        if view.rule.starts != Starts::OnSignalsOnly {
             let previous = it.previous.iter().filter(|_| seen == Seen::After || !it.is_stable());
             it.replacing.iter().chain(previous).for_each(|revision| leave(&mut known, revision));
         }
-        known.cues = it.cues.iter().map(|cue| cue.mark.clone()).collect();
+        known.cues = it.start_signals.iter().map(|cue| cue.fingerprint.clone()).collect();
         known.busy = it.busy.is_some();
         known.start_partition = it.partition.and_then(|partition| partition.highest_held);
         known.generation = member.generation;
@@ -112,7 +117,7 @@ pub fn follow(run: &mut RunMemory, look: &Look<'_>) -> Changes {
     let by_selector = look.reference.selector.is_some();
 
     for member in &look.view.members {
-        let mut known = match own.remove(&member.name) {
+        let mut known = match own.remove(&*member.name) {
             Some(known) if known.uid == member.uid.to_string() && !known.gone => known,
             before => {
                 let what = match &before {
@@ -171,7 +176,7 @@ pub fn note_started(run: &mut RunMemory, view: &View, expects: bool) {
     for known in run.members.iter_mut().filter(|known| known.reference == 0) {
         known.cues = Vec::new();
         (known.busy, known.start_partition, known.generation, known.size) = (false, None, None, None);
-        if let Ok(found) = view.members.binary_search_by(|member| member.name.cmp(&known.name)) {
+        if let Ok(found) = view.members.binary_search_by(|member| (*member.name).cmp(&known.name)) {
             known.matched |= expects && view.members[found].mismatch.is_none();
             known.finished = view.members[found].assessment.finished && !known.spent;
         }
@@ -179,31 +184,33 @@ pub fn note_started(run: &mut RunMemory, view: &View, expects: bool) {
 }
 
 fn weigh_evidence(known: &mut MemberMemory, member: &Member) {
-    let Some(untracked) = &member.assessment.untracked else {
+    let Some(untracked) = &member.assessment.fingerprints else {
         (known.spec_mark, known.status_mark, known.unverified, known.seen_late) = Default::default();
         return;
     };
-    known.unverified |= known.spec_mark != untracked.spec_mark;
-    known.seen_late &= known.spec_mark == untracked.spec_mark;
+    known.unverified |= known.spec_mark != untracked.spec;
+    known.seen_late &= known.spec_mark == untracked.spec;
     let answered = known.seen_late && member.status_age == Some(Ordering::Greater);
     // If events were missed, status may have moved before the spec did.
-    let moved = known.status_mark != untracked.status_mark && member.status_age != Some(Ordering::Less);
+    let moved = known.status_mark != untracked.status && member.status_age != Some(Ordering::Less);
     known.unverified &= member.assessment.is_stable() && !moved && !answered;
     known.seen_late &= known.unverified;
-    known.spec_mark.clone_from(&untracked.spec_mark);
-    known.status_mark.clone_from(&untracked.status_mark);
+    known.spec_mark.clone_from(&untracked.spec);
+    known.status_mark.clone_from(&untracked.status);
 }
 
 fn follow_revision(known: &mut MemberMemory, member: &Member, look: &Look<'_>, label: &str, changes: &mut Changes) {
+    let revision = member.revision.to_string();
+    let template_part = |text: &str| Revision::from(text).template;
     let counter = member.assessment.counter;
-    let knobs_only = substance(&known.revision) == substance(&member.revision);
-    let was_left = known.left.iter().any(|left| substance(left) == substance(&member.revision));
+    let knobs_only = template_part(&known.revision) == template_part(&revision);
+    let was_left = known.left.iter().any(|left| template_part(left) == template_part(&revision));
     // Scaling or pausing matters only if that is the change being followed.
-    let beside_the_point = known.revision != member.revision && knobs_only && known.followed && !was_left;
-    if look.view.rule.starts == Starts::OnCuesOnly || beside_the_point {
-        known.revision.clone_from(&member.revision);
-    } else if known.revision != member.revision {
-        let (from, to) = (std::mem::replace(&mut known.revision, member.revision.clone()), &member.revision);
+    let beside_the_point = known.revision != revision && knobs_only && known.followed && !was_left;
+    if look.view.rule.starts == Starts::OnSignalsOnly || beside_the_point {
+        known.revision = member.revision.to_string();
+    } else if known.revision != revision {
+        let (from, to) = (std::mem::replace(&mut known.revision, revision.clone()), &revision);
         let images = if member.images.is_empty() { String::new() } else { format!(" ({})", member.images) };
         if known.followed && look.started {
             if known.left.contains(to) || (was_left && !knobs_only) {
@@ -213,7 +220,7 @@ fn follow_revision(known: &mut MemberMemory, member: &Member, look: &Look<'_>, l
             changes.further = Some(format!("{label} went on from revision {from} to {to}{images}"));
         }
         changes.start.get_or_insert_with(|| format!("{label} went from revision {from} to {to}{images}"));
-        known.left.retain(|left| left != to && (knobs_only || substance(left) != substance(to)));
+        known.left.retain(|left| left != to && (knobs_only || template_part(left) != template_part(to)));
         leave(known, &from);
         (known.followed, known.counter) = (true, counter);
     } else if let Some((was, is)) = known.counter.zip(counter).filter(|(was, is)| is > was) {
@@ -237,7 +244,7 @@ fn find_start(known: &mut MemberMemory, member: &Member, complete: bool) -> Opti
     {
         return Some(busy.into());
     }
-    let mut cues = it.cues.iter().zip(&known.cues);
-    cues.find(|(cue, was)| !cue.mark.is_empty() && !was.is_empty() && cue.mark != **was)
+    let mut cues = it.start_signals.iter().zip(&known.cues);
+    cues.find(|(cue, was)| !cue.fingerprint.is_empty() && !was.is_empty() && cue.fingerprint != **was)
         .map(|(cue, _)| cue.meaning.into())
 }

@@ -13,6 +13,7 @@ mod plan;
 mod standing;
 mod step;
 mod trouble;
+mod view;
 mod words;
 
 use k8s_openapi::{
@@ -23,11 +24,9 @@ use k8s_openapi::{
 pub use conditions::conditions;
 pub use plan::{Dialect, Plan, run_hash};
 pub use step::{deadline, is_unread, refuse, step};
+pub use view::View;
 
-use crate::{
-    api::{Reason, RolloutWatchStatus},
-    rules::View,
-};
+use crate::api::{Reason, RolloutWatchStatus};
 
 /// What can be seen of one reference.
 #[derive(Clone, Default)]

@@ -35,10 +35,12 @@ pub enum Dialect {
 impl Plan {
     /// The error names the field.
     pub fn new(spec: &RolloutWatchSpec, dialect: Dialect) -> Result<Self, String> {
-        api::validate(spec)?;
+        api::validate(spec).map_err(|error| error.to_string())?;
         let references = spec.references().enumerate().map(|(index, reference)| {
             let expect = spec.expect.as_deref().filter(|_| index == 0);
-            let criteria = Criteria::compile(reference, expect, &RolloutWatchSpec::reference_field(index))?;
+            let criteria = Criteria::compile(reference, expect).map_err(|error| {
+                format!("{}: {}", error.field.path(&RolloutWatchSpec::reference_field(index)), error.problem)
+            })?;
             Ok((Reference { expressions: None, condition: None, ..reference.clone() }, criteria))
         });
         let length = |duration: Option<&GoDuration>| duration.map(GoDuration::length).transpose();

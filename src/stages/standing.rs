@@ -6,7 +6,8 @@ use super::{Plan, Sighting};
 use crate::{
     api::{IfUnverified, MemberMemory, Progress, Reason, Reference, RunMemory},
     hash,
-    rules::{Course, Finding, Member, View},
+    rules::{FailurePolicy, Finding, Member},
+    stages::View,
     text,
 };
 
@@ -120,13 +121,13 @@ impl Judged<'_> {
     }
 
     fn deleted(&self, name: &str, reason: &str) -> Finding {
-        self.finding(name, reason, "").trouble(Reason::TargetDeleted, Course::Active, "deleted")
+        self.finding(name, reason, "").failure(Reason::TargetDeleted, FailurePolicy::AfterGracePeriod, "deleted")
     }
 
     fn member(&self, member: &Member) -> Standing {
         let it = &member.assessment;
         let mut standing = Standing {
-            label: member.name.clone(),
+            label: member.name.to_string(),
             stable: it.is_stable(),
             summary: it.summary.clone(),
             progress: it.progress,
@@ -135,12 +136,19 @@ impl Judged<'_> {
         };
         if standing.stable {
             // The user's own test may pass in spite of trouble, which then ends nothing.
-            for trouble in standing.findings.iter_mut().filter_map(|finding| finding.trouble.as_mut()) {
-                trouble.course = if trouble.course == Course::Outdated { Course::Outdated } else { Course::Dormant };
+            for trouble in standing.findings.iter_mut().filter_map(|finding| finding.failure.as_mut()) {
+                trouble.policy = if trouble.policy == FailurePolicy::Ignore {
+                    FailurePolicy::Ignore
+                } else {
+                    FailurePolicy::KeepTimer
+                };
             }
         }
-        let known =
-            self.known.binary_search_by(|known| known.name.cmp(&member.name)).ok().map(|found| self.known[found]);
+        let known = self
+            .known
+            .binary_search_by(|known| known.name.as_str().cmp(&member.name))
+            .ok()
+            .map(|found| self.known[found]);
         if known.is_some_and(|known| known.unverified) {
             standing.unverified = self.plan.if_unverified == IfUnverified::Succeed;
             if !standing.unverified {
@@ -225,7 +233,7 @@ pub fn settling(plan: &Plan, sightings: &[Sighting]) -> Settling {
     let members = || present().flat_map(|(_, view)| &view.members);
     let marks = members().map(|member| {
         let it = &member.assessment;
-        let cues: String = it.cues.iter().map(|cue| cue.mark.as_str()).collect();
+        let cues: String = it.start_signals.iter().map(|cue| cue.fingerprint.as_str()).collect();
         format!("{} {} {} {cues};", member.uid, member.revision, it.restarts)
     });
     Settling {

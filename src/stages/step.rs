@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     api::{Baseline, IfSuperseded, IfUnchanged, Reason, RolloutWatchStatus, RunMemory},
-    rules::{Finding, POD_TRIAL, View},
+    rules::{Finding, MINIMUM_UPTIME},
+    stages::View,
     text,
 };
 
@@ -162,7 +163,7 @@ impl<'a> Step<'a> {
         // Before the baseline only the target is in the way.
         let standings = &standings[..if self.is_armed() { standings.len() } else { 1 }];
         let mut findings: Vec<Finding> = standings.iter().flat_map(|it| it.findings.iter().cloned()).collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         if !passing_gap {
             self.show(standings, &findings);
         }
@@ -301,7 +302,7 @@ impl<'a> Step<'a> {
             status.target = text::sanitize(&standing.label, 100);
             status.progress = standing.progress;
             if let ([member], Some(_)) = (&*view.members, &self.input.plan.target().name) {
-                status.revision.clone_from(&member.revision);
+                status.revision = member.revision.to_string();
             }
         }
     }
@@ -390,13 +391,15 @@ impl<'a> Step<'a> {
         }
         let since = run.stable_since.get_or_insert(MicroTime(now)).0;
         // A node's clock may be ahead of ours, but no pod needs more than the full trial from now.
-        let full_trial = after(since, POD_TRIAL);
+        let full_trial = after(since, MINIMUM_UPTIME);
         let pods = settling.pods_at.map(|at| if run.interrupted { full_trial } else { at.min(full_trial) });
         let fixed = after(since, settling.fixed);
         let (at, cause) = match pods {
             Some(pods) if pods > fixed => (
                 pods,
-                format!("new pods that lack a readiness probe or have restarted must stay ready for {POD_TRIAL:#}"),
+                format!(
+                    "new pods that lack a readiness probe or have restarted must stay ready for {MINIMUM_UPTIME:#}"
+                ),
             ),
             _ if settling.fixed.is_zero() => (fixed, "checking that by a direct read".into()),
             _ => (fixed, format!("it must stay so for {:#}", settling.fixed)),

@@ -5,7 +5,8 @@ use k8s_openapi::jiff::Timestamp;
 use super::{Plan, Sighting, standing::Standing, time};
 use crate::{
     api::{Baseline, IfUnchanged, Reason, RolloutWatchStatus},
-    rules::{Finding, Starts, View, Weight},
+    rules::{Finding, Severity, Starts},
+    stages::View,
 };
 
 pub struct Words<'a> {
@@ -43,13 +44,13 @@ impl Words<'_> {
         let Some((index, standing)) = unstable else { return format!("{}: {}", self.label(), self.summary()) };
         let required = if index > 0 { ", which is required" } else { "" };
         let mut text = format!("{}{required}: {}", standing.label, standing.summary);
-        let mut worst = standing.findings.iter().rev().max_by_key(|finding| finding.weight);
-        if self.findings.first().is_some_and(|it| it.weight >= Weight::Failing) {
+        let mut worst = standing.findings.iter().rev().max_by_key(|finding| finding.severity);
+        if self.findings.first().is_some_and(|it| it.severity >= Severity::Failing) {
             worst = self.findings.first();
         }
         if let Some(worst) = worst.filter(|_| !standing.missing) {
             text += &worst.cite(self.label(), &text);
-            if self.findings.len() > 1 && worst.weight > Weight::Routine {
+            if self.findings.len() > 1 && worst.severity > Severity::Routine {
                 text += &format!(" (and {} more)", self.findings.len() - 1);
             }
             text += &advice(worst);
@@ -166,7 +167,7 @@ impl Words<'_> {
     }
 
     pub fn failed(&self, finding: &Finding, after_grace: bool) -> (Reason, String) {
-        let reason = finding.trouble.as_ref().map_or(Reason::TargetFailed, |trouble| trouble.reason);
+        let reason = finding.failure.as_ref().map_or(Reason::TargetFailed, |trouble| trouble.reason);
         let grace = self.plan.grace_period;
         if reason == Reason::TargetDeleted {
             return (

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     json::Json,
     rules::{
-        cel::{Answer, Budget, Expression, Variables},
+        cel::{Answer, Budget, CompileError, Expression, Variables},
         condition::Condition,
     },
 };
@@ -22,7 +22,7 @@ pub enum Check {
         /// What to tell when it stands in the way.
         says: String,
         #[serde(skip)]
-        compiled: OnceLock<Result<Arc<Expression>, String>>,
+        compiled: OnceLock<Result<Arc<Expression>, CompileError>>,
     },
 }
 
@@ -36,7 +36,18 @@ pub struct Match {
     reasons: Option<String>,
 }
 
-pub struct Outcome<'a> {
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    #[error("{0} has no =")]
+    NoEqualsSign(String),
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    /// An expression does not fit the object. The text is the interpreter's.
+    #[error("{0}")]
+    Evaluation(String),
+}
+
+pub struct CheckResult<'a> {
     pub holds: bool,
     /// What was found, in a few words.
     pub state: String,
@@ -46,10 +57,10 @@ pub struct Outcome<'a> {
 }
 
 impl TryFrom<String> for Match {
-    type Error = String;
+    type Error = CheckError;
 
-    fn try_from(source: String) -> Result<Self, String> {
-        let (name, rest) = source.split_once('=').ok_or_else(|| format!("{source} has no ="))?;
+    fn try_from(source: String) -> Result<Self, CheckError> {
+        let (name, rest) = source.split_once('=').ok_or_else(|| CheckError::NoEqualsSign(source.clone()))?;
         let (values, reasons) = rest.split_once('/').map_or((rest, None), |(values, reasons)| (values, Some(reasons)));
         Ok(Self {
             name: name.trim_end_matches('?').into(),
@@ -61,8 +72,7 @@ impl TryFrom<String> for Match {
 }
 
 impl Check {
-    /// The error is an expression that does not fit the object.
-    pub fn run<'a>(&self, json: &Value, conditions: &'a [Value]) -> Result<Outcome<'a>, String> {
+    pub fn run<'a>(&self, json: &Value, conditions: &'a [Value]) -> Result<CheckResult<'a>, CheckError> {
         match self {
             Self::Match(it) if it.is_field() => Ok(it.on_field(json)),
             Self::Match(it) => Ok(it.on_condition(conditions)),
@@ -71,9 +81,9 @@ impl Check {
                 let holds = match expression.test(Variables { object: json, pods: None }, &Budget::for_members(1)) {
                     Answer::Is(holds) => holds,
                     Answer::Missing(_) => false,
-                    Answer::Error(error) | Answer::Refused(error) => return Err(error),
+                    Answer::Error(error) | Answer::Refused(error) => return Err(CheckError::Evaluation(error)),
                 };
-                Ok(Outcome { holds, state: says.clone(), wanted: None, condition: None })
+                Ok(CheckResult { holds, state: says.clone(), wanted: None, condition: None })
             }
         }
     }
@@ -88,7 +98,7 @@ impl Match {
         ["status.", "spec.", "metadata."].iter().any(|root| self.name.starts_with(root))
     }
 
-    fn on_field<'a>(&self, json: &Value) -> Outcome<'a> {
+    fn on_field<'a>(&self, json: &Value) -> CheckResult<'a> {
         let name = self.name.trim_start_matches("status.");
         let value = match json.at(&self.name) {
             Value::Null => String::new(),
@@ -100,21 +110,26 @@ impl Match {
             return self.absent(&self.name);
         }
         let wanted = (self.values != "*").then(|| self.values.replace('|', " or "));
-        Outcome { holds: is_one_of(&value, &self.values), state: format!("{name}={value}"), wanted, condition: None }
+        CheckResult {
+            holds: is_one_of(&value, &self.values),
+            state: format!("{name}={value}"),
+            wanted,
+            condition: None,
+        }
     }
 
-    fn on_condition<'a>(&self, conditions: &'a [Value]) -> Outcome<'a> {
+    fn on_condition<'a>(&self, conditions: &'a [Value]) -> CheckResult<'a> {
         let Some(found) = Condition::among(conditions, &self.name) else {
             return self.absent(&format!("{} condition", self.name));
         };
         let has_reason = self.reasons.as_ref().is_none_or(|reasons| is_one_of(found.reason(), reasons));
         let wanted = self.reasons.as_ref().filter(|_| !has_reason).map(|it| it.replace('|', " or "));
         let holds = has_reason && is_one_of(found.status(), &self.values);
-        Outcome { holds, state: found.state(), wanted, condition: Some(found) }
+        CheckResult { holds, state: found.state(), wanted, condition: Some(found) }
     }
 
-    fn absent<'a>(&self, what: &str) -> Outcome<'a> {
-        Outcome { holds: self.may_be_absent, state: format!("it has no {what} yet"), wanted: None, condition: None }
+    fn absent<'a>(&self, what: &str) -> CheckResult<'a> {
+        CheckResult { holds: self.may_be_absent, state: format!("it has no {what} yet"), wanted: None, condition: None }
     }
 }
 

@@ -2,22 +2,36 @@
 
 mod check;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use check::{Check, Outcome};
+use check::{Check, CheckError, CheckResult};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Assessment, Course, Subject, Verdict, condition::Condition};
+use super::{Assessment, FailurePolicy, Subject, Verdict, condition::Condition};
 use crate::{api::Progress, json::Json};
 
-/// Parsed when the first kind without a rule is judged.
-static ENTRIES: LazyLock<Result<Vec<Entry>, String>> =
-    LazyLock::new(|| serde_saphyr::from_str(include_str!("entries.yaml")).map_err(|error| error.to_string()));
+/// This is parsed when the first kind without built-in code is judged. The catalog's tests show that it parses.
+static BUILT_IN: LazyLock<Vec<Arc<CatalogEntry>>> =
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("entries.yaml")).unwrap_or_default());
+
+/// Entries that go before the built-in ones. The default has none.
+#[derive(Clone, Default, Deserialize)]
+pub struct Catalog(Vec<Arc<CatalogEntry>>);
+
+impl Catalog {
+    pub fn entry(&self, group: &str, kind: &str) -> Option<Arc<CatalogEntry>> {
+        let is_wanted = |name: &String| {
+            name.split_once('.')
+                .is_some_and(|(its_kind, its_group)| its_group == group && its_kind.eq_ignore_ascii_case(kind))
+        };
+        self.0.iter().chain(&*BUILT_IN).find(|entry| entry.kinds.iter().any(is_wanted)).cloned()
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Entry {
+pub struct CatalogEntry {
     /// Each is `Kind.group`.
     kinds: Vec<String>,
     #[serde(default)]
@@ -58,24 +72,15 @@ struct Each {
     stable: Vec<Check>,
 }
 
-/// `None` if the kind has no entry.
-pub fn assess(subject: &Subject<'_>) -> Option<Assessment> {
-    let is_subject = |name: &String| {
-        name.split_once('.')
-            .is_some_and(|(kind, group)| group == subject.group && kind.eq_ignore_ascii_case(subject.kind))
-    };
-    let outcome = match &*ENTRIES {
-        Ok(entries) => entries.iter().find(|entry| entry.kinds.iter().any(is_subject))?.assess(subject),
-        Err(error) => Err(error.clone()),
-    };
-    Some(outcome.unwrap_or_else(|error| {
-        let advice = "say what stable means with condition or expressions";
-        Assessment::with(Verdict::Unknown, format!("the catalog cannot judge it ({error}); {advice}"))
-    }))
-}
+impl CatalogEntry {
+    pub fn assess(&self, subject: &Subject<'_>) -> Assessment {
+        self.run_checks(subject).unwrap_or_else(|error| {
+            let advice = "say what stable means with condition or expressions";
+            Assessment::with(Verdict::Unknown, format!("the catalog cannot judge it ({error}); {advice}"))
+        })
+    }
 
-impl Entry {
-    fn assess(&self, subject: &Subject<'_>) -> Result<Assessment, String> {
+    fn run_checks(&self, subject: &Subject<'_>) -> Result<Assessment, CheckError> {
         let json = subject.json;
         if self.statusless.as_ref().map(|check| check.run(json, &[])).transpose()?.is_some_and(|it| it.holds) {
             return Ok(Assessment::new(true, "it exists, and gets no status"));
@@ -99,12 +104,12 @@ impl Entry {
         }
         for (checks, is_failure) in [(&self.failing, true), (&self.waiting, false)] {
             for check in checks {
-                let Outcome { holds: true, state, condition, .. } = check.run(json, conditions)? else { continue };
+                let CheckResult { holds: true, state, condition, .. } = check.run(json, conditions)? else { continue };
                 note(&mut it, false, state.clone());
                 let mut finding =
                     condition.map_or_else(|| subject.finding(&state, message), |it| subject.finding_from(it));
                 if is_failure && !condition.is_some_and(|it| subject.is_stale(it)) {
-                    finding = finding.own_trouble(Course::Active, subject.trouble_identity(&state));
+                    finding = finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity(&state));
                 }
                 it.block(finding.conventional());
             }
@@ -130,9 +135,9 @@ fn require_all(
     checks: &[Check],
     conditions: &[Value],
     prefix: &str,
-) -> Result<(), String> {
+) -> Result<(), CheckError> {
     for check in checks {
-        let Outcome { holds, state, wanted, condition } = check.run(subject.json, conditions)?;
+        let CheckResult { holds, state, wanted, condition } = check.run(subject.json, conditions)?;
         // Only a condition or a wanted value says why it is stable.
         if holds && (check.is_cel() || (wanted.is_none() && condition.is_none())) {
             continue;
@@ -153,7 +158,7 @@ fn require_all(
 }
 
 impl Each {
-    fn require(&self, it: &mut Assessment, subject: &Subject<'_>) -> Result<(), String> {
+    fn require(&self, it: &mut Assessment, subject: &Subject<'_>) -> Result<(), CheckError> {
         // The item of a parent that the spec has dropped may stay behind for good.
         let is_fresh = |item: &&Value| item.list("conditions").iter().any(|it| !subject.is_stale(Condition(it)));
         let items = subject.json.list(&self.of);

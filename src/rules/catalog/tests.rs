@@ -2,19 +2,20 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Check, ENTRIES, Entry};
+use super::{BUILT_IN, CatalogEntry, Check};
 use crate::{
     json::{Json, without},
     rules::{
         Verdict,
         cel::Expression,
         rule_for,
-        testing::{Scene, merged, object},
+        testing::{FakeCache, merged, object},
     },
 };
 
-fn entries() -> &'static [Entry] {
-    ENTRIES.as_ref().unwrap()
+fn entries() -> &'static [std::sync::Arc<CatalogEntry>] {
+    assert!(!BUILT_IN.is_empty(), "entries.yaml does not parse");
+    &BUILT_IN
 }
 
 /// Drops nulls, and spells out each `Type=Status/Reason@generation` in any list of conditions.
@@ -46,7 +47,7 @@ fn every_kind_is_judged_as_its_cases_say() {
             for case in &cases {
                 let mut json = merged(without(&cases[0], &["is", "says"]), without(case, &["is", "says"]));
                 expand(&mut json);
-                let it = Scene::new(&[object(&format!("{group}/v1"), kind, "it", "", json)]).assess();
+                let it = FakeCache::new(&[object(&format!("{group}/v1"), kind, "it", "", json)]).assess();
                 let said = it.findings.iter().fold(it.summary, |said, it| format!("{said}; {}", it.blocker));
                 assert_eq!(it.verdict.to_string(), case.text("is"), "{kind} {case}: {said}");
                 assert!(said.contains(case.text("says")), "{kind} {case}: {said}");
@@ -59,7 +60,7 @@ fn every_kind_is_judged_as_its_cases_say() {
 #[test]
 fn only_a_cron_job_is_stable_before_its_controller_reports() {
     for (kind, group) in entries().iter().flat_map(|entry| &entry.kinds).map(|name| name.split_once('.').unwrap()) {
-        let it = Scene::new(&[object(&format!("{group}/v1"), kind, "it", "", json!({"spec": {}}))]).assess();
+        let it = FakeCache::new(&[object(&format!("{group}/v1"), kind, "it", "", json!({"spec": {}}))]).assess();
         let expected = if kind == "CronJob" { Verdict::Stable } else { Verdict::Progressing };
         assert_eq!(it.verdict, expected, "{kind}: {}", it.summary);
     }

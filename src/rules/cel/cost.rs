@@ -15,10 +15,16 @@ const BYTES_PER_STEP: u64 = 64;
 const NODE_BYTES: u64 = 32;
 const REGEX_STEPS: u64 = 400;
 
-/// The steps that all expressions may take, together, in one look at one reference.
+/// The steps that all expressions may take, together, when the members of one reference are judged.
 pub struct Budget {
     limit: u64,
     spent: Cell<u64>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("on this object it could take more than the limit of {limit} steps; nest fewer loops")]
+pub struct OverBudget {
+    limit: u64,
 }
 
 impl Budget {
@@ -30,7 +36,7 @@ impl Budget {
         &self,
         tree: &'a IdedExpr,
         variables: impl Iterator<Item = (&'a str, &'a Value)>,
-    ) -> Result<(), String> {
+    ) -> Result<(), OverBudget> {
         let mut estimate = Estimate { budget: self, times: 1, scope: Vec::new() };
         let within = variables.into_iter().try_for_each(|(name, value)| {
             let bound = Bound::Data(Rc::new([value]));
@@ -38,9 +44,7 @@ impl Budget {
             estimate.scope.push((name, bound));
             Some(())
         });
-        within.and_then(|()| estimate.of(tree)).map(drop).ok_or_else(|| {
-            format!("on this object it could take more than the limit of {} steps; nest fewer loops", self.limit)
-        })
+        within.and_then(|()| estimate.of(tree)).map(drop).ok_or(OverBudget { limit: self.limit })
     }
 }
 

@@ -31,6 +31,30 @@ pub struct Expression {
     identifiers: BTreeSet<String>,
 }
 
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CompileError {
+    #[error("syntax error at line {line}, column {column}: {cause}")]
+    Syntax { line: isize, column: isize, cause: String },
+    #[error("it could not be parsed")]
+    Unparsable,
+    #[error("it is longer than the limit of {MAX_EXPRESSION_LENGTH} characters")]
+    TooLong,
+    #[error("it has more than the limit of {MAX_OPERATORS} operator characters")]
+    TooManyOperators,
+    #[error("its brackets nest deeper than the limit of {MAX_BRACKETS}")]
+    TooManyBrackets,
+    #[error("it nests deeper than the limit of {MAX_DEPTH} operations")]
+    TooDeep,
+    #[error("message literals are not supported")]
+    MessageLiteral,
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Answer {
     Is(bool),
@@ -71,7 +95,7 @@ impl fmt::Display for Answer {
 
 impl Expression {
     /// Compiles it, unless another run has the same text in use.
-    pub fn shared(source: &str) -> Result<Arc<Self>, String> {
+    pub fn shared(source: &str) -> Result<Arc<Self>, CompileError> {
         static IN_USE: Mutex<BTreeMap<Box<str>, Weak<Expression>>> = Mutex::new(BTreeMap::new());
         let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = in_use.get(source).and_then(Weak::upgrade) {
@@ -83,13 +107,13 @@ impl Expression {
         Ok(compiled)
     }
 
-    fn compile(source: &str) -> Result<Self, String> {
+    fn compile(source: &str) -> Result<Self, CompileError> {
         check_size(source)?;
         let parsed = std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse(source));
             parser.ok()?.join().ok()
         });
-        parsed.unwrap_or_else(|| Err("it could not be parsed".into()))
+        parsed.unwrap_or_else(|| Err(CompileError::Unparsable))
     }
 
     pub fn reads(&self, variable: &str) -> bool {
@@ -99,7 +123,7 @@ impl Expression {
     pub fn test(&self, variables: Variables<'_>, budget: &Budget) -> Answer {
         let used = || self.identifiers.iter().filter_map(|name| Some((name.as_str(), variables.get(name)?)));
         if let Err(refusal) = budget.charge(&self.tree, used()) {
-            return Answer::Refused(refusal);
+            return Answer::Refused(refusal.to_string());
         }
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let mut context = functions::context();
@@ -136,30 +160,30 @@ impl Expression {
 }
 
 /// Counts generously, in strings too: the point is to keep the parser's recursion short.
-fn check_size(source: &str) -> Result<(), String> {
+fn check_size(source: &str) -> Result<(), CompileError> {
     if source.chars().count() > MAX_EXPRESSION_LENGTH {
-        return Err(format!("it is longer than the limit of {MAX_EXPRESSION_LENGTH} characters"));
+        return Err(CompileError::TooLong);
     }
     if source.chars().filter(|c| "+-*/%<>=!?.[(".contains(*c)).count() > MAX_OPERATORS {
-        return Err(format!("it has more than the limit of {MAX_OPERATORS} operator characters"));
+        return Err(CompileError::TooManyOperators);
     }
     let mut depth = 0_usize;
     for c in source.chars() {
         depth = if "([{".contains(c) { depth + 1 } else { depth.saturating_sub(")]}".contains(c).into()) };
         if depth > MAX_BRACKETS {
-            return Err(format!("its brackets nest deeper than the limit of {MAX_BRACKETS}"));
+            return Err(CompileError::TooManyBrackets);
         }
     }
     Ok(())
 }
 
-fn parse(source: &str) -> Result<Expression, String> {
+fn parse(source: &str) -> Result<Expression, CompileError> {
     let program = functions::environment().compile(source).map_err(|errors| match errors.errors.first() {
         Some(error) => {
             let cause = text::sanitize(error.msg.trim_start_matches("Syntax error: "), 120);
-            format!("syntax error at line {}, column {}: {cause}", error.pos.0, error.pos.1)
+            CompileError::Syntax { line: error.pos.0, column: error.pos.1, cause }
         }
-        None => "syntax error".into(),
+        None => CompileError::Unparsable,
     })?;
     let mut tree = program.expression().clone();
     let mut identifiers = BTreeSet::new();
@@ -168,9 +192,9 @@ fn parse(source: &str) -> Result<Expression, String> {
 }
 
 /// Checks the depth, collects the identifiers, and swaps in the bounded `matches`.
-fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>) -> Result<(), String> {
+fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>) -> Result<(), CompileError> {
     if depth > MAX_DEPTH {
-        return Err(format!("it nests deeper than the limit of {MAX_DEPTH} operations"));
+        return Err(CompileError::TooDeep);
     }
     let children: Vec<&mut IdedExpr> = match &mut node.expr {
         Expr::Literal(_) => Vec::new(),
@@ -194,7 +218,7 @@ fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>
             });
             entries.collect()
         }
-        Expr::Struct(_) | Expr::Unspecified => return Err("message literals are not supported".into()),
+        Expr::Struct(_) | Expr::Unspecified => return Err(CompileError::MessageLiteral),
     };
     children.into_iter().try_for_each(|child| prepare(child, depth + 1, identifiers))
 }

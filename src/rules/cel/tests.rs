@@ -50,7 +50,7 @@ fn tells_mistakes_from_false() {
     assert!(matches!(answer("status.active > 'x'", &sample()), Answer::Error(_)));
     assert_eq!(answer("frobnicate(status)", &sample()), Answer::Refused("there is no function frobnicate".into()));
     let error = Expression::compile("status.a ==\n  == 1").err().unwrap();
-    assert!(error.contains("line 2, column 3"), "{error}");
+    assert!(error.to_string().contains("line 2, column 3"), "{error}");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn refuses_just_above_each_limit_of_size() {
         [(&nested, MAX_BRACKETS), (&long, MAX_EXPRESSION_LENGTH), (&operators, MAX_OPERATORS), (&chain, MAX_DEPTH)];
     for (source, limit) in limits {
         assert!(Expression::compile(&source(limit)).is_ok(), "{limit}");
-        assert!(Expression::compile(&source(limit + 1)).err().unwrap().contains(&limit.to_string()));
+        assert!(Expression::compile(&source(limit + 1)).err().unwrap().to_string().contains(&limit.to_string()));
     }
     assert!(Expression::compile(&chain(MAX_OPERATORS)).is_err());
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::words::{Meaning, Words, is_among};
 use crate::{
     json::Json,
-    rules::{Assessment, Course, Finding, Subject, condition::Condition},
+    rules::{Assessment, FailurePolicy, Finding, Subject, condition::Condition},
 };
 
 /// Conditions that speak for the whole object, strongest first.
@@ -54,7 +54,7 @@ pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
             _ => return None,
         };
         Some(match is_failure && !is_stale {
-            true => finding.own_trouble(Course::Active, subject.trouble_identity(type_)),
+            true => finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity(type_)),
             false => finding,
         })
     };

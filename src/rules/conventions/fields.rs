@@ -6,7 +6,7 @@ use super::words::{Meaning, Words, is_among};
 use crate::{
     api::Progress,
     json::Json,
-    rules::{Assessment, Course, Finding, Subject},
+    rules::{Assessment, FailurePolicy, Finding, Subject},
     text,
 };
 
@@ -20,7 +20,7 @@ const ERRORS: [&str; 5] =
     ["status.error", "status.error.message", "status.errorMessage", "status.failureMessage", "status.failureReason"];
 const PAUSES: [&str; 4] = ["spec.paused", "spec.pause", "spec.suspend", "spec.suspended"];
 
-pub struct Phase {
+pub struct StatusPhase {
     /// "phase=Running".
     state: String,
     meaning: Meaning,
@@ -28,27 +28,27 @@ pub struct Phase {
     is_principal: bool,
 }
 
-impl Phase {
+impl StatusPhase {
     pub fn is_obscure(&self) -> bool {
         self.is_principal && self.meaning == Meaning::Unclear
     }
 }
 
 /// The principal ones come first.
-pub fn phases(subject: &Subject<'_>) -> Vec<Phase> {
+pub fn phases(subject: &Subject<'_>) -> Vec<StatusPhase> {
     let mut found = Vec::new();
     collect(subject.json.at("status"), "", MAX_DEPTH, &mut found);
     let is_task = Words::of(subject.kind).ends_in(TASKS);
     let phases = found.into_iter().map(|(path, value)| {
         let words = Words::of(value);
         let is_under_way = is_task && words.ends_in("running active accepted");
-        Phase {
+        StatusPhase {
             state: format!("{path}={}", text::sanitize(value, 100)),
             meaning: if is_under_way { Meaning::Unsettled } else { words.as_phase() },
             is_principal: is_among(&path, PHASE_FIELDS),
         }
     });
-    let mut phases: Vec<Phase> = phases.collect();
+    let mut phases: Vec<StatusPhase> = phases.collect();
     phases.sort_by_key(|phase| !phase.is_principal);
     phases
 }
@@ -74,10 +74,10 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<(S
     }
 }
 
-pub fn by_phase(phases: &[Phase]) -> Option<Assessment> {
+pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
     // One operation that went well, or one item of a list, says little about the whole.
     let speaks =
-        |it: &&Phase| it.meaning != Meaning::Unclear && !it.state.contains("[]") && !it.state.starts_with("last");
+        |it: &&StatusPhase| it.meaning != Meaning::Unclear && !it.state.contains("[]") && !it.state.starts_with("last");
     let phase = phases.iter().find(speaks)?;
     let is_settled = phase.meaning == Meaning::Settled;
     // Parts speak for the whole only if all of them are understood.
@@ -99,14 +99,16 @@ pub fn by_counts(json: &Value) -> Option<Assessment> {
     Some(it)
 }
 
-pub fn vetoes(subject: &Subject<'_>, phases: &[Phase], is_summarised: bool) -> Vec<Finding> {
+pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool) -> Vec<Finding> {
     let json = subject.json;
     let error = ERRORS.iter().map(|path| json.text(path)).find(|error| !error.is_empty());
     let message = error.unwrap_or(json.text("status.message"));
     let by_phase = phases.iter().filter_map(|phase| match phase.meaning {
-        Meaning::Failure if phase.is_principal => {
-            Some(subject.finding(&phase.state, message).own_trouble(Course::Active, subject.trouble_identity("phase")))
-        }
+        Meaning::Failure if phase.is_principal => Some(
+            subject
+                .finding(&phase.state, message)
+                .status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("phase")),
+        ),
         Meaning::Failure => Some(subject.finding(&phase.state, message)),
         // A part may be stopped or disabled for good, and a summary knows whether that matters.
         Meaning::Unsettled if phase.is_principal || !is_summarised => {

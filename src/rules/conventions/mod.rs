@@ -14,7 +14,7 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
     let by_summary = conditions::by_summary(subject);
     let is_summarised = by_summary.is_some();
     // A phase in unknown words may say anything, so lesser signs cannot speak for it.
-    let is_obscure = phases.iter().any(fields::Phase::is_obscure);
+    let is_obscure = phases.iter().any(fields::StatusPhase::is_obscure);
     let by_lesser_signs = || conditions::by_parts(subject).or_else(|| fields::by_phase(&phases)).or(counts.clone());
     let sign = by_summary
         .or_else(|| fields::by_flag(subject.json))

@@ -1,12 +1,9 @@
 use serde_json::{Value, json};
 
-use crate::{
-    api::Reference,
-    rules::{
-        Criteria,
-        Verdict::{Failing, Progressing, Stable, Unknown},
-        testing::{NOW, Scene, assert_verdicts, conditions, merged, object},
-    },
+use crate::rules::{
+    Criteria, RuleSet,
+    Verdict::{Failing, Progressing, Stable, Unknown},
+    testing::{FakeCache, NOW, assert_verdicts, conditions, merged, object},
 };
 
 fn widget(states: &[&str], rest: Value) -> Vec<Value> {
@@ -94,8 +91,8 @@ fn the_users_own_test_drops_guessed_trouble() {
     let condition = serde_json::from_value(json!({"type": "Warm", "status": "True"})).unwrap();
     let criteria = Criteria { condition, ..Criteria::default() };
     for (api_version, kind) in [("example.com/v1", "Widget"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")] {
-        let scene = Scene::new(&[object(api_version, kind, "w", "", conditions(&["Stalled=True", "Warm=False"]))]);
+        let scene = FakeCache::new(&[object(api_version, kind, "w", "", conditions(&["Stalled=True", "Warm=False"]))]);
         assert_eq!(scene.assess().verdict, Failing);
-        assert_eq!(scene.view(&Reference::default(), &criteria, NOW).members[0].assessment.verdict, Progressing);
+        assert_eq!(scene.judge(&RuleSet::default(), &criteria, NOW).assessment.verdict, Progressing);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     json::Json,
-    rules::{Assessment, Course, Freshness, Rule, Subject, condition::Condition},
+    rules::{Assessment, FailurePolicy, Freshness, Rule, Subject, condition::Condition},
 };
 
 pub const CUSTOM_RESOURCE_DEFINITION: Rule = Rule {
@@ -27,7 +27,11 @@ fn assess_definition(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let mut it = Assessment::by_condition(json, "Established", "True");
     if let Some(conflict) = Condition::holding(json, "NamesAccepted", "False") {
-        it.block(subject.finding_from(conflict).own_trouble(Course::Active, subject.trouble_identity("names")));
+        it.block(
+            subject
+                .finding_from(conflict)
+                .status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("names")),
+        );
     }
     let blocking = ["NonStructuralSchema", "Terminating"].map(|type_| Condition::holding(json, type_, "True"));
     blocking.into_iter().flatten().for_each(|condition| it.block(subject.finding_from(condition)));

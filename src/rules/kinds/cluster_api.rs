@@ -11,8 +11,8 @@ use crate::{
     hash,
     json::Json,
     rules::{
-        Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, condition::Condition,
-        revision,
+        Assessment, FailurePolicy, Finding, Freshness, Object, Related, Rule, StartSignal, Starts, Subject,
+        condition::Condition, revision,
     },
 };
 
@@ -38,7 +38,7 @@ pub const MACHINE_SET: Rule = Rule {
     reads: Some(&["spec.replicas", "status"]),
     related: &[MACHINES],
     revision: |json| hash::of_json(&identity(json.at("spec.template.spec"))),
-    starts: Starts::OnCuesOnly,
+    starts: Starts::OnSignalsOnly,
     awaits: super::openshift_machines::MACHINE_SET.awaits,
     freshness: Freshness::Observed,
     counts: &[
@@ -94,7 +94,7 @@ fn diagnose(machine: &Object, json: &Value) -> Option<Finding> {
     let (reason, message) = (json.text("status.failureReason"), json.text("status.failureMessage"));
     if phase == "Failed" || !reason.is_empty() || !message.is_empty() {
         let failed = finding(if reason.is_empty() { "Failed" } else { reason }, message);
-        return Some(failed.trouble(Reason::TargetFailed, Course::Active, machine.uid));
+        return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));
     }
     let conditions = ["Ready", "NodeReady", "NodeHealthy"].map(|type_| condition(json, type_));
     let unmet = conditions.iter().flatten().find(|condition| !condition.is("True"));
@@ -129,7 +129,7 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
         it.require(machines.len() as i64 == desired, || format!("it has {} Machines", machines.len()));
         machines.iter().filter_map(|machine| diagnose(machine, &machine.json())).for_each(|finding| it.block(finding));
     }
-    it.cues = vec![Cue::new("its replicas changed", desired), membership(machines)];
+    it.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines)];
     it
 }
 
@@ -137,7 +137,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let sets = subject.owned(&MACHINE_SETS);
     let machines_of =
-        |sets: &Vec<&Object>| sets.iter().map(|set| subject.world.owned(&MACHINES, set)).collect::<Option<Vec<_>>>();
+        |sets: &Vec<&Object>| sets.iter().map(|set| subject.related.owned(&MACHINES, set)).collect::<Option<Vec<_>>>();
     let machines = sets.as_ref().and_then(machines_of).map(|machines| machines.concat());
     let updated = json.count_or("status.upToDateReplicas", json.count("status.updatedReplicas"));
     let mut it = assess_owner(subject, updated, machines.as_deref());

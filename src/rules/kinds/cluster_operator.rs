@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     json::Json,
-    rules::{Assessment, Cue, Freshness, Rule, Starts, Subject, condition::Condition},
+    rules::{Assessment, Freshness, Rule, StartSignal, Starts, Subject, condition::Condition},
 };
 
 pub const RULE: Rule = Rule {
@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
         let own = json.list("status.versions").iter().find(|entry| entry.text("name") == "operator");
         own.map_or("", |entry| entry.text("version")).into()
     },
-    starts: Starts::OnCuesOnly,
+    starts: Starts::OnSignalsOnly,
     awaits: "Progressing to turn True or its versions to change",
     freshness: Freshness::Inherent,
     // Operators drop Progressing between the steps of one rollout.
@@ -44,9 +44,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let mut versions: Vec<String> = json.list("status.versions").iter().map(Value::to_string).collect();
     versions.sort();
     it.busy = progressing.filter(|condition| condition.is("True")).map(|_| "Progressing turned True");
-    it.cues = vec![
-        Cue::new("Progressing's transition time moved", progressing.map(|it| it.0.text("lastTransitionTime"))),
-        Cue::new("its versions changed", versions),
+    it.start_signals = vec![
+        StartSignal::new("Progressing's transition time moved", progressing.map(|it| it.0.text("lastTransitionTime"))),
+        StartSignal::new("its versions changed", versions),
     ];
     it
 }

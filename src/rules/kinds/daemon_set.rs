@@ -4,8 +4,8 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        Assessment, Course, Object, Rule, Subject,
-        workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
+        Assessment, FailurePolicy, Object, Rule, Subject,
+        workload::{self, ExpectedPods, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };
 
@@ -51,7 +51,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     if let Some(pods) = &pods {
         // A pod on a node that was tainted since is neither counted nor updated.
         let surplus = json.count("status.numberMisscheduled");
-        workload::check_pods(&mut it, subject, pods, Due { surplus, ..Due::all(desired) });
+        workload::check_pods(&mut it, subject, pods, ExpectedPods { surplus, ..ExpectedPods::all(desired) });
         if json.text("spec.updateStrategy.type") == "OnDelete" && !it.is_stable() {
             workload::ask_for_deletion(&mut it, pods);
         }
@@ -61,10 +61,10 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         if (json.count("status.currentNumberScheduled") < desired || (rolling && awaits_a_pod))
             && let Some(refusal) = workload::refusal(subject, pods, current)
         {
-            it.block(refusal.own_trouble(Course::Active, subject.trouble_identity("FailedCreate")));
+            it.block(refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")));
         }
     }
-    workload::put_on_trial(&mut it, subject, pods.as_deref());
+    workload::require_minimum_uptime(&mut it, subject, pods.as_deref());
     let has_pods = |revision: &Object| {
         pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == revision.label(REVISION_LABEL))
     };

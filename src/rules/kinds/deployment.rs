@@ -7,10 +7,10 @@ use crate::{
     hash,
     json::Json,
     rules::{
-        Assessment, Course, Object, Related, Rule, Starts, Subject,
+        Assessment, FailurePolicy, Object, Related, Rule, Starts, Subject,
         condition::Condition,
         selector_of,
-        workload::{self, Due, PODS, Pod, Revision, WORKLOAD},
+        workload::{self, ExpectedPods, HistoryEntry, PODS, Pod, WORKLOAD},
     },
 };
 
@@ -75,7 +75,7 @@ fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
     let pods: Option<Vec<Pod<'_>>> =
         subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect());
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, Due::all(subject.json.count_or("spec.replicas", 1)));
+        workload::check_pods(&mut it, subject, pods, ExpectedPods::all(subject.json.count_or("spec.replicas", 1)));
     }
     note_refusal(&mut it, subject, subject.json, pods.as_deref());
     it
@@ -90,14 +90,14 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let pods = sets.as_ref().and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
     let mut it = by_counts(json, json.count("status.updatedReplicas"), pods.as_deref().unwrap_or_default());
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, Due::all(json.count_or("spec.replicas", 1)));
+        workload::check_pods(&mut it, subject, pods, ExpectedPods::all(json.count_or("spec.replicas", 1)));
     }
     // A pause freezes Progressing, whatever the pods do afterwards.
     let types: &[&str] = if json.flag("spec.paused") { &["Available"] } else { &["Available", "Progressing"] };
     for denial in types.iter().filter_map(|type_| Condition::holding(json, type_, "False")) {
         it.require(false, || denial.to_string());
     }
-    workload::put_on_trial(&mut it, subject, pods.as_deref());
+    workload::require_minimum_uptime(&mut it, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
     if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
         note_refusal(&mut it, subject, reporter, pods.as_deref());
@@ -107,17 +107,17 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         Condition::find(json, "Progressing").filter(|it| it.reason() == "ReplicaSetCreateError" && current.is_none());
     if let Some(refusal) = no_set {
         let finding = workload::refused(subject, refusal.message());
-        it.block(finding.trouble(
+        it.block(finding.failure(
             Reason::TargetFailed,
-            Course::Active,
-            subject.trouble_identity("ReplicaSetCreateError"),
+            FailurePolicy::AfterGracePeriod,
+            subject.failure_identity("ReplicaSetCreateError"),
         ));
     }
     if !it.is_stable() {
         note_standstill(&mut it, subject, sets.is_some(), current.map(|(set, _)| *set));
     }
 
-    let history = states.iter().map(|(object, state)| Revision {
+    let history = states.iter().map(|(object, state)| HistoryEntry {
         object,
         number: state.count(NUMBER),
         has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,
@@ -143,7 +143,7 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
     let mut pods = Vec::new();
     for set in sets {
         let updated = current.is_some_and(|current| current.uid == set.uid);
-        pods.extend(subject.world.owned(&PODS, set)?.into_iter().filter_map(|pod| Pod::new(pod, updated)));
+        pods.extend(subject.related.owned(&PODS, set)?.into_iter().filter_map(|pod| Pod::new(pod, updated)));
     }
     if subject.json.int("spec.revisionHistoryLimit") == Some(0) {
         pods.extend(left_behind(subject, sets)?.filter_map(|pod| Pod::new(pod, false)));
@@ -154,7 +154,7 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
 /// With no history to keep, an old ReplicaSet is deleted before its pods are gone. Only their names tie them here.
 fn left_behind<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
     let Object { namespace, name, .. } = subject.object;
-    let selected = subject.world.selected(&PODS, namespace, &selector_of(subject.object))?;
+    let selected = subject.related.selected(&PODS, namespace, &selector_of(subject.object))?;
     Some(selected.into_iter().filter(move |pod| {
         let stem = format!("{name}-{}-", pod.label("pod-template-hash").unwrap_or_default());
         pod.name.starts_with(stem.get(..LONGEST_NAME_STEM).unwrap_or(&stem))
@@ -173,11 +173,11 @@ fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, po
         || reporter.count("status.readyReplicas") > reporter.count("status.availableReplicas");
     // Without the pods, only this count shows an advance.
     let updated = it.progress.filter(|_| pods.is_none()).map_or(0, |progress| progress.updated);
-    let identity = subject.trouble_identity(&format!("FailedCreate with {updated}"));
+    let identity = subject.failure_identity(&format!("FailedCreate with {updated}"));
     let refusal = workload::refused(subject, failure.message());
     it.block(match advancing {
-        true => refusal.trouble(Reason::TargetFailed, Course::Outdated, identity),
-        false => refusal.own_trouble(Course::Active, identity),
+        true => refusal.failure(Reason::TargetFailed, FailurePolicy::Ignore, identity),
+        false => refusal.status_failure(FailurePolicy::AfterGracePeriod, identity),
     });
 }
 
@@ -193,9 +193,11 @@ fn note_standstill(it: &mut Assessment, subject: &Subject<'_>, sees_sets: bool, 
     let named = overdue.message().strip_prefix("ReplicaSet \"").and_then(|rest| rest.split('"').next());
     if !sees_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
-        let worst = it.findings.iter().max_by_key(|finding| finding.weight);
+        let worst = it.findings.iter().max_by_key(|finding| finding.severity);
         let cause = worst.map_or_else(String::new, |finding| format!("; {}", finding.blocker));
         let message = format!("{}{cause}", overdue.message().trim_end_matches('.'));
-        it.findings.push(subject.finding(overdue.reason(), &message).own_trouble(Course::Active, identity));
+        it.findings.push(
+            subject.finding(overdue.reason(), &message).status_failure(FailurePolicy::AfterGracePeriod, identity),
+        );
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        Assessment, Course, Finding, Freshness, Rule, Subject,
+        Assessment, FailurePolicy, Finding, Freshness, Rule, Subject,
         condition::Condition,
         revision,
         workload::{self, PODS, Pod, REFUSALS},
@@ -47,7 +47,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         let pod = it.findings.last().map_or_else(String::new, |pod| format!("; {}", pod.blocker));
         let reason = Some(failure.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Failed");
         let finding = subject.finding(reason, &format!("{}{pod}", failure.message()));
-        it.findings.push(finding.own_trouble(Course::Final, subject.object.uid));
+        it.findings.push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
         return it.resting_on(failure);
     }
     if json.flag("spec.suspend") {

@@ -16,16 +16,8 @@ mod volume_claim;
 
 pub use openshift_machines::stray_nodes;
 
-use super::{Assessment, Freshness, Rule, workload};
+use super::{rule::Rule, workload};
 use crate::api::Reference;
-
-/// For kinds that have no status.
-pub const STATUSLESS: Rule = Rule {
-    reads: Some(&[]),
-    freshness: Freshness::Inherent,
-    assess: |_| Assessment::new(true, "it exists, and its kind has no status"),
-    ..Rule::ANY
-};
 
 pub static RULES: &[Rule] = &[
     api_extensions::API_SERVICE,
@@ -88,7 +80,7 @@ pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
         |(known, kinds): &(&str, &[&str])| *known == group && kinds.iter().any(|it| it.eq_ignore_ascii_case(kind));
     match RULES.iter().find(|rule| rule.is(group, kind)) {
         Some(rule) => rule,
-        None if WITHOUT_STATUS.iter().any(statusless) => &STATUSLESS,
+        None if WITHOUT_STATUS.iter().any(statusless) => &Rule::STATUSLESS,
         None => &Rule::ANY,
     }
 }

@@ -20,7 +20,7 @@ pub const SERVICE: Rule = Rule {
 };
 
 pub const ENDPOINT_SLICE: Rule =
-    Rule { group: ENDPOINT_SLICES.group, kind: ENDPOINT_SLICES.kind, reads: Some(&["endpoints"]), ..super::STATUSLESS };
+    Rule { group: ENDPOINT_SLICES.group, kind: ENDPOINT_SLICES.kind, reads: Some(&["endpoints"]), ..Rule::STATUSLESS };
 
 pub const INGRESS: Rule = Rule {
     group: "networking.k8s.io",
@@ -49,7 +49,7 @@ fn assess_service(subject: &Subject<'_>) -> Assessment {
     let Some(slices) = subject.owned(&ENDPOINT_SLICES).filter(|_| !selector.match_labels.is_empty()) else { return it };
     // Slices do not say which selector they were made for, so just after an edit they still list the old pods.
     let serves = |endpoint: &Value| {
-        let pod = || subject.world.named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"));
+        let pod = || subject.related.named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"));
         endpoint.at("conditions.ready") != false
             && (endpoint.text("targetRef.kind") != "Pod"
                 || pod().is_none_or(|pod| pod.is_some_and(|pod| selector.matches(|key| pod.label(key)))))

@@ -11,8 +11,8 @@ use crate::{
     hash::{self, Uid},
     json::{Json, without},
     rules::{
-        Assessment, Course, Cue, Finding, Freshness, Object, Related, Rule, Starts, Subject, World,
-        condition::Condition,
+        Assessment, FailurePolicy, Finding, Freshness, Object, Related, RelatedObjects, Rule, StartSignal, Starts,
+        Subject, condition::Condition,
     },
     text,
 };
@@ -26,7 +26,7 @@ pub const MACHINE_SET: Rule = Rule {
     reads: Some(&["spec.replicas", "spec.minReadySeconds", "status"]),
     related: &[MACHINES, NODES],
     revision: |json| hash::of_json(json.at("spec.template")),
-    starts: Starts::OnCuesOnly,
+    starts: Starts::OnSignalsOnly,
     awaits: "a Machine to be added, deleted or replaced (a template edit replaces nothing)",
     freshness: Freshness::Observed,
     counts: &["replicas", "readyReplicas", "availableReplicas", "fullyLabeledReplicas"],
@@ -51,7 +51,7 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
     let desired = json.count_or("spec.replicas", 1);
     let machines = subject.owned(&MACHINES);
     let mut it = match &machines {
-        Some(machines) => assess_members(machines, desired, subject.world),
+        Some(machines) => assess_members(machines, desired, subject.related),
         None => {
             let (updated, ready) = (json.count("status.replicas"), json.count("status.readyReplicas"));
             Assessment::counting(updated == desired && ready == desired, Progress { desired, updated, ready })
@@ -64,26 +64,26 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
     if let Some(paused) = Condition::holding(json, "Paused", "True") {
         it.findings.push(subject.finding_from(paused));
     }
-    it.cues = vec![Cue::new("its replicas changed", desired), membership(machines.as_deref())];
+    it.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines.as_deref())];
     it
 }
 
 /// Changes when a Machine is added, deleted or replaced.
-pub(super) fn membership(machines: Option<&[&Object]>) -> Cue {
+pub(super) fn membership(machines: Option<&[&Object]>) -> StartSignal {
     const MEANING: &str = "a Machine was added, deleted or replaced";
-    let Some(machines) = machines else { return Cue { meaning: MEANING, mark: String::new() } };
+    let Some(machines) = machines else { return StartSignal { meaning: MEANING, fingerprint: String::new() } };
     let live = machines.iter().filter(|machine| machine.deletion.is_none());
     let mut uids: Vec<String> = live.map(|machine| machine.uid.to_string()).collect();
     uids.sort();
-    Cue::new(MEANING, uids)
+    StartSignal::new(MEANING, uids)
 }
 
-fn assess_members(machines: &[&Object], desired: i64, world: &dyn World) -> Assessment {
+fn assess_members(machines: &[&Object], desired: i64, related: &dyn RelatedObjects) -> Assessment {
     let mut progress = Progress { desired, ..Progress::default() };
     let (mut findings, mut nodes) = (Vec::new(), Vec::new());
     for machine in machines {
         let json = machine.json();
-        let finding = diagnose(machine, &json, world);
+        let finding = diagnose(machine, &json, related);
         progress.updated += i64::from(machine.deletion.is_none());
         progress.ready += i64::from(finding.is_none());
         findings.extend(finding);
@@ -95,14 +95,14 @@ fn assess_members(machines: &[&Object], desired: i64, world: &dyn World) -> Asse
 }
 
 fn assess_machine(subject: &Subject<'_>) -> Assessment {
-    match diagnose(subject.object, subject.json, subject.world) {
+    match diagnose(subject.object, subject.json, subject.related) {
         None => Assessment::new(true, format!("Running as Node {}", subject.json.text("status.nodeRef.name"))),
         Some(finding) => Assessment { findings: vec![finding], ..Assessment::new(false, "it has no Ready Node") },
     }
 }
 
 /// Why a Machine does not count as having a Ready Node.
-fn diagnose(machine: &Object, json: &Value, world: &dyn World) -> Option<Finding> {
+fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Option<Finding> {
     let (phase, node_name) = (json.text("status.phase"), json.text("status.nodeRef.name"));
     let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node_name);
     if machine.deletion.is_some() || phase == "Deleting" {
@@ -112,14 +112,14 @@ fn diagnose(machine: &Object, json: &Value, world: &dyn World) -> Option<Finding
         let reason = Some(json.text("status.errorReason")).filter(|it| !it.is_empty()).unwrap_or("Failed");
         let failed = finding(reason, json.text("status.errorMessage"));
         let failed = failed.advising("a Failed Machine is not replaced until you delete it");
-        return Some(failed.trouble(Reason::TargetFailed, Course::Active, machine.uid));
+        return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));
     }
     if node_name.is_empty() {
         let phase = if phase.is_empty() { "not provisioned" } else { phase };
         return Some(finding("NoNode", &format!("it is {phase}, and no Node has joined for it")));
     }
     let node_uid = json.text("status.nodeRef.uid");
-    match world.named(&NODES, "", node_name) {
+    match related.named(&NODES, "", node_name) {
         None if phase == "Running" => None,
         // A Node of the same name may be left from the Machine that this one replaces.
         Some(Some(node)) if node_uid.is_empty() || Uid::of(node_uid) == node.uid => {
@@ -130,7 +130,7 @@ fn diagnose(machine: &Object, json: &Value, world: &dyn World) -> Option<Finding
 }
 
 /// The Nodes that match `selector` but are not Ready, or belong to none of the watched Machines.
-pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, world: &dyn World) -> Vec<Finding> {
+pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, related: &dyn RelatedObjects) -> Vec<Finding> {
     let stray = |node: &Object| {
         let finding = if owned.contains(&*node.name) {
             Finding::about("Node", node, "NotReady", &node::unreadiness(node)?)
@@ -140,5 +140,5 @@ pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, world: &dyn World
         };
         Some(finding.on(&node.name))
     };
-    world.selected(&NODES, "", selector).unwrap_or_default().into_iter().filter_map(stray).collect()
+    related.selected(&NODES, "", selector).unwrap_or_default().into_iter().filter_map(stray).collect()
 }

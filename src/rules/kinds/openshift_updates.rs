@@ -1,4 +1,4 @@
-//! OpenShift's ClusterVersion and MachineConfigPools. Their trouble can clear, so it only blocks.
+//! OpenShift's ClusterVersion and MachineConfigPools. Their failure can clear, so it only blocks.
 
 use serde_json::Value;
 

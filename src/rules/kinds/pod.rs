@@ -3,7 +3,7 @@
 use crate::{
     api::Reason,
     rules::{
-        Assessment, Course, Finding, Rule, Subject, Verdict,
+        Assessment, FailurePolicy, Finding, Rule, Subject, Verdict,
         condition::Condition,
         revision,
         workload::{self, Pod},
@@ -24,9 +24,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
                 "Failed" => pod.diagnose(subject.now).unwrap_or_else(|| pod.finding("Failed", "")),
                 _ => pod.finding("Stopped", "it exited with code 0, but only after it was told to stop"),
             };
-            let cause = Finding { advice: "", ..cause }.trouble(
+            let cause = Finding { advice: "", ..cause }.failure(
                 Reason::PodFailed,
-                Course::Final,
+                FailurePolicy::Immediate,
                 format_args!("{} failed", pod.object.uid),
             );
             Assessment { findings: vec![cause], ..Assessment::new(false, phase) }

@@ -4,8 +4,8 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        Assessment, Course, Object, Partition, Rule, Subject, Weight,
-        workload::{self, Due, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
+        Assessment, FailurePolicy, Object, Partition, Rule, Severity, Subject,
+        workload::{self, ExpectedPods, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };
 
@@ -56,7 +56,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let place = |pod: &Pod<'_>| pod.ordinal.map(|ordinal| ordinal - first);
     let mut highest_held = (updated < desired && partition > 0).then(|| partition.min(desired) - 1);
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, Due { updated: due, ..Due::all(desired) });
+        workload::check_pods(&mut it, subject, pods, ExpectedPods { updated: due, ..ExpectedPods::all(desired) });
         let old = || pods.iter().filter(|pod| pod.is_live() && !pod.updated).filter_map(place);
         it.require(old().all(|place| place < partition), || "a pod above the partition is not updated".into());
         highest_held = old().filter(|place| (0..partition.min(desired)).contains(place)).max();
@@ -67,7 +67,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
         note_refusal(&mut it, subject, pods, current, first..first + desired);
     }
-    workload::put_on_trial(&mut it, subject, pods.as_deref());
+    workload::require_minimum_uptime(&mut it, subject, pods.as_deref());
     it.partition = Some(Partition { at: partition, highest_held });
 
     let has_pods =
@@ -93,7 +93,7 @@ fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'
 /// A rolling update waits for every pod to be ready before it replaces any, the broken one included.
 fn advise_on_broken_old_pods(it: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
     let is_awaited = |pod: &Pod<'_>| pod.is_live() && !pod.updated && !pod.facts.ready && is_due(pod);
-    for finding in it.findings.iter_mut().filter(|finding| finding.weight > Weight::Routine) {
+    for finding in it.findings.iter_mut().filter(|finding| finding.severity > Severity::Routine) {
         if pods.iter().any(|pod| *pod.object.name == finding.blocker.name && is_awaited(pod)) {
             finding.advice = "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
         }
@@ -113,6 +113,6 @@ fn note_refusal(
     let Some(refusal) = workload::refusal(subject, pods, current) else { return };
     // In order, only the first missing pod is ever tried.
     if !in_order || refusal.blocker.message.contains(&format!("{}-{missing} ", subject.object.name)) {
-        it.block(refusal.own_trouble(Course::Active, subject.trouble_identity("FailedCreate")));
+        it.block(refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")));
     }
 }

@@ -290,7 +290,10 @@ fn a_crash_keeps_its_clock_behind_a_container_that_is_not_ready() {
     let running = json!({"running": {"startedAt": "2029-12-31T23:59:59Z"}});
     let containers = json!([{"name": "app", "ready": true, "restartCount": 2, "state": running}, {"name": "proxy", "state": running}]);
     let pod = pod("p", "", merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": containers}})));
-    assert_eq!(Scene::new(&[pod]).assess().findings[0].trouble.as_ref().unwrap().course, crate::rules::Course::Dormant);
+    assert_eq!(
+        FakeCache::new(&[pod]).assess().findings[0].failure.as_ref().unwrap().policy,
+        crate::rules::FailurePolicy::KeepTimer
+    );
 }
 
 #[test]
@@ -298,7 +301,7 @@ fn a_sidecar_without_a_probe_puts_its_pod_on_trial() {
     for (policy, on_trial) in [(json!("Always"), true), (Value::Null, false)] {
         let spec =
             json!({"spec": {"containers": [{"readinessProbe": {}}], "initContainers": [{"restartPolicy": policy}]}});
-        let scene = Scene::new(&[stateful_set(json!({})), member(0, "new", spec)]);
+        let scene = FakeCache::new(&[stateful_set(json!({})), member(0, "new", spec)]);
         assert_eq!(scene.assess().settled_at.is_some(), on_trial);
     }
 }

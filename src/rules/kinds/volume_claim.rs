@@ -3,7 +3,7 @@
 use crate::{
     hash,
     json::{Json, without},
-    rules::{Assessment, Course, Freshness, Rule, Subject, condition::Condition},
+    rules::{Assessment, FailurePolicy, Freshness, Rule, Subject, condition::Condition},
 };
 
 pub const RULE: Rule = Rule {
@@ -23,7 +23,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         "Lost" => {
             let lost = subject
                 .finding("Lost", "its volume is gone")
-                .own_trouble(Course::Active, subject.trouble_identity("Lost"));
+                .status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("Lost"));
             Assessment { findings: vec![lost], ..Assessment::new(false, "Lost") }
         }
         _ => Assessment::new(false, "no volume is bound yet; some storage classes bind only once a pod uses the claim"),

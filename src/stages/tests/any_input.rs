@@ -11,7 +11,7 @@ use crate::{
     json::Json,
     rules::{
         self,
-        testing::{self, NOW, Scene, seeded},
+        testing::{self, FakeCache, NOW, seeded},
     },
     stages::{self, Circumstances, Dialect, Input, Plan, Sighting},
     text,
@@ -114,7 +114,7 @@ fn play(spec: Value, states: &[Vec<Value>]) {
     let (reference, criteria) = &plan.references[0];
     let (mut status, mut now) = (RolloutWatchStatus::default(), NOW);
     for objects in states {
-        let Ok(view) = Scene::new(objects).try_view(reference, criteria, now) else { return };
+        let Ok(view) = FakeCache::new(objects).try_view(reference, criteria, now) else { return };
         let sightings = &[Sighting { view: Some(view), gap: None }];
         let circumstances = Circumstances { confirmed_at: Some(now), ..Circumstances::default() };
         status = stages::step(&status, &Input { plan: &plan, sightings, now, circumstances }).status;

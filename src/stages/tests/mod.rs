@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     api::{Reason::*, RolloutWatchSpec},
-    rules::testing::{Scene, merged, object},
+    rules::testing::{FakeCache, merged, object},
 };
 
 struct Run {
@@ -54,7 +54,7 @@ impl Run {
 
     fn see(&mut self, objects: &[Value]) -> Reason {
         let (reference, criteria) = &self.plan.references[0];
-        self.sighting = Sighting { view: Some(Scene::new(objects).view(reference, criteria, self.now)), gap: None };
+        self.sighting = Sighting { view: Some(FakeCache::new(objects).view(reference, criteria, self.now)), gap: None };
         self.step()
     }
 
@@ -393,7 +393,7 @@ fn trouble_in_a_requirement_that_was_out_of_sight_at_the_baseline_only_blocks() 
     let Run { plan, mut status, now, .. } = Run::new(json!({"requires": [required], "failureGracePeriod": "0s"}));
     let seen = |index: usize, generation| {
         let (reference, criteria) = &plan.references[index];
-        let scene = Scene::new(&[widget(generation, generation, generation, true)]);
+        let scene = FakeCache::new(&[widget(generation, generation, generation, true)]);
         Sighting { view: Some(scene.view(reference, criteria, now)), gap: None }
     };
     let forbidden = Sighting { view: None, gap: Some(Gap::Held(Forbidden, "no".into())) };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Baseline, Outcome, Reason, RolloutWatchStatus},
-    rules::testing::{self, Scene, seeded},
+    rules::testing::{self, FakeCache, seeded},
     stages::{self, Circumstances, Dialect, Gap, Input, Lapse, Next, Plan, Sighting},
 };
 
@@ -204,7 +204,7 @@ impl Model {
         let objects = self.target.as_ref().map_or_else(Vec::new, |it| it.objects(reference.type_name()));
         let sightings = &[match self.blind {
             Some(reason) => Sighting { view: None, gap: Some(Gap::Held(reason, "no answer".into())) },
-            None => Sighting { view: Some(Scene::new(&objects).view(reference, criteria, self.now)), gap: None },
+            None => Sighting { view: Some(FakeCache::new(&objects).view(reference, criteria, self.now)), gap: None },
         }];
         let input = Input { plan: &self.plan, sightings, now: self.now, circumstances: self.circumstances };
         let next = stages::step(&self.status, &input);

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use crate::{
     api::{Reference, RolloutWatchStatus},
     json::Json,
-    rules::{rule_for, testing::Scene},
+    rules::{rule_for, testing::FakeCache},
     stages::{self, Circumstances, Dialect, Input, Lapse, Plan, Sighting},
 };
 
 /// The reference's members, and then the objects of the kinds that are related to them.
-fn scene_for(reference: &Reference, objects: &[Value]) -> Scene {
+fn scene_for(reference: &Reference, objects: &[Value]) -> FakeCache {
     let is_member = |it: &&Value| {
         let selected = reference.selector.iter().all(|all| all.matches(|key| it["metadata"]["labels"][key].as_str()));
         it["kind"] == reference.type_name()
@@ -22,7 +22,7 @@ fn scene_for(reference: &Reference, objects: &[Value]) -> Scene {
     let is_related = |it: &&Value| related.iter().any(|related| it["kind"] == related.kind);
     let members: Vec<_> = objects.iter().filter(is_member).collect();
     let related = objects.iter().filter(is_related).filter(|_| !members.is_empty());
-    Scene::new(&members.iter().copied().chain(related).cloned().collect::<Vec<_>>())
+    FakeCache::new(&members.iter().copied().chain(related).cloned().collect::<Vec<_>>())
 }
 
 fn look(
