@@ -1,4 +1,4 @@
-//! What makes a spec senseless. Each rule stands twice, side by side: in CEL for the apiserver, and in Rust for
+//! What makes a spec senseless. PerItem rule stands twice, side by side: in CEL for the apiserver, and in Rust for
 //! the command line, which has no apiserver to ask.
 
 use std::{ops::RangeInclusive, sync::LazyLock};
@@ -62,68 +62,71 @@ const REFERENCE: &[Constraint<Reference>] = &[
         field: "kind",
         message: "give exactly one of kind and resource",
         cel: "has(self.kind) != has(self.resource)",
-        holds: |it| it.kind.is_some() != it.resource.is_some(),
+        holds: |reference| reference.kind.is_some() != reference.resource.is_some(),
     },
     Constraint {
         field: "name",
         message: "give exactly one of name and selector",
         cel: "has(self.name) != has(self.selector)",
-        holds: |it| it.name.is_some() != it.selector.is_some(),
+        holds: |reference| reference.name.is_some() != reference.selector.is_some(),
     },
     Constraint {
         field: "name",
         message: "name is not '.', and holds no '/', '%' or '..'",
         cel: "!has(self.name) || !(self.name == '.' || self.name.contains('/') || self.name.contains('%') || self.name.contains('..'))",
-        holds: |it| {
-            it.name.as_ref().is_none_or(|name| name != "." && !name.contains(['/', '%']) && !name.contains(".."))
+        holds: |reference| {
+            reference.name.as_ref().is_none_or(|name| name != "." && !name.contains(['/', '%']) && !name.contains(".."))
         },
     },
     Constraint {
         field: "minCount",
         message: "minCount needs a selector",
         cel: "!has(self.minCount) || has(self.selector)",
-        holds: |it| it.min_count.is_none() || it.selector.is_some(),
+        holds: |reference| reference.min_count.is_none() || reference.selector.is_some(),
     },
     Constraint {
         field: "exclude",
         message: "exclude needs a selector",
         cel: "!has(self.exclude) || size(self.exclude) == 0 || has(self.selector)",
-        holds: |it| it.exclude.is_empty() || it.selector.is_some(),
+        holds: |reference| reference.exclude.is_empty() || reference.selector.is_some(),
     },
     Constraint {
         field: "namespace",
         message: "scope: Cluster takes no namespace",
         cel: "!has(self.__namespace__) || !has(self.scope) || self.scope != 'Cluster'",
-        holds: |it| it.namespace.is_none() || it.scope != Some(Scope::Cluster),
+        holds: |reference| reference.namespace.is_none() || reference.scope != Some(Scope::Cluster),
     },
     Constraint {
         field: "condition",
         message: "give at most one of condition and expressions.current: both say what is stable",
         cel: "!has(self.condition) || !has(self.expressions) || !has(self.expressions.current)",
-        holds: |it| it.condition.is_none() || it.expressions.as_ref().is_none_or(|it| it.current.is_none()),
+        holds: |reference| {
+            reference.condition.is_none()
+                || reference.expressions.as_ref().is_none_or(|expressions| expressions.current.is_none())
+        },
     },
     Constraint {
         field: "expressions",
         message: "expressions needs at least one of inProgress, failed and current",
         cel: "!has(self.expressions) || has(self.expressions.inProgress) || has(self.expressions.failed) || has(self.expressions.current)",
-        holds: |it| it.expressions.as_deref().is_none_or(|expressions| !super::is_default(expressions)),
+        holds: |reference| reference.expressions.as_deref().is_none_or(|expressions| !super::is_default(expressions)),
     },
     Constraint {
         field: "absent",
         message: "absent takes no condition, expressions, minCount or nodeSelector",
         cel: "!has(self.absent) || !self.absent || !(has(self.condition) || has(self.expressions) || has(self.minCount) || has(self.nodeSelector))",
-        holds: |it| {
-            let judged = it.condition.is_some() || it.expressions.is_some();
-            !it.absent || !(judged || it.min_count.is_some() || it.node_selector.is_some())
+        holds: |reference| {
+            let judged = reference.condition.is_some() || reference.expressions.is_some();
+            !reference.absent || !(judged || reference.min_count.is_some() || reference.node_selector.is_some())
         },
     },
     Constraint {
         field: "nodeSelector",
         message: "nodeSelector is only for machine sets of machine.openshift.io",
         cel: "!has(self.nodeSelector) || (self.apiVersion.startsWith('machine.openshift.io/') && (has(self.kind) ? self.kind.lowerAscii() == 'machineset' : has(self.resource) && self.resource.lowerAscii() == 'machinesets'))",
-        holds: |it| {
-            it.node_selector.is_none()
-                || (it.group(), &*it.checked_resource()) == ("machine.openshift.io", "machinesets")
+        holds: |reference| {
+            reference.node_selector.is_none()
+                || (reference.group(), &*reference.checked_resource()) == ("machine.openshift.io", "machinesets")
         },
     },
 ];
@@ -139,7 +142,9 @@ const REQUIREMENT: &[Constraint<Requirement>] = &[Constraint {
     field: "values",
     message: "In and NotIn need values; Exists and DoesNotExist take none",
     cel: "(self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) && size(self.values) > 0)",
-    holds: |it| matches!(it.operator, Operator::In | Operator::NotIn) != it.values.is_empty(),
+    holds: |requirement| {
+        matches!(requirement.operator, Operator::In | Operator::NotIn) != requirement.values.is_empty()
+    },
 }];
 
 fn in_cel<T>(rules: &[Constraint<T>]) -> Vec<Value> {
@@ -207,23 +212,23 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
     }
     spec.references()
         .enumerate()
-        .try_for_each(|(index, it)| validate_reference(it, &RolloutWatchSpec::reference_field(index)))
+        .try_for_each(|(index, reference)| validate_reference(reference, &RolloutWatchSpec::reference_field(index)))
 }
 
-fn validate_reference(it: &Reference, path: &str) -> Result<(), SpecError> {
-    apply(REFERENCE, it, path)?;
-    spelled(path, "apiVersion", &it.api_version, API_VERSION)?;
-    spelled(path, if it.kind.is_some() { "kind" } else { "resource" }, it.type_name(), TYPE_NAME)?;
-    it.namespace.iter().try_for_each(|namespace| spelled(path, "namespace", namespace, NAMESPACE))?;
-    if let Some(condition) = &it.condition {
+fn validate_reference(reference: &Reference, path: &str) -> Result<(), SpecError> {
+    apply(REFERENCE, reference, path)?;
+    spelled(path, "apiVersion", &reference.api_version, API_VERSION)?;
+    spelled(path, if reference.kind.is_some() { "kind" } else { "resource" }, reference.type_name(), TYPE_NAME)?;
+    reference.namespace.iter().try_for_each(|namespace| spelled(path, "namespace", namespace, NAMESPACE))?;
+    if let Some(condition) = &reference.condition {
         texts(path, "condition.type", [&condition.type_], 1..=316)?;
         spelled(path, "condition.status", &condition.status, CONDITION_STATUS)?;
     }
-    texts(path, "name", &it.name, 1..=253)?;
-    sized(path, "exclude", it.exclude.len(), 0..=MAX_LISTED)?;
-    texts(path, "exclude", &it.exclude, 1..=253)?;
-    within(path, "minCount", it.min_count.unwrap_or(0).into(), 0, 1000)?;
-    for (field, selector) in [("selector", &it.selector), ("nodeSelector", &it.node_selector)] {
+    texts(path, "name", &reference.name, 1..=253)?;
+    sized(path, "exclude", reference.exclude.len(), 0..=MAX_LISTED)?;
+    texts(path, "exclude", &reference.exclude, 1..=253)?;
+    within(path, "minCount", reference.min_count.unwrap_or(0).into(), 0, 1000)?;
+    for (field, selector) in [("selector", &reference.selector), ("nodeSelector", &reference.node_selector)] {
         selector.iter().try_for_each(|selector| validate_selector(selector, &format!("{path}.{field}")))?;
     }
     Ok(())

@@ -107,7 +107,9 @@ impl Criteria {
             return Some(format!("expected generation {generation} or later, found {found}"));
         }
         let images: Vec<&str> = object.images.split_whitespace().collect();
-        if let Some(image) = expect.image.as_ref().filter(|wanted| !images.iter().any(|it| image_matches(wanted, it))) {
+        if let Some(image) =
+            expect.image.as_ref().filter(|wanted| !images.iter().any(|image| image_matches(wanted, image)))
+        {
             let found = if images.is_empty() { "no pod template".into() } else { text::some_of(&images) };
             return Some(format!("expected image {image}, found {found}"));
         }

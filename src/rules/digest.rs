@@ -46,7 +46,7 @@ impl Object {
         if detail != Detail::Related {
             let spec = pod_spec(&json);
             let containers = spec.list("containers").iter().chain(spec.list("initContainers"));
-            object.images = containers.map(|it| it.text("image")).collect::<Vec<_>>().join(" ").into();
+            object.images = containers.map(|container| container.text("image")).collect::<Vec<_>>().join(" ").into();
             object.lacks_probe = super::pod_facts::lacks_probe(spec);
             object.status_age = status_age(&json);
             object.generation_is_noisy =

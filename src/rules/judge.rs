@@ -57,7 +57,7 @@ impl Judge<'_> {
             revision: text::sanitize(&object.revision, 128).as_str().into(),
             images: text::sanitize(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
-            since: object.told_to_leave_at().or(object.created),
+            since: object.deletion_requested_at().or(object.created),
             status_age: object.status_age,
             ..Member::default()
         };
@@ -74,41 +74,43 @@ impl Judge<'_> {
         let Self { kind, criteria, related, now } = *self;
         let wants_pods = criteria.reads_pods();
         let subject = Subject { kind: kind.name, object, json: &json, related, now, wants_pods };
-        let mut it = kind.assess(&subject);
+        let mut assessment = kind.assess(&subject);
 
-        let pods = it.pods.take().map(Value::Array);
+        let pods = assessment.pods.take().map(Value::Array);
         let test = |field, expression: Option<&Expression>| match expression
-            .map(|it| it.test(Variables { object: &json, pods: pods.as_ref() }, budget))
+            .map(|expression| expression.test(Variables { object: &json, pods: pods.as_ref() }, budget))
         {
             Some(Answer::Refused(cause)) => Err(ExpressionError { field, problem: ExpressionProblem::Refused(cause) }),
             answer => Ok(answer),
         };
         let expected = test(ExpressionField::Expect, criteria.expect_expression.as_deref())?;
         member.mismatch = criteria.mismatch(object, &json, expected.as_ref());
-        apply_criteria(&mut it, &subject, criteria, test)?;
-        apply_freshness(&mut it, &subject, kind.rule.freshness);
+        apply_criteria(&mut assessment, &subject, criteria, test)?;
+        apply_freshness(&mut assessment, &subject, kind.rule.freshness);
         if kind.rule.starts == Starts::OnAnyChange {
-            it.start_signals.push(match object.generation_is_noisy {
+            assessment.start_signals.push(match object.generation_is_noisy {
                 true => StartSignal::new("its spec changed", content(&json)),
                 false => StartSignal::new("its generation rose", object.generation),
             });
-            it.start_signals.push(StartSignal::new(
+            assessment.start_signals.push(StartSignal::new(
                 "its condition's transition time moved",
-                it.judged.as_ref().map(|it| &*it.transition),
+                assessment.judged.as_ref().map(|judged| &*judged.transition),
             ));
-            it.busy = (!it.is_stable()).then_some("it left its stable state");
+            assessment.busy = (!assessment.is_stable()).then_some("it left its stable state");
         }
-        it.finished &= it.is_stable();
-        it.require(it.finished || !member.terminating, || "it is being deleted".into());
-        settle_verdict(&mut it);
-        member.assessment = it;
+        assessment.finished &= assessment.is_stable();
+        assessment.require(assessment.finished || !member.terminating, || "it is being deleted".into());
+        settle_verdict(&mut assessment);
+        member.assessment = assessment;
         Ok(member)
     }
 }
 
 fn fill_in_counts(json: &mut Value, rule: &Rule) {
-    let status =
-        json.as_object_mut().filter(|_| !rule.counts.is_empty()).map(|it| it.entry("status").or_insert(json!({})));
+    let status = json
+        .as_object_mut()
+        .filter(|_| !rule.counts.is_empty())
+        .map(|fields| fields.entry("status").or_insert(json!({})));
     if let Some(Value::Object(status)) = status {
         for count in rule.counts {
             status.entry(*count).or_insert(0.into());
@@ -117,31 +119,31 @@ fn fill_in_counts(json: &mut Value, rule: &Rule) {
 }
 
 fn apply_criteria(
-    it: &mut Assessment,
+    assessment: &mut Assessment,
     subject: &Subject<'_>,
     criteria: &Criteria,
     test: impl Fn(ExpressionField, Option<&Expression>) -> Result<Option<Answer>, ExpressionError>,
 ) -> Result<(), ExpressionError> {
     let quote = |expression: &Option<Arc<Expression>>| {
-        expression.as_ref().map_or_else(String::new, |it| text::sanitize(&it.source, 150))
+        expression.as_ref().map_or_else(String::new, |expression| text::sanitize(&expression.source, 150))
     };
     // The counts stay in the summary; a verdict in words would contradict the new one.
-    let counts = it.progress.map_or_else(String::new, |progress| format!("; {progress}"));
-    let replace = |it: &mut Assessment, verdict: Verdict, summary: String| {
-        it.verdict = verdict;
-        it.summary = summary + &counts;
-        it.partitioned = false;
+    let counts = assessment.progress.map_or_else(String::new, |progress| format!("; {progress}"));
+    let replace = |assessment: &mut Assessment, verdict: Verdict, summary: String| {
+        assessment.verdict = verdict;
+        assessment.summary = summary + &counts;
+        assessment.partitioned = false;
     };
     if let Some(condition) = &criteria.condition {
         let by_condition = Assessment::by_condition(subject.json, &condition.type_, &condition.status);
         let wanted = format!(", not {}", condition.status);
         let wanted = if by_condition.is_stable() || by_condition.judged.is_none() { "" } else { &wanted };
-        replace(it, by_condition.verdict, by_condition.summary + wanted);
-        it.judged = by_condition.judged;
+        replace(assessment, by_condition.verdict, by_condition.summary + wanted);
+        assessment.judged = by_condition.judged;
     }
     if criteria.condition.is_some() || criteria.current.is_some() {
         // What conventions guess about a failure has no place beside the user's own test.
-        it.findings.retain(|finding| !finding.conventional);
+        assessment.findings.retain(|finding| !finding.conventional);
     }
 
     let mut missing = String::new();
@@ -152,20 +154,21 @@ fn apply_criteria(
     for (field, name, expression) in vetoes {
         match test(field, expression.as_deref())? {
             Some(Answer::Is(true)) => {
-                replace(it, Verdict::Progressing, format!("{name} is true: {}", quote(expression)));
+                replace(assessment, Verdict::Progressing, format!("{name} is true: {}", quote(expression)));
                 if field == ExpressionField::Failed {
-                    let told = Condition::all(subject.json).filter(|it| !it.message().is_empty() && !it.is("Unknown"));
-                    let told = told.map(|it| it.to_string()).collect::<Vec<_>>().join("; ");
+                    let told = Condition::all(subject.json)
+                        .filter(|condition| !condition.message().is_empty() && !condition.is("Unknown"));
+                    let told = told.map(|condition| condition.to_string()).collect::<Vec<_>>().join("; ");
                     let told = if told.is_empty() { subject.json.text("status.message") } else { &told };
                     let finding = subject.finding("ExpressionFailed", told);
-                    it.findings.push(
+                    assessment.findings.push(
                         finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("expression")),
                     );
                 }
                 return Ok(());
             }
             Some(Answer::Error(error)) => {
-                replace(it, Verdict::Unknown, format!("{name} gives an error: {error}"));
+                replace(assessment, Verdict::Unknown, format!("{name} gives an error: {error}"));
                 return Ok(());
             }
             Some(answer @ Answer::Missing(_)) => missing += &format!("; {name} is {answer}"),
@@ -178,15 +181,16 @@ fn apply_criteria(
             Answer::Error(_) => Verdict::Unknown,
             _ => Verdict::Progressing,
         };
-        replace(it, verdict, format!("{} is {answer}", quote(&criteria.current)));
+        replace(assessment, verdict, format!("{} is {answer}", quote(&criteria.current)));
     }
-    it.summary += &missing;
+    assessment.summary += &missing;
     Ok(())
 }
 
-fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshness) {
+fn apply_freshness(assessment: &mut Assessment, subject: &Subject<'_>, freshness: Freshness) {
     let (json, generation) = (subject.json, subject.object.generation);
-    let by_condition = it.judged.as_ref().and_then(|judged| Some((judged.state.as_str(), judged.observed_generation?)));
+    let by_condition =
+        assessment.judged.as_ref().and_then(|judged| Some((judged.state.as_str(), judged.observed_generation?)));
     let stale = match by_condition.or_else(|| Some(("its status", json.int("status.observedGeneration")?))) {
         Some((what, observed)) => generation.filter(|generation| observed < *generation).map(|generation| {
             format!(
@@ -195,7 +199,7 @@ fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshn
         }),
         None if freshness == Freshness::Observed => Some("its controller has not reported on it yet".into()),
         None => {
-            it.fingerprints = (freshness == Freshness::Evidence).then(|| Fingerprints {
+            assessment.fingerprints = (freshness == Freshness::Evidence).then(|| Fingerprints {
                 spec: match generation {
                     _ if subject.object.generation_is_noisy => hash::of_json(&content(json)),
                     Some(generation) => generation.to_string(),
@@ -207,10 +211,10 @@ fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshn
         }
     };
     if let Some(stale) = stale {
-        it.verdict = Verdict::Progressing;
-        it.summary = stale;
-        it.progress.iter_mut().for_each(|progress| progress.updated = 0);
-        for finding in &mut it.findings {
+        assessment.verdict = Verdict::Progressing;
+        assessment.summary = stale;
+        assessment.progress.iter_mut().for_each(|progress| progress.updated = 0);
+        for finding in &mut assessment.findings {
             if let Some(failure) = finding.failure.as_mut().filter(|failure| failure.from_status) {
                 failure.policy = FailurePolicy::Ignore;
                 finding.severity = Severity::Routine;
@@ -220,19 +224,20 @@ fn apply_freshness(it: &mut Assessment, subject: &Subject<'_>, freshness: Freshn
 }
 
 fn status_fingerprint(json: &Value) -> String {
-    let transition = |it: Condition<'_>| format!("{} {}", it.state(), it.0.text("lastTransitionTime"));
+    let transition =
+        |condition: Condition<'_>| format!("{} {}", condition.state(), condition.0.text("lastTransitionTime"));
     let mut transitions: Vec<String> = Condition::all(json).map(transition).collect();
     transitions.sort();
     if transitions.is_empty() { hash::of_json(json.at("status")) } else { hash::of_json(&transitions.into()) }
 }
 
-fn settle_verdict(it: &mut Assessment) {
-    it.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    if !it.is_stable() {
-        it.verdict = match it.findings.first().map(|finding| finding.severity) {
+fn settle_verdict(assessment: &mut Assessment) {
+    assessment.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    if !assessment.is_stable() {
+        assessment.verdict = match assessment.findings.first().map(|finding| finding.severity) {
             Some(Severity::Failed) => Verdict::Failed,
             Some(Severity::Failing) => Verdict::Failing,
-            _ => it.verdict,
+            _ => assessment.verdict,
         };
     }
 }

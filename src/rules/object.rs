@@ -44,7 +44,7 @@ impl Object {
         serde_json::from_str(&self.body).unwrap_or_default()
     }
 
-    pub fn told_to_leave_at(&self) -> Option<Timestamp> {
+    pub fn deletion_requested_at(&self) -> Option<Timestamp> {
         self.deletion?.checked_sub(SignedDuration::from_secs(self.grace_seconds.into())).ok()
     }
 

@@ -19,19 +19,19 @@ pub struct PodFacts {
     pub runs_once: bool,
     /// Whether it has Succeeded only after it was told to stop.
     pub disrupted: bool,
-    pub problem: Option<Box<Problem>>,
+    pub problem: Option<Box<PodProblem>>,
 }
 
 #[derive(Debug)]
-pub struct Problem {
-    pub class: Class,
+pub struct PodProblem {
+    pub class: ProblemClass,
     pub reason: String,
     pub message: String,
 }
 
 /// From mildest to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
+pub enum ProblemClass {
     /// A container has restarted, and is up for now.
     Restarted,
     Starting,
@@ -78,11 +78,12 @@ impl PodFacts {
 }
 
 fn is_disrupted(pod: &Value) -> bool {
-    let ends = pod.list("status.containerStatuses").iter().filter_map(|it| it.time("state.terminated.finishedAt"));
+    let ends =
+        pod.list("status.containerStatuses").iter().filter_map(|status| status.time("state.terminated.finishedAt"));
     let disruption = Condition::holding(pod, "DisruptionTarget", "True");
     // A pod that has ended is deleted with no grace period.
     pod.count("metadata.deletionGracePeriodSeconds") > 0
-        || disruption.is_some_and(|it| it.0.time("lastTransitionTime") <= ends.max())
+        || disruption.is_some_and(|condition| condition.0.time("lastTransitionTime") <= ends.max())
         || pod.text("spec.restartPolicy") == "Always"
 }
 
@@ -98,7 +99,7 @@ pub fn lacks_probe(spec: &Value) -> bool {
     spec.list("containers").iter().chain(sidecars).any(|container| container.at("readinessProbe").is_null())
 }
 
-fn problem(class: Class, container: &str, reason: &str, message: &str) -> Problem {
+fn problem(class: ProblemClass, container: &str, reason: &str, message: &str) -> PodProblem {
     // Advice follows it in the same sentence.
     let message = message.trim_end_matches('.');
     let message = match (container, message) {
@@ -106,30 +107,30 @@ fn problem(class: Class, container: &str, reason: &str, message: &str) -> Proble
         (_, "") => format!("container {container}"),
         _ => format!("container {container}: {message}"),
     };
-    Problem { class, reason: text::sanitize(reason, 63), message: text::sanitize(&message, 300) }
+    PodProblem { class, reason: text::sanitize(reason, 63), message: text::sanitize(&message, 300) }
 }
 
-fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<Problem> {
+fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<PodProblem> {
     let (name, waiting) = (status.text("name"), status.text("state.waiting.reason"));
     let stuck = match waiting {
-        "InvalidImageName" => Some(Class::InvalidImage),
+        "InvalidImageName" => Some(ProblemClass::InvalidImage),
         "ErrImagePull"
         | "ImagePullBackOff"
         | "ErrImageNeverPull"
         | "ImageInspectError"
         | "RegistryUnavailable"
-        | "SignatureValidationFailed" => Some(Class::Unpullable),
+        | "SignatureValidationFailed" => Some(ProblemClass::Unpullable),
         "CreateContainerConfigError"
         | "CreateContainerError"
         | "RunContainerError"
         | "PreCreateHookError"
         | "PreStartHookError"
-        | "PostStartHookError" => Some(Class::Misconfigured),
+        | "PostStartHookError" => Some(ProblemClass::Misconfigured),
         _ => None,
     };
     if let Some(class) = stuck {
         let (image, message) = (status.text("image"), status.text("state.waiting.message"));
-        let unnamed_image = class != Class::Misconfigured && !message.contains(image);
+        let unnamed_image = class != ProblemClass::Misconfigured && !message.contains(image);
         let message = if unnamed_image { format!("image {image}: {message}") } else { message.into() };
         return Some(problem(class, name, waiting, message.trim_end_matches(": ")));
     }
@@ -145,7 +146,7 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         || (may_finish && last.count("exitCode") == 0);
     if (lost || (!ended.is_object() && restarts == 0)) && waiting != "CrashLoopBackOff" {
         return (!waiting.is_empty())
-            .then(|| problem(Class::Starting, name, waiting, status.text("state.waiting.message")));
+            .then(|| problem(ProblemClass::Starting, name, waiting, status.text("state.waiting.message")));
     }
     // A pod that went unready well after this container's last start had got over the crash.
     let recovered = status
@@ -163,30 +164,40 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         message += &format!(", {}", text::counted(restarts, "restart"));
     }
     let reason = if waiting == "CrashLoopBackOff" { waiting } else { "Crashed" };
-    Some(problem(if up { Class::Restarted } else { Class::Crashing }, name, reason, &message))
+    Some(problem(if up { ProblemClass::Restarted } else { ProblemClass::Crashing }, name, reason, &message))
 }
 
 /// Why a pod is not ready, as far as the pod itself says.
-fn pod_problem(pod: &Value) -> Problem {
+fn pod_problem(pod: &Value) -> PodProblem {
     if let Some(unscheduled) = Condition::holding(pod, "PodScheduled", "False") {
         let reason = Some(unscheduled.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Unschedulable");
-        return problem(Class::Unschedulable, "", reason, unscheduled.message());
+        return problem(ProblemClass::Unschedulable, "", reason, unscheduled.message());
     }
     if !pod.text("status.reason").is_empty() {
-        return problem(Class::Unready, "", pod.text("status.reason"), pod.text("status.message"));
+        return problem(ProblemClass::Unready, "", pod.text("status.reason"), pod.text("status.message"));
     }
     let running_unready = |status: &&Value| status.at("state.running").is_object() && !status.flag("ready");
     if let Some(init) = pod.list("status.initContainerStatuses").iter().find(running_unready) {
-        return problem(Class::Unready, init.text("name"), "Initializing", "this init container is still running");
+        return problem(
+            ProblemClass::Unready,
+            init.text("name"),
+            "Initializing",
+            "this init container is still running",
+        );
     }
     let containers = pod.list("status.containerStatuses");
     if let Some(container) = containers.iter().find(running_unready) {
-        return problem(Class::Unready, container.text("name"), "NotReady", "running, but its probe has not passed");
+        return problem(
+            ProblemClass::Unready,
+            container.text("name"),
+            "NotReady",
+            "running, but its probe has not passed",
+        );
     }
     match Condition::find(pod, "Ready").map(Condition::message) {
-        _ if pod.text("status.phase") == "Failed" => problem(Class::Unready, "", "Failed", ""),
-        _ if pod.text("status.phase") != "Running" => problem(Class::Starting, "", "Pending", ""),
-        Some(message) if !message.is_empty() => problem(Class::Unready, "", "NotReady", message),
-        _ => problem(Class::Unready, "", "NotReady", "its node may be down"),
+        _ if pod.text("status.phase") == "Failed" => problem(ProblemClass::Unready, "", "Failed", ""),
+        _ if pod.text("status.phase") != "Running" => problem(ProblemClass::Starting, "", "Pending", ""),
+        Some(message) if !message.is_empty() => problem(ProblemClass::Unready, "", "NotReady", message),
+        _ => problem(ProblemClass::Unready, "", "NotReady", "its node may be down"),
     }
 }

@@ -54,7 +54,7 @@ pub fn of_template_or_spec(json: &Value) -> String {
 
 /// For a pod or a Job, whose other fields are fixed, or are set and unset by schedulers.
 pub fn of_images(json: &Value) -> String {
-    hash::of_json(&pod_spec(json).list("containers").iter().map(|it| it.text("image")).collect())
+    hash::of_json(&pod_spec(json).list("containers").iter().map(|container| container.text("image")).collect())
 }
 
 /// All that is asked of an object, in its spec or beside it.

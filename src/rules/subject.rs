@@ -45,7 +45,7 @@ impl Related {
     }
 }
 
-/// The related objects. Each answer is `None` if that kind cannot be seen, and is sorted by name.
+/// The related objects. PerItem answer is `None` if that kind cannot be seen, and is sorted by name.
 pub trait RelatedObjects {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>>;
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>>;

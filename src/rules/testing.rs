@@ -19,7 +19,8 @@ pub struct FakeCache(pub Vec<(String, String, Object)>);
 impl FakeCache {
     pub fn new(objects: &[Value]) -> Self {
         let digest = |json: &Value| {
-            let (group, kind) = (json.text("apiVersion").rsplit_once('/').map_or("", |it| it.0), json.text("kind"));
+            let (group, kind) =
+                (json.text("apiVersion").rsplit_once('/').map_or("", |parts| parts.0), json.text("kind"));
             let detail = if json["kind"] == objects[0]["kind"] { Detail::Target } else { Detail::Related };
             (group.into(), kind.into(), Object::digest(json.clone(), rule_for(group, kind), detail))
         };
@@ -99,15 +100,16 @@ pub fn waiting(reason: &str) -> Value {
     merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}}))
 }
 
-/// Each case is a scene, its verdict, and words that its summary or a blocker must hold.
+/// PerItem case is a scene, its verdict, and words that its summary or a blocker must hold.
 #[track_caller]
 pub fn assert_verdicts(cases: &[(Vec<Value>, super::Verdict, &str)]) {
     for (index, (objects, verdict, words)) in cases.iter().enumerate() {
-        let it = FakeCache::new(objects).assess();
-        let said =
-            it.findings.iter().fold(it.summary.clone(), |said, it| format!("{said}; {}; {}", it.blocker, it.advice));
-        assert_eq!(it.verdict, *verdict, "case {index}: {said}");
-        assert!(said.contains(words), "case {index}: {words:?} is not in {said:?}");
+        let assessment = FakeCache::new(objects).assess();
+        let output = assessment.findings.iter().fold(assessment.summary.clone(), |output, finding| {
+            format!("{output}; {}; {}", finding.blocker, finding.advice)
+        });
+        assert_eq!(assessment.verdict, *verdict, "case {index}: {output}");
+        assert!(output.contains(words), "case {index}: {words:?} is not in {output:?}");
     }
 }
 

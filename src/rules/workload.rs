@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     Assessment, FailurePolicy, Finding, Freshness, Object, Related, Rule, Starts, Subject,
-    pod_facts::{Class, PodFacts},
+    pod_facts::{PodFacts, ProblemClass},
 };
 use crate::{
     api::Reason,
@@ -93,29 +93,31 @@ impl<'a> Pod<'a> {
         let finding = self.finding(&problem.reason, &problem.message);
         let (policy, advice) = match problem.class {
             // A container that crashes may be hidden behind one that is not ready.
-            Class::Starting | Class::Unready if self.facts.restarts > 0 && self.updated => {
+            ProblemClass::Starting | ProblemClass::Unready if self.facts.restarts > 0 && self.updated => {
                 (FailurePolicy::KeepTimer, "")
             }
-            Class::Starting if self.slow_at().is_none_or(|slow| now < slow) => return Some(finding.routine()),
-            Class::Starting => {
+            ProblemClass::Starting if self.slow_at().is_none_or(|slow| now < slow) => return Some(finding.routine()),
+            ProblemClass::Starting => {
                 let advice = "see kubectl describe pod: a volume, Secret or ConfigMap may be missing";
                 return Some(finding.advising(advice));
             }
-            Class::Unready => return Some(finding),
-            Class::Unschedulable => {
+            ProblemClass::Unready => return Some(finding),
+            ProblemClass::Unschedulable => {
                 return Some(finding.advising("add capacity, or relax the pod's requests or placement"));
             }
-            Class::Restarted if self.trusted_at().is_none_or(|trusted| trusted <= now) => return None,
-            Class::Restarted => (FailurePolicy::KeepTimer, ""),
-            Class::Crashing if self.facts.restarts == 0 => {
+            ProblemClass::Restarted if self.trusted_at().is_none_or(|trusted| trusted <= now) => return None,
+            ProblemClass::Restarted => (FailurePolicy::KeepTimer, ""),
+            ProblemClass::Crashing if self.facts.restarts == 0 => {
                 (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs")
             }
-            Class::Crashing => (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs --previous"),
-            Class::Misconfigured => {
+            ProblemClass::Crashing => (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs --previous"),
+            ProblemClass::Misconfigured => {
                 (FailurePolicy::AfterGracePeriod, "check the container's command and what it refers to")
             }
-            Class::Unpullable => (FailurePolicy::AfterGracePeriod, "check the image's name and the pull secrets"),
-            Class::InvalidImage => (FailurePolicy::Immediate, "correct the image's name"),
+            ProblemClass::Unpullable => {
+                (FailurePolicy::AfterGracePeriod, "check the image's name and the pull secrets")
+            }
+            ProblemClass::InvalidImage => (FailurePolicy::Immediate, "correct the image's name"),
         };
         let policy = if self.updated { policy } else { FailurePolicy::Ignore };
         Some(finding.advising(advice).failure(Reason::PodFailed, policy, self.object.uid))
@@ -141,8 +143,8 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
         assessment.restarts += pod.facts.restarts;
         if let Some(finding) = pod.diagnose(subject.now) {
             let changes_at = match pod.facts.problem.as_ref().map(|problem| problem.class) {
-                Some(Class::Restarted) => pod.trusted_at(),
-                Some(Class::Starting) => pod.slow_at(),
+                Some(ProblemClass::Restarted) => pod.trusted_at(),
+                Some(ProblemClass::Starting) => pod.slow_at(),
                 _ => None,
             };
             changes_at.filter(|at| *at > subject.now).into_iter().for_each(|at| assessment.recheck(at));
@@ -224,7 +226,8 @@ pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, histo
     let others = || history.iter().filter(|revision| !is_current(revision));
     let previous = others().max_by_key(|revision| revision.number);
     assessment.previous = previous.map(|revision| revision.object.revision.to_string());
-    assessment.replacing = others().filter(|it| it.has_pods).map(|it| it.object.revision.to_string()).collect();
+    assessment.replacing =
+        others().filter(|revision| revision.has_pods).map(|revision| revision.object.revision.to_string()).collect();
     let number = history.iter().find(is_current).map(|revision| revision.number);
     assessment.counter = number.filter(|number| previous.is_none_or(|previous| previous.number < *number));
 }

@@ -74,8 +74,8 @@ impl TryFrom<String> for Match {
 impl Check {
     pub fn run<'a>(&self, json: &Value, conditions: &'a [Value]) -> Result<CheckResult<'a>, CheckError> {
         match self {
-            Self::Match(it) if it.is_field() => Ok(it.on_field(json)),
-            Self::Match(it) => Ok(it.on_condition(conditions)),
+            Self::Match(matcher) if matcher.is_field() => Ok(matcher.on_field(json)),
+            Self::Match(matcher) => Ok(matcher.on_condition(conditions)),
             Self::Cel { cel, says, compiled } => {
                 let expression = compiled.get_or_init(|| Expression::shared(cel)).clone()?;
                 let holds = match expression.test(Variables { object: json, pods: None }, &Budget::for_members(1)) {
@@ -123,7 +123,7 @@ impl Match {
             return self.absent(&format!("{} condition", self.name));
         };
         let has_reason = self.reasons.as_ref().is_none_or(|reasons| is_one_of(found.reason(), reasons));
-        let wanted = self.reasons.as_ref().filter(|_| !has_reason).map(|it| it.replace('|', " or "));
+        let wanted = self.reasons.as_ref().filter(|_| !has_reason).map(|reasons| reasons.replace('|', " or "));
         let holds = has_reason && is_one_of(found.status(), &self.values);
         CheckResult { holds, state: found.state(), wanted, condition: Some(found) }
     }

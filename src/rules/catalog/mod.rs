@@ -32,7 +32,7 @@ impl Catalog {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct CatalogEntry {
-    /// Each is `Kind.group`.
+    /// PerItem is `Kind.group`.
     kinds: Vec<String>,
     #[serde(default)]
     failing: Vec<Check>,
@@ -43,7 +43,7 @@ pub struct CatalogEntry {
     /// Marks a variety of the kind that never gets a status.
     statusless: Option<Check>,
     replicas: Option<Replicas>,
-    each: Option<Each>,
+    each: Option<PerItem>,
     /// The path of its own explanation, if that is not `status.message`.
     message: Option<String>,
     /// The path of its conditions as JSON text, for versions that have no field for them.
@@ -63,7 +63,7 @@ struct Replicas {
 /// A list in status whose items have conditions of their own.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Each {
+struct PerItem {
     of: String,
     /// The path, in an item, of its name.
     name: String,
@@ -82,7 +82,7 @@ impl CatalogEntry {
 
     fn run_checks(&self, subject: &Subject<'_>) -> Result<Assessment, CheckError> {
         let json = subject.json;
-        if self.statusless.as_ref().map(|check| check.run(json, &[])).transpose()?.is_some_and(|it| it.holds) {
+        if self.statusless.as_ref().map(|check| check.run(json, &[])).transpose()?.is_some_and(|result| result.holds) {
             return Ok(Assessment::new(true, "it exists, and gets no status"));
         }
         let decoded: Option<Vec<Value>> =
@@ -90,47 +90,47 @@ impl CatalogEntry {
         let conditions = decoded.as_deref().unwrap_or(json.list("status.conditions"));
         let message = json.text(self.message.as_deref().unwrap_or("status.message"));
 
-        let mut it = Assessment::new(true, "");
-        require_all(&mut it, subject, &self.stable, conditions, "")?;
+        let mut assessment = Assessment::new(true, "");
+        require_all(&mut assessment, subject, &self.stable, conditions, "")?;
         if let Some(each) = &self.each {
-            each.require(&mut it, subject)?;
+            each.require(&mut assessment, subject)?;
         }
         if let Some(counts) = self.replicas.as_ref().map(|replicas| replicas.assess(json)) {
-            it.progress = counts.progress;
-            note(&mut it, counts.is_stable(), counts.summary);
+            assessment.progress = counts.progress;
+            note(&mut assessment, counts.is_stable(), counts.summary);
         }
-        if it.summary.is_empty() {
-            it.summary = "nothing is in its way".into();
+        if assessment.summary.is_empty() {
+            assessment.summary = "nothing is in its way".into();
         }
         for (checks, is_failure) in [(&self.failing, true), (&self.waiting, false)] {
             for check in checks {
                 let CheckResult { holds: true, state, condition, .. } = check.run(json, conditions)? else { continue };
-                note(&mut it, false, state.clone());
-                let mut finding =
-                    condition.map_or_else(|| subject.finding(&state, message), |it| subject.finding_from(it));
-                if is_failure && !condition.is_some_and(|it| subject.is_stale(it)) {
+                note(&mut assessment, false, state.clone());
+                let mut finding = condition
+                    .map_or_else(|| subject.finding(&state, message), |condition| subject.finding_from(condition));
+                if is_failure && !condition.is_some_and(|condition| subject.is_stale(condition)) {
                     finding = finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity(&state));
                 }
-                it.block(finding.conventional());
+                assessment.block(finding.conventional());
             }
         }
-        if !it.is_stable() && it.findings.is_empty() && !message.is_empty() {
-            it.summary = format!("{} ({message})", it.summary);
+        if !assessment.is_stable() && assessment.findings.is_empty() && !message.is_empty() {
+            assessment.summary = format!("{} ({message})", assessment.summary);
         }
-        Ok(it)
+        Ok(assessment)
     }
 }
 
 /// The summary is the first thing that does not hold, or else the first that does.
-fn note(it: &mut Assessment, holds: bool, told: String) {
-    if it.is_stable() && (!holds || it.summary.is_empty()) {
-        it.verdict = if holds { Verdict::Stable } else { Verdict::Progressing };
-        it.summary = told;
+fn note(assessment: &mut Assessment, holds: bool, told: String) {
+    if assessment.is_stable() && (!holds || assessment.summary.is_empty()) {
+        assessment.verdict = if holds { Verdict::Stable } else { Verdict::Progressing };
+        assessment.summary = told;
     }
 }
 
 fn require_all(
-    it: &mut Assessment,
+    assessment: &mut Assessment,
     subject: &Subject<'_>,
     checks: &[Check],
     conditions: &[Value],
@@ -142,34 +142,35 @@ fn require_all(
         if holds && (check.is_cel() || (wanted.is_none() && condition.is_none())) {
             continue;
         }
-        let found = condition.map_or(state, |it| it.to_string());
+        let found = condition.map_or(state, |condition| condition.to_string());
         let wanted = wanted.filter(|_| !holds).map_or_else(String::new, |wanted| format!(", not {wanted}"));
-        note(it, holds, format!("{prefix}{found}{wanted}"));
+        note(assessment, holds, format!("{prefix}{found}{wanted}"));
         if let Some(condition) = condition {
             if subject.is_stale(condition) {
-                note(it, false, format!("{prefix}{} is from an earlier generation", condition.state()));
+                note(assessment, false, format!("{prefix}{} is from an earlier generation", condition.state()));
             }
-            if it.judged.is_none() {
-                *it = std::mem::take(it).resting_on(condition);
+            if assessment.judged.is_none() {
+                *assessment = std::mem::take(assessment).resting_on(condition);
             }
         }
     }
     Ok(())
 }
 
-impl Each {
-    fn require(&self, it: &mut Assessment, subject: &Subject<'_>) -> Result<(), CheckError> {
+impl PerItem {
+    fn require(&self, assessment: &mut Assessment, subject: &Subject<'_>) -> Result<(), CheckError> {
         // The item of a parent that the spec has dropped may stay behind for good.
-        let is_fresh = |item: &&Value| item.list("conditions").iter().any(|it| !subject.is_stale(Condition(it)));
+        let is_fresh =
+            |item: &&Value| item.list("conditions").iter().any(|condition| !subject.is_stale(Condition(condition)));
         let items = subject.json.list(&self.of);
         let fresh: Vec<&Value> = items.iter().filter(is_fresh).collect();
         for item in &fresh {
             let prefix = format!("{}: ", item.at(&self.name).as_str().unwrap_or(&self.of));
-            require_all(it, subject, &self.stable, item.list("conditions"), &prefix)?;
+            require_all(assessment, subject, &self.stable, item.list("conditions"), &prefix)?;
         }
         let wanted = self.one_for.as_ref().map_or(items, |path| subject.json.list(path)).len().max(1);
         if fresh.len() < wanted {
-            note(it, false, format!("{} has {} of {wanted} reports on the present spec", self.of, fresh.len()));
+            note(assessment, false, format!("{} has {} of {wanted} reports on the present spec", self.of, fresh.len()));
         }
         Ok(())
     }
@@ -183,10 +184,11 @@ impl Replicas {
         };
         let ready = json.count(&self.ready);
         let updated = self.updated.as_ref().map_or(ready, |path| json.count(path));
-        let mut it = Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
+        let mut assessment =
+            Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
         let total = self.total.as_ref().map_or(0, |path| json.count(path));
-        it.require(total <= desired, || "old or surplus replicas remain".into());
-        it
+        assessment.require(total <= desired, || "old or surplus replicas remain".into());
+        assessment
     }
 }
 

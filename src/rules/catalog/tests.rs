@@ -47,10 +47,13 @@ fn every_kind_is_judged_as_its_cases_say() {
             for case in &cases {
                 let mut json = merged(without(&cases[0], &["is", "says"]), without(case, &["is", "says"]));
                 expand(&mut json);
-                let it = FakeCache::new(&[object(&format!("{group}/v1"), kind, "it", "", json)]).assess();
-                let said = it.findings.iter().fold(it.summary, |said, it| format!("{said}; {}", it.blocker));
-                assert_eq!(it.verdict.to_string(), case.text("is"), "{kind} {case}: {said}");
-                assert!(said.contains(case.text("says")), "{kind} {case}: {said}");
+                let assessment = FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json)]).assess();
+                let output = assessment
+                    .findings
+                    .iter()
+                    .fold(assessment.summary, |output, finding| format!("{output}; {}", finding.blocker));
+                assert_eq!(assessment.verdict.to_string(), case.text("is"), "{kind} {case}: {output}");
+                assert!(output.contains(case.text("says")), "{kind} {case}: {output}");
             }
         }
     }
@@ -60,9 +63,10 @@ fn every_kind_is_judged_as_its_cases_say() {
 #[test]
 fn only_a_cron_job_is_stable_before_its_controller_reports() {
     for (kind, group) in entries().iter().flat_map(|entry| &entry.kinds).map(|name| name.split_once('.').unwrap()) {
-        let it = FakeCache::new(&[object(&format!("{group}/v1"), kind, "it", "", json!({"spec": {}}))]).assess();
+        let assessment =
+            FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json!({"spec": {}}))]).assess();
         let expected = if kind == "CronJob" { Verdict::Stable } else { Verdict::Progressing };
-        assert_eq!(it.verdict, expected, "{kind}: {}", it.summary);
+        assert_eq!(assessment.verdict, expected, "{kind}: {}", assessment.summary);
     }
 }
 
@@ -90,6 +94,6 @@ fn every_kind_has_one_entry_no_rule_and_a_row_in_the_manual() {
         assert!(!rule_for(group, kind).is(group, kind), "{name} has a rule");
         let mut rows =
             manual.lines().filter_map(|line| line.strip_prefix(&format!("| `{group}` | "))?.split_once(" |"));
-        assert!(rows.any(|(kinds, _)| kinds.split(", ").any(|it| it == kind)), "docs/catalog.md lacks {name}");
+        assert!(rows.any(|(kinds, _)| kinds.split(", ").any(|listed| listed == kind)), "docs/catalog.md lacks {name}");
     }
 }

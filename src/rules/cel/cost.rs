@@ -70,7 +70,7 @@ fn size_of(value: &Value) -> u64 {
         }
 }
 
-/// Each method gives `None` once the budget is spent.
+/// PerItem method gives `None` once the budget is spent.
 struct Estimate<'a, 'b> {
     budget: &'b Budget,
     /// How often the loops around the present node may run it.
@@ -243,18 +243,19 @@ impl<'a> Estimate<'a, '_> {
         Some(made)
     }
 
-    fn comprehension(&mut self, it: &'a ComprehensionExpr) -> Option<Bound<'a>> {
-        let range = self.of(&it.iter_range)?;
+    fn comprehension(&mut self, comprehension: &'a ComprehensionExpr) -> Option<Bound<'a>> {
+        let range = self.of(&comprehension.iter_range)?;
         let (length, item) = self.items(&range)?;
-        let initial = self.of(&it.accu_init)?;
+        let initial = self.of(&comprehension.accu_init)?;
         self.touch(&initial)?;
 
         let (outer_times, outer_scope) = (self.times, self.scope.len());
         self.times = outer_times.saturating_mul(length.max(1));
         self.touch(&item)?;
-        self.scope.extend([(it.accu_var.as_str(), initial.clone()), (it.iter_var.as_str(), item)]);
-        self.of(&it.loop_cond)?;
-        let step = self.of(&it.loop_step)?;
+        self.scope
+            .extend([(comprehension.accu_var.as_str(), initial.clone()), (comprehension.iter_var.as_str(), item)]);
+        self.of(&comprehension.loop_cond)?;
+        let step = self.of(&comprehension.loop_step)?;
         self.times = outer_times;
         self.scope.truncate(outer_scope);
 
@@ -263,8 +264,8 @@ impl<'a> Estimate<'a, '_> {
             (Bound::List(0, _), Bound::List(each, item)) => Bound::List(each.saturating_mul(length), item),
             (initial, _) => initial,
         };
-        self.scope.push((it.accu_var.as_str(), total));
-        let result = self.of(&it.result);
+        self.scope.push((comprehension.accu_var.as_str(), total));
+        let result = self.of(&comprehension.result);
         self.scope.truncate(outer_scope);
         result
     }

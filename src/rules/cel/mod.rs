@@ -135,11 +135,9 @@ impl Expression {
             Ok(Ok(other)) => Answer::Error(format!("it gives a {}, not true or false", other.type_of())),
             Ok(Err(ExecutionError::NoSuchKey(key))) => Answer::Missing(self.path_to(&key)),
             Ok(Err(ExecutionError::IndexOutOfBounds(cel::Value::Int(index)))) => Answer::Missing(format!("[{index}]")),
-            Ok(Err(ExecutionError::UndeclaredReference(name))) => match self
-                .identifiers
-                .iter()
-                .find(|it| name.split('.').next() == Some(it.as_str()) && variables.get(it).is_none())
-            {
+            Ok(Err(ExecutionError::UndeclaredReference(name))) => match self.identifiers.iter().find(|identifier| {
+                name.split('.').next() == Some(identifier.as_str()) && variables.get(identifier).is_none()
+            }) {
                 Some(variable) => Answer::Missing(self.path_to(variable)),
                 None => Answer::Refused(format!("there is no function {name}")),
             },
@@ -208,8 +206,14 @@ fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>
             functions::redirect(call);
             call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
         }
-        Expr::Comprehension(it) => {
-            vec![&mut it.iter_range, &mut it.accu_init, &mut it.loop_cond, &mut it.loop_step, &mut it.result]
+        Expr::Comprehension(comprehension) => {
+            vec![
+                &mut comprehension.iter_range,
+                &mut comprehension.accu_init,
+                &mut comprehension.loop_cond,
+                &mut comprehension.loop_step,
+                &mut comprehension.result,
+            ]
         }
         Expr::Map(map) => {
             let entries = map.entries.iter_mut().flat_map(|entry| match &mut entry.expr {

@@ -19,7 +19,7 @@ fn sample() -> Value {
 }
 
 #[test]
-fn speaks_the_dialect_of_flux() {
+fn accepts_the_expressions_that_flux_accepts() {
     for source in [
         "status.conditions.filter(e, e.type == 'Ready').all(e, e.observedGeneration == metadata.generation && e.status == 'True')",
         "status.conditions.exists_one(e, e.type == 'Ready') && self.status.active == size(spec.backends)",
@@ -38,14 +38,14 @@ fn speaks_the_dialect_of_flux() {
 }
 
 #[test]
-fn names_what_is_missing() {
+fn names_the_missing_field() {
     assert_eq!(answer("status.obsolete == 0", &sample()), Answer::Missing("status.obsolete".into()));
     assert_eq!(answer("status.phase == 'Up'", &json!({})), Answer::Missing("status.phase".into()));
     assert_eq!(answer("pods.all(p, p.ready)", &sample()), Answer::Missing("pods".into()));
 }
 
 #[test]
-fn tells_mistakes_from_false() {
+fn distinguishes_errors_from_false() {
     assert!(matches!(answer("status.active", &sample()), Answer::Error(_)));
     assert!(matches!(answer("status.active > 'x'", &sample()), Answer::Error(_)));
     assert_eq!(answer("frobnicate(status)", &sample()), Answer::Refused("there is no function frobnicate".into()));

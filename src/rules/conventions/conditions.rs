@@ -24,14 +24,16 @@ pub fn by_summary(subject: &Subject<'_>) -> Option<Assessment> {
 /// For controllers that report on parts only. `vetoes` sees to it that all of them hold.
 pub fn by_parts(subject: &Subject<'_>) -> Option<Assessment> {
     // Crossplane writes this before the first Ready.
-    let is_early = |it: &Condition<'_>| it.type_() == "Synced" && it.reason() == "ReconcileSuccess";
-    let parts = latest(subject).filter(|it| meaning(*it) == Meaning::Settled && !is_early(it));
-    parts.min_by_key(|it| (it.is("True"), !subject.is_stale(*it))).map(resting_on)
+    let is_early =
+        |condition: &Condition<'_>| condition.type_() == "Synced" && condition.reason() == "ReconcileSuccess";
+    let parts = latest(subject).filter(|condition| meaning(*condition) == Meaning::Settled && !is_early(condition));
+    parts.min_by_key(|condition| (condition.is("True"), !subject.is_stale(*condition))).map(resting_on)
 }
 
 pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
-    let is_current = |it: Condition<'_>| it.0.int("observedGeneration").is_some() && !subject.is_stale(it);
-    let has_moved_on = latest(subject).any(|it| SUMMARIES.contains(&it.type_()) && is_current(it));
+    let is_current =
+        |condition: Condition<'_>| condition.0.int("observedGeneration").is_some() && !subject.is_stale(condition);
+    let has_moved_on = latest(subject).any(|condition| SUMMARIES.contains(&condition.type_()) && is_current(condition));
     let veto = |condition: Condition<'_>| {
         let (type_, holds, is_stale) = (condition.type_(), condition.is("True"), subject.is_stale(condition));
         let reason = Words::of(condition.reason());
@@ -46,7 +48,10 @@ pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
             Meaning::Failure | Meaning::Unsettled if is_stale && has_moved_on => return None,
             Meaning::Failure if holds => is_among(type_, FAILURES),
             Meaning::Unsettled if holds => false,
-            _ if holds || SUMMARIES.iter().find(|it| Condition::find(subject.json, it).is_some()) == Some(&type_) => {
+            _ if holds
+                || SUMMARIES.iter().find(|summary| Condition::find(subject.json, summary).is_some())
+                    == Some(&type_) =>
+            {
                 return None;
             }
             _ if is_among(type_, CONFIRMATIONS) => false,

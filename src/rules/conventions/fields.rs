@@ -29,7 +29,7 @@ pub struct StatusPhase {
 }
 
 impl StatusPhase {
-    pub fn is_obscure(&self) -> bool {
+    pub fn is_unrecognised(&self) -> bool {
         self.is_principal && self.meaning == Meaning::Unclear
     }
 }
@@ -76,12 +76,13 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<(S
 
 pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
     // One operation that went well, or one item of a list, says little about the whole.
-    let speaks =
-        |it: &&StatusPhase| it.meaning != Meaning::Unclear && !it.state.contains("[]") && !it.state.starts_with("last");
+    let speaks = |phase: &&StatusPhase| {
+        phase.meaning != Meaning::Unclear && !phase.state.contains("[]") && !phase.state.starts_with("last")
+    };
     let phase = phases.iter().find(speaks)?;
     let is_settled = phase.meaning == Meaning::Settled;
     // Parts speak for the whole only if all of them are understood.
-    let is_sure = !is_settled || phase.is_principal || phases.iter().all(|it| it.meaning != Meaning::Unclear);
+    let is_sure = !is_settled || phase.is_principal || phases.iter().all(|phase| phase.meaning != Meaning::Unclear);
     is_sure.then(|| Assessment::new(is_settled, &phase.state))
 }
 
@@ -90,13 +91,15 @@ pub fn by_flag(json: &Value) -> Option<Assessment> {
 }
 
 pub fn by_counts(json: &Value) -> Option<Assessment> {
-    let present = |paths: &'static [&str]| paths.iter().filter(|it| json.int(it).is_some()).map(|it| json.count(it));
+    let present =
+        |paths: &'static [&str]| paths.iter().filter(|path| json.int(path).is_some()).map(|path| json.count(path));
     let desired = present(&["spec.replicas", "status.desiredReplicas", "status.replicas"]).next()?;
     let ready = present(&["status.readyReplicas", "status.availableReplicas"]).min()?;
     let updated = json.count_or("status.updatedReplicas", json.count_or("status.replicas", ready));
-    let mut it = Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
-    it.require(json.count("status.replicas") <= updated, || "old replicas remain".into());
-    Some(it)
+    let mut assessment =
+        Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
+    assessment.require(json.count("status.replicas") <= updated, || "old replicas remain".into());
+    Some(assessment)
 }
 
 pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool) -> Vec<Finding> {
@@ -118,7 +121,9 @@ pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool
     });
     let mut vetoes: Vec<Finding> = by_phase.take(5).collect();
     vetoes.extend(error.map(|error| subject.finding("an error", error)));
-    vetoes.extend(by_flag(json).filter(|it| !it.is_stable()).map(|it| subject.finding(&it.summary, message).routine()));
+    vetoes.extend(
+        by_flag(json).filter(|flag| !flag.is_stable()).map(|flag| subject.finding(&flag.summary, message).routine()),
+    );
     let pauses = PAUSES.iter().filter(|path| json.flag(path));
     vetoes.extend(pauses.map(|path| subject.finding(&format!("{path}=true"), "").advising("resume it")));
     vetoes

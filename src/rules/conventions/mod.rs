@@ -14,15 +14,15 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
     let by_summary = conditions::by_summary(subject);
     let is_summarised = by_summary.is_some();
     // A phase in unknown words may say anything, so lesser signs cannot speak for it.
-    let is_obscure = phases.iter().any(fields::StatusPhase::is_obscure);
-    let by_lesser_signs = || conditions::by_parts(subject).or_else(|| fields::by_phase(&phases)).or(counts.clone());
+    let is_unrecognised = phases.iter().any(fields::StatusPhase::is_unrecognised);
+    let by_weaker_signals = || conditions::by_parts(subject).or_else(|| fields::by_phase(&phases)).or(counts.clone());
     let sign = by_summary
         .or_else(|| fields::by_flag(subject.json))
-        .or_else(|| by_lesser_signs().filter(|it| !(is_obscure && it.is_stable())));
+        .or_else(|| by_weaker_signals().filter(|signal| !(is_unrecognised && signal.is_stable())));
 
     let mut vetoes = conditions::vetoes(subject, is_summarised);
     vetoes.extend(fields::vetoes(subject, &phases, is_summarised));
-    let mut it = sign.unwrap_or_else(|| match vetoes.first() {
+    let mut assessment = sign.unwrap_or_else(|| match vetoes.first() {
         Some(veto) => Assessment::new(false, format!("it reports {}", veto.blocker.reason)),
         None => Assessment::with(
             Verdict::Unknown,
@@ -30,16 +30,16 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
         ),
     });
     if let Some(counts) = counts {
-        it.require(counts.is_stable(), || counts.summary);
-        it.progress = counts.progress;
+        assessment.require(counts.is_stable(), || counts.summary);
+        assessment.progress = counts.progress;
     }
     for veto in vetoes {
-        if !it.summary.contains(&veto.blocker.reason) {
-            it.require(false, || veto.blocker.reason.clone());
+        if !assessment.summary.contains(&veto.blocker.reason) {
+            assessment.require(false, || veto.blocker.reason.clone());
         }
-        it.block(veto.conventional());
+        assessment.block(veto.conventional());
     }
-    it
+    assessment
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ fn status(status: Value) -> Vec<Value> {
 }
 
 #[test]
-fn conditions_speak_and_veto() {
+fn conditions_decide_and_veto_the_verdict() {
     assert_verdicts(&[
         (having(&[]), Unknown, "condition or expressions"),
         (having(&["Shiny=True", "Failed=False"]), Unknown, "condition or expressions"),
@@ -62,7 +62,7 @@ fn reasons_and_generations_count() {
 }
 
 #[test]
-fn fields_speak_and_veto() {
+fn fields_decide_and_veto_the_verdict() {
     let running_backup = object("example.com/v1", "DiskBackup", "b", "", json!({"status": {"phase": "Running"}}));
     assert_verdicts(&[
         (status(json!({"phase": "Running"})), Stable, "phase=Running"),
@@ -87,12 +87,12 @@ fn fields_speak_and_veto() {
 }
 
 #[test]
-fn the_users_own_test_drops_guessed_trouble() {
+fn the_users_own_test_drops_failures_that_conventions_guessed() {
     let condition = serde_json::from_value(json!({"type": "Warm", "status": "True"})).unwrap();
     let criteria = Criteria { condition, ..Criteria::default() };
     for (api_version, kind) in [("example.com/v1", "Widget"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")] {
-        let scene = FakeCache::new(&[object(api_version, kind, "w", "", conditions(&["Stalled=True", "Warm=False"]))]);
-        assert_eq!(scene.assess().verdict, Failing);
-        assert_eq!(scene.judge(&RuleSet::default(), &criteria, NOW).assessment.verdict, Progressing);
+        let cache = FakeCache::new(&[object(api_version, kind, "w", "", conditions(&["Stalled=True", "Warm=False"]))]);
+        assert_eq!(cache.assess().verdict, Failing);
+        assert_eq!(cache.judge(&RuleSet::default(), &criteria, NOW).assessment.verdict, Progressing);
     }
 }

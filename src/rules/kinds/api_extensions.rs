@@ -25,20 +25,21 @@ pub const API_SERVICE: Rule = Rule {
 
 fn assess_definition(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
-    let mut it = Assessment::by_condition(json, "Established", "True");
+    let mut assessment = Assessment::by_condition(json, "Established", "True");
     if let Some(conflict) = Condition::holding(json, "NamesAccepted", "False") {
-        it.block(
+        assessment.block(
             subject
                 .finding_from(conflict)
                 .status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("names")),
         );
     }
     let blocking = ["NonStructuralSchema", "Terminating"].map(|type_| Condition::holding(json, type_, "True"));
-    blocking.into_iter().flatten().for_each(|condition| it.block(subject.finding_from(condition)));
+    blocking.into_iter().flatten().for_each(|condition| assessment.block(subject.finding_from(condition)));
     let accepted = json.at("status.acceptedNames");
     let differs = |name: &&str| {
         accepted.is_object() && !json.at("spec.names")[name].is_null() && json.at("spec.names")[name] != accepted[name]
     };
-    it.require(!["kind", "plural", "shortNames"].iter().any(differs), || "its new names are not accepted yet".into());
-    it
+    assessment
+        .require(!["kind", "plural", "shortNames"].iter().any(differs), || "its new names are not accepted yet".into());
+    assessment
 }

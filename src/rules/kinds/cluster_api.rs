@@ -111,26 +111,29 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
     let json = subject.json;
     let desired = json.count_or("spec.replicas", 1);
     let progress = Progress { desired, updated, ready: json.count("status.availableReplicas") };
-    let mut it = Assessment::counting(updated == desired && progress.ready == desired, progress);
-    it.require(json.count("status.replicas") == desired, || "old or surplus Machines remain".into());
-    it.require(json.text("status.phase") != "Failed", || "its phase is Failed".into());
+    let mut assessment = Assessment::counting(updated == desired && progress.ready == desired, progress);
+    assessment.require(json.count("status.replicas") == desired, || "old or surplus Machines remain".into());
+    assessment.require(json.text("status.phase") != "Failed", || "its phase is Failed".into());
     for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
         condition(json, type_)
-            .filter(|it| it.is("True"))
+            .filter(|condition| condition.is("True"))
             .into_iter()
-            .for_each(|busy| it.block(subject.finding_from(busy).routine()));
+            .for_each(|busy| assessment.block(subject.finding_from(busy).routine()));
     }
     // A pause freezes status, so what it says may be long out of date.
     condition(json, "Paused")
-        .filter(|it| it.is("True"))
+        .filter(|condition| condition.is("True"))
         .into_iter()
-        .for_each(|paused| it.block(subject.finding_from(paused)));
+        .for_each(|paused| assessment.block(subject.finding_from(paused)));
     if let Some(machines) = machines {
-        it.require(machines.len() as i64 == desired, || format!("it has {} Machines", machines.len()));
-        machines.iter().filter_map(|machine| diagnose(machine, &machine.json())).for_each(|finding| it.block(finding));
+        assessment.require(machines.len() as i64 == desired, || format!("it has {} Machines", machines.len()));
+        machines
+            .iter()
+            .filter_map(|machine| diagnose(machine, &machine.json()))
+            .for_each(|finding| assessment.block(finding));
     }
-    it.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines)];
-    it
+    assessment.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines)];
+    assessment
 }
 
 fn assess_deployment(subject: &Subject<'_>) -> Assessment {
@@ -140,7 +143,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         |sets: &Vec<&Object>| sets.iter().map(|set| subject.related.owned(&MACHINES, set)).collect::<Option<Vec<_>>>();
     let machines = sets.as_ref().and_then(machines_of).map(|machines| machines.concat());
     let updated = json.count_or("status.upToDateReplicas", json.count("status.updatedReplicas"));
-    let mut it = assess_owner(subject, updated, machines.as_deref());
+    let mut assessment = assess_owner(subject, updated, machines.as_deref());
 
     if let Some((sets, machines)) = sets.zip(machines) {
         let template = json.at("spec.template.spec");
@@ -152,26 +155,29 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
             machine.owner == current.map(|set| set.uid) && (version.is_empty() || version == template.text("version"))
         };
         let old: Vec<&Object> = machines.iter().copied().filter(|machine| !is_new(machine)).collect();
-        let replaced =
-            sets.iter().filter(|set| *set.revision != wanted && old.iter().any(|it| it.owner == Some(set.uid)));
-        it.replacing = replaced.map(|set| set.revision.to_string()).collect();
-        it.require(old.is_empty(), || "not all Machines are of the new template".into());
-        it.progress.iter_mut().for_each(|progress| progress.updated = (machines.len() - old.len()) as i64);
+        let replaced = sets
+            .iter()
+            .filter(|set| *set.revision != wanted && old.iter().any(|machine| machine.owner == Some(set.uid)));
+        assessment.replacing = replaced.map(|set| set.revision.to_string()).collect();
+        assessment.require(old.is_empty(), || "not all Machines are of the new template".into());
+        assessment.progress.iter_mut().for_each(|progress| progress.updated = (machines.len() - old.len()) as i64);
         for machine in old {
-            match it
+            match assessment
                 .findings
                 .iter_mut()
                 .find(|finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name)
             {
                 Some(finding) => *finding = finding.clone().outdated(),
-                None => it
+                None => assessment
                     .findings
                     .push(Finding::about("Machine", machine, "NotUpToDate", "it is of an old template").routine()),
             }
         }
     }
-    if !it.is_stable() && json.flag("spec.paused") {
-        it.findings.push(subject.finding("Paused", "its rollout is paused").advising("set spec.paused to false"));
+    if !assessment.is_stable() && json.flag("spec.paused") {
+        assessment
+            .findings
+            .push(subject.finding("Paused", "its rollout is paused").advising("set spec.paused to false"));
     }
-    it
+    assessment
 }

@@ -30,23 +30,26 @@ const STABLE: [(&str, &str); 3] = [("Available", "True"), ("Degraded", "False"),
 fn assess(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let state = |type_: &str| Condition::find(json, type_).map_or_else(|| format!("no {type_}"), Condition::state);
-    let mut it = Assessment::new(true, STABLE.map(|(type_, _)| state(type_)).join(", "));
+    let mut assessment = Assessment::new(true, STABLE.map(|(type_, _)| state(type_)).join(", "));
     for (type_, status) in STABLE {
         match Condition::find(json, type_) {
             Some(condition) if condition.is(status) => {}
-            Some(condition) if type_ == "Progressing" => it.block(subject.finding_from(condition).routine()),
-            Some(condition) => it.block(subject.finding_from(condition)),
-            None => it.block(subject.finding("NotReported", &format!("it has no {type_} condition")).routine()),
+            Some(condition) if type_ == "Progressing" => assessment.block(subject.finding_from(condition).routine()),
+            Some(condition) => assessment.block(subject.finding_from(condition)),
+            None => assessment.block(subject.finding("NotReported", &format!("it has no {type_} condition")).routine()),
         }
     }
 
     let progressing = Condition::find(json, "Progressing");
     let mut versions: Vec<String> = json.list("status.versions").iter().map(Value::to_string).collect();
     versions.sort();
-    it.busy = progressing.filter(|condition| condition.is("True")).map(|_| "Progressing turned True");
-    it.start_signals = vec![
-        StartSignal::new("Progressing's transition time moved", progressing.map(|it| it.0.text("lastTransitionTime"))),
+    assessment.busy = progressing.filter(|condition| condition.is("True")).map(|_| "Progressing turned True");
+    assessment.start_signals = vec![
+        StartSignal::new(
+            "Progressing's transition time moved",
+            progressing.map(|condition| condition.0.text("lastTransitionTime")),
+        ),
         StartSignal::new("its versions changed", versions),
     ];
-    it
+    assessment
 }

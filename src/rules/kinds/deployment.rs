@@ -58,27 +58,34 @@ fn template_as_in_deployment(json: &Value) -> String {
 fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let (desired, available) = (json.count_or("spec.replicas", 1), json.count("status.availableReplicas"));
     let ready = json.count("status.readyReplicas").max(available).min(desired);
-    let mut it = Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
+    let mut assessment =
+        Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
     // Old pods keep the count of ready ones full, however badly the new ones do.
-    let ready_pods = |new| pods.iter().filter(|it| it.is_live() && it.facts.ready && it.updated == new).count() as i64;
+    let ready_pods =
+        |new| pods.iter().filter(|pod| pod.is_live() && pod.facts.ready && pod.updated == new).count() as i64;
     let old = (ready - ready_pods(true)).min(ready_pods(false));
     if old > 0 {
-        it.summary += &format!(" ({old} of them old)");
+        assessment.summary += &format!(" ({old} of them old)");
     }
-    it.require(json.count("status.replicas") <= desired, || "old or surplus pods remain".into());
-    it.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
-    it
+    assessment.require(json.count("status.replicas") <= desired, || "old or surplus pods remain".into());
+    assessment.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
+    assessment
 }
 
 fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
-    let mut it = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
+    let mut assessment = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
     let pods: Option<Vec<Pod<'_>>> =
         subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect());
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, ExpectedPods::all(subject.json.count_or("spec.replicas", 1)));
+        workload::check_pods(
+            &mut assessment,
+            subject,
+            pods,
+            ExpectedPods::all(subject.json.count_or("spec.replicas", 1)),
+        );
     }
-    note_refusal(&mut it, subject, subject.json, pods.as_deref());
-    it
+    note_refusal(&mut assessment, subject, subject.json, pods.as_deref());
+    assessment
 }
 
 fn assess_deployment(subject: &Subject<'_>) -> Assessment {
@@ -88,33 +95,33 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let current = current_set(subject, &states);
 
     let pods = sets.as_ref().and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
-    let mut it = by_counts(json, json.count("status.updatedReplicas"), pods.as_deref().unwrap_or_default());
+    let mut assessment = by_counts(json, json.count("status.updatedReplicas"), pods.as_deref().unwrap_or_default());
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, ExpectedPods::all(json.count_or("spec.replicas", 1)));
+        workload::check_pods(&mut assessment, subject, pods, ExpectedPods::all(json.count_or("spec.replicas", 1)));
     }
     // A pause freezes Progressing, whatever the pods do afterwards.
     let types: &[&str] = if json.flag("spec.paused") { &["Available"] } else { &["Available", "Progressing"] };
     for denial in types.iter().filter_map(|type_| Condition::holding(json, type_, "False")) {
-        it.require(false, || denial.to_string());
+        assessment.require(false, || denial.to_string());
     }
-    workload::require_minimum_uptime(&mut it, subject, pods.as_deref());
+    workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
     if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
-        note_refusal(&mut it, subject, reporter, pods.as_deref());
+        note_refusal(&mut assessment, subject, reporter, pods.as_deref());
     }
     // This one is written without observedGeneration, so it must not be taken for stale.
-    let no_set =
-        Condition::find(json, "Progressing").filter(|it| it.reason() == "ReplicaSetCreateError" && current.is_none());
+    let no_set = Condition::find(json, "Progressing")
+        .filter(|condition| condition.reason() == "ReplicaSetCreateError" && current.is_none());
     if let Some(refusal) = no_set {
         let finding = workload::refused(subject, refusal.message());
-        it.block(finding.failure(
+        assessment.block(finding.failure(
             Reason::TargetFailed,
             FailurePolicy::AfterGracePeriod,
             subject.failure_identity("ReplicaSetCreateError"),
         ));
     }
-    if !it.is_stable() {
-        note_standstill(&mut it, subject, sets.is_some(), current.map(|(set, _)| *set));
+    if !assessment.is_stable() {
+        note_pause_or_deadline(&mut assessment, subject, sets.is_some(), current.map(|(set, _)| *set));
     }
 
     let history = states.iter().map(|(object, state)| HistoryEntry {
@@ -122,13 +129,13 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         number: state.count(NUMBER),
         has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,
     });
-    workload::note_history(&mut it, current.map(|(set, _)| *set), &history.collect::<Vec<_>>());
+    workload::note_history(&mut assessment, current.map(|(set, _)| *set), &history.collect::<Vec<_>>());
     // Either stream may be the one that is behind. Without ReplicaSets, only a finished rollout is surely numbered.
-    it.counter = match sets {
-        Some(_) => it.counter.map(|number| number.max(json.count(NUMBER))),
-        None => json.int(NUMBER).filter(|_| it.is_stable() && subject.is_observed()),
+    assessment.counter = match sets {
+        Some(_) => assessment.counter.map(|number| number.max(json.count(NUMBER))),
+        None => json.int(NUMBER).filter(|_| assessment.is_stable() && subject.is_observed()),
     };
-    it
+    assessment
 }
 
 fn current_set<'a, 'o>(subject: &Subject<'_>, sets: &'a [(&'o Object, Value)]) -> Option<&'a (&'o Object, Value)> {
@@ -146,13 +153,13 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
         pods.extend(subject.related.owned(&PODS, set)?.into_iter().filter_map(|pod| Pod::new(pod, updated)));
     }
     if subject.json.int("spec.revisionHistoryLimit") == Some(0) {
-        pods.extend(left_behind(subject, sets)?.filter_map(|pod| Pod::new(pod, false)));
+        pods.extend(pods_of_deleted_sets(subject, sets)?.filter_map(|pod| Pod::new(pod, false)));
     }
     Some(pods)
 }
 
 /// With no history to keep, an old ReplicaSet is deleted before its pods are gone. Only their names tie them here.
-fn left_behind<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
+fn pods_of_deleted_sets<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
     let Object { namespace, name, .. } = subject.object;
     let selected = subject.related.selected(&PODS, namespace, &selector_of(subject.object))?;
     Some(selected.into_iter().filter(move |pod| {
@@ -163,7 +170,7 @@ fn left_behind<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Itera
 }
 
 /// Under a quota with no room to surge, some pods are refused all through a rollout that advances.
-fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, pods: Option<&[Pod<'_>]>) {
+fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &Value, pods: Option<&[Pod<'_>]>) {
     let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") else { return };
     let is_moving = |pod: &Pod<'_>| match pod.object.deletion {
         Some(deadline) => deadline > subject.now,
@@ -172,31 +179,39 @@ fn note_refusal(it: &mut Assessment, subject: &Subject<'_>, reporter: &Value, po
     let advancing = pods.into_iter().flatten().any(is_moving)
         || reporter.count("status.readyReplicas") > reporter.count("status.availableReplicas");
     // Without the pods, only this count shows an advance.
-    let updated = it.progress.filter(|_| pods.is_none()).map_or(0, |progress| progress.updated);
+    let updated = assessment.progress.filter(|_| pods.is_none()).map_or(0, |progress| progress.updated);
     let identity = subject.failure_identity(&format!("FailedCreate with {updated}"));
     let refusal = workload::refused(subject, failure.message());
-    it.block(match advancing {
+    assessment.block(match advancing {
         true => refusal.failure(Reason::TargetFailed, FailurePolicy::Ignore, identity),
         false => refusal.status_failure(FailurePolicy::AfterGracePeriod, identity),
     });
 }
 
-fn note_standstill(it: &mut Assessment, subject: &Subject<'_>, sees_sets: bool, current: Option<&Object>) {
+fn note_pause_or_deadline(
+    assessment: &mut Assessment,
+    subject: &Subject<'_>,
+    has_replica_sets: bool,
+    current: Option<&Object>,
+) {
     if subject.json.flag("spec.paused") {
-        it.findings
+        assessment
+            .findings
             .push(subject.finding("Paused", "its rollout is paused").advising("resume it with kubectl rollout resume"));
         return;
     }
     let progressing = Condition::find(subject.json, "Progressing");
-    let Some(overdue) = progressing.filter(|it| it.reason() == "ProgressDeadlineExceeded") else { return };
+    let Some(overdue) = progressing.filter(|condition| condition.reason() == "ProgressDeadlineExceeded") else {
+        return;
+    };
     // The condition outlives its rollout, but it names the ReplicaSet that it was about.
     let named = overdue.message().strip_prefix("ReplicaSet \"").and_then(|rest| rest.split('"').next());
-    if !sees_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
+    if !has_replica_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
-        let worst = it.findings.iter().max_by_key(|finding| finding.severity);
+        let worst = assessment.findings.iter().max_by_key(|finding| finding.severity);
         let cause = worst.map_or_else(String::new, |finding| format!("; {}", finding.blocker));
         let message = format!("{}{cause}", overdue.message().trim_end_matches('.'));
-        it.findings.push(
+        assessment.findings.push(
             subject.finding(overdue.reason(), &message).status_failure(FailurePolicy::AfterGracePeriod, identity),
         );
     }

@@ -29,31 +29,31 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         ["status.active", "status.succeeded", "status.failed"].map(|path| json.count(path));
     let desired = json.count_or("spec.completions", 1);
     let complete = Condition::holding(json, "Complete", "True");
-    let mut it = Assessment::new(
+    let mut assessment = Assessment::new(
         complete.is_some(),
         format!("{succeeded}/{desired} succeeded, {active} active, {failed} failed"),
     );
-    it.progress = Some(Progress { desired, updated: (succeeded + active).min(desired), ready: succeeded });
+    assessment.progress = Some(Progress { desired, updated: (succeeded + active).min(desired), ready: succeeded });
     let pods: Vec<Pod<'_>> = subject.owned(&PODS).into_iter().flatten().filter_map(|pod| Pod::new(pod, true)).collect();
-    workload::diagnose_pods(&mut it, subject, &pods);
+    workload::diagnose_pods(&mut assessment, subject, &pods);
     if let Some(complete) = complete {
-        return Assessment { finished: true, findings: Vec::new(), restarts: 0, ..it.resting_on(complete) };
+        return Assessment { finished: true, findings: Vec::new(), restarts: 0, ..assessment.resting_on(complete) };
     }
 
     let last_failed = pods.iter().filter(|pod| pod.facts.phase == "Failed").max_by_key(|pod| pod.object.created);
-    it.findings.extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
-    it.findings = it.findings.into_iter().map(Finding::only_blocking).collect();
+    assessment.findings.extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
+    assessment.findings = assessment.findings.into_iter().map(Finding::only_blocking).collect();
     if let Some(failure) = Condition::holding(json, "Failed", "True") {
-        let pod = it.findings.last().map_or_else(String::new, |pod| format!("; {}", pod.blocker));
+        let pod = assessment.findings.last().map_or_else(String::new, |pod| format!("; {}", pod.blocker));
         let reason = Some(failure.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Failed");
         let finding = subject.finding(reason, &format!("{}{pod}", failure.message()));
-        it.findings.push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
-        return it.resting_on(failure);
+        assessment.findings.push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
+        return assessment.resting_on(failure);
     }
     if json.flag("spec.suspend") {
-        it.findings.push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
+        assessment.findings.push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
     } else if active == 0 {
-        it.findings.extend(workload::refusal(subject, &pods, None));
+        assessment.findings.extend(workload::refusal(subject, &pods, None));
     }
-    it
+    assessment
 }

@@ -62,11 +62,11 @@ const WITHOUT_STATUS: &[(&str, &[&str])] = &[
 /// The kind that a reference names, if it has a rule of its own.
 pub fn built_in_kind(reference: &Reference) -> Option<&'static str> {
     let resource = reference.checked_resource();
-    let is_it = |rule: &&Rule| {
+    let is_named = |rule: &&Rule| {
         rule.group == reference.group()
             && Reference { kind: Some(rule.kind.into()), ..Reference::default() }.checked_resource() == resource
     };
-    RULES.iter().find(is_it).map(|rule| rule.kind)
+    RULES.iter().find(is_named).map(|rule| rule.kind)
 }
 
 pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
@@ -77,7 +77,7 @@ pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
         _ => group,
     };
     let statusless =
-        |(known, kinds): &(&str, &[&str])| *known == group && kinds.iter().any(|it| it.eq_ignore_ascii_case(kind));
+        |(known, kinds): &(&str, &[&str])| *known == group && kinds.iter().any(|name| name.eq_ignore_ascii_case(kind));
     match RULES.iter().find(|rule| rule.is(group, kind)) {
         Some(rule) => rule,
         None if WITHOUT_STATUS.iter().any(statusless) => &Rule::STATUSLESS,

@@ -40,13 +40,15 @@ fn by_address(json: &Value) -> Assessment {
 }
 
 fn assess_service(subject: &Subject<'_>) -> Assessment {
-    let mut it = match subject.json.text("spec.type") {
+    let mut assessment = match subject.json.text("spec.type") {
         "LoadBalancer" => by_address(subject.json),
         "ExternalName" => return Assessment::new(true, "it is an external name"),
         _ => Assessment::new(true, "it exists"),
     };
     let selector = selector_of(subject.object);
-    let Some(slices) = subject.owned(&ENDPOINT_SLICES).filter(|_| !selector.match_labels.is_empty()) else { return it };
+    let Some(slices) = subject.owned(&ENDPOINT_SLICES).filter(|_| !selector.match_labels.is_empty()) else {
+        return assessment;
+    };
     // Slices do not say which selector they were made for, so just after an edit they still list the old pods.
     let serves = |endpoint: &Value| {
         let pod = || subject.related.named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"));
@@ -55,9 +57,9 @@ fn assess_service(subject: &Subject<'_>) -> Assessment {
                 || pod().is_none_or(|pod| pod.is_some_and(|pod| selector.matches(|key| pod.label(key)))))
     };
     let served = slices.iter().any(|slice| slice.json().list("endpoints").iter().any(serves));
-    it.require(served, || format!("it has no ready endpoints: no ready pod matches {selector}"));
-    if it.is_stable() {
-        it.summary += ", with ready endpoints";
+    assessment.require(served, || format!("it has no ready endpoints: no ready pod matches {selector}"));
+    if assessment.is_stable() {
+        assessment.summary += ", with ready endpoints";
     }
-    it
+    assessment
 }

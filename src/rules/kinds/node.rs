@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
 };
 
 /// Why a Node is not Ready.
-pub fn unreadiness(node: &Object) -> Option<String> {
+pub fn why_not_ready(node: &Object) -> Option<String> {
     if node.deletion.is_some() {
         return Some("the Node is being deleted".into());
     }

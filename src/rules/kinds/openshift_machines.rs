@@ -50,7 +50,7 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let desired = json.count_or("spec.replicas", 1);
     let machines = subject.owned(&MACHINES);
-    let mut it = match &machines {
+    let mut assessment = match &machines {
         Some(machines) => assess_members(machines, desired, subject.related),
         None => {
             let (updated, ready) = (json.count("status.replicas"), json.count("status.readyReplicas"));
@@ -58,14 +58,14 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
         }
     };
     let min_ready = json.count("spec.minReadySeconds");
-    it.require(min_ready == 0 || json.count("status.availableReplicas") >= desired, || {
+    assessment.require(min_ready == 0 || json.count("status.availableReplicas") >= desired, || {
         format!("not all are available: minReadySeconds is {min_ready}")
     });
     if let Some(paused) = Condition::holding(json, "Paused", "True") {
-        it.findings.push(subject.finding_from(paused));
+        assessment.findings.push(subject.finding_from(paused));
     }
-    it.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines.as_deref())];
-    it
+    assessment.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines.as_deref())];
+    assessment
 }
 
 /// Changes when a Machine is added, deleted or replaced.
@@ -109,7 +109,7 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
         return Some(finding("Deleting", "it is being drained and deleted").routine());
     }
     if phase == "Failed" {
-        let reason = Some(json.text("status.errorReason")).filter(|it| !it.is_empty()).unwrap_or("Failed");
+        let reason = Some(json.text("status.errorReason")).filter(|reason| !reason.is_empty()).unwrap_or("Failed");
         let failed = finding(reason, json.text("status.errorMessage"));
         let failed = failed.advising("a Failed Machine is not replaced until you delete it");
         return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));
@@ -123,7 +123,7 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
         None if phase == "Running" => None,
         // A Node of the same name may be left from the Machine that this one replaces.
         Some(Some(node)) if node_uid.is_empty() || Uid::of(node_uid) == node.uid => {
-            node::unreadiness(node).map(|cause| finding("NodeNotReady", &cause))
+            node::why_not_ready(node).map(|cause| finding("NodeNotReady", &cause))
         }
         _ => Some(finding("NodeNotFound", &format!("its Node {node_name} does not exist"))),
     }
@@ -133,7 +133,7 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
 pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, related: &dyn RelatedObjects) -> Vec<Finding> {
     let stray = |node: &Object| {
         let finding = if owned.contains(&*node.name) {
-            Finding::about("Node", node, "NotReady", &node::unreadiness(node)?)
+            Finding::about("Node", node, "NotReady", &node::why_not_ready(node)?)
         } else {
             Finding::about("Node", node, "NoMachine", "it matches nodeSelector, but belongs to no watched Machine")
                 .advising("delete the Node if its machine is gone")

@@ -60,22 +60,27 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
         return Assessment::new(false, "it has no history yet");
     };
     let (version, state) = (latest.text("version"), latest.text("state"));
-    let mut it = Assessment::new(state == "Completed", format!("version {version} is {state}"));
-    it.require(desired.is_empty() || [version, latest.text("image")].contains(&desired), || {
+    let mut assessment = Assessment::new(state == "Completed", format!("version {version} is {state}"));
+    assessment.require(desired.is_empty() || [version, latest.text("image")].contains(&desired), || {
         format!("{desired} is desired")
     });
     let completed = json.list("status.history").iter().find(|entry| entry.text("state") == "Completed");
     let names = completed.map(|entry| [entry.text("version"), entry.text("image")]);
-    it.replacing = names.filter(|names| !names.contains(&desired)).into_iter().flatten().map(Into::into).collect();
+    assessment.replacing =
+        names.filter(|names| !names.contains(&desired)).into_iter().flatten().map(Into::into).collect();
     match Condition::find(json, "Progressing") {
-        Some(progressing) if !progressing.is("False") => it.block(subject.finding_from(progressing).routine()),
-        progressing => it.require(progressing.is_some(), || "it has no Progressing condition".into()),
+        Some(progressing) if !progressing.is("False") => assessment.block(subject.finding_from(progressing).routine()),
+        progressing => assessment.require(progressing.is_some(), || "it has no Progressing condition".into()),
     }
-    Condition::holding(json, "Failing", "True").into_iter().for_each(|failing| it.block(subject.finding_from(failing)));
-    if !it.is_stable() {
-        it.findings.extend(Condition::holding(json, "ReleaseAccepted", "False").map(|it| subject.finding_from(it)));
+    Condition::holding(json, "Failing", "True")
+        .into_iter()
+        .for_each(|failing| assessment.block(subject.finding_from(failing)));
+    if !assessment.is_stable() {
+        assessment.findings.extend(
+            Condition::holding(json, "ReleaseAccepted", "False").map(|condition| subject.finding_from(condition)),
+        );
     }
-    it
+    assessment
 }
 
 fn assess_pool(subject: &Subject<'_>) -> Assessment {
@@ -86,23 +91,24 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
         updated: count("updatedMachineCount"),
         ready: count("readyMachineCount"),
     };
-    let mut it =
+    let mut assessment =
         Assessment::counting(progress.updated == progress.desired && progress.ready == progress.desired, progress);
     let (wanted, has) = (json.text("spec.configuration.name"), json.text("status.configuration.name"));
-    it.require(wanted == has && !has.is_empty(), || format!("it is at configuration {has:?}, not {wanted:?}"));
-    it.replacing.extend((wanted != has && !has.is_empty()).then(|| has.into()));
+    assessment.require(wanted == has && !has.is_empty(), || format!("it is at configuration {has:?}, not {wanted:?}"));
+    assessment.replacing.extend((wanted != has && !has.is_empty()).then(|| has.into()));
     for (name, state) in [("unavailableMachineCount", "unavailable"), ("degradedMachineCount", "degraded")] {
-        it.require(count(name) == 0, || format!("{} are {state}", count(name)));
+        assessment.require(count(name) == 0, || format!("{} are {state}", count(name)));
     }
     // Degraded sums these up, but often without their message.
     for type_ in ["NodeDegraded", "RenderDegraded", "Degraded"] {
         Condition::holding(json, type_, "True")
             .into_iter()
-            .for_each(|degraded| it.block(subject.finding_from(degraded)));
+            .for_each(|degraded| assessment.block(subject.finding_from(degraded)));
     }
-    if !it.is_stable() && json.flag("spec.paused") {
-        it.findings
+    if !assessment.is_stable() && json.flag("spec.paused") {
+        assessment
+            .findings
             .push(subject.finding("Paused", "it is paused with work pending").advising("set spec.paused to false"));
     }
-    it
+    assessment
 }

@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule { kind: "Pod", reads: Some(&[]), revision: revision:
 fn assess(subject: &Subject<'_>) -> Assessment {
     let Some(pod) = Pod::new(subject.object, true) else { return Assessment::with(Verdict::Unknown, "it is no pod") };
     let facts = pod.facts;
-    let mut it = match facts.phase {
+    let mut assessment = match facts.phase {
         // The kubelet gives a deleted pod a final phase, which says only how it took the signal.
         _ if pod.object.deletion.is_some() && !facts.runs_once => Assessment::new(false, "it is being deleted"),
         "Succeeded" if !facts.disrupted => Assessment { finished: true, ..Assessment::new(true, "Succeeded") },
@@ -33,16 +33,17 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
         phase => {
             let ready = phase == "Running" && facts.ready;
-            let mut it = Assessment::new(ready, format!("{phase} and {}", if ready { "ready" } else { "not ready" }));
-            it.require(!facts.runs_once, || {
+            let mut assessment =
+                Assessment::new(ready, format!("{phase} and {}", if ready { "ready" } else { "not ready" }));
+            assessment.require(!facts.runs_once, || {
                 "its restartPolicy says that it runs to completion; to wait for less, use the condition Ready".into()
             });
-            it
+            assessment
         }
     };
-    workload::diagnose_pods(&mut it, subject, &[pod]);
+    workload::diagnose_pods(&mut assessment, subject, &[pod]);
     match Condition::find(subject.json, "Ready").filter(|_| !facts.has_ended()) {
-        Some(ready) => it.resting_on(ready),
-        None => it,
+        Some(ready) => assessment.resting_on(ready),
+        None => assessment,
     }
 }

@@ -38,14 +38,14 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let updated =
         json.count_or("status.updatedReplicas", if promoted { json.count("status.currentReplicas") } else { 0 });
 
-    let mut it = Assessment::counting(ready >= desired && updated >= due, Progress { desired, updated, ready });
+    let mut assessment = Assessment::counting(ready >= desired && updated >= due, Progress { desired, updated, ready });
     if partition > 0 && updated < desired {
-        it.partitioned = true;
-        it.summary += &format!(" (partition {partition} allows {due})");
+        assessment.partitioned = true;
+        assessment.summary += &format!(" (partition {partition} allows {due})");
     }
-    it.require(json.count("status.replicas") == desired, || "surplus pods remain".into());
+    assessment.require(json.count("status.replicas") == desired, || "surplus pods remain".into());
     let available = json.count("status.availableReplicas");
-    it.require(min_ready == 0 || available >= desired, || {
+    assessment.require(min_ready == 0 || available >= desired, || {
         format!("only {available} are available: minReadySeconds is {min_ready}")
     });
 
@@ -56,24 +56,29 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let place = |pod: &Pod<'_>| pod.ordinal.map(|ordinal| ordinal - first);
     let mut highest_held = (updated < desired && partition > 0).then(|| partition.min(desired) - 1);
     if let Some(pods) = &pods {
-        workload::check_pods(&mut it, subject, pods, ExpectedPods { updated: due, ..ExpectedPods::all(desired) });
+        workload::check_pods(
+            &mut assessment,
+            subject,
+            pods,
+            ExpectedPods { updated: due, ..ExpectedPods::all(desired) },
+        );
         let old = || pods.iter().filter(|pod| pod.is_live() && !pod.updated).filter_map(place);
-        it.require(old().all(|place| place < partition), || "a pod above the partition is not updated".into());
+        assessment.require(old().all(|place| place < partition), || "a pod above the partition is not updated".into());
         highest_held = old().filter(|place| (0..partition.min(desired)).contains(place)).max();
         if on_delete {
-            workload::ask_for_deletion(&mut it, pods);
+            workload::ask_for_deletion(&mut assessment, pods);
         } else {
-            advise_on_broken_old_pods(&mut it, pods, |pod| place(pod) >= Some(partition));
+            advise_on_broken_old_pods(&mut assessment, pods, |pod| place(pod) >= Some(partition));
         }
-        note_refusal(&mut it, subject, pods, current, first..first + desired);
+        note_refusal(&mut assessment, subject, pods, current, first..first + desired);
     }
-    workload::require_minimum_uptime(&mut it, subject, pods.as_deref());
-    it.partition = Some(Partition { at: partition, highest_held });
+    workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
+    assessment.partition = Some(Partition { at: partition, highest_held });
 
     let has_pods =
         |revision: &Object| pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == Some(&revision.name));
-    workload::note_revisions(&mut it, current, &revisions, has_pods);
-    it
+    workload::note_revisions(&mut assessment, current, &revisions, has_pods);
+    assessment
 }
 
 /// In order of their ordinals.
@@ -91,9 +96,9 @@ fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'
 }
 
 /// A rolling update waits for every pod to be ready before it replaces any, the broken one included.
-fn advise_on_broken_old_pods(it: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
+fn advise_on_broken_old_pods(assessment: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
     let is_awaited = |pod: &Pod<'_>| pod.is_live() && !pod.updated && !pod.facts.ready && is_due(pod);
-    for finding in it.findings.iter_mut().filter(|finding| finding.severity > Severity::Routine) {
+    for finding in assessment.findings.iter_mut().filter(|finding| finding.severity > Severity::Routine) {
         if pods.iter().any(|pod| *pod.object.name == finding.blocker.name && is_awaited(pod)) {
             finding.advice = "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
         }
@@ -101,7 +106,7 @@ fn advise_on_broken_old_pods(it: &mut Assessment, pods: &[Pod<'_>], is_due: impl
 }
 
 fn note_refusal(
-    it: &mut Assessment,
+    assessment: &mut Assessment,
     subject: &Subject<'_>,
     pods: &[Pod<'_>],
     current: Option<&Object>,
@@ -113,6 +118,7 @@ fn note_refusal(
     let Some(refusal) = workload::refusal(subject, pods, current) else { return };
     // In order, only the first missing pod is ever tried.
     if !in_order || refusal.blocker.message.contains(&format!("{}-{missing} ", subject.object.name)) {
-        it.block(refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")));
+        assessment
+            .block(refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")));
     }
 }

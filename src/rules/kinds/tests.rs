@@ -135,7 +135,7 @@ fn deployments() {
         merged(merged(object("apps/v1", "ReplicaSet", &format!("web-{image}"), "web", template(image)), hash), rest)
     };
     let sets = || [set("1", json!({})), set("2", json!({}))];
-    let scene = |deployment: Value, pods: &[Value]| [&[deployment], &sets()[..], pods].concat();
+    let with_sets = |deployment: Value, pods: &[Value]| [&[deployment], &sets()[..], pods].concat();
     let (new, old) = (|rest| pod("new", "web-2", rest), |rest| pod("old", "web-1", rest));
     let ending = |at: &str| json!({"metadata": {"deletionTimestamp": at}});
     let overdue = |set: &str| {
@@ -147,16 +147,16 @@ fn deployments() {
     let refused = |pod| vec![web(json!({})), set("1", json!({})), set("2", conditions(&["ReplicaFailure=True"])), pod];
     let surging = || web(json!({"status": {"replicas": 2}}));
     assert_verdicts(&[
-        (scene(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
-        (scene(web(json!({})), &[old(json!({}))]), Progressing, "pods do not show"),
-        (scene(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]), Progressing, "terminating"),
-        (scene(web(json!({})), &[new(json!({})), old(ending("2029-12-31T23:59:59Z"))]), Stable, ""),
-        (scene(surging(), &[old(json!({})), new(waiting("ErrImagePull"))]), Failing, "Pod/new"),
-        (scene(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]), Progressing, "Pod/old"),
-        (scene(overdue("web-2"), &[]), Failing, "ProgressDeadlineExceeded"),
-        (scene(overdue("web-1"), &[]), Progressing, ""),
+        (with_sets(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
+        (with_sets(web(json!({})), &[old(json!({}))]), Progressing, "pods do not show"),
+        (with_sets(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]), Progressing, "terminating"),
+        (with_sets(web(json!({})), &[new(json!({})), old(ending("2029-12-31T23:59:59Z"))]), Stable, ""),
+        (with_sets(surging(), &[old(json!({})), new(waiting("ErrImagePull"))]), Failing, "Pod/new"),
+        (with_sets(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]), Progressing, "Pod/old"),
+        (with_sets(overdue("web-2"), &[]), Failing, "ProgressDeadlineExceeded"),
+        (with_sets(overdue("web-1"), &[]), Progressing, ""),
         (
-            scene(
+            with_sets(
                 surging(),
                 &[new(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}})))],
             ),
@@ -169,7 +169,7 @@ fn deployments() {
             "exceeded quota",
         ),
         (
-            scene(web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})), &[old(json!({}))]),
+            with_sets(web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})), &[old(json!({}))]),
             Progressing,
             "resume",
         ),
@@ -206,7 +206,7 @@ fn jobs_and_pods() {
         let ready = json!({"type": "Ready", "status": ready, "lastTransitionTime": "2029-12-31T23:59:55Z"});
         bare(json!({"status": {"conditions": [ready], "containerStatuses": [container]}}))
     };
-    let told_to_stop = |grace_period: u8, minute: u8| {
+    let disrupted = |grace_period: u8, minute: u8| {
         let at = |minute: u8| format!("2029-12-31T23:0{minute}:00Z");
         let disruption = json!({"type": "DisruptionTarget", "status": "True", "lastTransitionTime": at(minute)});
         let container = json!({"state": {"terminated": {"exitCode": 0, "finishedAt": at(5)}}});
@@ -234,9 +234,9 @@ fn jobs_and_pods() {
         (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
         (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
         (bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})), Failed, "told to stop"),
-        (told_to_stop(0, 5), Failed, "told to stop"),
-        (told_to_stop(30, 6), Failed, "told to stop"),
-        (told_to_stop(0, 6), Stable, "Succeeded"),
+        (disrupted(0, 5), Failed, "told to stop"),
+        (disrupted(30, 6), Failed, "told to stop"),
+        (disrupted(0, 6), Stable, "Succeeded"),
         (deleted("Failed"), Progressing, "being deleted"),
         (deleted("Succeeded"), Progressing, "being deleted"),
         (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
@@ -286,7 +286,7 @@ fn services_and_claims() {
 }
 
 #[test]
-fn a_crash_keeps_its_clock_behind_a_container_that_is_not_ready() {
+fn a_crash_keeps_its_timer_behind_a_container_that_is_not_ready() {
     let running = json!({"running": {"startedAt": "2029-12-31T23:59:59Z"}});
     let containers = json!([{"name": "app", "ready": true, "restartCount": 2, "state": running}, {"name": "proxy", "state": running}]);
     let pod = pod("p", "", merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": containers}})));
@@ -297,11 +297,11 @@ fn a_crash_keeps_its_clock_behind_a_container_that_is_not_ready() {
 }
 
 #[test]
-fn a_sidecar_without_a_probe_puts_its_pod_on_trial() {
-    for (policy, on_trial) in [(json!("Always"), true), (Value::Null, false)] {
+fn a_sidecar_without_a_probe_makes_its_pod_need_the_minimum_uptime() {
+    for (policy, needs_uptime) in [(json!("Always"), true), (Value::Null, false)] {
         let spec =
             json!({"spec": {"containers": [{"readinessProbe": {}}], "initContainers": [{"restartPolicy": policy}]}});
-        let scene = FakeCache::new(&[stateful_set(json!({})), member(0, "new", spec)]);
-        assert_eq!(scene.assess().settled_at.is_some(), on_trial);
+        let cache = FakeCache::new(&[stateful_set(json!({})), member(0, "new", spec)]);
+        assert_eq!(cache.assess().settled_at.is_some(), needs_uptime);
     }
 }

@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 
 fn assess(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
-    let mut it = match json.text("status.phase") {
+    let mut assessment = match json.text("status.phase") {
         "Bound" => Assessment::new(true, "Bound"),
         "Lost" => {
             let lost = subject
@@ -30,15 +30,19 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     };
     let (wanted, has) = (json.text("spec.resources.requests.storage"), json.text("status.capacity.storage"));
     let large_enough = bytes(has).zip(bytes(wanted)).is_none_or(|(has, wanted)| has >= wanted);
-    it.require(large_enough, || format!("it has {has} of the {wanted} requested"));
+    assessment.require(large_enough, || format!("it has {has} of the {wanted} requested"));
     let class = json.text("spec.volumeAttributesClassName");
-    it.require(class.is_empty() || class == json.text("status.currentVolumeAttributesClassName"), || {
+    assessment.require(class.is_empty() || class == json.text("status.currentVolumeAttributesClassName"), || {
         format!("its volume does not have the attributes of class {class} yet")
     });
-    if !it.is_stable() {
-        it.findings.extend(Condition::all(json).filter(|it| it.is("True")).map(|it| subject.finding_from(it)));
+    if !assessment.is_stable() {
+        assessment.findings.extend(
+            Condition::all(json)
+                .filter(|condition| condition.is("True"))
+                .map(|condition| subject.finding_from(condition)),
+        );
     }
-    it
+    assessment
 }
 
 /// A Kubernetes quantity, such as 5Gi, 5G or 5e9.
