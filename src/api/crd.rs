@@ -1,8 +1,10 @@
+//! The CustomResourceDefinition, as `rolloutwatch crd` prints it.
+
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
 use kube::CustomResourceExt;
 use serde_json::json;
 
-use super::{Reason, RolloutWatch};
+use super::{spec::RolloutWatch, status::Reason};
 
 pub const NO_CONTROLLER: &str = "No controller has looked at this watch yet; if this lasts, check that rolloutwatch is \
                              running and serves this namespace";

@@ -1,42 +1,49 @@
+//! Label selectors. The doc comments on types that derive `JsonSchema` become the CRD's descriptions.
+
 use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::validation;
+use super::{
+    constraint::{Constraint, cel_rules},
+    limits::{self, LABEL_KEY, LABEL_VALUE},
+};
 
 /// A label selector. All of its parts must match; an empty one matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = validation::selector_rules()))]
+#[schemars(extend("x-kubernetes-validations" = selector_rules()))]
 pub struct Selector {
     /// Labels that an object must carry, with these values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = validation::MAX_TERMS, "additionalProperties" = validation::label_value_schema()))]
+    #[schemars(extend("maxProperties" = limits::MAX_TERMS, "additionalProperties" = label_value_schema()))]
     pub match_labels: BTreeMap<String, String>,
     /// Further requirements on an object's labels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = validation::MAX_TERMS))]
+    #[schemars(length(max = limits::MAX_TERMS))]
     pub match_expressions: Vec<Requirement>,
 }
 
 /// A requirement on one label.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("x-kubernetes-validations" = validation::requirement_rules()))]
+#[schemars(extend("x-kubernetes-validations" = cel_rules(REQUIREMENT_CONSTRAINTS)))]
 pub struct Requirement {
     /// The label's key.
-    #[schemars(length(max = 317), regex(pattern = validation::LABEL_KEY))]
+    #[schemars(length(max = 317), regex(pattern = LABEL_KEY))]
     pub key: String,
     /// In, NotIn, Exists or DoesNotExist.
     pub operator: Operator,
     /// The values, for In and NotIn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = validation::MAX_LISTED), extend("items" = validation::label_value_schema()))]
+    #[schemars(length(max = limits::MAX_LISTED), extend("items" = label_value_schema()))]
     pub values: Vec<String>,
 }
 
 /// How a label is compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "doc comments on the variants would change the CRD's schema")]
 pub enum Operator {
     In,
     NotIn,
@@ -72,4 +79,22 @@ impl fmt::Display for Selector {
         });
         f.write_str(&labels.chain(expressions).collect::<Vec<_>>().join(","))
     }
+}
+
+pub(super) const REQUIREMENT_CONSTRAINTS: &[Constraint<Requirement>] = &[Constraint {
+    field: "values",
+    message: "In and NotIn need values; Exists and DoesNotExist take none",
+    cel: "(self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) && size(self.values) > 0)",
+    holds: |requirement| {
+        matches!(requirement.operator, Operator::In | Operator::NotIn) != requirement.values.is_empty()
+    },
+}];
+
+fn selector_rules() -> Value {
+    let rule = format!("!has(self.matchLabels) || self.matchLabels.all(key, key.matches('{LABEL_KEY}'))");
+    json!([{"rule": rule, "message": "a key of matchLabels is not a label key", "fieldPath": ".matchLabels"}])
+}
+
+fn label_value_schema() -> Value {
+    json!({"type": "string", "maxLength": 63, "pattern": LABEL_VALUE})
 }

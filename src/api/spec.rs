@@ -1,10 +1,20 @@
+//! The spec of a RolloutWatch. The doc comments on types that derive `JsonSchema` become the CRD's descriptions.
+
 use std::collections::BTreeMap;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::{GoDuration, Reference, RolloutWatchStatus, validation};
+use super::{
+    constraint::{Constraint, cel_rules},
+    defaults::is_default,
+    duration::GoDuration,
+    limits,
+    reference::Reference,
+    status::RolloutWatchStatus,
+};
 
 /// What to watch, and how to judge it. An edit begins a new run, except one of `timeout`, `startTimeout` or
 /// `ttlSecondsAfterFinished`.
@@ -25,13 +35,13 @@ use super::{GoDuration, Reference, RolloutWatchStatus, validation};
     printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Done\")].message"}"#
 )]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = validation::spec_rules()))]
+#[schemars(extend("x-kubernetes-validations" = spec_rules()))]
 pub struct RolloutWatchSpec {
     /// The thing that rolls out.
     pub target: Reference,
     /// Up to 8 references that must be stable too for Done. They need not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = validation::MAX_REQUIRES))]
+    #[schemars(length(max = limits::MAX_REQUIRES))]
     pub requires: Vec<Reference>,
     /// `WhenStable`: wait until the target is stable, record it, and follow the next change. `Immediate`: record it
     /// as it is, broken or absent too. `None`: the change is made already.
@@ -42,7 +52,7 @@ pub struct RolloutWatchSpec {
     pub expect: Option<Box<Expect>>,
     /// Free text. Change it to begin a new run; a finished watch keeps its verdict until the spec changes.
     #[serde(rename = "runID", skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = validation::MAX_EXPECTED_TEXT))]
+    #[schemars(length(max = limits::MAX_EXPECTED_TEXT))]
     pub run_id: Option<String>,
     /// The time for the whole run, from its first status write. `0s` is none.
     #[serde(default = "default_timeout")]
@@ -115,7 +125,7 @@ impl RolloutWatchSpec {
 
 /// What tells the rollout that is meant from any other.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("x-kubernetes-validations" = validation::expect_rules()))]
+#[schemars(extend("x-kubernetes-validations" = cel_rules(EXPECT_CONSTRAINTS)))]
 pub struct Expect {
     /// The target's `metadata.generation` is at least this.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,20 +133,21 @@ pub struct Expect {
     pub generation: Option<i64>,
     /// A container of the pod template has this image. `*` is a wildcard; a digest counts only if given.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = validation::MAX_EXPECTED_TEXT))]
+    #[schemars(length(min = 1, max = limits::MAX_EXPECTED_TEXT))]
     pub image: Option<String>,
     /// The target carries these annotations.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = validation::MAX_TERMS, "additionalProperties" = {"type": "string", "maxLength": validation::MAX_EXPECTED_TEXT}))]
+    #[schemars(extend("maxProperties" = limits::MAX_TERMS, "additionalProperties" = {"type": "string", "maxLength": limits::MAX_EXPECTED_TEXT}))]
     pub annotations: BTreeMap<String, String>,
     /// This CEL expression is true of the target.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = validation::MAX_EXPRESSION_LENGTH))]
+    #[schemars(length(min = 1, max = limits::MAX_EXPRESSION_LENGTH))]
     pub expression: Option<String>,
 }
 
 /// When the state from before the change is recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "doc comments on the variants would change the CRD's schema")]
 pub enum Baseline {
     #[default]
     WhenStable,
@@ -146,6 +157,7 @@ pub enum Baseline {
 
 /// What it means if the target has not changed by `startTimeout`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "doc comments on the variants would change the CRD's schema")]
 pub enum IfUnchanged {
     #[default]
     Fail,
@@ -154,6 +166,7 @@ pub enum IfUnchanged {
 
 /// What a further revision after Started means.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "doc comments on the variants would change the CRD's schema")]
 pub enum IfSuperseded {
     #[default]
     Follow,
@@ -162,8 +175,51 @@ pub enum IfSuperseded {
 
 /// What a stable status means if nothing shows that it is fresh.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "doc comments on the variants would change the CRD's schema")]
 pub enum IfUnverified {
     #[default]
     Wait,
     Succeed,
+}
+
+pub(super) const SPEC_CONSTRAINTS: &[Constraint<RolloutWatchSpec>] = &[
+    Constraint {
+        field: "ifUnchanged",
+        message: "ifUnchanged: Succeed needs a startTimeout above 0s",
+        cel: "self.ifUnchanged != 'Succeed' || (has(self.startTimeout) && duration(self.startTimeout) > duration('0s'))",
+        holds: |spec| {
+            let start = spec.start_timeout.as_ref().and_then(|timeout| timeout.length().ok());
+            spec.if_unchanged != IfUnchanged::Succeed || start.is_some_and(|start| start.is_positive())
+        },
+    },
+    Constraint {
+        field: "ifUnchanged",
+        message: "ifUnchanged: Succeed needs a baseline to compare with; baseline: None has none",
+        cel: "self.ifUnchanged != 'Succeed' || self.baseline != 'None'",
+        holds: |spec| spec.if_unchanged != IfUnchanged::Succeed || spec.baseline != Baseline::None,
+    },
+    Constraint {
+        field: "target.absent",
+        message: "an absent target needs baseline: None, and no expect",
+        cel: "!has(self.target.absent) || !self.target.absent || (self.baseline == 'None' && !has(self.expect))",
+        holds: |spec| !spec.target.absent || (spec.baseline == Baseline::None && spec.expect.is_none()),
+    },
+];
+
+pub(super) const EXPECT_CONSTRAINTS: &[Constraint<Expect>] = &[Constraint {
+    field: "",
+    message: "expect needs at least one of generation, image, annotations and expression",
+    cel: "has(self.generation) || has(self.image) || has(self.expression) || (has(self.annotations) && size(self.annotations) > 0)",
+    holds: |expect| !is_default(expect),
+}];
+
+fn spec_rules() -> Vec<Value> {
+    let duration_limits = ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(|field| {
+        json!({
+            "rule": format!("!has(self.{field}) || duration(self.{field}) <= duration('87600h')"),
+            "message": format!("{field} is at most 87600h"),
+            "fieldPath": format!(".{field}"),
+        })
+    });
+    cel_rules(SPEC_CONSTRAINTS).into_iter().chain(duration_limits).collect()
 }

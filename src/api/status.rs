@@ -1,10 +1,12 @@
+//! The status of a RolloutWatch. The doc comments on types that derive `JsonSchema` become the CRD's descriptions.
+
 use std::fmt;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::RunMemory;
+use super::{defaults::is_default, record::RunMemory};
 
 /// How far the run is, and all that another process needs to carry it on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,7 +58,7 @@ pub struct RolloutWatchStatus {
     pub start_deadline: Option<MicroTime>,
     /// The controller's own record of the run: hashes and clocks, never contents. Not for other programs to read.
     #[doc(hidden)]
-    #[serde(default, skip_serializing_if = "super::is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub run: RunMemory,
 }
 

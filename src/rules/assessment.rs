@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Object, condition::Condition};
+use super::{condition::Condition, object::Object};
 use crate::{
     api::{Blocker, Progress, Reason},
     hash,

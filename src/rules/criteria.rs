@@ -5,8 +5,8 @@ use std::{fmt, sync::Arc};
 use serde_json::Value;
 
 use super::{
-    Object,
     cel::{Answer, CompileError, Expression},
+    object::Object,
 };
 use crate::{
     api::{ConditionTest, Expect, Reference},

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{
     object::Object,
-    pod_facts::{PodFacts, pod_spec},
+    pod_facts::{PodFacts, lacks_probe, pod_spec},
     rule::Rule,
 };
 use crate::{
@@ -47,7 +47,7 @@ impl Object {
             let spec = pod_spec(&json);
             let containers = spec.list("containers").iter().chain(spec.list("initContainers"));
             object.images = containers.map(|container| container.text("image")).collect::<Vec<_>>().join(" ").into();
-            object.lacks_probe = super::pod_facts::lacks_probe(spec);
+            object.lacks_probe = lacks_probe(spec);
             object.status_age = status_age(&json);
             object.generation_is_noisy =
                 rule.reads.is_none() && writers(&json, "f:status").any(|writer| writer.text("subresource").is_empty());

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     assessment::{Assessment, FailurePolicy, Fingerprints, Severity, StartSignal, Verdict},
-    cel::{Answer, Budget, Expression, Variables},
+    cel::{Answer, Expression, Variables, cost::Budget},
     condition::Condition,
     criteria::{Criteria, ExpressionError, ExpressionField, ExpressionProblem},
     object::Object,

@@ -7,7 +7,17 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::{Assessment, Budget, Criteria, Detail, Judge, Member, Object, Related, RelatedObjects, RuleSet, rule_for};
+use super::{
+    assessment::{Assessment, Verdict},
+    cel::cost::Budget,
+    criteria::Criteria,
+    digest::Detail,
+    judge::{Judge, Member},
+    kinds::rule_for,
+    object::Object,
+    rule_set::RuleSet,
+    subject::{Related, RelatedObjects},
+};
 use crate::{api::Selector, json::Json};
 
 /// 2030-01-01T00:00:00Z.
@@ -102,7 +112,7 @@ pub fn waiting(reason: &str) -> Value {
 
 /// PerItem case is a scene, its verdict, and words that its summary or a blocker must hold.
 #[track_caller]
-pub fn assert_verdicts(cases: &[(Vec<Value>, super::Verdict, &str)]) {
+pub fn assert_verdicts(cases: &[(Vec<Value>, Verdict, &str)]) {
     for (index, (objects, verdict, words)) in cases.iter().enumerate() {
         let assessment = FakeCache::new(objects).assess();
         let output = assessment.findings.iter().fold(assessment.summary.clone(), |output, finding| {

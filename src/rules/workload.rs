@@ -4,8 +4,11 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{
-    Assessment, FailurePolicy, Finding, Freshness, Object, Related, Rule, Starts, Subject,
+    assessment::{Assessment, FailurePolicy, Finding},
+    object::Object,
     pod_facts::{PodFacts, ProblemClass},
+    rule::{Freshness, Rule, Starts},
+    subject::{Related, Subject},
 };
 use crate::{
     api::Reason,

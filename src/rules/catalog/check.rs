@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     json::Json,
     rules::{
-        cel::{Answer, Budget, CompileError, Expression, Variables},
+        cel::{Answer, CompileError, Expression, Variables, cost::Budget},
         condition::Condition,
     },
 };

@@ -8,7 +8,11 @@ use check::{Check, CheckError, CheckResult};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Assessment, FailurePolicy, Subject, Verdict, condition::Condition};
+use super::{
+    assessment::{Assessment, FailurePolicy, Verdict},
+    condition::Condition,
+    subject::Subject,
+};
 use crate::{api::Progress, json::Json};
 
 /// This is parsed when the first kind without built-in code is judged. The catalog's tests show that it parses.

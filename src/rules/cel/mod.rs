@@ -1,6 +1,6 @@
 //! CEL, in Flux's dialect. The interpreter cannot be interrupted, so every limit is enforced before it runs.
 
-mod cost;
+pub(super) mod cost;
 mod functions;
 
 use std::{

@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use super::words::{Meaning, Words, is_among};
 use crate::{
     json::Json,
-    rules::{Assessment, FailurePolicy, Finding, Subject, condition::Condition},
+    rules::{
+        assessment::{Assessment, FailurePolicy, Finding},
+        condition::Condition,
+        subject::Subject,
+    },
 };
 
 /// Conditions that speak for the whole object, strongest first.

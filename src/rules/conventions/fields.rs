@@ -6,7 +6,10 @@ use super::words::{Meaning, Words, is_among};
 use crate::{
     api::Progress,
     json::Json,
-    rules::{Assessment, FailurePolicy, Finding, Subject},
+    rules::{
+        assessment::{Assessment, FailurePolicy, Finding},
+        subject::Subject,
+    },
     text,
 };
 

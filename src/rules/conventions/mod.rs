@@ -6,7 +6,10 @@ mod conditions;
 mod fields;
 mod words;
 
-use super::{Assessment, Subject, Verdict};
+use super::{
+    assessment::{Assessment, Verdict},
+    subject::Subject,
+};
 
 pub fn assess(subject: &Subject<'_>) -> Assessment {
     let phases = fields::phases(subject);

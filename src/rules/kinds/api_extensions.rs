@@ -2,7 +2,12 @@
 
 use crate::{
     json::Json,
-    rules::{Assessment, FailurePolicy, Freshness, Rule, Subject, condition::Condition},
+    rules::{
+        assessment::{Assessment, FailurePolicy},
+        condition::Condition,
+        rule::{Freshness, Rule},
+        subject::Subject,
+    },
 };
 
 pub const CUSTOM_RESOURCE_DEFINITION: Rule = Rule {

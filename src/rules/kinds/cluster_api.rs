@@ -5,14 +5,18 @@
 
 use serde_json::{Value, json};
 
-use super::openshift_machines::membership;
+use super::machine_set;
 use crate::{
     api::{Progress, Reason},
     hash,
     json::Json,
     rules::{
-        Assessment, FailurePolicy, Finding, Freshness, Object, Related, Rule, StartSignal, Starts, Subject,
-        condition::Condition, revision,
+        assessment::{Assessment, FailurePolicy, Finding},
+        condition::Condition,
+        object::Object,
+        revision,
+        rule::{Freshness, Rule, Starts},
+        subject::{Related, Subject},
     },
 };
 
@@ -39,7 +43,7 @@ pub const MACHINE_SET: Rule = Rule {
     related: &[MACHINES],
     revision: |json| hash::of_json(&identity(json.at("spec.template.spec"))),
     starts: Starts::OnSignalsOnly,
-    awaits: super::openshift_machines::MACHINE_SET.awaits,
+    awaits: machine_set::AWAITS,
     freshness: Freshness::Observed,
     counts: &[
         "replicas",
@@ -132,7 +136,7 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
             .filter_map(|machine| diagnose(machine, &machine.json()))
             .for_each(|finding| assessment.block(finding));
     }
-    assessment.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines)];
+    assessment.start_signals = machine_set::start_signals(desired, machines);
     assessment
 }
 

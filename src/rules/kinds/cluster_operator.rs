@@ -5,7 +5,12 @@ use serde_json::Value;
 
 use crate::{
     json::Json,
-    rules::{Assessment, Freshness, Rule, StartSignal, Starts, Subject, condition::Condition},
+    rules::{
+        assessment::{Assessment, StartSignal},
+        condition::Condition,
+        rule::{Freshness, Rule, Starts},
+        subject::Subject,
+    },
 };
 
 pub const RULE: Rule = Rule {

@@ -4,7 +4,10 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        Assessment, FailurePolicy, Object, Rule, Subject,
+        assessment::{Assessment, FailurePolicy},
+        object::Object,
+        rule::Rule,
+        subject::Subject,
         workload::{self, ExpectedPods, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };

@@ -7,9 +7,11 @@ use crate::{
     hash,
     json::Json,
     rules::{
-        Assessment, FailurePolicy, Object, Related, Rule, Starts, Subject,
+        assessment::{Assessment, FailurePolicy},
         condition::Condition,
-        selector_of,
+        object::{Object, selector_of},
+        rule::{Rule, Starts},
+        subject::{Related, Subject},
         workload::{self, ExpectedPods, HistoryEntry, PODS, Pod, WORKLOAD},
     },
 };

@@ -4,9 +4,11 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        Assessment, FailurePolicy, Finding, Freshness, Rule, Subject,
+        assessment::{Assessment, FailurePolicy, Finding},
         condition::Condition,
         revision,
+        rule::{Freshness, Rule},
+        subject::Subject,
         workload::{self, PODS, Pod, REFUSALS},
     },
 };

@@ -6,6 +6,7 @@ mod cluster_operator;
 mod daemon_set;
 mod deployment;
 mod job;
+mod machine_set;
 mod network;
 mod node;
 mod openshift_machines;

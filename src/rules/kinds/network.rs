@@ -4,7 +4,13 @@ use serde_json::Value;
 
 use crate::{
     json::Json,
-    rules::{Assessment, Freshness, Related, Rule, Subject, selector_of, workload::PODS},
+    rules::{
+        assessment::Assessment,
+        object::selector_of,
+        rule::{Freshness, Rule},
+        subject::{Related, Subject},
+        workload::PODS,
+    },
 };
 
 const ENDPOINT_SLICES: Related =

@@ -3,7 +3,12 @@
 use crate::{
     hash,
     json::{Json, without},
-    rules::{Assessment, Freshness, Object, Related, Rule},
+    rules::{
+        assessment::Assessment,
+        object::Object,
+        rule::{Freshness, Rule},
+        subject::Related,
+    },
 };
 
 pub const NODES: Related = Related { namespaced: false, ..Related::new("", "Node", "nodes") };

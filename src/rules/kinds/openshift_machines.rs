@@ -5,14 +5,20 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::node::{self, NODES};
+use super::{
+    machine_set,
+    node::{self, NODES},
+};
 use crate::{
     api::{Progress, Reason, Selector},
     hash::{self, Uid},
     json::{Json, without},
     rules::{
-        Assessment, FailurePolicy, Finding, Freshness, Object, Related, RelatedObjects, Rule, StartSignal, Starts,
-        Subject, condition::Condition,
+        assessment::{Assessment, FailurePolicy, Finding},
+        condition::Condition,
+        object::Object,
+        rule::{Freshness, Rule, Starts},
+        subject::{Related, RelatedObjects, Subject},
     },
     text,
 };
@@ -27,7 +33,7 @@ pub const MACHINE_SET: Rule = Rule {
     related: &[MACHINES, NODES],
     revision: |json| hash::of_json(json.at("spec.template")),
     starts: Starts::OnSignalsOnly,
-    awaits: "a Machine to be added, deleted or replaced (a template edit replaces nothing)",
+    awaits: machine_set::AWAITS,
     freshness: Freshness::Observed,
     counts: &["replicas", "readyReplicas", "availableReplicas", "fullyLabeledReplicas"],
     assess: assess_set,
@@ -64,18 +70,8 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
     if let Some(paused) = Condition::holding(json, "Paused", "True") {
         assessment.findings.push(subject.finding_from(paused));
     }
-    assessment.start_signals = vec![StartSignal::new("its replicas changed", desired), membership(machines.as_deref())];
+    assessment.start_signals = machine_set::start_signals(desired, machines.as_deref());
     assessment
-}
-
-/// Changes when a Machine is added, deleted or replaced.
-pub(super) fn membership(machines: Option<&[&Object]>) -> StartSignal {
-    const MEANING: &str = "a Machine was added, deleted or replaced";
-    let Some(machines) = machines else { return StartSignal { meaning: MEANING, fingerprint: String::new() } };
-    let live = machines.iter().filter(|machine| machine.deletion.is_none());
-    let mut uids: Vec<String> = live.map(|machine| machine.uid.to_string()).collect();
-    uids.sort();
-    StartSignal::new(MEANING, uids)
 }
 
 fn assess_members(machines: &[&Object], desired: i64, related: &dyn RelatedObjects) -> Assessment {

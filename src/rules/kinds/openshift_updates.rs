@@ -5,7 +5,12 @@ use serde_json::Value;
 use crate::{
     api::Progress,
     json::Json,
-    rules::{Assessment, Freshness, Rule, Starts, Subject, condition::Condition},
+    rules::{
+        assessment::Assessment,
+        condition::Condition,
+        rule::{Freshness, Rule, Starts},
+        subject::Subject,
+    },
 };
 
 pub const CLUSTER_VERSION: Rule = Rule {

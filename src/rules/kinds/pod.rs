@@ -3,9 +3,11 @@
 use crate::{
     api::Reason,
     rules::{
-        Assessment, FailurePolicy, Finding, Rule, Subject, Verdict,
+        assessment::{Assessment, FailurePolicy, Finding, Verdict},
         condition::Condition,
         revision,
+        rule::Rule,
+        subject::Subject,
         workload::{self, Pod},
     },
 };

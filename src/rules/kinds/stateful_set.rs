@@ -4,7 +4,10 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        Assessment, FailurePolicy, Object, Partition, Rule, Severity, Subject,
+        assessment::{Assessment, FailurePolicy, Partition, Severity},
+        object::Object,
+        rule::Rule,
+        subject::Subject,
         workload::{self, ExpectedPods, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
     },
 };

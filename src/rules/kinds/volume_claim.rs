@@ -3,7 +3,12 @@
 use crate::{
     hash,
     json::{Json, without},
-    rules::{Assessment, FailurePolicy, Freshness, Rule, Subject, condition::Condition},
+    rules::{
+        assessment::{Assessment, FailurePolicy},
+        condition::Condition,
+        rule::{Freshness, Rule},
+        subject::Subject,
+    },
 };
 
 pub const RULE: Rule = Rule {

@@ -1,0 +1,16 @@
+//! The CRD's schema and the command line's validation share these limits and patterns.
+
+pub const MAX_REQUIRES: usize = 8;
+pub const MAX_EXPRESSION_LENGTH: usize = 4096;
+pub const MAX_EXPECTED_TEXT: usize = 1024;
+/// Of annotations in `expect`, and of labels and expressions in a selector.
+pub const MAX_TERMS: usize = 32;
+/// Of names in `exclude`, and of values in a selector's expression.
+pub const MAX_LISTED: usize = 100;
+
+pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";
+pub const TYPE_NAME: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
+pub const NAMESPACE: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+pub const CONDITION_STATUS: &str = r"^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn])$";
+pub const LABEL_KEY: &str = r"^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
+pub const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
