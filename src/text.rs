@@ -32,15 +32,25 @@ pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
     if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
 }
 
-/// "; did you mean x?" if one of `known` is close to `given`, else nothing.
+/// Returns "; did you mean x?" if one of `known` is close to `given`, and otherwise an empty string.
 pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    did_you_mean(nearest(given, known))
+}
+
+/// Words the result of [`nearest`] as the end of a message.
+pub fn did_you_mean(nearest: Option<&str>) -> String {
+    nearest.map_or_else(String::new, |name| format!("; did you mean {name}?"))
+}
+
+/// Returns the known name that `given` is most likely a typo of, if any is close enough.
+pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = given.to_lowercase();
     let near_in_length = known.into_iter().filter(|name| name.len().abs_diff(given.len()) <= 4 && name.len() < 256);
     near_in_length
         .map(|name| (strsim::osa_distance(&given, &name.to_lowercase()), name))
         .filter(|(distance, _)| *distance <= (given.len() / 3).clamp(1, 4))
         .min()
-        .map_or_else(String::new, |(_, name)| format!("; did you mean {name}?"))
+        .map(|(_, name)| name)
 }
 
 #[cfg(test)]

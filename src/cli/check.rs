@@ -96,7 +96,8 @@ fn in_file(file: &Path, args: &TargetArgs) -> Result<Vec<Line>, Error> {
     target::apply_flags(&mut any, args);
     let plan = plan(any)?;
     let (reference, criteria) = &plan.references[0];
-    Ok(documents::read(file)?.into_iter().map(|json| alone(json, reference, criteria)).collect())
+    let objects = documents::read(file).map_err(|error| error.to_string())?;
+    Ok(objects.into_iter().map(|json| alone(json, reference, criteria)).collect())
 }
 
 fn alone(json: Value, reference: &Reference, criteria: &Criteria) -> Line {

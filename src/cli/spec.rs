@@ -12,7 +12,7 @@ use crate::{api::RolloutWatchSpec, json::Json};
 pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manifest, Error> {
     let mut watch = match &args.filename {
         Some(path) => {
-            let mut watch = manifest::read(path)?;
+            let mut watch = manifest::read(path).map_err(|error| error.to_string())?;
             target::apply_flags(&mut watch.spec.target, &args.target);
             watch
         }
