@@ -44,7 +44,9 @@ fn feed(value: &Value, hasher: &mut Sha256) {
             }
             hasher.update("]");
         }
-        scalar => drop(serde_json::to_writer(hasher, scalar)),
+        scalar => {
+            let _ = serde_json::to_writer(hasher, scalar);
+        }
     }
 }
 

@@ -40,16 +40,19 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
         check_length("spec.expect", "annotations", expect.annotations.len(), 0..=MAX_TERMS)?;
         check_text_lengths("spec.expect", "annotations", expect.annotations.values(), 0..=MAX_EXPECTED_TEXT)?;
     }
-    spec.references()
-        .enumerate()
-        .try_for_each(|(index, reference)| validate_reference(reference, &RolloutWatchSpec::reference_field(index)))
+    for (index, reference) in spec.references().enumerate() {
+        validate_reference(reference, &RolloutWatchSpec::reference_field(index))?;
+    }
+    Ok(())
 }
 
 fn validate_reference(reference: &Reference, path: &str) -> Result<(), SpecError> {
     check_constraints(REFERENCE_CONSTRAINTS, reference, path)?;
     check_pattern(path, "apiVersion", &reference.api_version, API_VERSION)?;
     check_pattern(path, if reference.kind.is_some() { "kind" } else { "resource" }, reference.type_name(), TYPE_NAME)?;
-    reference.namespace.iter().try_for_each(|namespace| check_pattern(path, "namespace", namespace, NAMESPACE))?;
+    if let Some(namespace) = &reference.namespace {
+        check_pattern(path, "namespace", namespace, NAMESPACE)?;
+    }
     if let Some(condition) = &reference.condition {
         check_text_lengths(path, "condition.type", [&condition.type_], 1..=316)?;
         check_pattern(path, "condition.status", &condition.status, CONDITION_STATUS)?;
@@ -59,7 +62,9 @@ fn validate_reference(reference: &Reference, path: &str) -> Result<(), SpecError
     check_text_lengths(path, "exclude", &reference.exclude, 1..=253)?;
     check_range(path, "minCount", reference.min_count.unwrap_or(0).into(), 0, 1000)?;
     for (field, selector) in [("selector", &reference.selector), ("nodeSelector", &reference.node_selector)] {
-        selector.iter().try_for_each(|selector| validate_selector(selector, &format!("{path}.{field}")))?;
+        if let Some(selector) = selector {
+            validate_selector(selector, &format!("{path}.{field}"))?;
+        }
     }
     Ok(())
 }
@@ -77,20 +82,21 @@ pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), SpecErro
         check_length(path, "matchExpressions.values", requirement.values.len(), 0..=MAX_LISTED)?;
         check_text_lengths(path, "matchExpressions.values", &requirement.values, 0..=63)?;
         check_pattern(path, "matchExpressions.key", &requirement.key, LABEL_KEY)?;
-        requirement
-            .values
-            .iter()
-            .try_for_each(|value| check_pattern(path, "matchExpressions.values", value, LABEL_VALUE))?;
+        for value in &requirement.values {
+            check_pattern(path, "matchExpressions.values", value, LABEL_VALUE)?;
+        }
     }
     Ok(())
 }
 
 fn check_range(path: &str, field: &str, value: i64, least: i64, most: i64) -> Result<(), SpecError> {
-    match value {
-        _ if value < least => Err(SpecError::at(path, field, Violation::BelowMinimum { value, least })),
-        _ if value > most => Err(SpecError::at(path, field, Violation::AboveMaximum { value, most })),
-        _ => Ok(()),
+    if value < least {
+        return Err(SpecError::at(path, field, Violation::BelowMinimum { value, least }));
     }
+    if value > most {
+        return Err(SpecError::at(path, field, Violation::AboveMaximum { value, most }));
+    }
+    Ok(())
 }
 
 fn check_length(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), SpecError> {

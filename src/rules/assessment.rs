@@ -231,13 +231,16 @@ impl Finding {
     }
 
     /// "; " and the blocker, for a message about `subject`, without what that has `said` already.
-    pub fn cite(&self, subject: &str, said: &str) -> String {
+    pub fn cite(&self, subject: &str, text_so_far: &str) -> String {
         let Blocker { kind, name, reason, message, .. } = &self.blocker;
-        match message.as_str() {
-            _ if format!("{kind}/{name}") != subject => format!("; {}", self.blocker),
-            _ if said.contains(message) && said.contains(reason) => String::new(),
-            "" => format!("; {reason}"),
-            _ => format!("; {reason}: {message}"),
+        if format!("{kind}/{name}") != subject {
+            format!("; {}", self.blocker)
+        } else if text_so_far.contains(message) && text_so_far.contains(reason) {
+            String::new()
+        } else if message.is_empty() {
+            format!("; {reason}")
+        } else {
+            format!("; {reason}: {message}")
         }
     }
 
@@ -265,7 +268,9 @@ impl Finding {
 
     /// Says that it belongs to a revision that is not being followed.
     pub fn outdated(mut self) -> Self {
-        self.failure.iter_mut().for_each(|failure| failure.policy = FailurePolicy::Ignore);
+        if let Some(failure) = &mut self.failure {
+            failure.policy = FailurePolicy::Ignore;
+        }
         Self { severity: self.severity.min(Severity::Stuck), ..self }
     }
 
@@ -283,7 +288,9 @@ impl Finding {
     /// Makes it failure that the judged object reports in its own status.
     pub fn status_failure(self, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
         let mut finding = self.failure(Reason::TargetFailed, policy, identity);
-        finding.failure.iter_mut().for_each(|failure| failure.from_status = true);
+        if let Some(failure) = &mut finding.failure {
+            failure.from_status = true;
+        }
         finding
     }
 }

@@ -54,7 +54,13 @@ impl<'a> Condition<'a> {
         self.0.text("message")
     }
 
-    /// "Ready=False".
+    /// Joins the reason and the message, or returns whichever of them is set.
+    pub fn explanation(self) -> String {
+        let parts = [self.reason(), self.message()].into_iter().filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join(": ")
+    }
+
+    /// Returns the type and the status, as in "Ready=False".
     pub fn state(self) -> String {
         format!("{}={}", self.type_(), self.status())
     }

@@ -106,6 +106,8 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
     let mut paths: Vec<&str> = for_targets.iter().chain(reads).copied().collect();
     paths.sort_by_key(|path| path.len());
     let mut kept = Map::new();
-    paths.into_iter().for_each(|path| transplant(&mut json, &mut kept, path));
+    for path in paths {
+        transplant(&mut json, &mut kept, path);
+    }
     kept.into()
 }

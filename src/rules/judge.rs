@@ -77,26 +77,20 @@ impl Judge<'_> {
         let mut assessment = kind.assess(&subject);
 
         let pods = assessment.pods.take().map(Value::Array);
-        let test = |field, expression: Option<&Expression>| match expression
-            .map(|expression| expression.test(Variables { object: &json, pods: pods.as_ref() }, budget))
-        {
-            Some(Answer::Refused(cause)) => Err(ExpressionError { field, problem: ExpressionProblem::Refused(cause) }),
-            answer => Ok(answer),
+        let variables = Variables { object: &json, pods: pods.as_ref() };
+        let test = |field, expression: Option<&Expression>| {
+            let answer = expression.map(|expression| expression.test(variables, budget));
+            if let Some(Answer::Refused(cause)) = answer {
+                return Err(ExpressionError { field, problem: ExpressionProblem::Refused(cause) });
+            }
+            Ok(answer)
         };
         let expected = test(ExpressionField::Expect, criteria.expect_expression.as_deref())?;
         member.mismatch = criteria.mismatch(object, &json, expected.as_ref());
         apply_criteria(&mut assessment, &subject, criteria, test)?;
         apply_freshness(&mut assessment, &subject, kind.rule.freshness);
         if kind.rule.starts == Starts::OnAnyChange {
-            assessment.start_signals.push(match object.generation_is_noisy {
-                true => StartSignal::new("its spec changed", content(&json)),
-                false => StartSignal::new("its generation rose", object.generation),
-            });
-            assessment.start_signals.push(StartSignal::new(
-                "its condition's transition time moved",
-                assessment.judged.as_ref().map(|judged| &*judged.transition),
-            ));
-            assessment.busy = (!assessment.is_stable()).then_some("it left its stable state");
+            add_generic_start_signals(&mut assessment, &subject);
         }
         assessment.finished &= assessment.is_stable();
         assessment.require(assessment.finished || !member.terminating, || "it is being deleted".into());
@@ -106,12 +100,25 @@ impl Judge<'_> {
     }
 }
 
+/// A kind that does not show its rollouts in a revision starts one on any sign of change.
+fn add_generic_start_signals(assessment: &mut Assessment, subject: &Subject<'_>) {
+    let spec_change = if subject.object.generation_is_noisy {
+        StartSignal::new("its spec changed", content(subject.json))
+    } else {
+        StartSignal::new("its generation rose", subject.object.generation)
+    };
+    let transition = assessment.judged.as_ref().map(|judged| &*judged.transition);
+    let transition_change = StartSignal::new("its condition's transition time moved", transition);
+    assessment.start_signals.extend([spec_change, transition_change]);
+    assessment.busy = (!assessment.is_stable()).then_some("it left its stable state");
+}
+
+/// Controllers omit a count that is 0, and a CEL expression would take it for a missing field.
 fn fill_in_counts(json: &mut Value, rule: &Rule) {
-    let status = json
-        .as_object_mut()
-        .filter(|_| !rule.counts.is_empty())
-        .map(|fields| fields.entry("status").or_insert(json!({})));
-    if let Some(Value::Object(status)) = status {
+    if !rule.counts.is_empty()
+        && let Some(fields) = json.as_object_mut()
+        && let Value::Object(status) = fields.entry("status").or_insert(json!({}))
+    {
         for count in rule.counts {
             status.entry(*count).or_insert(0.into());
         }
@@ -156,11 +163,7 @@ fn apply_criteria(
             Some(Answer::Is(true)) => {
                 replace(assessment, Verdict::Progressing, format!("{name} is true: {}", quote(expression)));
                 if field == ExpressionField::Failed {
-                    let told = Condition::all(subject.json)
-                        .filter(|condition| !condition.message().is_empty() && !condition.is("Unknown"));
-                    let told = told.map(|condition| condition.to_string()).collect::<Vec<_>>().join("; ");
-                    let told = if told.is_empty() { subject.json.text("status.message") } else { &told };
-                    let finding = subject.finding("ExpressionFailed", told);
+                    let finding = subject.finding("ExpressionFailed", &controller_explanation(subject.json));
                     assessment.findings.push(
                         finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("expression")),
                     );
@@ -187,8 +190,18 @@ fn apply_criteria(
     Ok(())
 }
 
+/// Returns the conditions that have a message or, failing those, `status.message`.
+fn controller_explanation(json: &Value) -> String {
+    let conditions =
+        Condition::all(json).filter(|condition| !condition.message().is_empty() && !condition.is("Unknown"));
+    let explanations: Vec<String> = conditions.map(|condition| condition.to_string()).collect();
+    if explanations.is_empty() { json.text("status.message").into() } else { explanations.join("; ") }
+}
+
+/// A status that describes an earlier spec can neither be stable nor end the run.
 fn apply_freshness(assessment: &mut Assessment, subject: &Subject<'_>, freshness: Freshness) {
-    let (json, generation) = (subject.json, subject.object.generation);
+    let json = subject.json;
+    let generation = subject.object.generation;
     let by_condition =
         assessment.judged.as_ref().and_then(|judged| Some((judged.state.as_str(), judged.observed_generation?)));
     let stale = match by_condition.or_else(|| Some(("its status", json.int("status.observedGeneration")?))) {
@@ -213,7 +226,9 @@ fn apply_freshness(assessment: &mut Assessment, subject: &Subject<'_>, freshness
     if let Some(stale) = stale {
         assessment.verdict = Verdict::Progressing;
         assessment.summary = stale;
-        assessment.progress.iter_mut().for_each(|progress| progress.updated = 0);
+        if let Some(progress) = &mut assessment.progress {
+            progress.updated = 0;
+        }
         for finding in &mut assessment.findings {
             if let Some(failure) = finding.failure.as_mut().filter(|failure| failure.from_status) {
                 failure.policy = FailurePolicy::Ignore;
@@ -231,6 +246,7 @@ fn status_fingerprint(json: &Value) -> String {
     if transitions.is_empty() { hash::of_json(json.at("status")) } else { hash::of_json(&transitions.into()) }
 }
 
+/// Sorts the findings, worst first, and lets the worst one turn an unstable verdict into Failing or Failed.
 fn settle_verdict(assessment: &mut Assessment) {
     assessment.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     if !assessment.is_stable() {

@@ -50,20 +50,21 @@ impl PodFacts {
         let ready = Condition::find(pod, "Ready");
         let ready_changed = ready.and_then(|ready| ready.0.time("lastTransitionTime"));
         let ready = ready.is_some_and(|ready| ready.is("True"));
+        let (ready_since, unready_since) = if ready { (ready_changed, None) } else { (None, ready_changed) };
         let runs_once = matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure");
         let inits = pod.list("status.initContainerStatuses");
         let statuses = || inits.iter().chain(pod.list("status.containerStatuses"));
         let last_start = statuses().filter_map(|status| status.time("state.running.startedAt")).max();
-        let problems = statuses().enumerate().filter_map(|(index, status)| {
-            container_problem(status, runs_once || index < inits.len(), ready_changed.filter(|_| !ready))
-        });
+        let problems = statuses()
+            .enumerate()
+            .filter_map(|(index, status)| container_problem(status, runs_once || index < inits.len(), unready_since));
         let problem =
             problems.chain((!ready).then(|| pod_problem(pod))).min_by_key(|problem| std::cmp::Reverse(problem.class));
         Self {
             node: pod.text("spec.nodeName").into(),
             phase: PHASES.into_iter().find(|phase| *phase == pod.text("status.phase")).unwrap_or("Unknown"),
             ready,
-            up_since: last_start.max(ready_changed.filter(|_| ready)),
+            up_since: last_start.max(ready_since),
             restarts: statuses().map(|status| status.count("restartCount")).sum(),
             lacks_probe: lacks_probe(pod.at("spec")),
             runs_once,
@@ -111,7 +112,8 @@ fn problem(class: ProblemClass, container: &str, reason: &str, message: &str) ->
 }
 
 fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<PodProblem> {
-    let (name, waiting) = (status.text("name"), status.text("state.waiting.reason"));
+    let name = status.text("name");
+    let waiting = status.text("state.waiting.reason");
     let stuck = match waiting {
         "InvalidImageName" => Some(ProblemClass::InvalidImage),
         "ErrImagePull"
@@ -129,13 +131,15 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         _ => None,
     };
     if let Some(class) = stuck {
-        let (image, message) = (status.text("image"), status.text("state.waiting.message"));
+        let image = status.text("image");
+        let message = status.text("state.waiting.message");
         let unnamed_image = class != ProblemClass::Misconfigured && !message.contains(image);
         let message = if unnamed_image { format!("image {image}: {message}") } else { message.into() };
         return Some(problem(class, name, waiting, message.trim_end_matches(": ")));
     }
 
-    let (ended, restarts) = (status.at("state.terminated"), status.count("restartCount"));
+    let ended = status.at("state.terminated");
+    let restarts = status.count("restartCount");
     if ended.is_object() && may_finish && ended.int("exitCode") == Some(0) {
         return None;
     }
@@ -170,7 +174,7 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
 /// Why a pod is not ready, as far as the pod itself says.
 fn pod_problem(pod: &Value) -> PodProblem {
     if let Some(unscheduled) = Condition::holding(pod, "PodScheduled", "False") {
-        let reason = Some(unscheduled.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Unschedulable");
+        let reason = if unscheduled.reason().is_empty() { "Unschedulable" } else { unscheduled.reason() };
         return problem(ProblemClass::Unschedulable, "", reason, unscheduled.message());
     }
     if !pod.text("status.reason").is_empty() {
@@ -194,10 +198,11 @@ fn pod_problem(pod: &Value) -> PodProblem {
             "running, but its probe has not passed",
         );
     }
-    match Condition::find(pod, "Ready").map(Condition::message) {
-        _ if pod.text("status.phase") == "Failed" => problem(ProblemClass::Unready, "", "Failed", ""),
-        _ if pod.text("status.phase") != "Running" => problem(ProblemClass::Starting, "", "Pending", ""),
-        Some(message) if !message.is_empty() => problem(ProblemClass::Unready, "", "NotReady", message),
-        _ => problem(ProblemClass::Unready, "", "NotReady", "its node may be down"),
+    let message = Condition::find(pod, "Ready").map_or("", Condition::message);
+    match pod.text("status.phase") {
+        "Failed" => problem(ProblemClass::Unready, "", "Failed", ""),
+        "Running" if message.is_empty() => problem(ProblemClass::Unready, "", "NotReady", "its node may be down"),
+        "Running" => problem(ProblemClass::Unready, "", "NotReady", message),
+        _ => problem(ProblemClass::Starting, "", "Pending", ""),
     }
 }

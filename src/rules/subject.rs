@@ -96,8 +96,7 @@ impl<'a> Subject<'a> {
 
     /// A finding in the words of one of its conditions.
     pub fn finding_from(&self, condition: Condition<'_>) -> Finding {
-        let message = [condition.reason(), condition.message()].into_iter().filter(|part| !part.is_empty());
-        self.finding(&condition.state(), &message.collect::<Vec<_>>().join(": "))
+        self.finding(&condition.state(), &condition.explanation())
     }
 
     /// Whether the condition says that it is about an earlier spec.
@@ -110,10 +109,7 @@ impl<'a> Subject<'a> {
     pub fn failure_identity(&self, what: &str) -> String {
         let tracked = self.json.int("status.observedGeneration").is_some()
             || Condition::all(self.json).any(|condition| condition.0.int("observedGeneration").is_some());
-        format!(
-            "{} {what} {}",
-            self.object.uid,
-            if tracked { revision::template_part(&self.object.revision) } else { "" }
-        )
+        let template = if tracked { revision::template_part(&self.object.revision) } else { "" };
+        format!("{} {what} {template}", self.object.uid)
     }
 }

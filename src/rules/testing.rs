@@ -29,8 +29,8 @@ pub struct FakeCache(pub Vec<(String, String, Object)>);
 impl FakeCache {
     pub fn new(objects: &[Value]) -> Self {
         let digest = |json: &Value| {
-            let (group, kind) =
-                (json.text("apiVersion").rsplit_once('/').map_or("", |parts| parts.0), json.text("kind"));
+            let group = json.text("apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
+            let kind = json.text("kind");
             let detail = if json["kind"] == objects[0]["kind"] { Detail::Target } else { Detail::Related };
             (group.into(), kind.into(), Object::digest(json.clone(), rule_for(group, kind), detail))
         };
@@ -78,7 +78,9 @@ pub fn object(api_version: &str, kind: &str, name: &str, owner: &str, rest: Valu
 pub fn merged(mut base: Value, patch: Value) -> Value {
     match patch {
         Value::Object(patch) if base.is_object() => {
-            patch.into_iter().for_each(|(key, value)| base[&key] = merged(base[&key].take(), value));
+            for (key, value) in patch {
+                base[&key] = merged(base[&key].take(), value);
+            }
             base
         }
         other => other,

@@ -150,7 +150,11 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
                 Some(ProblemClass::Starting) => pod.slow_at(),
                 _ => None,
             };
-            changes_at.filter(|at| *at > subject.now).into_iter().for_each(|at| assessment.recheck(at));
+            if let Some(at) = changes_at
+                && at > subject.now
+            {
+                assessment.recheck(at);
+            }
             assessment.findings.push(finding);
         }
     }
@@ -192,7 +196,9 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
     // A pod that the kubelet rejects or evicts is replaced at once, and only it says why.
     let rejected =
         pods.iter().filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
-    if let Some(pod) = rejected.max_by_key(|pod| pod.object.created).filter(|_| !assessment.is_stable()) {
+    if !assessment.is_stable()
+        && let Some(pod) = rejected.max_by_key(|pod| pod.object.created)
+    {
         assessment.findings.extend(pod.diagnose(subject.now).map(Finding::only_blocking));
     }
     // Past its deadline a pod holds nothing back here, but a StatefulSet or DaemonSet still waits to replace it.
@@ -207,8 +213,8 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
 /// Sets when the new pods that nothing else vouches for will have been up long enough.
 pub fn require_minimum_uptime(assessment: &mut Assessment, subject: &Subject<'_>, pods: Option<&[Pod<'_>]>) {
     let Some(pods) = pods else {
-        let any = assessment.progress.is_some_and(|progress| progress.updated > 0);
-        assessment.settled_at = (any && subject.object.lacks_probe).then_some(Timestamp::MAX);
+        let has_updated_pods = assessment.progress.is_some_and(|progress| progress.updated > 0);
+        assessment.settled_at = (has_updated_pods && subject.object.lacks_probe).then_some(Timestamp::MAX);
         return;
     };
     let new = pods.iter().filter(|pod| pod.is_live() && pod.updated && pod.facts.ready);

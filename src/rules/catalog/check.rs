@@ -123,7 +123,7 @@ impl Match {
             return self.absent(&format!("{} condition", self.name));
         };
         let has_reason = self.reasons.as_ref().is_none_or(|reasons| is_one_of(found.reason(), reasons));
-        let wanted = self.reasons.as_ref().filter(|_| !has_reason).map(|reasons| reasons.replace('|', " or "));
+        let wanted = if has_reason { None } else { self.reasons.as_ref().map(|reasons| reasons.replace('|', " or ")) };
         let holds = has_reason && is_one_of(found.status(), &self.values);
         CheckResult { holds, state: found.state(), wanted, condition: Some(found) }
     }

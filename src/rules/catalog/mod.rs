@@ -126,10 +126,10 @@ impl CatalogEntry {
 }
 
 /// The summary is the first thing that does not hold, or else the first that does.
-fn note(assessment: &mut Assessment, holds: bool, told: String) {
+fn note(assessment: &mut Assessment, holds: bool, summary: String) {
     if assessment.is_stable() && (!holds || assessment.summary.is_empty()) {
         assessment.verdict = if holds { Verdict::Stable } else { Verdict::Progressing };
-        assessment.summary = told;
+        assessment.summary = summary;
     }
 }
 
@@ -147,7 +147,10 @@ fn require_all(
             continue;
         }
         let found = condition.map_or(state, |condition| condition.to_string());
-        let wanted = wanted.filter(|_| !holds).map_or_else(String::new, |wanted| format!(", not {wanted}"));
+        let wanted = match wanted {
+            Some(wanted) if !holds => format!(", not {wanted}"),
+            _ => String::new(),
+        };
         note(assessment, holds, format!("{prefix}{found}{wanted}"));
         if let Some(condition) = condition {
             if subject.is_stale(condition) {
@@ -184,7 +187,11 @@ impl Replicas {
     fn assess(&self, json: &Value) -> Assessment {
         let desired = match self.desired.split_once("[].") {
             Some((list, count)) => json.list(list).iter().map(|item| item.count(count)).sum(),
-            None => json.count_or(&self.desired, self.desired.starts_with("spec.").into()),
+            None => {
+                // An omitted count in the spec defaults to 1, as a Deployment's replicas do.
+                let omitted = if self.desired.starts_with("spec.") { 1 } else { 0 };
+                json.count_or(&self.desired, omitted)
+            }
         };
         let ready = json.count(&self.ready);
         let updated = self.updated.as_ref().map_or(ready, |path| json.count(path));

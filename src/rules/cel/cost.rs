@@ -235,7 +235,7 @@ impl<'a> Estimate<'a, '_> {
             // Quoting and encoding at most double their input.
             _ => Bound::Bytes(sum.saturating_mul(2)),
         };
-        if matches!(name, "split") {
+        if name == "split" {
             self.spend(first / 2)?
         } else {
             self.touch(&made).map(drop)?
@@ -249,7 +249,8 @@ impl<'a> Estimate<'a, '_> {
         let initial = self.of(&comprehension.accu_init)?;
         self.touch(&initial)?;
 
-        let (outer_times, outer_scope) = (self.times, self.scope.len());
+        let outer_times = self.times;
+        let outer_scope = self.scope.len();
         self.times = outer_times.saturating_mul(length.max(1));
         self.touch(&item)?;
         self.scope

@@ -127,7 +127,9 @@ impl Expression {
         }
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let mut context = functions::context();
-            used().for_each(|(name, value)| context.add_variable_from_value(name, to_cel(value)));
+            for (name, value) in used() {
+                context.add_variable_from_value(name, to_cel(value));
+            }
             context.resolve(&self.tree)
         }));
         match outcome {
@@ -135,12 +137,14 @@ impl Expression {
             Ok(Ok(other)) => Answer::Error(format!("it gives a {}, not true or false", other.type_of())),
             Ok(Err(ExecutionError::NoSuchKey(key))) => Answer::Missing(self.path_to(&key)),
             Ok(Err(ExecutionError::IndexOutOfBounds(cel::Value::Int(index)))) => Answer::Missing(format!("[{index}]")),
-            Ok(Err(ExecutionError::UndeclaredReference(name))) => match self.identifiers.iter().find(|identifier| {
-                name.split('.').next() == Some(identifier.as_str()) && variables.get(identifier).is_none()
-            }) {
-                Some(variable) => Answer::Missing(self.path_to(variable)),
-                None => Answer::Refused(format!("there is no function {name}")),
-            },
+            Ok(Err(ExecutionError::UndeclaredReference(name))) => {
+                let root = name.split('.').next().unwrap_or_default();
+                if self.reads(root) && variables.get(root).is_none() {
+                    Answer::Missing(self.path_to(root))
+                } else {
+                    Answer::Refused(format!("there is no function {name}"))
+                }
+            }
             Ok(Err(error)) => Answer::Error(text::sanitize(&error.to_string(), 200)),
             Err(_) => Answer::Refused("the CEL interpreter cannot evaluate it".into()),
         }

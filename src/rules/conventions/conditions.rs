@@ -20,18 +20,19 @@ const CONFIRMATIONS: &str = "Available Healthy Succeeded Synced Reconciled UpToD
 const FAILURES: &str = "Stalled Failed Failure Error HasErrors InvalidSpec SpecError ACK.Terminal";
 const MAX_TYPES: usize = 100;
 
-pub fn by_summary(subject: &Subject<'_>) -> Option<Assessment> {
-    let summary = SUMMARIES.iter().find_map(|type_| Condition::find(subject.json, type_))?;
-    Some(resting_on(summary))
+/// Returns the strongest condition that describes the whole object.
+pub fn summary<'a>(subject: &Subject<'a>) -> Option<Condition<'a>> {
+    SUMMARIES.iter().find_map(|type_| Condition::find(subject.json, type_))
 }
 
-/// For controllers that report on parts only. `vetoes` sees to it that all of them hold.
-pub fn by_parts(subject: &Subject<'_>) -> Option<Assessment> {
+/// Some controllers report only on parts, such as DNSReady. This returns the part that is furthest from ready, and
+/// [`vetoes`] checks that all the others hold.
+pub fn weakest_part<'a>(subject: &Subject<'a>) -> Option<Condition<'a>> {
     // Crossplane writes this before the first Ready.
     let is_early =
         |condition: &Condition<'_>| condition.type_() == "Synced" && condition.reason() == "ReconcileSuccess";
     let parts = latest(subject).filter(|condition| meaning(*condition) == Meaning::Settled && !is_early(condition));
-    parts.min_by_key(|condition| (condition.is("True"), !subject.is_stale(*condition))).map(resting_on)
+    parts.min_by_key(|condition| (condition.is("True"), !subject.is_stale(*condition)))
 }
 
 pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
@@ -39,7 +40,9 @@ pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
         |condition: Condition<'_>| condition.0.int("observedGeneration").is_some() && !subject.is_stale(condition);
     let has_moved_on = latest(subject).any(|condition| SUMMARIES.contains(&condition.type_()) && is_current(condition));
     let veto = |condition: Condition<'_>| {
-        let (type_, holds, is_stale) = (condition.type_(), condition.is("True"), subject.is_stale(condition));
+        let type_ = condition.type_();
+        let holds = condition.is("True");
+        let is_stale = subject.is_stale(condition);
         let reason = Words::of(condition.reason());
         let finding = subject.finding_from(condition);
         let is_failure = match meaning(condition) {
@@ -62,15 +65,16 @@ pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
             Meaning::Settled | Meaning::Step if !is_summarised => false,
             _ => return None,
         };
-        Some(match is_failure && !is_stale {
-            true => finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity(type_)),
-            false => finding,
-        })
+        if is_failure && !is_stale {
+            Some(finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity(type_)))
+        } else {
+            Some(finding)
+        }
     };
     latest(subject).filter_map(veto).collect()
 }
 
-fn resting_on(condition: Condition<'_>) -> Assessment {
+pub fn assess(condition: Condition<'_>) -> Assessment {
     Assessment::new(condition.is("True"), condition.to_string()).resting_on(condition)
 }
 

@@ -29,6 +29,15 @@ pub struct StatusPhase {
     meaning: Meaning,
     /// Whether it is the object's own phase rather than a part's.
     is_principal: bool,
+    /// One item of a list, or the outcome of the last operation, says too little about the whole object to decide.
+    can_decide: bool,
+}
+
+/// A field of the status holds a phase.
+struct PhaseField<'a> {
+    path: String,
+    value: &'a str,
+    in_list: bool,
 }
 
 impl StatusPhase {
@@ -42,13 +51,14 @@ pub fn phases(subject: &Subject<'_>) -> Vec<StatusPhase> {
     let mut found = Vec::new();
     collect(subject.json.at("status"), "", MAX_DEPTH, &mut found);
     let is_task = Words::of(subject.kind).ends_in(TASKS);
-    let phases = found.into_iter().map(|(path, value)| {
+    let phases = found.into_iter().map(|PhaseField { path, value, in_list }| {
         let words = Words::of(value);
         let is_under_way = is_task && words.ends_in("running active accepted");
         StatusPhase {
             state: format!("{path}={}", text::sanitize(value, 100)),
             meaning: if is_under_way { Meaning::Unsettled } else { words.as_phase() },
             is_principal: is_among(&path, PHASE_FIELDS),
+            can_decide: !in_list && !path.starts_with("last"),
         }
     });
     let mut phases: Vec<StatusPhase> = phases.collect();
@@ -56,7 +66,7 @@ pub fn phases(subject: &Subject<'_>) -> Vec<StatusPhase> {
     phases
 }
 
-fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<(String, &'a str)>) {
+fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<PhaseField<'a>>) {
     for (key, value) in parent.as_object().into_iter().flatten() {
         let name = Words::of(key);
         if name.has("last previous history desired target") && !name.has("operation") {
@@ -64,13 +74,15 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<(S
         }
         match value {
             Value::String(word) if !word.is_empty() && name.ends_in(PHASE_FIELDS) => {
-                found.push((format!("{prefix}{key}"), word));
+                found.push(PhaseField { path: format!("{prefix}{key}"), value: word, in_list: false });
             }
             Value::Object(_) if depth > 1 => collect(value, &format!("{prefix}{key}."), depth - 1, found),
             // Phases in a list are often a log. Health never is.
             Value::Array(items) => {
                 let healths = items.iter().filter_map(|item| item.at("health").as_str());
-                found.extend(healths.map(|health| (format!("{prefix}{key}[].health"), health)));
+                for value in healths {
+                    found.push(PhaseField { path: format!("{prefix}{key}[].health"), value, in_list: true });
+                }
             }
             _ => {}
         }
@@ -78,11 +90,7 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<(S
 }
 
 pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
-    // One operation that went well, or one item of a list, says little about the whole.
-    let speaks = |phase: &&StatusPhase| {
-        phase.meaning != Meaning::Unclear && !phase.state.contains("[]") && !phase.state.starts_with("last")
-    };
-    let phase = phases.iter().find(speaks)?;
+    let phase = phases.iter().find(|phase| phase.can_decide && phase.meaning != Meaning::Unclear)?;
     let is_settled = phase.meaning == Meaning::Settled;
     // Parts speak for the whole only if all of them are understood.
     let is_sure = !is_settled || phase.is_principal || phases.iter().all(|phase| phase.meaning != Meaning::Unclear);

@@ -14,18 +14,21 @@ use super::{
 pub fn assess(subject: &Subject<'_>) -> Assessment {
     let phases = fields::phases(subject);
     let counts = fields::by_counts(subject.json);
-    let by_summary = conditions::by_summary(subject);
-    let is_summarised = by_summary.is_some();
+    let summary = conditions::summary(subject);
+    let is_summarised = summary.is_some();
+    let condition = summary.or_else(|| conditions::weakest_part(subject));
     // A phase in unknown words may say anything, so lesser signs cannot speak for it.
     let is_unrecognised = phases.iter().any(fields::StatusPhase::is_unrecognised);
-    let by_weaker_signals = || conditions::by_parts(subject).or_else(|| fields::by_phase(&phases)).or(counts.clone());
-    let sign = by_summary
+    let by_weaker_signals =
+        || condition.map(conditions::assess).or_else(|| fields::by_phase(&phases)).or(counts.clone());
+    let strongest = summary
+        .map(conditions::assess)
         .or_else(|| fields::by_flag(subject.json))
         .or_else(|| by_weaker_signals().filter(|signal| !(is_unrecognised && signal.is_stable())));
 
     let mut vetoes = conditions::vetoes(subject, is_summarised);
     vetoes.extend(fields::vetoes(subject, &phases, is_summarised));
-    let mut assessment = sign.unwrap_or_else(|| match vetoes.first() {
+    let mut assessment = strongest.unwrap_or_else(|| match vetoes.first() {
         Some(veto) => Assessment::new(false, format!("it reports {}", veto.blocker.reason)),
         None => Assessment::with(
             Verdict::Unknown,
@@ -36,8 +39,13 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
         assessment.require(counts.is_stable(), || counts.summary);
         assessment.progress = counts.progress;
     }
+    // The assessment quotes the condition that it rests on, and the controller may have named the veto there already.
+    let quoted = match condition {
+        Some(condition) if assessment.judged.is_some() => condition.explanation(),
+        _ => String::new(),
+    };
     for veto in vetoes {
-        if !assessment.summary.contains(&veto.blocker.reason) {
+        if !quoted.contains(&veto.blocker.reason) {
             assessment.require(false, || veto.blocker.reason.clone());
         }
         assessment.block(veto.conventional());

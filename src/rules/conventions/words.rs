@@ -55,33 +55,49 @@ impl Words {
     }
 
     pub fn as_condition(&self) -> Meaning {
-        let meaning = match () {
-            () if self.ends_in(SETTLED) => Meaning::Settled,
-            () if self.ends_in(STEPS) => Meaning::Step,
-            // ScalingActive and ErrorReportingEnabled describe a feature.
-            () if self.ends_in("active enabled allowed limited supported") => Meaning::Unclear,
-            () if self.has(FAILURES) => Meaning::Failure,
-            () if self.has(UNSETTLED) => Meaning::Unsettled,
-            () => Meaning::Unclear,
-        };
+        let meaning = self.as_condition_ignoring_negation();
+        if !self.has(NEGATIONS) {
+            return meaning;
+        }
         match meaning {
-            _ if !self.has(NEGATIONS) => meaning,
             Meaning::Settled | Meaning::Step => Meaning::Unsettled,
             _ => Meaning::Unclear,
+        }
+    }
+
+    fn as_condition_ignoring_negation(&self) -> Meaning {
+        if self.ends_in(SETTLED) {
+            Meaning::Settled
+        } else if self.ends_in(STEPS) {
+            Meaning::Step
+        } else if self.ends_in("active enabled allowed limited supported") {
+            // Conditions such as ScalingActive and ErrorReportingEnabled describe a feature, not a state.
+            Meaning::Unclear
+        } else if self.has(FAILURES) {
+            Meaning::Failure
+        } else if self.has(UNSETTLED) {
+            Meaning::Unsettled
+        } else {
+            Meaning::Unclear
         }
     }
 
     pub fn as_phase(&self) -> Meaning {
         let is_good = [SETTLED, STEPS, SETTLED_PHASES].iter().any(|list| self.ends_in(list));
         let is_ongoing = self.0.iter().any(|word| word.ends_with("ing") && word != "running");
-        match () {
-            () if self.has(FAILURES) && self.has(NEGATIONS) => Meaning::Unclear,
-            () if self.has(FAILURES) => Meaning::Failure,
-            () if self.has(NEGATIONS) && !is_good => Meaning::Unclear,
-            () if self.has(NEGATIONS) || self.has(UNSETTLED) || self.has(UNSETTLED_PHASES) => Meaning::Unsettled,
-            () if is_good => Meaning::Settled,
-            () if is_ongoing => Meaning::Unsettled,
-            () => Meaning::Unclear,
+        if self.has(NEGATIONS) {
+            return if is_good && !self.has(FAILURES) { Meaning::Unsettled } else { Meaning::Unclear };
+        }
+        if self.has(FAILURES) {
+            Meaning::Failure
+        } else if self.has(UNSETTLED) || self.has(UNSETTLED_PHASES) {
+            Meaning::Unsettled
+        } else if is_good {
+            Meaning::Settled
+        } else if is_ongoing {
+            Meaning::Unsettled
+        } else {
+            Meaning::Unclear
         }
     }
 }

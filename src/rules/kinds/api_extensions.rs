@@ -39,7 +39,9 @@ fn assess_definition(subject: &Subject<'_>) -> Assessment {
         );
     }
     let blocking = ["NonStructuralSchema", "Terminating"].map(|type_| Condition::holding(json, type_, "True"));
-    blocking.into_iter().flatten().for_each(|condition| assessment.block(subject.finding_from(condition)));
+    for condition in blocking.into_iter().flatten() {
+        assessment.block(subject.finding_from(condition));
+    }
     let accepted = json.at("status.acceptedNames");
     let differs = |name: &&str| {
         accepted.is_object() && !json.at("spec.names")[name].is_null() && json.at("spec.names")[name] != accepted[name]

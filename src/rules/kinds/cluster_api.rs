@@ -90,12 +90,14 @@ fn condition<'a>(json: &'a Value, type_: &str) -> Option<Condition<'a>> {
 
 /// Why a Machine is not ready.
 fn diagnose(machine: &Object, json: &Value) -> Option<Finding> {
-    let (phase, node) = (json.text("status.phase"), json.text("status.nodeRef.name"));
+    let phase = json.text("status.phase");
+    let node = json.text("status.nodeRef.name");
     let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node);
     if machine.deletion.is_some() || phase == "Deleting" {
         return Some(finding("Deleting", "it is being drained and deleted").routine());
     }
-    let (reason, message) = (json.text("status.failureReason"), json.text("status.failureMessage"));
+    let reason = json.text("status.failureReason");
+    let message = json.text("status.failureMessage");
     if phase == "Failed" || !reason.is_empty() || !message.is_empty() {
         let failed = finding(if reason.is_empty() { "Failed" } else { reason }, message);
         return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));
@@ -119,22 +121,23 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
     assessment.require(json.count("status.replicas") == desired, || "old or surplus Machines remain".into());
     assessment.require(json.text("status.phase") != "Failed", || "its phase is Failed".into());
     for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
-        condition(json, type_)
-            .filter(|condition| condition.is("True"))
-            .into_iter()
-            .for_each(|busy| assessment.block(subject.finding_from(busy).routine()));
+        if let Some(busy) = condition(json, type_)
+            && busy.is("True")
+        {
+            assessment.block(subject.finding_from(busy).routine());
+        }
     }
     // A pause freezes status, so what it says may be long out of date.
-    condition(json, "Paused")
-        .filter(|condition| condition.is("True"))
-        .into_iter()
-        .for_each(|paused| assessment.block(subject.finding_from(paused)));
+    if let Some(paused) = condition(json, "Paused")
+        && paused.is("True")
+    {
+        assessment.block(subject.finding_from(paused));
+    }
     if let Some(machines) = machines {
         assessment.require(machines.len() as i64 == desired, || format!("it has {} Machines", machines.len()));
-        machines
-            .iter()
-            .filter_map(|machine| diagnose(machine, &machine.json()))
-            .for_each(|finding| assessment.block(finding));
+        for finding in machines.iter().filter_map(|machine| diagnose(machine, &machine.json())) {
+            assessment.block(finding);
+        }
     }
     assessment.start_signals = machine_set::start_signals(desired, machines);
     assessment
@@ -164,13 +167,13 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
             .filter(|set| *set.revision != wanted && old.iter().any(|machine| machine.owner == Some(set.uid)));
         assessment.replacing = replaced.map(|set| set.revision.to_string()).collect();
         assessment.require(old.is_empty(), || "not all Machines are of the new template".into());
-        assessment.progress.iter_mut().for_each(|progress| progress.updated = (machines.len() - old.len()) as i64);
+        if let Some(progress) = &mut assessment.progress {
+            progress.updated = (machines.len() - old.len()) as i64;
+        }
         for machine in old {
-            match assessment
-                .findings
-                .iter_mut()
-                .find(|finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name)
-            {
+            let is_about_machine =
+                |finding: &&mut Finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name;
+            match assessment.findings.iter_mut().find(is_about_machine) {
                 Some(finding) => *finding = finding.clone().outdated(),
                 None => assessment
                     .findings

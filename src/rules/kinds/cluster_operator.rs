@@ -48,7 +48,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let progressing = Condition::find(json, "Progressing");
     let mut versions: Vec<String> = json.list("status.versions").iter().map(Value::to_string).collect();
     versions.sort();
-    assessment.busy = progressing.filter(|condition| condition.is("True")).map(|_| "Progressing turned True");
+    if progressing.is_some_and(|condition| condition.is("True")) {
+        assessment.busy = Some("Progressing turned True");
+    }
     assessment.start_signals = vec![
         StartSignal::new(
             "Progressing's transition time moved",

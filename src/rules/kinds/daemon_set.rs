@@ -33,7 +33,8 @@ pub const RULE: Rule = Rule {
 
 fn assess(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
-    let (desired, updated) = (json.count("status.desiredNumberScheduled"), json.count("status.updatedNumberScheduled"));
+    let desired = json.count("status.desiredNumberScheduled");
+    let updated = json.count("status.updatedNumberScheduled");
     let available = json.count("status.numberAvailable");
     let ready = json.count("status.numberReady").max(available);
     let mut assessment =

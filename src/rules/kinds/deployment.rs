@@ -58,7 +58,8 @@ fn template_as_in_deployment(json: &Value) -> String {
 }
 
 fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
-    let (desired, available) = (json.count_or("spec.replicas", 1), json.count("status.availableReplicas"));
+    let desired = json.count_or("spec.replicas", 1);
+    let available = json.count("status.availableReplicas");
     let ready = json.count("status.readyReplicas").max(available).min(desired);
     let mut assessment =
         Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
@@ -108,13 +109,15 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
-    if let Some(reporter) = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) } {
+    let reporter = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) };
+    if let Some(reporter) = reporter {
         note_refusal(&mut assessment, subject, reporter, pods.as_deref());
     }
     // This one is written without observedGeneration, so it must not be taken for stale.
-    let no_set = Condition::find(json, "Progressing")
-        .filter(|condition| condition.reason() == "ReplicaSetCreateError" && current.is_none());
-    if let Some(refusal) = no_set {
+    if current.is_none()
+        && let Some(refusal) = Condition::find(json, "Progressing")
+        && refusal.reason() == "ReplicaSetCreateError"
+    {
         let finding = workload::refused(subject, refusal.message());
         assessment.block(finding.failure(
             Reason::TargetFailed,
@@ -135,7 +138,8 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     // Either stream may be the one that is behind. Without ReplicaSets, only a finished rollout is surely numbered.
     assessment.counter = match sets {
         Some(_) => assessment.counter.map(|number| number.max(json.count(NUMBER))),
-        None => json.int(NUMBER).filter(|_| assessment.is_stable() && subject.is_observed()),
+        None if assessment.is_stable() && subject.is_observed() => json.int(NUMBER),
+        None => None,
     };
     assessment
 }
@@ -181,13 +185,17 @@ fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &V
     let advancing = pods.into_iter().flatten().any(is_moving)
         || reporter.count("status.readyReplicas") > reporter.count("status.availableReplicas");
     // Without the pods, only this count shows an advance.
-    let updated = assessment.progress.filter(|_| pods.is_none()).map_or(0, |progress| progress.updated);
+    let updated = match assessment.progress {
+        Some(progress) if pods.is_none() => progress.updated,
+        _ => 0,
+    };
     let identity = subject.failure_identity(&format!("FailedCreate with {updated}"));
     let refusal = workload::refused(subject, failure.message());
-    assessment.block(match advancing {
-        true => refusal.failure(Reason::TargetFailed, FailurePolicy::Ignore, identity),
-        false => refusal.status_failure(FailurePolicy::AfterGracePeriod, identity),
-    });
+    if advancing {
+        assessment.block(refusal.failure(Reason::TargetFailed, FailurePolicy::Ignore, identity));
+    } else {
+        assessment.block(refusal.status_failure(FailurePolicy::AfterGracePeriod, identity));
+    }
 }
 
 fn note_pause_or_deadline(

@@ -46,9 +46,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     assessment.findings.extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
     assessment.findings = assessment.findings.into_iter().map(Finding::only_blocking).collect();
     if let Some(failure) = Condition::holding(json, "Failed", "True") {
-        let pod = assessment.findings.last().map_or_else(String::new, |pod| format!("; {}", pod.blocker));
-        let reason = Some(failure.reason()).filter(|reason| !reason.is_empty()).unwrap_or("Failed");
-        let finding = subject.finding(reason, &format!("{}{pod}", failure.message()));
+        let cause = assessment.findings.last().map_or_else(String::new, |finding| format!("; {}", finding.blocker));
+        let reason = if failure.reason().is_empty() { "Failed" } else { failure.reason() };
+        let finding = subject.finding(reason, &format!("{}{cause}", failure.message()));
         assessment.findings.push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
         return assessment.resting_on(failure);
     }

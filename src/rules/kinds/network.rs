@@ -52,9 +52,10 @@ fn assess_service(subject: &Subject<'_>) -> Assessment {
         _ => Assessment::new(true, "it exists"),
     };
     let selector = selector_of(subject.object);
-    let Some(slices) = subject.owned(&ENDPOINT_SLICES).filter(|_| !selector.match_labels.is_empty()) else {
+    let Some(slices) = subject.owned(&ENDPOINT_SLICES) else { return assessment };
+    if selector.match_labels.is_empty() {
         return assessment;
-    };
+    }
     // Slices do not say which selector they were made for, so just after an edit they still list the old pods.
     let serves = |endpoint: &Value| {
         let pod = || subject.related.named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"));

@@ -59,7 +59,8 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
     let mut assessment = match &machines {
         Some(machines) => assess_members(machines, desired, subject.related),
         None => {
-            let (updated, ready) = (json.count("status.replicas"), json.count("status.readyReplicas"));
+            let updated = json.count("status.replicas");
+            let ready = json.count("status.readyReplicas");
             Assessment::counting(updated == desired && ready == desired, Progress { desired, updated, ready })
         }
     };
@@ -76,7 +77,8 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
 
 fn assess_members(machines: &[&Object], desired: i64, related: &dyn RelatedObjects) -> Assessment {
     let mut progress = Progress { desired, ..Progress::default() };
-    let (mut findings, mut nodes) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut nodes = Vec::new();
     for machine in machines {
         let json = machine.json();
         let finding = diagnose(machine, &json, related);
@@ -99,13 +101,17 @@ fn assess_machine(subject: &Subject<'_>) -> Assessment {
 
 /// Why a Machine does not count as having a Ready Node.
 fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Option<Finding> {
-    let (phase, node_name) = (json.text("status.phase"), json.text("status.nodeRef.name"));
+    let phase = json.text("status.phase");
+    let node_name = json.text("status.nodeRef.name");
     let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node_name);
     if machine.deletion.is_some() || phase == "Deleting" {
         return Some(finding("Deleting", "it is being drained and deleted").routine());
     }
     if phase == "Failed" {
-        let reason = Some(json.text("status.errorReason")).filter(|reason| !reason.is_empty()).unwrap_or("Failed");
+        let reason = match json.text("status.errorReason") {
+            "" => "Failed",
+            reason => reason,
+        };
         let failed = finding(reason, json.text("status.errorMessage"));
         let failed = failed.advising("a Failed Machine is not replaced until you delete it");
         return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));

@@ -60,11 +60,13 @@ fn desired_release(json: &Value) -> &str {
 }
 
 fn assess_version(subject: &Subject<'_>) -> Assessment {
-    let (json, desired) = (subject.json, desired_release(subject.json));
+    let json = subject.json;
+    let desired = desired_release(subject.json);
     let Some(latest) = json.list("status.history").first() else {
         return Assessment::new(false, "it has no history yet");
     };
-    let (version, state) = (latest.text("version"), latest.text("state"));
+    let version = latest.text("version");
+    let state = latest.text("state");
     let mut assessment = Assessment::new(state == "Completed", format!("version {version} is {state}"));
     assessment.require(desired.is_empty() || [version, latest.text("image")].contains(&desired), || {
         format!("{desired} is desired")
@@ -77,9 +79,9 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
         Some(progressing) if !progressing.is("False") => assessment.block(subject.finding_from(progressing).routine()),
         progressing => assessment.require(progressing.is_some(), || "it has no Progressing condition".into()),
     }
-    Condition::holding(json, "Failing", "True")
-        .into_iter()
-        .for_each(|failing| assessment.block(subject.finding_from(failing)));
+    if let Some(failing) = Condition::holding(json, "Failing", "True") {
+        assessment.block(subject.finding_from(failing));
+    }
     if !assessment.is_stable() {
         assessment.findings.extend(
             Condition::holding(json, "ReleaseAccepted", "False").map(|condition| subject.finding_from(condition)),
@@ -98,17 +100,20 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
     };
     let mut assessment =
         Assessment::counting(progress.updated == progress.desired && progress.ready == progress.desired, progress);
-    let (wanted, has) = (json.text("spec.configuration.name"), json.text("status.configuration.name"));
+    let wanted = json.text("spec.configuration.name");
+    let has = json.text("status.configuration.name");
     assessment.require(wanted == has && !has.is_empty(), || format!("it is at configuration {has:?}, not {wanted:?}"));
-    assessment.replacing.extend((wanted != has && !has.is_empty()).then(|| has.into()));
+    if wanted != has && !has.is_empty() {
+        assessment.replacing.push(has.into());
+    }
     for (name, state) in [("unavailableMachineCount", "unavailable"), ("degradedMachineCount", "degraded")] {
         assessment.require(count(name) == 0, || format!("{} are {state}", count(name)));
     }
     // Degraded sums these up, but often without their message.
     for type_ in ["NodeDegraded", "RenderDegraded", "Degraded"] {
-        Condition::holding(json, type_, "True")
-            .into_iter()
-            .for_each(|degraded| assessment.block(subject.finding_from(degraded)));
+        if let Some(degraded) = Condition::holding(json, type_, "True") {
+            assessment.block(subject.finding_from(degraded));
+        }
     }
     if !assessment.is_stable() && json.flag("spec.paused") {
         assessment

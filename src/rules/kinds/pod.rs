@@ -44,8 +44,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
     };
     workload::diagnose_pods(&mut assessment, subject, &[pod]);
-    match Condition::find(subject.json, "Ready").filter(|_| !facts.has_ended()) {
-        Some(ready) => assessment.resting_on(ready),
-        None => assessment,
+    match Condition::find(subject.json, "Ready") {
+        Some(ready) if !facts.has_ended() => assessment.resting_on(ready),
+        _ => assessment,
     }
 }

@@ -35,7 +35,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let on_delete = json.text("spec.updateStrategy.type") == "OnDelete";
     let partition = if on_delete { 0 } else { json.count("spec.updateStrategy.rollingUpdate.partition") };
     let due = (desired - partition).max(0);
-    let (ready, min_ready) = (json.count("status.readyReplicas"), json.count("spec.minReadySeconds"));
+    let ready = json.count("status.readyReplicas");
+    let min_ready = json.count("spec.minReadySeconds");
     // Under OnDelete currentRevision never moves, so the revisions' names cannot decide.
     let promoted = json.at("status.currentRevision").as_str() == Some(json.text("status.updateRevision"));
     let updated =

@@ -17,7 +17,8 @@ fn member(ordinal: u8, revision: &str, rest: Value) -> Value {
 
 #[test]
 fn stateful_sets() {
-    let (new, old) = (|ordinal| member(ordinal, "new", json!({})), |ordinal| member(ordinal, "old", json!({})));
+    let new = |ordinal| member(ordinal, "new", json!({}));
+    let old = |ordinal| member(ordinal, "old", json!({}));
     let with = |spec: Value, updated: u8| stateful_set(json!({"spec": spec, "status": {"updatedReplicas": updated}}));
     let partition =
         |start: u8| json!({"ordinals": {"start": start}, "updateStrategy": {"rollingUpdate": {"partition": 1}}});
@@ -136,7 +137,8 @@ fn deployments() {
     };
     let sets = || [set("1", json!({})), set("2", json!({}))];
     let with_sets = |deployment: Value, pods: &[Value]| [&[deployment], &sets()[..], pods].concat();
-    let (new, old) = (|rest| pod("new", "web-2", rest), |rest| pod("old", "web-1", rest));
+    let new = |rest| pod("new", "web-2", rest);
+    let old = |rest| pod("old", "web-1", rest);
     let ending = |at: &str| json!({"metadata": {"deletionTimestamp": at}});
     let overdue = |set: &str| {
         let message = format!("ReplicaSet \"{set}\" has timed out progressing.");

@@ -33,7 +33,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
         _ => Assessment::new(false, "no volume is bound yet; some storage classes bind only once a pod uses the claim"),
     };
-    let (wanted, has) = (json.text("spec.resources.requests.storage"), json.text("status.capacity.storage"));
+    let wanted = json.text("spec.resources.requests.storage");
+    let has = json.text("status.capacity.storage");
     let large_enough = bytes(has).zip(bytes(wanted)).is_none_or(|(has, wanted)| has >= wanted);
     assessment.require(large_enough, || format!("it has {has} of the {wanted} requested"));
     let class = json.text("spec.volumeAttributesClassName");
