@@ -1,4 +1,4 @@
-//! The hashes kept in status: the first 64 bits of SHA-256, in hex. Stored runs depend on every detail here.
+//! A hash in the status is the first 64 bits of SHA-256, in hex. Stored runs depend on every detail here.
 
 use std::fmt;
 
@@ -54,7 +54,7 @@ fn is_blank_metadata(metadata: &Value) -> bool {
     metadata.as_object().is_some_and(|map| map.values().all(Value::is_null))
 }
 
-/// The hash of an object's UID.
+/// An object's UID is kept as its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Uid(u64);
 

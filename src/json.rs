@@ -1,9 +1,10 @@
-//! Reading JSON of any shape: what is missing or of the wrong type reads as empty.
+//! These helpers read JSON of any shape. A value that is missing or of the wrong type reads as empty.
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Map, Value};
 
-/// Access by dotted path. After `annotations` or `labels`, the rest of the path is one key.
+/// This trait reads values by dotted path. After `annotations` or `labels`, the rest of the path is one key, because
+/// such keys contain dots.
 pub trait Json {
     fn at(&self, path: &str) -> &Value;
 
@@ -11,14 +12,14 @@ pub trait Json {
         self.at(path).as_str().unwrap_or_default()
     }
 
-    /// A whole number, however it is written, or a decimal string.
+    /// Reads a whole number, which may be written as `3`, `3.0` or `"3"`.
     fn int(&self, path: &str) -> Option<i64> {
         let value = self.at(path);
         let whole = || value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64);
         value.as_i64().or_else(whole).or_else(|| value.as_str()?.parse().ok())
     }
 
-    /// A count, within bounds that make arithmetic on it safe.
+    /// Reads a count, clamped so that arithmetic on it cannot overflow.
     fn count_or(&self, path: &str, omitted: i64) -> i64 {
         self.int(path).unwrap_or(omitted).clamp(0, i32::MAX.into())
     }
@@ -65,7 +66,7 @@ pub fn transplant(from: &mut Value, into: &mut Map<String, Value>, path: &str) {
     }
 }
 
-/// A copy of an object without some keys.
+/// Returns a copy of an object without the given keys.
 pub fn without(value: &Value, keys: &[&str]) -> Value {
     let entries = value.as_object().into_iter().flatten().filter(|(key, _)| !keys.contains(&key.as_str()));
     entries.map(|(key, value)| (key.clone(), value.clone())).collect::<Map<_, _>>().into()

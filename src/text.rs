@@ -1,6 +1,6 @@
-//! Making text from a user or a cluster fit to show.
+//! These helpers make text from a user or a cluster safe and short enough to show.
 
-/// One line of at most `limit` characters, with nothing in it that a terminal would obey.
+/// Returns one line of at most `limit` characters, with nothing in it that a terminal would interpret.
 pub fn sanitize(text: &str, limit: usize) -> String {
     let mut line = String::new();
     let words = text.split(|c: char| c.is_whitespace() || is_unsafe(c)).filter(|word| !word.is_empty());
@@ -15,17 +15,17 @@ pub fn sanitize(text: &str, limit: usize) -> String {
     line
 }
 
-/// Control characters, and those that reorder text.
+/// Control characters are unsafe, and so are the characters that reorder text.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// "1 pod", "2 pods".
+/// Returns a count with its noun, as in "1 pod" or "2 pods".
 pub fn counted(count: i64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// "a, b, c and 4 more".
+/// Lists the first few names, as in "a, b, c, d, e and 4 more".
 pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
     const SHOWN: usize = 5;
     let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");

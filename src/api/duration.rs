@@ -1,14 +1,16 @@
+//! A spec writes durations as Go does.
+
 use std::{fmt, str::FromStr};
 
 use k8s_openapi::jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Ten years: far above real use, and far below where time arithmetic overflows.
+/// Ten years is far above real use, and far below where time arithmetic overflows.
 const LONGEST: SignedDuration = SignedDuration::from_hours(87_600);
 
 /// A duration in Go's spelling, such as `90s` or `1h30m`.
-// Kept as text, so that a watch with a bad one still decodes and can be told so.
+// The duration is kept as text, so that a watch with a bad one still decodes and its status can report the error.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GoDuration(
     #[schemars(length(max = 32), pattern(r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$"))] Box<str>,
@@ -23,7 +25,7 @@ pub enum DurationError {
 }
 
 impl GoDuration {
-    /// The length of time, or why the text is none.
+    /// Returns the length of time, or a message that explains why the text is not a duration.
     pub fn length(&self) -> Result<SignedDuration, String> {
         self.parse().map_err(|error| error.to_string())
     }

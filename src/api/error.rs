@@ -1,4 +1,4 @@
-//! Why a spec is refused.
+//! These errors explain why a spec is refused.
 
 use super::duration::DurationError;
 
@@ -24,7 +24,7 @@ pub enum Violation {
 }
 
 impl SpecError {
-    /// An empty `field` blames the whole object at `path`.
+    /// An empty `field` points at the whole object at `path`.
     pub fn at(path: &str, field: &str, violation: Violation) -> Self {
         let field = if field.is_empty() { path.into() } else { format!("{path}.{field}") };
         Self { field, violation }

@@ -3,9 +3,9 @@
 pub const MAX_REQUIRES: usize = 8;
 pub const MAX_EXPRESSION_LENGTH: usize = 4096;
 pub const MAX_EXPECTED_TEXT: usize = 1024;
-/// Of annotations in `expect`, and of labels and expressions in a selector.
+/// This limits the annotations in `expect`, and the labels and the expressions in a selector.
 pub const MAX_TERMS: usize = 32;
-/// Of names in `exclude`, and of values in a selector's expression.
+/// This limits the names in `exclude`, and the values in a selector's expression.
 pub const MAX_LISTED: usize = 100;
 
 pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";

@@ -107,7 +107,7 @@ pub struct Expressions {
     pub current: Option<String>,
 }
 
-/// Kinds that need no `scope`, as group and resource. The chart's admission policy holds the same list.
+/// These groups and resources need no `scope`. The chart's admission policy holds the same list.
 const IMPLIED_CLUSTER_SCOPE: [(&str, &str); 6] = [
     ("config.openshift.io", "clusteroperators"),
     ("config.openshift.io", "clusterversions"),
@@ -122,12 +122,12 @@ impl Reference {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
-    /// The kind or the resource, whichever is given.
+    /// Returns the kind or the resource, whichever is given.
     pub(crate) fn type_name(&self) -> &str {
         self.kind.as_deref().or(self.resource.as_deref()).unwrap_or_default()
     }
 
-    /// The resource that the admission policy checks. It has no discovery, so it goes by English plurals.
+    /// Returns the resource that the admission policy checks. The policy has no discovery, so it forms English plurals.
     pub(crate) fn checked_resource(&self) -> String {
         let name = self.type_name().to_ascii_lowercase();
         if self.resource.is_some() || name == "endpoints" {
@@ -140,14 +140,14 @@ impl Reference {
         }
     }
 
-    /// The scope that the admission policy checks.
+    /// Returns the scope that the admission policy checks.
     pub(crate) fn checked_scope(&self) -> Scope {
         let resource = self.checked_resource();
         let implied = IMPLIED_CLUSTER_SCOPE.contains(&(self.group(), &resource));
         self.scope.unwrap_or(if implied { Scope::Cluster } else { Scope::Namespaced })
     }
 
-    /// How messages name it: `StatefulSet/db`, or `Deployment -l app=web`.
+    /// Returns the name that messages use, such as `StatefulSet/db` or `Deployment -l app=web`.
     pub(crate) fn label(&self) -> String {
         match (&self.name, self.selector.as_ref().map(ToString::to_string)) {
             (Some(name), _) => format!("{}/{name}", self.type_name()),

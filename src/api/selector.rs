@@ -67,7 +67,7 @@ impl Selector {
     }
 }
 
-/// The spelling of `kubectl -l`.
+/// A selector is displayed in the syntax of `kubectl -l`.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));

@@ -65,7 +65,7 @@ pub struct RolloutWatchSpec {
     /// been ready for 10s; else none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stable_for: Option<GoDuration>,
-    /// How long trouble must last before it is a failure.
+    /// How long a failure must last before it ends the run.
     #[serde(default = "default_grace_period")]
     pub failure_grace_period: GoDuration,
     /// `Succeed`: at `startTimeout`, which is then required, an unchanged target is a success if all that Done needs
@@ -93,7 +93,7 @@ fn default_grace_period() -> GoDuration {
 }
 
 impl RolloutWatchSpec {
-    /// A watch on `target` with the default for everything else.
+    /// Returns the spec of a watch on `target`, with the default for everything else.
     pub fn new(target: Reference) -> Self {
         Self {
             target,
@@ -112,12 +112,12 @@ impl RolloutWatchSpec {
         }
     }
 
-    /// The target, then what it requires.
+    /// Returns the target, and then the references in `requires`.
     pub(crate) fn references(&self) -> impl Iterator<Item = &Reference> {
         std::iter::once(&self.target).chain(&self.requires)
     }
 
-    /// The field that holds the reference at `index` of [`Self::references`].
+    /// Returns the path of the field that holds the reference at `index` of [`Self::references`].
     pub(crate) fn reference_field(index: usize) -> String {
         index.checked_sub(1).map_or_else(|| "spec.target".into(), |index| format!("spec.requires[{index}]"))
     }

@@ -139,31 +139,54 @@ impl fmt::Display for Blocker {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Reason {
+    /// No controller has seen the watch yet.
     #[default]
     WaitingForController,
+    /// No baseline is stored yet.
     WaitingForStable,
+    /// The baseline is stored, and the run waits for the rollout to start.
     Armed,
+    /// The rollout has started, and the target is not stable yet.
     Progressing,
+    /// The target is stable, but has not been so for long enough.
     Settling,
+    /// The run is held up because the target does not exist.
     TargetNotFound,
+    /// The run is held up because the cluster does not serve the kind.
     KindNotFound,
+    /// The run is held up because the controller lacks access.
     Forbidden,
+    /// The run is held up because something that it needs cannot be read.
     Disconnected,
+    /// The run is held up because the selectors match more objects than the limits allow.
     TooManyMembers,
+    /// The rollout finished, or an `absent` target is gone.
     RolledOut,
+    /// The rollout went as far as the partition allows.
     Partitioned,
+    /// The target did not change, which `ifUnchanged: Succeed` accepts.
     Unchanged,
+    /// The status is stable but cannot be shown to be fresh, which `ifUnverified: Succeed` accepts.
     Unverified,
+    /// A pod could not start, or kept crashing.
     PodFailed,
+    /// The target, or an object in `requires`, failed in another way.
     TargetFailed,
+    /// The target was deleted and did not come back.
     TargetDeleted,
+    /// The change was undone.
     RolledBack,
+    /// Another change replaced the one being followed.
     Superseded,
+    /// The spec cannot work. The message names the field.
     InvalidSpec,
+    /// Time ran out before a baseline was stored.
     NeverStable,
+    /// Time ran out before a rollout began.
     NeverStarted,
+    /// The rollout began, but did not finish in time.
     TimedOut,
-    /// A reason that a later release added.
+    /// A later release added this reason, and this release does not know it.
     #[serde(other)]
     Other,
 }
@@ -171,13 +194,16 @@ pub enum Reason {
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
+    /// The rollout finished, or the spec accepts the state that the target is in.
     Success,
+    /// The rollout failed or was undone or replaced, the target was deleted, or the spec is invalid.
     Failure,
+    /// `timeout` or `startTimeout` ran out.
     OutOfTime,
 }
 
 impl Reason {
-    /// How the run ended, if this reason ends it.
+    /// Returns how the run ended, or `None` if this reason does not end it.
     pub fn outcome(self) -> Option<Outcome> {
         use Reason::*;
         match self {

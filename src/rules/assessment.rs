@@ -1,4 +1,4 @@
-//! What a rule says about one object.
+//! An assessment is what a rule concludes about one object.
 
 use std::fmt;
 
@@ -20,11 +20,11 @@ pub enum Verdict {
     Stable,
     #[default]
     Progressing,
-    /// In failure that may pass.
+    /// The object has a failure that may clear.
     Failing,
-    /// In failure that cannot pass.
+    /// The object has a failure that cannot clear.
     Failed,
-    /// Nothing in its status says.
+    /// The object's status does not show whether it is stable.
     Unknown,
 }
 
@@ -37,39 +37,39 @@ impl fmt::Display for Verdict {
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
     pub verdict: Verdict,
-    /// Its state in a few words.
+    /// The summary gives the object's state in a few words.
     pub summary: String,
     pub progress: Option<Progress>,
     pub findings: Vec<Finding>,
-    /// Stable only as far as a partition allows.
+    /// The object is stable only as far as a partition allows.
     pub partitioned: bool,
-    /// Stable for good, as a complete Job is.
+    /// The object will stay stable, as a complete Job does.
     pub finished: bool,
-    /// The condition that the verdict rests on.
+    /// The verdict rests on this condition.
     pub judged: Option<JudgedCondition>,
-    /// Set where no `observedGeneration` ties the status to the spec.
+    /// Fingerprints are set if no `observedGeneration` ties the status to the spec.
     pub fingerprints: Option<Fingerprints>,
 
-    /// The number of the present revision, if its controller has numbered it yet.
+    /// This is the number of the current revision, once its controller has numbered it.
     pub counter: Option<i64>,
-    /// Other revisions that still have pods.
+    /// These other revisions still have pods.
     pub replacing: Vec<String>,
-    /// The revision before the present one.
+    /// This revision came before the current one.
     pub previous: Option<String>,
-    /// Besides the revision, the things whose change is a start.
+    /// A change in any of these signals starts a rollout, as a change of revision does.
     pub start_signals: Vec<StartSignal>,
-    /// Set while it is at work; turning so is a start, which this text describes.
+    /// This is set while the object is at work. Turning busy starts a rollout, and the text describes that start.
     pub busy: Option<&'static str>,
     pub partition: Option<Partition>,
 
-    /// When its pods will have been up long enough to be trusted.
+    /// At this time the object's pods will have reached the minimum uptime.
     pub settled_at: Option<Timestamp>,
     pub restarts: i64,
-    /// When the assessment changes by the passing of time alone.
+    /// At this time the assessment changes even if no object does.
     pub recheck_at: Option<Timestamp>,
-    /// The Nodes of its Machines.
+    /// These are the names of the Nodes of the object's Machines.
     pub nodes: Vec<String>,
-    /// Its pods as CEL sees them, if that was asked for.
+    /// These are the object's pods as CEL sees them. They are set only if an expression reads `pods`.
     pub pods: Option<Vec<Value>>,
 }
 
@@ -82,24 +82,24 @@ pub struct JudgedCondition {
 
 #[derive(Clone, Debug, Default)]
 pub struct Fingerprints {
-    /// Changes with the spec.
+    /// This fingerprint changes with the spec.
     pub spec: String,
-    /// Changes when a transition time moves or, with no conditions, when status does.
+    /// This fingerprint changes when a transition time moves or, with no conditions, when the status changes.
     pub status: String,
 }
 
 #[derive(Clone, Debug)]
 pub struct StartSignal {
-    /// What its change means, such as "its generation rose".
+    /// This text says what a change of the signal means, such as "its generation rose".
     pub meaning: &'static str,
-    /// Empty if it cannot be seen now.
+    /// The fingerprint is empty if the objects behind the signal cannot be read now.
     pub fingerprint: String,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Partition {
     pub at: i64,
-    /// The highest place below the partition whose pod is not updated.
+    /// This is the highest index below the partition whose pod is not updated.
     pub highest_held: Option<i64>,
 }
 
@@ -122,7 +122,7 @@ impl Assessment {
         Self { progress: Some(progress), ..Self::new(stable, progress.to_string()) }
     }
 
-    /// Stable while the condition `type_` has `status`.
+    /// Returns an assessment that is stable while the condition `type_` has `status`.
     pub fn by_condition(json: &Value, type_: &str, status: &str) -> Self {
         match Condition::find(json, type_) {
             Some(found) => Self::new(found.is(status), found.to_string()).resting_on(found),
@@ -147,7 +147,8 @@ impl Assessment {
         self.verdict == Verdict::Stable
     }
 
-    /// Makes it unstable, with the cause added to the summary. Only the first cause is told.
+    /// Makes a stable assessment unstable unless `holds`, and adds the cause to the summary. Only the first cause
+    /// appears.
     pub fn require(&mut self, holds: bool, otherwise: impl FnOnce() -> String) {
         if !holds && self.is_stable() {
             self.verdict = Verdict::Progressing;
@@ -168,24 +169,24 @@ impl Assessment {
     }
 }
 
-/// Something in the way: a blocker, and perhaps failure that can end the run.
+/// A finding is something that holds up the rollout. It has a blocker, and may have a failure that can end the run.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub blocker: Blocker,
     pub severity: Severity,
     pub failure: Option<Failure>,
-    /// What to try.
+    /// The advice tells the user what to try.
     pub advice: &'static str,
-    /// Whether it comes from the conventions or the catalog, and so gives way to the user's own test.
+    /// A finding from the conventions or the catalog is dropped if the user gives their own test for stable.
     pub conventional: bool,
 }
 
-/// From mildest to worst.
+/// The variants are ordered from mildest to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
-    /// Part of any rollout.
+    /// The finding is a normal part of any rollout.
     Routine,
-    /// May need someone to act.
+    /// Someone may need to act.
     Stuck,
     Failing,
     Failed,
@@ -193,23 +194,24 @@ pub enum Severity {
 
 #[derive(Clone, Debug)]
 pub struct Failure {
-    /// The same for as long as it is the same failure.
+    /// The key stays the same for as long as it is the same failure.
     pub key: String,
     pub reason: Reason,
     pub policy: FailurePolicy,
-    /// Whether it was read from the judged object's status, which may be stale, rather than from a pod or Machine.
+    /// This is true if the failure comes from the judged object's status, which may be stale, and not from a pod or
+    /// Machine.
     pub from_status: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailurePolicy {
-    /// Ends the run at once.
+    /// The failure ends the run at once.
     Immediate,
-    /// Ends the run after the grace period.
+    /// The failure ends the run after the grace period.
     AfterGracePeriod,
-    /// Keeps its clock running, but ends nothing: a pod that is up between crashes.
+    /// The failure's timer keeps running, but cannot end the run. An example is a pod that is up between crashes.
     KeepTimer,
-    /// Has no clock: it is of a revision that is not being followed, or the rollout advances in spite of it.
+    /// The failure has no timer, because its revision is not being followed or the rollout advances in spite of it.
     Ignore,
 }
 
@@ -230,7 +232,7 @@ impl Finding {
         Self::new(kind, &object.namespace, &object.name, reason, message)
     }
 
-    /// "; " and the blocker, for a message about `subject`, without what that has `said` already.
+    /// Returns "; " and the blocker, to end a message about `subject`. It omits what `text_so_far` already contains.
     pub fn cite(&self, subject: &str, text_so_far: &str) -> String {
         let Blocker { kind, name, reason, message, .. } = &self.blocker;
         if format!("{kind}/{name}") != subject {
@@ -261,12 +263,12 @@ impl Finding {
         Self { advice, ..self }
     }
 
-    /// Takes away its power to end the run.
+    /// Drops the failure, so that the finding blocks but cannot end the run.
     pub fn only_blocking(self) -> Self {
         Self { severity: self.severity.min(Severity::Stuck), failure: None, ..self }
     }
 
-    /// Says that it belongs to a revision that is not being followed.
+    /// Records that the finding belongs to a revision that is not being followed.
     pub fn outdated(mut self) -> Self {
         if let Some(failure) = &mut self.failure {
             failure.policy = FailurePolicy::Ignore;
@@ -274,7 +276,7 @@ impl Finding {
         Self { severity: self.severity.min(Severity::Stuck), ..self }
     }
 
-    /// Makes it failure of a related object, which `identity` tells from other failure.
+    /// Attaches a failure of a related object, such as a pod. `identity` distinguishes it from other failures.
     pub fn failure(self, reason: Reason, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
         let severity = match policy {
             FailurePolicy::Immediate => Severity::Failed,
@@ -285,7 +287,7 @@ impl Finding {
         Self { severity, failure: Some(failure), ..self }
     }
 
-    /// Makes it failure that the judged object reports in its own status.
+    /// Attaches a failure that the judged object reports in its own status.
     pub fn status_failure(self, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
         let mut finding = self.failure(Reason::TargetFailed, policy, identity);
         if let Some(failure) = &mut finding.failure {

@@ -1,4 +1,4 @@
-//! An entry of `status.conditions`, however loosely its controller writes it.
+//! This module reads an entry of `status.conditions`, however loosely its controller writes it.
 
 use std::fmt;
 
@@ -24,7 +24,7 @@ impl<'a> Condition<'a> {
         of_type.max_by_key(|condition| condition.0.time("lastTransitionTime"))
     }
 
-    /// The condition of that type, if it has that status.
+    /// Returns the condition of that type, if it has that status.
     pub fn holding(object: &'a Value, type_: &str, status: &str) -> Option<Self> {
         Self::find(object, type_).filter(|condition| condition.is(status))
     }
@@ -66,7 +66,7 @@ impl<'a> Condition<'a> {
     }
 }
 
-/// "Ready=False (Reason: message)".
+/// A condition is displayed as "Ready=False (Reason: message)".
 impl fmt::Display for Condition<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.state())?;

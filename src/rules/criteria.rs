@@ -1,4 +1,4 @@
-//! What the user says about a reference, compiled: its own test for stable, and which rollout is expected.
+//! Criteria are the compiled form of the user's own test for stable, and of the rollout that they expect.
 
 use std::{fmt, sync::Arc};
 
@@ -14,7 +14,7 @@ use crate::{
     text,
 };
 
-/// A field that holds a CEL expression.
+/// Each of these fields of a spec holds a CEL expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExpressionField {
     InProgress,
@@ -24,7 +24,7 @@ pub enum ExpressionField {
 }
 
 impl ExpressionField {
-    /// The field's path in a spec, where the reference stands at `reference_field`.
+    /// Returns the field's path in a spec whose reference is at `reference_field`.
     pub fn path(self, reference_field: &str) -> String {
         match self {
             Self::Expect => format!("spec.{self}"),
@@ -55,7 +55,7 @@ pub struct ExpressionError {
 pub enum ExpressionProblem {
     #[error(transparent)]
     Compile(CompileError),
-    /// It compiles, but must not or cannot be run.
+    /// The expression compiles, but must not or cannot be run.
     #[error("{0}")]
     Refused(String),
 }
@@ -99,7 +99,7 @@ impl Criteria {
         self.expressions().any(|expression| expression.reads("pods"))
     }
 
-    /// The first part of `expect` that does not hold, as expected beside found.
+    /// Describes the first part of `expect` that does not hold, with the expected and the actual value.
     pub fn mismatch(&self, object: &Object, json: &Value, expression: Option<&Answer>) -> Option<String> {
         let expect = self.expect.as_deref()?;
         if let Some(generation) = expect.generation.filter(|wanted| object.generation < Some(*wanted)) {

@@ -1,4 +1,4 @@
-//! Reduces an object's JSON to the [`Object`] that caches keep.
+//! This module reduces an object's JSON to the [`Object`] that caches keep.
 
 use serde_json::{Map, Value};
 
@@ -13,14 +13,14 @@ use crate::{
     json::{Json, transplant},
 };
 
-/// How much of an object is kept.
+/// The detail decides how much of an object is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Detail {
-    /// What its owner's rule reads.
+    /// The cache keeps what the rule of the object's owner reads.
     Related,
-    /// That, and what `condition` and `expect` read.
+    /// The cache also keeps what `condition` and `expect` read.
     Target,
-    /// Everything, for CEL.
+    /// The cache keeps everything, because a CEL expression may read any field.
     Whole,
 }
 
@@ -61,7 +61,7 @@ impl Object {
         object
     }
 
-    /// Stands in for an object of which only `metadata` could be decoded.
+    /// Returns a placeholder for an object of which only `metadata` could be decoded.
     pub fn unreadable(metadata_only: Value, rule: &Rule) -> Self {
         Self { unreadable: true, ..Self::digest(metadata_only, rule, Detail::Related) }
     }
@@ -89,7 +89,7 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
         metadata.remove("managedFields");
         if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
             annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
-            // Longer than anything that `expect` can hold, so it cannot match.
+            // A value that is longer than `expect` allows can never match, so it need not be kept.
             for value in annotations.values_mut() {
                 if value.as_str().is_some_and(|text| text.chars().nth(MAX_EXPECTED_TEXT).is_some()) {
                     *value = "(a long text)".into();
@@ -102,7 +102,7 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
         Detail::Related => &[],
         _ => &["metadata.annotations", "spec.selector", "status.conditions", "status.observedGeneration"],
     };
-    // Shortest first, so that a whole is moved before any of its parts is.
+    // The shortest paths go first, so that `status` is moved whole before `status.conditions` could be taken out of it.
     let mut paths: Vec<&str> = for_targets.iter().chain(reads).copied().collect();
     paths.sort_by_key(|path| path.len());
     let mut kept = Map::new();

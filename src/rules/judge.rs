@@ -1,4 +1,4 @@
-//! One object's verdict: its kind's rule, then the user's own test, then freshness.
+//! The judge applies the kind's rule to an object, then the user's own test, and then the check for freshness.
 
 use std::sync::Arc;
 
@@ -22,21 +22,21 @@ use crate::{
     text,
 };
 
-/// An object, judged.
+/// A member is an object that has been judged.
 #[derive(Clone, Debug, Default)]
 pub struct Member {
     pub name: Arc<str>,
     pub uid: Uid,
     pub generation: Option<i64>,
     pub revision: Revision,
-    /// The images of its pod template, which say more to a reader than the revision does.
+    /// The images of the pod template mean more to a reader than the revision does.
     pub images: String,
     pub terminating: bool,
-    /// When it was created or, if it is terminating, when it was told to leave.
+    /// This is when the object was created or, if it is terminating, when its deletion was requested.
     pub since: Option<Timestamp>,
-    /// How the last write of status compares in time with the last of the spec.
+    /// This compares the time of the last status write with that of the last spec write.
     pub status_age: Option<std::cmp::Ordering>,
-    /// Why it is not what `expect` asks for.
+    /// This explains why the object is not what `expect` asks for.
     pub mismatch: Option<String>,
     pub assessment: Assessment,
 }
@@ -134,7 +134,7 @@ fn apply_criteria(
     let quote = |expression: &Option<Arc<Expression>>| {
         expression.as_ref().map_or_else(String::new, |expression| text::sanitize(&expression.source, 150))
     };
-    // The counts stay in the summary; a verdict in words would contradict the new one.
+    // The counts stay in the summary. The rule's own words are dropped, because they could contradict the new verdict.
     let counts = assessment.progress.map_or_else(String::new, |progress| format!("; {progress}"));
     let replace = |assessment: &mut Assessment, verdict: Verdict, summary: String| {
         assessment.verdict = verdict;
@@ -149,7 +149,7 @@ fn apply_criteria(
         assessment.judged = by_condition.judged;
     }
     if criteria.condition.is_some() || criteria.current.is_some() {
-        // What conventions guess about a failure has no place beside the user's own test.
+        // The user's own test overrides whatever the conventions guessed about a failure.
         assessment.findings.retain(|finding| !finding.conventional);
     }
 

@@ -1,4 +1,4 @@
-//! A cluster object as caches keep it: identity, a revision, and only the JSON that will be read.
+//! Caches keep an object in this form: its identity, its revision, and only the JSON that will be read.
 
 use std::sync::Arc;
 
@@ -13,28 +13,28 @@ pub struct Object {
     pub namespace: Box<str>,
     pub name: Arc<str>,
     pub uid: Uid,
-    /// The resourceVersion; 0 if it is no number.
+    /// The resourceVersion is 0 here if it is not a number.
     pub version: u64,
     pub generation: Option<i64>,
-    /// Its controller or, for an Event, the object that it is about.
+    /// The owner is the object's controller or, for an Event, the object that the Event is about.
     pub owner: Option<Uid>,
     pub created: Option<Timestamp>,
-    /// For a pod, the end of its grace period.
+    /// For a pod, the deletionTimestamp is the end of its grace period.
     pub deletion: Option<Timestamp>,
     pub grace_seconds: u32,
     pub revision: Box<str>,
-    /// The images of its pod template, between spaces.
+    /// Spaces separate the images of the pod template.
     pub images: Box<str>,
-    /// Whether a container of its pod template has no readiness probe.
+    /// This is true if a container of the pod template has no readiness probe.
     pub lacks_probe: bool,
-    /// How the last write of status compares in time with the last of the spec, if `managedFields` shows both.
+    /// This compares the time of the last status write with that of the last spec write, if `managedFields` shows both.
     pub status_age: Option<std::cmp::Ordering>,
-    /// Whether its kind has no status subresource, so that every write of status raises its generation.
+    /// This is true if the kind has no status subresource, so that every status write raises the generation.
     pub generation_is_noisy: bool,
     pub pod: Option<Box<PodFacts>>,
-    /// Whether only its metadata could be decoded.
+    /// This is true if only the metadata could be decoded.
     pub unreadable: bool,
-    /// Keys and values by turns, each ended by NUL.
+    /// Keys and values alternate, and a NUL ends each of them.
     pub(super) labels: Box<str>,
     pub(super) body: Box<str>,
 }
@@ -54,7 +54,7 @@ impl Object {
     }
 }
 
-/// The labels that a workload's or a Service's pods carry; empty if it does not say.
+/// Returns the selector of a workload's or a Service's pods. The selector is empty if the object has none.
 pub fn selector_of(object: &Object) -> Selector {
     let selector = object.json().at("spec.selector").clone();
     let plain_labels =

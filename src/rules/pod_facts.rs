@@ -1,4 +1,4 @@
-//! What a pod's spec and status say, read once when it arrives: pods outnumber every other kind.
+//! A pod's spec and status are read once, when the pod arrives, because pods outnumber every other kind.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -11,13 +11,13 @@ pub struct PodFacts {
     pub node: Box<str>,
     pub phase: &'static str,
     pub ready: bool,
-    /// The later of when it turned ready and when a container last started.
+    /// This is the later of when the pod turned ready and when a container last started.
     pub up_since: Option<Timestamp>,
     pub restarts: i64,
     pub lacks_probe: bool,
-    /// Whether its restartPolicy lets it end.
+    /// This is true if the pod's restartPolicy lets it end.
     pub runs_once: bool,
-    /// Whether it has Succeeded only after it was told to stop.
+    /// This is true if the pod has Succeeded only after it was asked to stop, as by an eviction.
     pub disrupted: bool,
     pub problem: Option<Box<PodProblem>>,
 }
@@ -29,7 +29,7 @@ pub struct PodProblem {
     pub message: String,
 }
 
-/// From mildest to worst.
+/// The variants are ordered from mildest to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProblemClass {
     /// A container has restarted, and is up for now.
@@ -50,7 +50,8 @@ impl PodFacts {
         let ready = Condition::find(pod, "Ready");
         let ready_changed = ready.and_then(|ready| ready.0.time("lastTransitionTime"));
         let ready = ready.is_some_and(|ready| ready.is("True"));
-        let (ready_since, unready_since) = if ready { (ready_changed, None) } else { (None, ready_changed) };
+        let ready_since = if ready { ready_changed } else { None };
+        let unready_since = if ready { None } else { ready_changed };
         let runs_once = matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure");
         let inits = pod.list("status.initContainerStatuses");
         let statuses = || inits.iter().chain(pod.list("status.containerStatuses"));
@@ -88,20 +89,20 @@ fn is_disrupted(pod: &Value) -> bool {
         || pod.text("spec.restartPolicy") == "Always"
 }
 
-/// The spec of a pod, or of the pods that a workload makes.
+/// Returns the spec of a pod, or of the pods that a workload makes.
 pub fn pod_spec(json: &Value) -> &Value {
     let places = ["spec.template.spec", "spec.jobTemplate.spec.template.spec", "spec"];
     places.iter().map(|path| json.at(path)).find(|spec| spec.at("containers").is_array()).unwrap_or(&Value::Null)
 }
 
-/// One container without a probe is enough: it is ready the moment it starts.
+/// One container without a probe is enough, because that container is ready the moment it starts.
 pub fn lacks_probe(spec: &Value) -> bool {
     let sidecars = spec.list("initContainers").iter().filter(|container| container.text("restartPolicy") == "Always");
     spec.list("containers").iter().chain(sidecars).any(|container| container.at("readinessProbe").is_null())
 }
 
 fn problem(class: ProblemClass, container: &str, reason: &str, message: &str) -> PodProblem {
-    // Advice follows it in the same sentence.
+    // The final period is dropped because advice follows the message in the same sentence.
     let message = message.trim_end_matches('.');
     let message = match (container, message) {
         ("", _) => message.into(),
@@ -152,7 +153,7 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         return (!waiting.is_empty())
             .then(|| problem(ProblemClass::Starting, name, waiting, status.text("state.waiting.message")));
     }
-    // A pod that went unready well after this container's last start had got over the crash.
+    // If the pod turned unready well after this container last started, the container had recovered from its crash.
     let recovered = status
         .time("state.running.startedAt")
         .zip(unready_since)
@@ -171,7 +172,7 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
     Some(problem(if up { ProblemClass::Restarted } else { ProblemClass::Crashing }, name, reason, &message))
 }
 
-/// Why a pod is not ready, as far as the pod itself says.
+/// Returns why a pod is not ready, as far as its own status shows.
 fn pod_problem(pod: &Value) -> PodProblem {
     if let Some(unscheduled) = Condition::holding(pod, "PodScheduled", "False") {
         let reason = if unscheduled.reason().is_empty() { "Unschedulable" } else { unscheduled.reason() };

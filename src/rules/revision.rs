@@ -16,9 +16,9 @@ const SEPARATOR: char = '~';
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Revision {
-    /// A hash of the pod template or the spec, or a version.
+    /// The template is a hash of the pod template or of the spec, or it is a version.
     pub template: Box<str>,
-    /// A hash of the [`SCALE_FIELDS`], for kinds whose `template` would otherwise include them.
+    /// The scale is a hash of the [`SCALE_FIELDS`], for kinds whose `template` would otherwise include them.
     pub scale: Option<Box<str>>,
 }
 
@@ -40,7 +40,7 @@ impl fmt::Display for Revision {
     }
 }
 
-/// For a kind that has no better one.
+/// Returns the revision for a kind whose rule defines no better one.
 pub fn of_template_or_spec(json: &Value) -> String {
     match json.at("spec") {
         spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
@@ -52,12 +52,12 @@ pub fn of_template_or_spec(json: &Value) -> String {
     }
 }
 
-/// For a pod or a Job, whose other fields are fixed, or are set and unset by schedulers.
+/// Returns the revision of a pod or a Job. Their other fields are immutable, or are set and unset by schedulers.
 pub fn of_images(json: &Value) -> String {
     hash::of_json(&pod_spec(json).list("containers").iter().map(|container| container.text("image")).collect())
 }
 
-/// All that is asked of an object, in its spec or beside it.
+/// Returns the desired state of an object, which may be in `spec` or beside it, as a ConfigMap's `data` is.
 pub fn content(json: &Value) -> Value {
     without(json, &["apiVersion", "kind", "metadata", "status"])
 }
@@ -66,7 +66,7 @@ pub fn of_parts(template: &Value, scale: &Value) -> String {
     format!("{}{SEPARATOR}{}", hash::of_json(template), hash::of_json(scale))
 }
 
-/// The part of a revision that scaling, pausing and suspending leave as it is.
+/// Returns the part of a revision that scaling, pausing and suspending do not change.
 pub fn template_part(revision: &str) -> &str {
     revision.split_once(SEPARATOR).map_or(revision, |(template, _)| template)
 }

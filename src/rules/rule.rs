@@ -1,4 +1,4 @@
-//! What a kind's rule declares.
+//! A rule declares what to cache for a kind, when its rollout starts, and how to assess it.
 
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
@@ -12,47 +12,47 @@ use super::{
 pub struct Rule {
     pub group: &'static str,
     pub kind: &'static str,
-    /// The paths that caches keep for this rule and for those that have the kind as related; `None` is all.
+    /// Caches keep these paths, for this rule and for the rules that list the kind as related. `None` keeps all.
     pub reads: Option<&'static [&'static str]>,
     pub related: &'static [Related],
-    /// Given the whole object.
+    /// This function is given the whole object, before it is trimmed to `reads`.
     pub revision: fn(&Value) -> String,
     pub starts: Starts,
-    /// What an armed watch waits for, such as "its pod template to change".
+    /// This text says what an armed watch waits for, such as "its pod template to change".
     pub awaits: &'static str,
     pub freshness: Freshness,
-    /// The default of `stableFor`.
+    /// This is the default of `stableFor`.
     pub stable_for: SignedDuration,
-    /// Counts in status that read as 0 in CEL when omitted.
+    /// These counts in the status read as 0 in CEL when they are omitted.
     pub counts: &'static [&'static str],
     pub assess: fn(&Subject<'_>) -> Assessment,
 }
 
-/// What makes a start, besides a new UID and the assessment's start_signals.
+/// A new UID or a changed start signal always starts a rollout. This enum says what else does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(clippy::enum_variant_names, reason = "it reads as a sentence: starts on revision")]
 pub enum Starts {
-    /// A new revision.
+    /// A new revision starts a rollout.
     OnRevision,
-    /// Nothing else. The revision does not lead the rollout, so nothing is rolled back or superseded.
+    /// Nothing else starts a rollout. The revision does not drive it, so it is never rolled back or superseded.
     OnSignalsOnly,
-    /// A new revision or generation, leaving stable, or a moved transition time.
+    /// A rollout starts on a new revision or generation, on turning unstable, or when a transition time moves.
     OnAnyChange,
 }
 
-/// How status is known to reflect the latest spec.
+/// Freshness is the way to know that a status reflects the latest spec.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
-    /// Its controller always writes `observedGeneration`; without one, it has not looked yet.
+    /// The controller always writes `observedGeneration`, so an object without one has not been reconciled yet.
     Observed,
-    /// By `observedGeneration` if there is one, else by other evidence.
+    /// The object's `observedGeneration` decides if there is one. Otherwise other evidence is needed.
     Evidence,
-    /// The rule itself compares what is with what is wanted, or the spec wants nothing.
+    /// The rule itself compares the actual state with the desired one, or the spec asks for nothing.
     Inherent,
 }
 
 impl Rule {
-    /// The defaults, which are the rule for a kind that has none of its own.
+    /// These defaults are also the rule for a kind that has none of its own.
     pub const ANY: Self = Self {
         group: "",
         kind: "",
@@ -67,7 +67,7 @@ impl Rule {
         assess: conventions::assess,
     };
 
-    /// The rule for kinds that have no status.
+    /// This rule is for kinds that have no status.
     pub const STATUSLESS: Self = Self {
         reads: Some(&[]),
         freshness: Freshness::Inherent,
@@ -75,7 +75,7 @@ impl Rule {
         ..Self::ANY
     };
 
-    /// Whether this is [`Self::ANY`], the rule for kinds that have no built-in code.
+    /// Returns whether this is [`Self::ANY`], the rule for kinds that have no built-in code.
     pub fn is_generic(&self) -> bool {
         self.kind.is_empty() && self.reads.is_none()
     }

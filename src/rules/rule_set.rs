@@ -1,4 +1,4 @@
-//! Which rule judges which kind.
+//! A rule set decides which rule judges each kind.
 
 use std::sync::Arc;
 
@@ -10,13 +10,13 @@ use super::{
     subject::Subject,
 };
 
-/// The rules in force. Kinds with built-in code come first, then the catalog, and then the conventions.
+/// A kind is judged by its built-in code if it has any, else by its catalog entry, and else by the conventions.
 #[derive(Clone, Default)]
 pub struct RuleSet {
     catalog: Catalog,
 }
 
-/// A kind, as the cluster spells it, and how it is judged.
+/// This pairs a kind, as the cluster spells it, with the way that it is judged.
 #[derive(Clone)]
 pub struct Kind<'a> {
     pub group: &'a str,

@@ -1,4 +1,4 @@
-//! What a rule is given to work with: the object that it judges, and a way to read related ones.
+//! A rule is given the object that it judges, and a way to read related objects.
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
@@ -6,25 +6,25 @@ use serde_json::Value;
 use super::{assessment::Finding, condition::Condition, object::Object, revision};
 use crate::{api::Selector, json::Json};
 
-/// A kind that a rule reads besides the object that it judges.
+/// A rule reads objects of this kind besides the object that it judges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Related {
     pub group: &'static str,
-    /// `None` is the judged object's own.
+    /// `None` means the version of the judged object.
     pub version: Option<&'static str>,
     pub kind: &'static str,
     pub resource: &'static str,
     pub namespaced: bool,
     pub field_selector: &'static str,
-    /// Whether the rule can judge without them, less surely.
+    /// This is true if the rule can judge without these objects, though with less certainty.
     pub optional: bool,
-    /// Whether they carry the labels of the judged object's `spec.selector`.
+    /// This is true if these objects carry the labels of the judged object's `spec.selector`.
     pub selected: bool,
-    /// Whether the rule checks them against the judged object's status, so that a cache which lags can delay a
-    /// verdict but not change it.
+    /// This is true if the rule checks these objects against the judged object's status. A cache that lags can then
+    /// delay a verdict but not change it.
     pub cross_checked: bool,
-    /// Whether a quiet stream of them expires every few minutes. Listing them again then counts as no loss of sight,
-    /// or a long `stableFor` could never end.
+    /// This is true if an idle watch on these objects expires every few minutes. The cache still counts as synced while
+    /// it lists them again, or a long `stableFor` could never end.
     pub expires: bool,
 }
 
@@ -45,11 +45,12 @@ impl Related {
     }
 }
 
-/// The related objects. PerItem answer is `None` if that kind cannot be seen, and is sorted by name.
+/// A rule reads related objects through this trait. Each method returns `None` if that kind cannot be read, and lists
+/// are sorted by name.
 pub trait RelatedObjects {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>>;
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>>;
-    /// Costly: any event in the namespace then brings another look.
+    /// This method is costly, because any event in the namespace then triggers another reconcile.
     fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>>;
 }
 
@@ -70,14 +71,14 @@ impl RelatedObjects for NoRelatedObjects {
     }
 }
 
-/// The object being judged.
+/// The subject is the object being judged.
 pub struct Subject<'a> {
     pub kind: &'a str,
     pub object: &'a Object,
     pub json: &'a Value,
     pub related: &'a dyn RelatedObjects,
     pub now: Timestamp,
-    /// Whether an expression reads `pods`.
+    /// This is true if an expression reads `pods`.
     pub wants_pods: bool,
 }
 
@@ -94,18 +95,18 @@ impl<'a> Subject<'a> {
         Finding::about(self.kind, self.object, reason, message)
     }
 
-    /// A finding in the words of one of its conditions.
+    /// Returns a finding that quotes one of the object's conditions.
     pub fn finding_from(&self, condition: Condition<'_>) -> Finding {
         self.finding(&condition.state(), &condition.explanation())
     }
 
-    /// Whether the condition says that it is about an earlier spec.
+    /// Returns whether the condition's `observedGeneration` is of an earlier spec.
     pub fn is_stale(&self, condition: Condition<'_>) -> bool {
         condition.0.int("observedGeneration").is_some_and(|observed| Some(observed) < self.object.generation)
     }
 
-    /// Tells failure in its own status apart. Failure under a new revision is new failure, but only where status
-    /// shows which spec it speaks of.
+    /// Identifies a failure that the object reports in its own status. The same failure under a new revision counts as
+    /// a new one, but only if the status shows which spec it describes.
     pub fn failure_identity(&self, what: &str) -> String {
         let tracked = self.json.int("status.observedGeneration").is_some()
             || Condition::all(self.json).any(|condition| condition.0.int("observedGeneration").is_some());

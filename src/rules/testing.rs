@@ -1,4 +1,4 @@
-//! Objects made of JSON, for table and property tests.
+//! These helpers build objects from JSON, for table and property tests.
 
 use k8s_openapi::jiff::Timestamp;
 use proptest::{
@@ -20,10 +20,10 @@ use super::{
 };
 use crate::{api::Selector, json::Json};
 
-/// 2030-01-01T00:00:00Z.
+/// The tests run at 2030-01-01T00:00:00Z.
 pub const NOW: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
-/// The objects of the first one's kind are judged, and the rest are related to them.
+/// Objects of the same kind as the first one are targets, and the rest are related to them.
 pub struct FakeCache(pub Vec<(String, String, Object)>);
 
 impl FakeCache {
@@ -68,7 +68,7 @@ impl RelatedObjects for FakeCache {
     }
 }
 
-/// An object at generation 1 whose UID is its name, with `rest` merged in.
+/// Returns an object at generation 1 whose UID is its name, with `rest` merged in.
 pub fn object(api_version: &str, kind: &str, name: &str, owner: &str, rest: Value) -> Value {
     let metadata =
         json!({"name": name, "uid": name, "generation": 1, "ownerReferences": [{"uid": owner, "controller": true}]});
@@ -87,13 +87,13 @@ pub fn merged(mut base: Value, patch: Value) -> Value {
     }
 }
 
-/// A status with these conditions, each as `Type=Status`.
+/// Returns a status with these conditions, each given as `Type=Status`.
 pub fn conditions(states: &[&str]) -> Value {
     let states = states.iter().filter_map(|state| state.split_once('='));
     json!({"status": {"conditions": states.map(|(type_, status)| json!({"type": type_, "status": status})).collect::<Vec<_>>()}})
 }
 
-/// A pod that has been ready for an hour, with `rest` merged in.
+/// Returns a pod that has been ready for an hour, with `rest` merged in.
 pub fn pod(name: &str, owner: &str, rest: Value) -> Value {
     let since = "2029-12-31T23:00:00Z";
     let status = json!({
@@ -105,14 +105,14 @@ pub fn pod(name: &str, owner: &str, rest: Value) -> Value {
     merged(object("v1", "Pod", name, owner, json!({"spec": spec, "status": status})), rest)
 }
 
-/// The status of a pod whose container waits for that reason.
+/// Returns the status of a pod whose container waits for that reason.
 pub fn waiting(reason: &str) -> Value {
     let container =
         json!({"name": "app", "state": {"waiting": {"reason": reason}}, "lastState": {"terminated": {"exitCode": 3}}});
     merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}}))
 }
 
-/// PerItem case is a scene, its verdict, and words that its summary or a blocker must hold.
+/// Each case has the cached objects, the first one's verdict, and text that its summary or a blocker must contain.
 #[track_caller]
 pub fn assert_verdicts(cases: &[(Vec<Value>, Verdict, &str)]) {
     for (index, (objects, verdict, words)) in cases.iter().enumerate() {

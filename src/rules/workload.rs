@@ -1,4 +1,4 @@
-//! What the kinds that own pods share: judging the pods, and reading their history of revisions.
+//! The kinds that own pods share this code, which judges the pods and reads the history of revisions.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ use crate::{
     text,
 };
 
-/// How long a pod must be up before it is trusted not to crash.
+/// A pod must be up for this long before it is trusted not to crash.
 pub const MINIMUM_UPTIME: SignedDuration = SignedDuration::from_secs(10);
 /// A pod that is still starting at this age may need help.
 const SLOW_START: SignedDuration = SignedDuration::from_secs(60);
@@ -63,7 +63,7 @@ pub const EVENT: Rule =
 pub struct Pod<'a> {
     pub object: &'a Object,
     pub facts: &'a PodFacts,
-    /// Whether it is of the owner's present revision.
+    /// This is true if the pod is of its owner's current revision.
     pub updated: bool,
     pub ordinal: Option<i64>,
 }
@@ -81,7 +81,7 @@ impl<'a> Pod<'a> {
         Finding::about("Pod", self.object, reason, message).on(&self.facts.node)
     }
 
-    /// When it will have been up for long enough. Kubernetes rounds times down to the second.
+    /// Returns when the pod reaches the minimum uptime. A second is added because Kubernetes rounds times down.
     pub fn trusted_at(&self) -> Option<Timestamp> {
         self.facts.up_since?.checked_add(MINIMUM_UPTIME + SignedDuration::from_secs(1)).ok()
     }
@@ -90,7 +90,7 @@ impl<'a> Pod<'a> {
         self.object.created?.checked_add(SLOW_START).ok()
     }
 
-    /// What is wrong with it, if anything.
+    /// Returns what is wrong with the pod, if anything.
     pub fn diagnose(&self, now: Timestamp) -> Option<Finding> {
         let problem = self.facts.problem.as_deref()?;
         let finding = self.finding(&problem.reason, &problem.message);
@@ -140,7 +140,7 @@ impl<'a> Pod<'a> {
     }
 }
 
-/// Adds what the pods say, without changing the verdict.
+/// Adds the pods' findings and restarts, without changing the verdict.
 pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]) {
     for pod in pods.iter().filter(|pod| pod.is_live()) {
         assessment.restarts += pod.facts.restarts;
@@ -161,12 +161,12 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
     assessment.pods = subject.wants_pods.then(|| pods.iter().map(Pod::for_cel).collect());
 }
 
-/// How many pods there should be.
+/// An owner's pods are checked against these counts.
 #[derive(Clone, Copy)]
 pub struct ExpectedPods {
     pub ready: i64,
     pub updated: i64,
-    /// How many more may exist.
+    /// This many more pods than `ready` may exist.
     pub surplus: i64,
 }
 
@@ -176,8 +176,8 @@ impl ExpectedPods {
     }
 }
 
-/// Adds what the pods say, and holds the owner's counts against them: the two come from different streams, and
-/// status lags behind the pods.
+/// Adds the pods' findings, and checks the owner's counts against the pods. The two come from different watches, and
+/// the status lags behind the pods.
 pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>], due: ExpectedPods) {
     diagnose_pods(assessment, subject, pods);
     let running = || pods.iter().filter(|pod| !pod.facts.has_ended());
@@ -193,7 +193,7 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
         && count(|pod| pod.facts.ready) >= due.ready
         && count(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
-    // A pod that the kubelet rejects or evicts is replaced at once, and only it says why.
+    // A pod that the kubelet rejects or evicts is replaced at once, and only the failed pod records the reason.
     let rejected =
         pods.iter().filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
     if !assessment.is_stable()
@@ -201,7 +201,8 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
     {
         assessment.findings.extend(pod.diagnose(subject.now).map(Finding::only_blocking));
     }
-    // Past its deadline a pod holds nothing back here, but a StatefulSet or DaemonSet still waits to replace it.
+    // A pod past its deletion deadline does not affect the verdict, but a StatefulSet or DaemonSet still waits to
+    // replace it.
     if !assessment.is_stable() {
         let overdue = running().filter(|pod| pod.object.deletion.is_some_and(|deadline| deadline <= subject.now));
         assessment.findings.extend(overdue.map(|pod| {
@@ -210,7 +211,7 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
     }
 }
 
-/// Sets when the new pods that nothing else vouches for will have been up long enough.
+/// Sets when the new pods that lack a readiness probe, or have restarted, will have reached the minimum uptime.
 pub fn require_minimum_uptime(assessment: &mut Assessment, subject: &Subject<'_>, pods: Option<&[Pod<'_>]>) {
     let Some(pods) = pods else {
         let has_updated_pods = assessment.progress.is_some_and(|progress| progress.updated > 0);
@@ -222,14 +223,14 @@ pub fn require_minimum_uptime(assessment: &mut Assessment, subject: &Subject<'_>
     assessment.settled_at = unproven.map(|pod| pod.trusted_at().unwrap_or(Timestamp::MAX)).max();
 }
 
-/// A ReplicaSet or ControllerRevision, as a step in its owner's history.
+/// An entry in an owner's history is a ReplicaSet or a ControllerRevision.
 pub struct HistoryEntry<'a> {
     pub object: &'a Object,
     pub number: i64,
     pub has_pods: bool,
 }
 
-/// Notes which revisions `current` replaces, and its number once it is the highest.
+/// Records which revisions `current` replaces, and its number once that is the highest.
 pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, history: &[HistoryEntry<'_>]) {
     let is_current = |revision: &&HistoryEntry<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
     let others = || history.iter().filter(|revision| !is_current(revision));
@@ -241,13 +242,13 @@ pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, histo
     assessment.counter = number.filter(|number| previous.is_none_or(|previous| previous.number < *number));
 }
 
-/// The ControllerRevision of the subject's template.
+/// Returns the ControllerRevision of the subject's template.
 pub fn current_revision<'a>(subject: &Subject<'_>, revisions: &[&'a Object]) -> Option<&'a Object> {
     let same_template = revisions.iter().copied().filter(|revision| revision.revision == subject.object.revision);
     same_template.max_by_key(|revision| revision.json().int("revision"))
 }
 
-/// [`note_history`] for ControllerRevisions.
+/// Calls [`note_history`] for a history of ControllerRevisions.
 pub fn note_revisions(
     assessment: &mut Assessment,
     current: Option<&Object>,
@@ -262,7 +263,7 @@ pub fn note_revisions(
     note_history(assessment, current, &history.collect::<Vec<_>>());
 }
 
-/// The latest refusal to create a pod, unless a pod or a revision has been created since.
+/// Returns the latest refusal to create a pod, unless a pod or a revision has been created since.
 pub fn refusal(subject: &Subject<'_>, pods: &[Pod<'_>], revision: Option<&Object>) -> Option<Finding> {
     let last_success = pods.iter().map(|pod| pod.object).chain(revision).filter_map(|object| object.created).max();
     let events = subject.owned(&REFUSALS)?.into_iter().map(Object::json);
@@ -275,7 +276,7 @@ pub fn refused(subject: &Subject<'_>, message: &str) -> Finding {
     subject.finding("FailedCreate", message).advising("raise the quota, or change what was refused")
 }
 
-/// For the OnDelete strategy, under which nothing moves by itself.
+/// Asks the user to delete the old pods, because the OnDelete strategy replaces none by itself.
 pub fn ask_for_deletion(assessment: &mut Assessment, pods: &[Pod<'_>]) {
     let old: Vec<&Pod<'_>> = pods.iter().filter(|pod| pod.is_live() && !pod.updated).collect();
     if !old.is_empty() {

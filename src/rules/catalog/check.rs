@@ -1,4 +1,4 @@
-//! One check of a catalog entry.
+//! A catalog entry is made of checks, each of which is a match or a CEL expression.
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,14 +19,15 @@ pub enum Check {
     Match(Match),
     Cel {
         cel: String,
-        /// What to tell when it stands in the way.
+        /// This text is shown when the check holds up the rollout.
         says: String,
         #[serde(skip)]
         compiled: OnceLock<Result<Arc<Expression>, CompileError>>,
     },
 }
 
-/// `NAME=VALUE|VALUE/REASON|REASON`, where NAME is a condition's type or a field's path. With `?=` it may be absent.
+/// A match is written `NAME=VALUE|VALUE/REASON|REASON`, where NAME is a condition's type or a field's path. With `?=`,
+/// the condition or field may be absent.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct Match {
@@ -49,9 +50,9 @@ pub enum CheckError {
 
 pub struct CheckResult<'a> {
     pub holds: bool,
-    /// What was found, in a few words.
+    /// The state describes what was found, in a few words.
     pub state: String,
-    /// What would make it hold, if `state` leaves that open.
+    /// This value would make the check hold. It is set if `state` does not make that obvious.
     pub wanted: Option<String>,
     pub condition: Option<Condition<'a>>,
 }

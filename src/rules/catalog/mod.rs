@@ -1,4 +1,4 @@
-//! Widely used kinds, described as data. docs/catalog.md explains the format.
+//! The catalog describes widely used kinds as data. docs/catalog.md explains the format.
 
 mod check;
 
@@ -15,11 +15,11 @@ use super::{
 };
 use crate::{api::Progress, json::Json};
 
-/// This is parsed when the first kind without built-in code is judged. The catalog's tests show that it parses.
+/// The entries are parsed when the first kind without built-in code is judged. The tests show that they parse.
 static BUILT_IN: LazyLock<Vec<Arc<CatalogEntry>>> =
     LazyLock::new(|| serde_saphyr::from_str(include_str!("entries.yaml")).unwrap_or_default());
 
-/// Entries that go before the built-in ones. The default has none.
+/// A catalog's entries take precedence over the built-in ones. The default catalog has none.
 #[derive(Clone, Default, Deserialize)]
 pub struct Catalog(Vec<Arc<CatalogEntry>>);
 
@@ -36,7 +36,7 @@ impl Catalog {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct CatalogEntry {
-    /// PerItem is `Kind.group`.
+    /// Each kind is written as `Kind.group`.
     kinds: Vec<String>,
     #[serde(default)]
     failing: Vec<Check>,
@@ -44,17 +44,17 @@ pub struct CatalogEntry {
     waiting: Vec<Check>,
     #[serde(default)]
     stable: Vec<Check>,
-    /// Marks a variety of the kind that never gets a status.
+    /// This check recognises objects of the kind that never get a status.
     statusless: Option<Check>,
     replicas: Option<Replicas>,
     each: Option<PerItem>,
-    /// The path of its own explanation, if that is not `status.message`.
+    /// This is the path of the controller's explanation, if that is not `status.message`.
     message: Option<String>,
-    /// The path of its conditions as JSON text, for versions that have no field for them.
+    /// This is the path of the conditions as JSON text, for versions that have no field for them.
     encoded_conditions: Option<String>,
 }
 
-/// The paths of its counts.
+/// Each field is the path of a replica count.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Replicas {
@@ -64,14 +64,14 @@ struct Replicas {
     total: Option<String>,
 }
 
-/// A list in status whose items have conditions of their own.
+/// These checks apply to a list in the status whose items have conditions of their own.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct PerItem {
     of: String,
-    /// The path, in an item, of its name.
+    /// This is the path of an item's name, within the item.
     name: String,
-    /// A list in the spec that asks for an item apiece.
+    /// Each item of this list in the spec needs an item in the status.
     one_for: Option<String>,
     stable: Vec<Check>,
 }
@@ -142,7 +142,7 @@ fn require_all(
 ) -> Result<(), CheckError> {
     for check in checks {
         let CheckResult { holds, state, wanted, condition } = check.run(subject.json, conditions)?;
-        // Only a condition or a wanted value says why it is stable.
+        // Only a condition or a wanted value can explain why the object is stable.
         if holds && (check.is_cel() || (wanted.is_none() && condition.is_none())) {
             continue;
         }
@@ -166,7 +166,7 @@ fn require_all(
 
 impl PerItem {
     fn require(&self, assessment: &mut Assessment, subject: &Subject<'_>) -> Result<(), CheckError> {
-        // The item of a parent that the spec has dropped may stay behind for good.
+        // The item for a parent that was removed from the spec may never be cleaned up, so stale items are skipped.
         let is_fresh =
             |item: &&Value| item.list("conditions").iter().any(|condition| !subject.is_stale(Condition(condition)));
         let items = subject.json.list(&self.of);

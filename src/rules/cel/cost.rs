@@ -1,4 +1,5 @@
-//! An upper bound on an expression's work, from its syntax tree and the sizes of the values that it will read.
+//! This module computes an upper bound on an expression's work, from its syntax tree and the sizes of the values that
+//! it will read.
 //!
 //! A step is one node evaluated or 64 bytes touched. The estimate charges for its own work too.
 
@@ -15,7 +16,7 @@ const BYTES_PER_STEP: u64 = 64;
 const NODE_BYTES: u64 = 32;
 const REGEX_STEPS: u64 = 400;
 
-/// The steps that all expressions may take, together, when the members of one reference are judged.
+/// A budget limits the steps that all expressions may take, together, when the members of one reference are judged.
 pub struct Budget {
     limit: u64,
     spent: Cell<u64>,
@@ -48,13 +49,13 @@ impl Budget {
     }
 }
 
-/// What is known of a value before it is computed.
+/// A bound is what is known of a value before it is computed.
 #[derive(Clone)]
 enum Bound<'a> {
-    /// It is one of these.
+    /// The value is one of these.
     Data(Rc<[&'a Value]>),
     List(u64, Rc<Bound<'a>>),
-    /// It takes at most this many bytes, and so does each part of it.
+    /// The value takes at most this many bytes, and so does each part of it.
     Bytes(u64),
 }
 
@@ -70,10 +71,10 @@ fn size_of(value: &Value) -> u64 {
         }
 }
 
-/// PerItem method gives `None` once the budget is spent.
+/// Each method gives `None` once the budget is spent.
 struct Estimate<'a, 'b> {
     budget: &'b Budget,
-    /// How often the loops around the present node may run it.
+    /// The enclosing loops may run the current node this many times.
     times: u64,
     scope: Vec<(&'a str, Bound<'a>)>,
 }
@@ -121,8 +122,8 @@ impl<'a> Estimate<'a, '_> {
         }
     }
 
-    /// The most items that it has, and a bound on each. A map's items are its keys when looped over, and its values
-    /// when indexed.
+    /// Returns the most items that the value can have, and a bound on each. A map's items are its keys when looped
+    /// over, and its values when indexed.
     fn items(&self, bound: &Bound<'a>) -> Option<(u64, Bound<'a>)> {
         match bound {
             Bound::List(length, item) => Some((*length, (**item).clone())),
@@ -225,7 +226,7 @@ impl<'a> Estimate<'a, '_> {
             ("join", _) => Bound::Bytes((product / NODE_BYTES).saturating_add(sum)),
             ("split", _) => Bound::List(first, Bound::Bytes(first).into()),
             ("format", _) => {
-                // A precision such as %.999999999f makes as many digits, so the format must be in plain sight.
+                // A precision such as %.999999999f makes as many digits, so the format must be a literal.
                 let numbers = literal(0)?.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
                 let digits = numbers.fold(0, |sum: u64, digits| sum.saturating_add(digits.parse().unwrap_or(u64::MAX)));
                 Bound::Bytes(sum.saturating_mul(10).saturating_add(digits))

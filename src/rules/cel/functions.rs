@@ -1,4 +1,4 @@
-//! The functions that expressions may call: CEL's own, and the extensions that Flux enables.
+//! Expressions may call CEL's own functions, and the extensions that Flux enables.
 
 use std::sync::{Arc, LazyLock};
 
@@ -7,7 +7,7 @@ use cel::{
     common::ast::{CallExpr, Expr},
 };
 
-/// Names that no source text can spell.
+/// These names start with `@`, so that no source text can spell them.
 pub const MATCHES: &str = "@matches";
 pub const SETS: [&str; 3] = ["@sets.contains", "@sets.equivalent", "@sets.intersects"];
 
@@ -16,7 +16,7 @@ const MAX_COMPILED_REGEX: usize = 128 << 10;
 pub fn environment() -> &'static Arc<Env> {
     static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
         let mut environment = Env::stdlib();
-        // These fail only on a name declared twice; the tests call a function of each.
+        // These calls fail only if a name is declared twice. The tests call a function of each extension.
         let _ = environment.add_extension(cel::extensions::strings);
         let _ = environment.add_extension(cel::extensions::encoders);
         Arc::new(environment)
@@ -51,7 +51,7 @@ pub fn redirect(call: &mut CallExpr) {
     }
 }
 
-/// The interpreter's own would compile a pattern of up to 10 MB.
+/// This replaces the interpreter's own `matches`, which would compile a pattern of up to 10 MB.
 fn matches(text: Arc<String>, pattern: Arc<String>) -> Result<bool, ExecutionError> {
     let regex = regex::bytes::RegexBuilder::new(&pattern).unicode(false).size_limit(MAX_COMPILED_REGEX).build();
     Ok(regex.map_err(|error| ExecutionError::function_error("matches", error))?.is_match(text.as_bytes()))

@@ -1,4 +1,5 @@
-//! CEL, in Flux's dialect. The interpreter cannot be interrupted, so every limit is enforced before it runs.
+//! This module evaluates CEL as Flux does. The interpreter cannot be interrupted, so every limit is enforced before it
+//! runs.
 
 pub(super) mod cost;
 mod functions;
@@ -58,15 +59,15 @@ pub enum CompileError {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Answer {
     Is(bool),
-    /// It reads this field, which the object lacks.
+    /// The expression reads this field, which the object lacks.
     Missing(String),
-    /// It does not fit this object's types.
+    /// The expression does not fit this object's types.
     Error(String),
-    /// It must not be run, or never can be.
+    /// The expression must not be run, or never can be.
     Refused(String),
 }
 
-/// The object, and the `pods` of a workload.
+/// An expression can read the object and, for a workload, its `pods`.
 #[derive(Clone, Copy)]
 pub struct Variables<'a> {
     pub object: &'a Value,
@@ -94,7 +95,7 @@ impl fmt::Display for Answer {
 }
 
 impl Expression {
-    /// Compiles it, unless another run has the same text in use.
+    /// Compiles the source, or shares the expression of another run that uses the same text.
     pub fn shared(source: &str) -> Result<Arc<Self>, CompileError> {
         static IN_USE: Mutex<BTreeMap<Box<str>, Weak<Expression>>> = Mutex::new(BTreeMap::new());
         let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
@@ -150,7 +151,7 @@ impl Expression {
         }
     }
 
-    /// The dotted path in the source that has `key` in it, for a message.
+    /// Returns the dotted path in the source that contains `key`, for use in a message.
     fn path_to(&self, key: &str) -> String {
         let words = self.source.split_inclusive(|c: char| !c.is_alphanumeric() && c != '.' && c != '_');
         let mut paths = words.map(|word| match word.strip_suffix('(') {
@@ -161,7 +162,8 @@ impl Expression {
     }
 }
 
-/// Counts generously, in strings too: the point is to keep the parser's recursion short.
+/// Characters in string literals count too. Overcounting is safe, because the aim is to keep the parser's recursion
+/// short.
 fn check_size(source: &str) -> Result<(), CompileError> {
     if source.chars().count() > MAX_EXPRESSION_LENGTH {
         return Err(CompileError::TooLong);
@@ -231,7 +233,7 @@ fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>
     children.into_iter().try_for_each(|child| prepare(child, depth + 1, identifiers))
 }
 
-/// By hand, because serde would make positive integers unsigned, and those do not add to signed ones.
+/// Converts without serde, which would make positive integers unsigned. CEL cannot add those to signed ones.
 fn to_cel(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,

@@ -1,4 +1,4 @@
-//! The conventions of `status.conditions`.
+//! This module applies the conventions of `status.conditions`.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,11 @@ use crate::{
     },
 };
 
-/// Conditions that speak for the whole object, strongest first.
+/// These conditions describe the whole object. The strongest comes first.
 const SUMMARIES: [&str; 6] = ["Ready", "Available", "Healthy", "Succeeded", "Complete", "Completed"];
-/// Ready may describe the last spec that worked; these say whether the present one did.
+/// Ready may describe the last spec that worked. These conditions show whether the current one did.
 const CONFIRMATIONS: &str = "Available Healthy Succeeded Synced Reconciled UpToDate ACK.ResourceSynced";
-/// Failures of the whole object. One of a part, such as BackupFailed, only blocks.
+/// These conditions are failures of the whole object. The failure of a part, such as BackupFailed, only blocks.
 const FAILURES: &str = "Stalled Failed Failure Error HasErrors InvalidSpec SpecError ACK.Terminal";
 const MAX_TYPES: usize = 100;
 
@@ -28,7 +28,7 @@ pub fn summary<'a>(subject: &Subject<'a>) -> Option<Condition<'a>> {
 /// Some controllers report only on parts, such as DNSReady. This returns the part that is furthest from ready, and
 /// [`vetoes`] checks that all the others hold.
 pub fn weakest_part<'a>(subject: &Subject<'a>) -> Option<Condition<'a>> {
-    // Crossplane writes this before the first Ready.
+    // Crossplane writes Synced before it first writes Ready.
     let is_early =
         |condition: &Condition<'_>| condition.type_() == "Synced" && condition.reason() == "ReconcileSuccess";
     let parts = latest(subject).filter(|condition| meaning(*condition) == Meaning::Settled && !is_early(condition));
@@ -46,7 +46,8 @@ pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
         let reason = Words::of(condition.reason());
         let finding = subject.finding_from(condition);
         let is_failure = match meaning(condition) {
-            // As on a Deployment, where it stays True after the rollout, and turns False on giving up.
+            // Progressing is read as on a Deployment, where it stays True after the rollout and turns False when the
+            // controller gives up.
             _ if type_ == "Progressing" && holds => {
                 let is_over = reason.ends_in("available complete completed succeeded");
                 return (!is_over || reason.has("not")).then(|| finding.routine());
@@ -82,7 +83,7 @@ fn meaning(condition: Condition<'_>) -> Meaning {
     Words::of(condition.type_()).as_condition()
 }
 
-/// The newest condition of each type.
+/// Returns the newest condition of each type.
 fn latest<'a>(subject: &Subject<'a>) -> impl Iterator<Item = Condition<'a>> {
     let json = subject.json;
     let types: BTreeSet<&str> = Condition::all(json).map(Condition::type_).collect();

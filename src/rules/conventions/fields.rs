@@ -1,4 +1,4 @@
-//! The conventions of plain fields: phases, flags, counts, errors and pauses.
+//! This module applies the conventions of plain fields: phases, flags, counts, errors and pauses.
 
 use serde_json::Value;
 
@@ -13,9 +13,9 @@ use crate::{
     text,
 };
 
-/// The last word of a field that holds a phase.
+/// A field whose name ends in one of these words holds a phase.
 const PHASE_FIELDS: &str = "phase state status health compliant";
-/// The last word of a kind that runs to an end, so that Running is not settled.
+/// A kind whose name ends in one of these words runs to completion, so Running does not mean that it is settled.
 const TASKS: &str = "job run task workflow experiment backup restore snapshot migration build test upgrade operation";
 const MAX_DEPTH: usize = 3;
 const FLAGS: [&str; 2] = ["status.ready", "status.readyToUse"];
@@ -24,10 +24,10 @@ const ERRORS: [&str; 5] =
 const PAUSES: [&str; 4] = ["spec.paused", "spec.pause", "spec.suspend", "spec.suspended"];
 
 pub struct StatusPhase {
-    /// "phase=Running".
+    /// The state is the path and the value, as in "phase=Running".
     state: String,
     meaning: Meaning,
-    /// Whether it is the object's own phase rather than a part's.
+    /// This is true for the object's own phase, and false for the phase of a part.
     is_principal: bool,
     /// One item of a list, or the outcome of the last operation, says too little about the whole object to decide.
     can_decide: bool,
@@ -46,7 +46,7 @@ impl StatusPhase {
     }
 }
 
-/// The principal ones come first.
+/// Returns the phases in the status, with the object's own phases first.
 pub fn phases(subject: &Subject<'_>) -> Vec<StatusPhase> {
     let mut found = Vec::new();
     collect(subject.json.at("status"), "", MAX_DEPTH, &mut found);
@@ -77,7 +77,7 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<Ph
                 found.push(PhaseField { path: format!("{prefix}{key}"), value: word, in_list: false });
             }
             Value::Object(_) if depth > 1 => collect(value, &format!("{prefix}{key}."), depth - 1, found),
-            // Phases in a list are often a log. Health never is.
+            // Phases in a list are often a log of past states, so only `health`, which never is, is read there.
             Value::Array(items) => {
                 let healths = items.iter().filter_map(|item| item.at("health").as_str());
                 for value in healths {
@@ -92,7 +92,7 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<Ph
 pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
     let phase = phases.iter().find(|phase| phase.can_decide && phase.meaning != Meaning::Unclear)?;
     let is_settled = phase.meaning == Meaning::Settled;
-    // Parts speak for the whole only if all of them are understood.
+    // The phases of parts can make the whole object stable only if all of them are recognised.
     let is_sure = !is_settled || phase.is_principal || phases.iter().all(|phase| phase.meaning != Meaning::Unclear);
     is_sure.then(|| Assessment::new(is_settled, &phase.state))
 }
@@ -124,7 +124,8 @@ pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool
                 .status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("phase")),
         ),
         Meaning::Failure => Some(subject.finding(&phase.state, message)),
-        // A part may be stopped or disabled for good, and a summary knows whether that matters.
+        // A part may be stopped or disabled on purpose. If there is a summary condition, it decides whether that
+        // matters.
         Meaning::Unsettled if phase.is_principal || !is_summarised => {
             Some(subject.finding(&phase.state, message).routine())
         }

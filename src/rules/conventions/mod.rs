@@ -1,6 +1,6 @@
-//! Judging a kind that has no rule and no catalog entry, by what most controllers write.
+//! A kind that has no rule and no catalog entry is judged by what most controllers write.
 //!
-//! The strongest sign of readiness gives the verdict, and any sign to the contrary vetoes it.
+//! The strongest signal of readiness gives the verdict, and any signal to the contrary vetoes it.
 
 mod conditions;
 mod fields;
@@ -17,7 +17,7 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
     let summary = conditions::summary(subject);
     let is_summarised = summary.is_some();
     let condition = summary.or_else(|| conditions::weakest_part(subject));
-    // A phase in unknown words may say anything, so lesser signs cannot speak for it.
+    // An unrecognised phase could mean anything, so weaker signals cannot make the object stable beside it.
     let is_unrecognised = phases.iter().any(fields::StatusPhase::is_unrecognised);
     let by_weaker_signals =
         || condition.map(conditions::assess).or_else(|| fields::by_phase(&phases)).or(counts.clone());

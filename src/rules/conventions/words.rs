@@ -1,13 +1,13 @@
-//! What the English in a condition's type, a phase or a field's name means.
+//! This module interprets the English words in a condition's type, a phase or a field's name.
 
-/// Of a phase, or of a condition while it is True.
+/// This is the meaning of a phase, or of a condition while it is True.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
-    /// It has arrived.
+    /// The object has reached its desired state.
     Settled,
     /// A step is done, and more may follow.
     Step,
-    /// At work, held or unwell.
+    /// The object is at work, held up or unhealthy.
     Unsettled,
     Failure,
     Unclear,
@@ -16,7 +16,8 @@ pub enum Meaning {
 const SETTLED: &str = "ready available healthy succeeded successful success synced synchronized reconciled \
     established programmed deployed applied compliant";
 const STEPS: &str = "accepted admitted bound complete completed configured installed provisioned valid";
-/// As conditions these say too little: an idle scaler is not Active, and a finished task is not Running.
+/// These words count only as phases. As conditions they show too little: an idle scaler is not Active, and a finished
+/// task is not Running.
 const SETTLED_PHASES: &str = "running active exists online green ok stable done finished";
 const FAILURES: &str = "failed failure failures fail error errors errored err stalled invalid rejected aborted fatal \
     terminal exceeded";
@@ -28,7 +29,8 @@ const UNSETTLED_PHASES: &str = "unknown warning warn yellow red partial partiall
     terminated cancelled canceled lost out";
 const NEGATIONS: &str = "no not non";
 
-/// "HTTPRouteNotReady" and "http_route not-ready" are both "http", "route", "not", "ready".
+/// A name is split into words: "HTTPRouteNotReady" and "http_route not-ready" both give "http", "route", "not",
+/// "ready".
 pub struct Words(Vec<String>);
 
 impl Words {
@@ -45,7 +47,7 @@ impl Words {
         Self(spaced.split_whitespace().map(String::from).collect())
     }
 
-    /// Whether any word is in `list`, which spaces separate.
+    /// Returns whether any word is in the space-separated `list`.
     pub fn has(&self, list: &str) -> bool {
         self.0.iter().any(|word| is_among(word, list))
     }

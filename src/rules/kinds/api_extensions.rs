@@ -1,4 +1,4 @@
-//! CustomResourceDefinitions and APIServices.
+//! These rules judge CustomResourceDefinitions and APIServices.
 
 use crate::{
     json::Json,
@@ -14,7 +14,7 @@ pub const CUSTOM_RESOURCE_DEFINITION: Rule = Rule {
     group: "apiextensions.k8s.io",
     kind: "CustomResourceDefinition",
     reads: Some(&["spec.names", "status"]),
-    // Only the names are acted on after the write; a schema applies with it.
+    // A controller acts only on the names. A new schema takes effect with the write itself.
     freshness: Freshness::Inherent,
     assess: assess_definition,
     ..Rule::ANY

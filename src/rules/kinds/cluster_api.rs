@@ -1,7 +1,7 @@
-//! Cluster API's Machines, MachineSets and MachineDeployments, in v1beta1 and v1beta2.
+//! These rules judge Cluster API's Machines, MachineSets and MachineDeployments, in v1beta1 and v1beta2.
 //!
-//! Their Nodes are in another cluster, so the Machines' conditions speak for them. The owners' counts can look
-//! finished at a fresh generation, so they are held against the Machines.
+//! The Nodes are in another cluster, so the Machines' conditions stand in for them. An owner's counts can look finished
+//! at a fresh generation, so they are checked against the Machines.
 
 use serde_json::{Value, json};
 
@@ -61,7 +61,7 @@ pub const MACHINE_DEPLOYMENT: Rule = Rule {
     kind: "MachineDeployment",
     reads: Some(&["spec.replicas", "spec.paused", "spec.template.spec", "status"]),
     related: &[MACHINE_SETS, MACHINES],
-    // Its substance is the revision of the MachineSet that it asks for.
+    // The template part equals the revision of the MachineSet that the MachineDeployment asks for.
     revision: |json| revision::of_parts(&identity(json.at("spec.template.spec")), json.at("spec.template")),
     starts: Starts::OnRevision,
     awaits: "its template or replicas to change, or a Machine to be replaced",
@@ -69,7 +69,7 @@ pub const MACHINE_DEPLOYMENT: Rule = Rule {
     ..MACHINE_SET
 };
 
-/// The parts of a Machine's spec that take a new Machine to change; the rest is changed in place.
+/// Returns the parts of a Machine's spec that only a new Machine can change. The rest is changed in place.
 fn identity(spec: &Value) -> Value {
     let paths = [
         "version",
@@ -83,12 +83,12 @@ fn identity(spec: &Value) -> Value {
     json!([paths.map(|path| spec.text(path)), own_secret])
 }
 
-/// v1beta1 keeps the newer conditions apart.
+/// Finds a condition in either place: v1beta1 keeps the newer conditions under `status.v1beta2`.
 fn condition<'a>(json: &'a Value, type_: &str) -> Option<Condition<'a>> {
     Condition::find(json, type_).or_else(|| Condition::among(json.list("status.v1beta2.conditions"), type_))
 }
 
-/// Why a Machine is not ready.
+/// Returns why a Machine is not ready, or `None` if it is.
 fn diagnose(machine: &Object, json: &Value) -> Option<Finding> {
     let phase = json.text("status.phase");
     let node = json.text("status.nodeRef.name");
@@ -127,7 +127,7 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
             assessment.block(subject.finding_from(busy).routine());
         }
     }
-    // A pause freezes status, so what it says may be long out of date.
+    // A pause freezes the status, which may therefore be long out of date.
     if let Some(paused) = condition(json, "Paused")
         && paused.is("True")
     {
@@ -155,7 +155,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     if let Some((sets, machines)) = sets.zip(machines) {
         let template = json.at("spec.template.spec");
         let wanted = hash::of_json(&identity(template));
-        // A rollout by date makes a second set with the same template.
+        // A rollout that is triggered by a date makes a second set with the same template.
         let current = sets.iter().filter(|set| *set.revision == wanted).max_by_key(|set| set.created);
         let is_new = |machine: &Object| {
             let version = machine.json().text("spec.version").to_owned();

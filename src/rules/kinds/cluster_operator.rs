@@ -1,4 +1,4 @@
-//! OpenShift ClusterOperators: no spec and no generation, so only the conditions and versions tell.
+//! An OpenShift ClusterOperator has no spec and no generation, so only its conditions and versions show a rollout.
 
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;

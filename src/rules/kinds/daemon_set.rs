@@ -1,4 +1,4 @@
-//! DaemonSets.
+//! This rule judges DaemonSets.
 
 use crate::{
     api::Progress,
@@ -54,7 +54,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let pods: Option<Vec<Pod<'_>>> =
         subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, is_updated(pod))).collect());
     if let Some(pods) = &pods {
-        // A pod on a node that was tainted since is neither counted nor updated.
+        // A pod on a node that has since been tainted is neither counted nor updated.
         let surplus = json.count("status.numberMisscheduled");
         workload::check_pods(&mut assessment, subject, pods, ExpectedPods { surplus, ..ExpectedPods::all(desired) });
         if json.text("spec.updateStrategy.type") == "OnDelete" && !assessment.is_stable() {

@@ -1,4 +1,4 @@
-//! Deployments and their ReplicaSets.
+//! These rules judge Deployments and their ReplicaSets.
 
 use serde_json::Value;
 
@@ -63,7 +63,7 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let ready = json.count("status.readyReplicas").max(available).min(desired);
     let mut assessment =
         Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
-    // Old pods keep the count of ready ones full, however badly the new ones do.
+    // Old pods keep the ready count full even if every new pod fails, so the summary says how many of them are old.
     let ready_pods =
         |new| pods.iter().filter(|pod| pod.is_live() && pod.facts.ready && pod.updated == new).count() as i64;
     let old = (ready - ready_pods(true)).min(ready_pods(false));
@@ -113,7 +113,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     if let Some(reporter) = reporter {
         note_refusal(&mut assessment, subject, reporter, pods.as_deref());
     }
-    // This one is written without observedGeneration, so it must not be taken for stale.
+    // The controller writes this condition without updating observedGeneration, so it must not be treated as stale.
     if current.is_none()
         && let Some(refusal) = Condition::find(json, "Progressing")
         && refusal.reason() == "ReplicaSetCreateError"
@@ -135,7 +135,8 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,
     });
     workload::note_history(&mut assessment, current.map(|(set, _)| *set), &history.collect::<Vec<_>>());
-    // Either stream may be the one that is behind. Without ReplicaSets, only a finished rollout is surely numbered.
+    // Either the Deployment's cache or the ReplicaSets' may lag, so the higher number wins. Without ReplicaSets, the
+    // number is certain only once the rollout has finished.
     assessment.counter = match sets {
         Some(_) => assessment.counter.map(|number| number.max(json.count(NUMBER))),
         None if assessment.is_stable() && subject.is_observed() => json.int(NUMBER),
@@ -146,7 +147,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
 
 fn current_set<'a, 'o>(subject: &Subject<'_>, sets: &'a [(&'o Object, Value)]) -> Option<&'a (&'o Object, Value)> {
     let same_template = sets.iter().filter(|(set, _)| set.revision == subject.object.revision);
-    // The controller also takes templates for equal that only mean the same, such as 1Gi and 1073741824.
+    // The controller also treats templates as equal if they only mean the same, such as 1Gi and 1073741824.
     let has_one = subject.is_observed() && subject.json.count("status.updatedReplicas") > 0;
     let same_number = || sets.iter().find(|(_, state)| has_one && state.int(NUMBER) == subject.json.int(NUMBER));
     same_template.max_by_key(|(_, state)| state.int(NUMBER)).or_else(same_number)
@@ -164,7 +165,8 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
     Some(pods)
 }
 
-/// With no history to keep, an old ReplicaSet is deleted before its pods are gone. Only their names tie them here.
+/// With `revisionHistoryLimit: 0`, an old ReplicaSet is deleted before its pods are gone. Only their names then link
+/// those pods to the Deployment.
 fn pods_of_deleted_sets<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
     let Object { namespace, name, .. } = subject.object;
     let selected = subject.related.selected(&PODS, namespace, &selector_of(subject.object))?;
@@ -184,7 +186,7 @@ fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &V
     };
     let advancing = pods.into_iter().flatten().any(is_moving)
         || reporter.count("status.readyReplicas") > reporter.count("status.availableReplicas");
-    // Without the pods, only this count shows an advance.
+    // Without the pods, only the updated count shows that the rollout advances.
     let updated = match assessment.progress {
         Some(progress) if pods.is_none() => progress.updated,
         _ => 0,

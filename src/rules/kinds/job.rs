@@ -1,4 +1,4 @@
-//! Jobs. Their controller retries pods, so only its terminal conditions decide; pods explain.
+//! The Job controller retries pods, so only a Job's terminal conditions decide the verdict. Its pods only explain it.
 
 use crate::{
     api::Progress,

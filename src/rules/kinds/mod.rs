@@ -1,4 +1,4 @@
-//! The rule of each built-in kind.
+//! Each built-in kind has its rule here.
 
 mod api_extensions;
 mod cluster_api;
@@ -60,7 +60,7 @@ const WITHOUT_STATUS: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// The kind that a reference names, if it has a rule of its own.
+/// Returns the kind that a reference names, if that kind has a rule of its own.
 pub fn built_in_kind(reference: &Reference) -> Option<&'static str> {
     let resource = reference.checked_resource();
     let is_named = |rule: &&Rule| {

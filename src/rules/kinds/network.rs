@@ -1,4 +1,4 @@
-//! Services and Ingresses.
+//! These rules judge Services and Ingresses.
 
 use serde_json::Value;
 

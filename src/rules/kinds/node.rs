@@ -1,4 +1,4 @@
-//! Nodes.
+//! This rule judges Nodes.
 
 use crate::{
     hash,
@@ -16,14 +16,14 @@ pub const NODES: Related = Related { namespaced: false, ..Related::new("", "Node
 pub const RULE: Rule = Rule {
     kind: "Node",
     reads: Some(&["status.conditions"]),
-    // A reboot sets and clears these, which is no rollback.
+    // A reboot sets and clears these fields, which must not look like a rollback.
     revision: |json| hash::of_json(&without(json.at("spec"), &["taints", "unschedulable"])),
     freshness: Freshness::Inherent,
     assess: |subject| Assessment::by_condition(subject.json, "Ready", "True"),
     ..Rule::ANY
 };
 
-/// Why a Node is not Ready.
+/// Returns why a Node is not Ready, or `None` if it is.
 pub fn why_not_ready(node: &Object) -> Option<String> {
     if node.deletion.is_some() {
         return Some("the Node is being deleted".into());

@@ -1,5 +1,5 @@
-//! OpenShift's MachineSets and Machines. A set's counts leave out deleting Machines and keep failed ones, and a
-//! Running Machine's Node need not be Ready, so each Machine and Node is looked at.
+//! These rules judge OpenShift's MachineSets and Machines. A set's counts leave out deleting Machines and keep failed
+//! ones, and a Running Machine's Node need not be Ready, so each Machine and Node is checked.
 
 use std::collections::HashSet;
 
@@ -45,7 +45,7 @@ pub const MACHINE: Rule = Rule {
     kind: "Machine",
     reads: Some(&["status.phase", "status.nodeRef", "status.errorReason", "status.errorMessage"]),
     related: &[NODES],
-    // Its controllers fill these in as they work.
+    // The Machine's controllers fill in these fields as they work, so they are not part of the revision.
     revision: |json| hash::of_json(&without(json.at("spec"), &["providerID", "lifecycleHooks"])),
     freshness: Freshness::Inherent,
     assess: assess_machine,
@@ -99,7 +99,7 @@ fn assess_machine(subject: &Subject<'_>) -> Assessment {
     }
 }
 
-/// Why a Machine does not count as having a Ready Node.
+/// Returns why a Machine does not count as having a Ready Node.
 fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Option<Finding> {
     let phase = json.text("status.phase");
     let node_name = json.text("status.nodeRef.name");
@@ -131,7 +131,7 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
     }
 }
 
-/// The Nodes that match `selector` but are not Ready, or belong to none of the watched Machines.
+/// Reports the Nodes that match `selector` but are not Ready, or belong to none of the watched Machines.
 pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, related: &dyn RelatedObjects) -> Vec<Finding> {
     let stray = |node: &Object| {
         let finding = if owned.contains(&*node.name) {

@@ -1,4 +1,5 @@
-//! OpenShift's ClusterVersion and MachineConfigPools. Their failure can clear, so it only blocks.
+//! These rules judge OpenShift's ClusterVersion and MachineConfigPools. Their failures can clear, so they block but
+//! never end the run.
 
 use serde_json::Value;
 
@@ -53,7 +54,7 @@ pub const MACHINE_CONFIG_POOL: Rule = Rule {
     ..Rule::ANY
 };
 
-/// A version or, if it was asked for by image alone, an image.
+/// Returns the desired version or, if the release was requested by image alone, the image.
 fn desired_release(json: &Value) -> &str {
     let paths = ["spec.desiredUpdate.version", "spec.desiredUpdate.image", "status.desired.version"];
     paths.into_iter().map(|path| json.text(path)).find(|release| !release.is_empty()).unwrap_or_default()
@@ -109,7 +110,7 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
     for (name, state) in [("unavailableMachineCount", "unavailable"), ("degradedMachineCount", "degraded")] {
         assessment.require(count(name) == 0, || format!("{} are {state}", count(name)));
     }
-    // Degraded sums these up, but often without their message.
+    // Degraded summarises the other two conditions, but often without their message.
     for type_ in ["NodeDegraded", "RenderDegraded", "Degraded"] {
         if let Some(degraded) = Condition::holding(json, type_, "True") {
             assessment.block(subject.finding_from(degraded));

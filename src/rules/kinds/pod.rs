@@ -1,4 +1,4 @@
-//! Pods as targets.
+//! This rule judges a pod that is itself the target.
 
 use crate::{
     api::Reason,
@@ -18,7 +18,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let Some(pod) = Pod::new(subject.object, true) else { return Assessment::with(Verdict::Unknown, "it is no pod") };
     let facts = pod.facts;
     let mut assessment = match facts.phase {
-        // The kubelet gives a deleted pod a final phase, which says only how it took the signal.
+        // The kubelet gives a deleted pod a final phase, which shows only how its containers handled the signal.
         _ if pod.object.deletion.is_some() && !facts.runs_once => Assessment::new(false, "it is being deleted"),
         "Succeeded" if !facts.disrupted => Assessment { finished: true, ..Assessment::new(true, "Succeeded") },
         phase @ ("Succeeded" | "Failed") => {

@@ -1,4 +1,4 @@
-//! StatefulSets: no conditions and no failure signal, so the pods tell most.
+//! A StatefulSet has no conditions and reports no failures, so this rule relies mostly on its pods.
 
 use crate::{
     api::Progress,
@@ -85,7 +85,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     assessment
 }
 
-/// In order of their ordinals.
+/// Returns the pods in the order of their ordinals.
 fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'a>>> {
     let reported = subject.is_observed().then(|| subject.json.text("status.updateRevision"));
     let wanted = reported.or(current.map(|revision| &*revision.name));
@@ -120,7 +120,7 @@ fn note_refusal(
     let Some(missing) = ordinals.find(|ordinal| !exists(ordinal)) else { return };
     let in_order = subject.json.text("spec.podManagementPolicy") != "Parallel";
     let Some(refusal) = workload::refusal(subject, pods, current) else { return };
-    // In order, only the first missing pod is ever tried.
+    // Under OrderedReady, the controller tries to create only the first missing pod.
     if !in_order || refusal.blocker.message.contains(&format!("{}-{missing} ", subject.object.name)) {
         assessment
             .block(refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")));

@@ -1,4 +1,4 @@
-//! PersistentVolumeClaims.
+//! This rule judges PersistentVolumeClaims.
 
 use crate::{
     hash,
@@ -14,7 +14,7 @@ use crate::{
 pub const RULE: Rule = Rule {
     kind: "PersistentVolumeClaim",
     reads: Some(&["spec.resources.requests.storage", "spec.volumeAttributesClassName", "status"]),
-    // Binding fills these in.
+    // Binding fills in these fields, so they are not part of the revision.
     revision: |json| hash::of_json(&without(json.at("spec"), &["volumeName", "storageClassName"])),
     freshness: Freshness::Inherent,
     assess,
@@ -51,7 +51,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     assessment
 }
 
-/// A Kubernetes quantity, such as 5Gi, 5G or 5e9.
+/// Parses a Kubernetes quantity, such as 5Gi, 5G or 5e9.
 fn bytes(quantity: &str) -> Option<f64> {
     let (digits, base) = quantity.strip_suffix('i').map_or((quantity, 1000_f64), |digits| (digits, 1024_f64));
     let mut prefixes =
