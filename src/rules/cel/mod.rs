@@ -114,7 +114,7 @@ impl Expression {
             let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse(source));
             parser.ok()?.join().ok()
         });
-        parsed.unwrap_or_else(|| Err(CompileError::Unparsable))
+        parsed.unwrap_or(Err(CompileError::Unparsable))
     }
 
     pub fn reads(&self, variable: &str) -> bool {
