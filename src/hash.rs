@@ -64,6 +64,15 @@ impl Uid {
     }
 }
 
+/// Reads the form that `Display` writes.
+impl std::str::FromStr for Uid {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u64::from_str_radix(text, 16).map(Self)
+    }
+}
+
 impl From<Uid> for u64 {
     fn from(uid: Uid) -> Self {
         uid.0

@@ -15,8 +15,9 @@ mod validation;
 
 pub(crate) use crd::NO_CONTROLLER;
 pub use crd::crd;
-use defaults::is_default;
+pub(crate) use duration::DurationError;
 pub use duration::GoDuration;
+pub(crate) use error::SpecError;
 pub(crate) use limits::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH};
 #[doc(hidden)]
 pub use record::{MemberMemory, RunMemory, TroubleClock};

@@ -1,11 +1,15 @@
-//! What a run remembers. This is stored data: a field may be added with a default, never changed or removed.
+//! The record of a run, as `status.run` stores it. Only `run::record` reads and writes it.
+//!
+//! A field may be added with a default, but never renamed, changed or removed, so some keep older words: a "cue" is a
+//! start signal, a "mark" is a fingerprint, and "trouble" is a failure.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::defaults::is_default;
 
+/// The record of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RunMemory {
@@ -24,10 +28,10 @@ pub struct RunMemory {
     /// The objects being followed.
     #[serde(skip_serializing_if = "is_default")]
     pub members: Vec<MemberMemory>,
-    /// Hashes of the trouble that was there at the baseline.
+    /// Hashes of the failures that were there at the baseline.
     #[serde(skip_serializing_if = "is_default")]
     pub old_trouble: Vec<String>,
-    /// The trouble whose grace period is running.
+    /// The failures whose grace periods are running.
     #[serde(skip_serializing_if = "is_default")]
     pub trouble: Vec<TroubleClock>,
     /// Since when everything has been stable.
@@ -36,7 +40,7 @@ pub struct RunMemory {
     /// A hash of what must not move while `stableFor` runs.
     #[serde(skip_serializing_if = "is_default")]
     pub steady: String,
-    /// Whether sight was lost while settling, so that the whole wait is due again.
+    /// Whether there was an outage while settling, so that the whole wait is due again.
     #[serde(skip_serializing_if = "is_default")]
     pub interrupted: bool,
 }
@@ -107,10 +111,10 @@ pub struct MemberMemory {
     pub gone: bool,
 }
 
-/// The grace period of one trouble.
+/// The grace period of one failure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TroubleClock {
-    /// A hash that tells this trouble from others.
+    /// A hash that tells this failure from others.
     pub key: String,
     /// Since when it has been seen without a break.
     pub since: MicroTime,

@@ -93,7 +93,8 @@ pub enum Command {
         output: OutputArgs,
     },
     /// Run the controller
-    Controller(super::operator::ControllerArgs),
+    #[cfg(feature = "controller")]
+    Controller(ControllerArgs),
     /// Print the CustomResourceDefinition
     Crd,
     /// Print a completion script
@@ -143,7 +144,7 @@ pub struct TargetArgs {
     #[arg(num_args = 0..=2)]
     pub target: Vec<String>,
     /// The objects of the type that match this label selector
-    #[arg(short = 'l', long, value_parser = super::target::selector)]
+    #[arg(short = 'l', long, value_parser = super::selector::parse)]
     pub selector: Option<Selector>,
     /// All objects of the type
     #[arg(long, conflicts_with = "selector")]
@@ -170,7 +171,7 @@ pub struct TargetArgs {
     #[arg(long)]
     pub absent: bool,
     /// For OpenShift machine sets: Nodes that must be Ready and belong to a watched Machine
-    #[arg(long, value_name = "SELECTOR", value_parser = super::target::selector)]
+    #[arg(long, value_name = "SELECTOR", value_parser = super::selector::parse)]
     pub node_selector: Option<Selector>,
 }
 
@@ -215,7 +216,7 @@ pub struct RunArgs {
     /// How long it must stay stable [default: depends on the kind]
     #[arg(long, value_name = "DURATION")]
     pub stable_for: Option<GoDuration>,
-    /// How long trouble must last to be a failure [default: 60s]
+    /// How long a failure must last to end the run [default: 60s]
     #[arg(long, value_name = "DURATION")]
     pub failure_grace_period: Option<GoDuration>,
     /// If nothing has changed by the start timeout [default: Fail]
@@ -233,6 +234,36 @@ pub struct RunArgs {
     /// For create: delete the watch this long after its verdict [default: 86400]
     #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds_after_finished: Option<i32>,
+}
+
+#[cfg(feature = "controller")]
+#[derive(Args)]
+pub struct ControllerArgs {
+    /// Serve references outside a watch's own namespace, and to cluster-scoped kinds. Safe only with the chart's
+    /// admission policy
+    #[arg(long)]
+    pub cross_namespace: bool,
+    /// Serve /healthz, /readyz and /metrics here, such as 127.0.0.1:8080, or `[::]:8080` for every address
+    #[arg(long, value_name = "ADDRESS")]
+    pub listen: Option<std::net::SocketAddr>,
+    /// Serve watches only while holding a Lease, so that several replicas can run
+    #[arg(long)]
+    pub leader_elect: bool,
+    /// The Lease's name; one for each install
+    #[arg(long, value_name = "NAME", default_value = "rolloutwatch", requires = "leader_elect")]
+    pub lease_name: String,
+    /// The Lease's namespace [default: -n, or the pod's own]
+    #[arg(long, value_name = "NAMESPACE", requires = "leader_elect")]
+    pub lease_namespace: Option<String>,
+    /// Serve only the watches in these namespaces, and read nothing cluster-wide for them [default: all]
+    #[arg(long, value_name = "NAMESPACE,…", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub watch_namespaces: Vec<String>,
+    /// Serve only the watches whose labels match
+    #[arg(long, value_name = "SELECTOR", value_parser = super::selector::parse)]
+    pub watch_selector: Option<Selector>,
+    /// How to write the log; RUST_LOG sets its level
+    #[arg(long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub log_format: Output,
 }
 
 /// One of the API's own words, in any letter case.

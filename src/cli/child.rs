@@ -13,7 +13,7 @@ use rustix::{
 };
 use tokio::signal::unix::{self, SignalKind};
 
-use super::{Error, Exit};
+use super::error::{CliError, CommandError, InputError};
 
 pub struct Signals {
     interrupt: unix::Signal,
@@ -21,10 +21,8 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn listen() -> Result<Self, Error> {
-        let listen = |kind| {
-            unix::signal(kind).map_err(|error| Exit::Failure.because(format!("cannot listen for signals: {error}")))
-        };
+    pub fn listen() -> Result<Self, CliError> {
+        let listen = |kind| unix::signal(kind).map_err(CliError::Signals);
         Ok(Self { interrupt: listen(SignalKind::interrupt())?, terminate: listen(SignalKind::terminate())? })
     }
 
@@ -43,26 +41,26 @@ pub struct Child {
 
 impl Child {
     /// With `spare_stdout`, its output goes to standard error.
-    pub fn start(command: &[OsString], spare_stdout: bool) -> Result<Self, Error> {
-        let (program, arguments) = command.split_first().ok_or_else(|| "no command follows --".to_owned())?;
+    pub fn start(command: &[OsString], spare_stdout: bool) -> Result<Self, CliError> {
+        let (program, arguments) = command.split_first().ok_or(InputError::NoCommand)?;
         let output = if spare_stdout { Stdio::from(stderr()) } else { Stdio::inherit() };
         let process = tokio::process::Command::new(program).args(arguments).stdout(output).spawn();
         let program = program.to_string_lossy().into_owned();
-        let process = process.map_err(|error| Exit::CommandFailed.because(format!("cannot run {program}: {error}")))?;
+        let process = process.map_err(|cause| CommandError::NotStarted { program: program.clone(), cause })?;
         Ok(Self { process, program })
     }
 
-    /// Safe to cancel.
-    pub async fn finished(&mut self) -> Result<(), Error> {
-        let how = match self.process.wait().await {
-            Ok(status) if status.success() => return Ok(()),
-            Ok(status) => match status.code() {
-                Some(code) => format!("exited with code {code}"),
-                None => format!("was ended by signal {}", status.signal().unwrap_or_default()),
-            },
-            Err(error) => format!("could not be waited for: {error}"),
-        };
-        Err(Exit::CommandFailed.because(format!("the command {} {how}", self.program)))
+    /// This is safe to cancel.
+    pub async fn finished(&mut self) -> Result<(), CommandError> {
+        let program = self.program.clone();
+        match self.process.wait().await {
+            Ok(status) if status.success() => Ok(()),
+            Ok(status) => Err(match status.code() {
+                Some(code) => CommandError::Exited { program, code },
+                None => CommandError::Killed { program, signal: status.signal().unwrap_or_default() },
+            }),
+            Err(cause) => Err(CommandError::Lost { program, cause }),
+        }
     }
 
     /// Passes the signal on, and any further ones, until the command has ended.
@@ -71,7 +69,9 @@ impl Child {
         let at_terminal = [tcgetpgrp(stdout()), tcgetpgrp(stderr())].contains(&Ok(getpgrp()));
         loop {
             let pid = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-            if let Some(pid) = pid.filter(|_| !(at_terminal && signal == Signal::INT)) {
+            if let Some(pid) = pid
+                && !(at_terminal && signal == Signal::INT)
+            {
                 let _ = kill_process(pid, signal);
             }
             tokio::select! {

@@ -15,8 +15,11 @@ use kube::{
 use tokio::sync::OnceCell;
 use tower::{BoxError, ServiceBuilder};
 
-use super::{Error, Exit, args::ClusterArgs};
-use crate::{observe::Failure, text};
+use super::{
+    args::ClusterArgs,
+    error::{AccessError, CliError, InputError},
+};
+use crate::text;
 
 pub struct Connection {
     args: ClusterArgs,
@@ -28,7 +31,7 @@ impl Connection {
         Self { args, client: OnceCell::new() }
     }
 
-    pub async fn client(&self) -> Result<Client, Error> {
+    pub async fn client(&self) -> Result<Client, CliError> {
         self.client.get_or_try_init(|| self.connect()).await.cloned()
     }
 
@@ -37,62 +40,63 @@ impl Connection {
         self.args.namespace.as_deref().filter(|namespace| !namespace.is_empty())
     }
 
-    pub async fn namespace(&self) -> Result<String, Error> {
+    pub async fn namespace(&self) -> Result<String, CliError> {
         match self.given_namespace() {
             Some(given) => Ok(given.into()),
             None => Ok(self.client().await?.default_namespace().into()),
         }
     }
 
-    async fn connect(&self) -> Result<Client, Error> {
+    async fn connect(&self) -> Result<Client, CliError> {
         let mut config = match self.kubeconfig()? {
             Some(kubeconfig) => self.choose_context(kubeconfig).await?,
             None if self.args.context.is_some() => {
-                return Err(Exit::BadInput.because("--context needs a kubeconfig, and none was found"));
+                return Err(InputError::ContextWithoutKubeconfig.into());
             }
-            None => Config::incluster().map_err(|_| {
-                Exit::NoAccess
-                    .because("no kubeconfig was found, and this is no pod; set KUBECONFIG or use --kubeconfig")
-            })?,
+            None => Config::incluster().map_err(|_| AccessError::NoKubeconfig)?,
         };
         if let Some(user) = &self.args.as_user {
             config.auth_info.impersonate = Some(user.clone());
             config.auth_info.impersonate_groups = Some(self.args.as_group.clone()).filter(|groups| !groups.is_empty());
         }
-        // The client's own retries can take a quarter of an hour, during which nobody would know of the trouble.
+        // The client's own retries can take a quarter of an hour, during which nobody would be told.
         config.default_retry = false;
         let client = if config.proxy_url.is_some() { Client::try_from(config) } else { direct_client(&config) };
-        client.map_err(|error| Exit::NoAccess.because(format!("cannot use the credentials: {error}")))
+        client.map_err(|error| AccessError::Credentials(Box::new(error)).into())
     }
 
     /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over, and the first to set a value wins.
-    fn kubeconfig(&self) -> Result<Option<Kubeconfig>, Error> {
-        let paths: Vec<_> = match (&self.args.kubeconfig, std::env::var_os("KUBECONFIG").filter(|it| !it.is_empty())) {
-            (Some(path), _) => vec![path.clone()],
-            (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
-            (None, None) => std::env::home_dir()
-                .map(|home| home.join(".kube/config"))
-                .into_iter()
-                .filter(|it| it.exists())
-                .collect(),
-        };
+    fn kubeconfig(&self) -> Result<Option<Kubeconfig>, InputError> {
+        let paths: Vec<_> =
+            match (&self.args.kubeconfig, std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty())) {
+                (Some(path), _) => vec![path.clone()],
+                (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
+                (None, None) => std::env::home_dir()
+                    .map(|home| home.join(".kube/config"))
+                    .into_iter()
+                    .filter(|path| path.exists())
+                    .collect(),
+            };
         paths.iter().try_fold(None, |merged: Option<Kubeconfig>, path| {
             let next = Kubeconfig::read_from(path).and_then(|next| merged.unwrap_or_default().merge(next));
-            let cause = |error| format!("cannot read the kubeconfig {}: {}", path.display(), first_line(&error));
+            let cause = |error| InputError::UnreadableKubeconfig { path: path.clone(), cause: first_line(&error) };
             Ok(Some(next.map_err(cause)?))
         })
     }
 
-    async fn choose_context(&self, kubeconfig: Kubeconfig) -> Result<Config, Error> {
+    async fn choose_context(&self, kubeconfig: Kubeconfig) -> Result<Config, CliError> {
         let known = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
         if let Some(wanted) = self.args.context.as_ref().filter(|wanted| !known().any(|name| name == *wanted)) {
-            return Err(format!("the kubeconfig has no context {wanted}{}", text::suggestion(wanted, known())).into());
+            return Err(InputError::UnknownContext {
+                name: wanted.clone(),
+                suggestion: text::suggestion(wanted, known()),
+            }
+            .into());
         }
         let options = KubeConfigOptions { context: self.args.context.clone(), ..KubeConfigOptions::default() };
         let own_proxy = own_proxy(&kubeconfig, options.context.as_ref());
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        let mut config =
-            config.map_err(|error| Exit::NoAccess.because(format!("cannot use the kubeconfig: {error}")))?;
+        let mut config = config.map_err(|error| AccessError::Kubeconfig(Box::new(error)))?;
         // As with kubectl, NO_PROXY does not override proxy-url, and HTTPS_PROXY is not for this machine.
         if own_proxy.is_some() || config.cluster_url.host().is_some_and(is_loopback) {
             config.proxy_url = own_proxy;
@@ -120,8 +124,8 @@ fn direct_client(config: &Config) -> kube::Result<Client> {
 
 fn own_proxy(kubeconfig: &Kubeconfig, context: Option<&String>) -> Option<Uri> {
     let name = context.or(kubeconfig.current_context.as_ref())?;
-    let context = kubeconfig.contexts.iter().find(|it| it.name == *name)?.context.as_ref()?;
-    let cluster = kubeconfig.clusters.iter().find(|it| it.name == context.cluster)?.cluster.as_ref()?;
+    let context = kubeconfig.contexts.iter().find(|named| named.name == *name)?.context.as_ref()?;
+    let cluster = kubeconfig.clusters.iter().find(|named| named.name == context.cluster)?.cluster.as_ref()?;
     cluster.proxy_url.as_ref()?.parse().ok()
 }
 
@@ -132,5 +136,5 @@ fn is_loopback(host: &str) -> bool {
 /// A parser's message goes on to quote the file, which holds credentials.
 fn first_line(error: &(dyn std::error::Error + 'static)) -> String {
     let innermost = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-    Failure::unanswered(innermost.to_string().lines().next().unwrap_or_default()).message
+    text::sanitize(innermost.to_string().lines().next().unwrap_or_default(), 300)
 }

@@ -3,23 +3,28 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use http::Method;
-use kube::Client;
+use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod};
+use kube::{
+    Api, Client,
+    api::{ListParams, LogParams},
+};
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::{
-    api::{Blocker, Outcome, Reason, Reference, RolloutWatchStatus, Scope},
-    json::Json,
-    observe::{Source, request, resources_of},
+    api::{Blocker, Outcome, Reason, Reference, Scope},
+    cache::{Collection, field_equals},
+    library::Report,
+    runtime::{request, served_resources},
     text,
 };
 
-const PATIENCE: Duration = Duration::from_secs(5);
+/// The verdict is known already, so details get less time than other requests.
+const DETAILS_TIMEOUT: Duration = Duration::from_secs(5);
+const SUGGESTED_FROM: u32 = 2000;
 const OBJECTS: usize = 3;
 const EVENTS_EACH: usize = 3;
 const LOG_LINES: usize = 20;
-const LOG_BYTES: usize = 256 << 10;
+const LOG_BYTES: i64 = 256 << 10;
 const LINE_LENGTH: usize = 500;
 
 #[derive(Default)]
@@ -42,13 +47,14 @@ pub struct Log {
     pub lines: Vec<String>,
 }
 
-pub async fn gather(client: &Client, home: &str, target: &Reference, status: &RolloutWatchStatus) -> Details {
-    if status.reason.outcome() == Some(Outcome::Success) || status.reason == Reason::InvalidSpec {
+pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Report) -> Details {
+    if report.reason.outcome() == Some(Outcome::Success) || report.reason == Reason::InvalidSpec {
         return Details::default();
     }
-    let own = status.target.split_once('/').filter(|_| target.name.is_some()).map(|(kind, name)| Blocker {
-        kind: kind.into(),
-        name: name.into(),
+    let own = target.name.as_ref().map(|name| Blocker {
+        // The report spells the kind as the cluster does, even if the spec gave the resource.
+        kind: report.target.split('/').next().unwrap_or_default().into(),
+        name: name.clone(),
         namespace: match target.checked_scope() {
             Scope::Cluster => String::new(),
             Scope::Namespaced => target.namespace.as_deref().unwrap_or(home).into(),
@@ -56,7 +62,7 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, status: &Ro
         ..Blocker::default()
     });
     let mut objects: Vec<&Blocker> = Vec::new();
-    for object in status.blockers.iter().take(OBJECTS).chain(&own) {
+    for object in report.blockers.iter().take(OBJECTS).chain(&own) {
         if !objects.iter().any(|known| (&known.kind, &known.name) == (&object.kind, &object.name)) {
             objects.push(object);
         }
@@ -68,79 +74,77 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, status: &Ro
 
 async fn about(client: &Client, object: &Blocker) -> (Vec<Warning>, Vec<Log>) {
     let pod = match object.kind.as_str() {
-        "Pod" => briefly(async { request::get(client, &pod_path(object), request::JSON).await.ok() }).await,
-        _ => Value::Null,
+        "Pod" => {
+            briefly(async { Api::<Pod>::namespaced(client.clone(), &object.namespace).get(&object.name).await.ok() })
+                .await
+        }
+        _ => Pod::default(),
     };
-    futures::join!(briefly(warnings(client, object, pod.text("metadata.uid"))), briefly(logs(client, object, &pod)))
-}
-
-fn pod_path(pod: &Blocker) -> String {
-    format!("{}/{}", request::collection_path("v1", &pod.namespace, "pods"), request::escape(&pod.name))
+    futures::join!(briefly(warnings(client, object, pod.metadata.uid.as_deref())), briefly(logs(client, object, &pod)))
 }
 
 async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
-    tokio::time::timeout(PATIENCE, work).await.ok().flatten().unwrap_or_default()
+    tokio::time::timeout(DETAILS_TIMEOUT, work).await.ok().flatten().unwrap_or_default()
 }
 
-/// A `uid`, unless empty, tells a StatefulSet's pod from the earlier ones of its name.
-async fn warnings(client: &Client, object: &Blocker, uid: &str) -> Option<Vec<Warning>> {
-    let about = [("involvedObject.kind", &object.kind), ("involvedObject.name", &object.name)];
-    let source = Source {
-        // Events about cluster-scoped objects are kept in the default namespace.
-        path: request::collection_path(
-            "v1",
-            if object.namespace.is_empty() { "default" } else { &object.namespace },
-            "events",
-        ),
-        field_selector: format!(
-            "type=Warning,{}",
-            about.map(|(field, value)| request::field_is(field, value)).join(",")
-        ),
-        ..Source::default()
-    };
-    let list = request::get(client, &source.uri(&[]), request::JSON).await.ok()?;
-    let mut events: Vec<&Value> = list
-        .list("items")
-        .iter()
-        .filter(|event| uid.is_empty() || ["", uid].contains(&event.text("involvedObject.uid")))
-        .collect();
+/// The `uid` tells a StatefulSet's pod from the earlier ones of its name.
+async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Option<Vec<Warning>> {
+    // Events about cluster-scoped objects are kept in the default namespace.
+    let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
+    let terms = [("type", "Warning"), ("involvedObject.kind", &object.kind), ("involvedObject.name", &object.name)];
+    let params = ListParams::default().fields(&terms.map(|(field, value)| field_equals(field, value)).join(","));
+    let mut events = Api::<Event>::namespaced(client.clone(), namespace).list(&params).await.ok()?.items;
+    events.retain(|event| event.involved_object.uid.as_deref().zip(uid).is_none_or(|(about, uid)| about == uid));
     events.sort_by_key(|event| {
-        ["lastTimestamp", "series.lastObservedTime", "eventTime"].iter().find_map(|path| event.time(path))
+        let observed =
+            event.series.as_ref().and_then(|series| series.last_observed_time.as_ref()).or(event.event_time.as_ref());
+        event.last_timestamp.as_ref().map(|time| time.0).or(observed.map(|time| time.0))
     });
     let latest = events.iter().skip(events.len().saturating_sub(EVENTS_EACH)).map(|event| Warning {
         object: format!("{}/{}", object.kind, object.name),
-        reason: text::sanitize(event.text("reason"), 63),
-        message: text::sanitize(event.text("message"), LINE_LENGTH),
+        reason: text::sanitize(event.reason.as_deref().unwrap_or_default(), 63),
+        message: text::sanitize(event.message.as_deref().unwrap_or_default(), LINE_LENGTH),
     });
     Some(latest.collect())
 }
 
-async fn logs(client: &Client, pod: &Blocker, json: &Value) -> Option<Vec<Log>> {
-    let source = Source { path: format!("{}/log", pod_path(pod)), ..Source::default() };
+async fn logs(client: &Client, blocker: &Blocker, pod: &Pod) -> Option<Vec<Log>> {
+    let status = pod.status.as_ref()?;
+    let pods = Collection {
+        api_version: "v1".into(),
+        resource: "pods".into(),
+        namespace: blocker.namespace.clone(),
+        ..Collection::default()
+    };
     let mut logs = Vec::new();
-    for status in json.list("status.initContainerStatuses").iter().chain(json.list("status.containerStatuses")) {
-        let ended = status.int("state.terminated.exitCode");
-        let crashed_before = ended.is_none() && status.at("lastState.terminated").is_object();
-        let unready = status.at("state.running").is_object() && !status.flag("ready");
-        if !(crashed_before || unready || ended.is_some_and(|code| code != 0)) {
-            continue;
-        }
-        let (container, lines, bytes) = (status.text("name"), LOG_LINES.to_string(), LOG_BYTES.to_string());
-        let previous = if crashed_before { "true" } else { "" };
-        let uri = source.uri(&[
-            ("container", container),
-            ("previous", previous),
-            ("tailLines", &lines),
-            ("limitBytes", &bytes),
-        ]);
-        let Ok(response) = request::open(client, Method::GET, &uri, "*/*", Vec::new()).await else { continue };
-        let log = request::read(response).await.unwrap_or_default();
+    for container in status.init_container_statuses.iter().chain(&status.container_statuses).flatten() {
+        let Some(params) = log_params(container) else { continue };
+        // `Api::logs` fails on a log that is not UTF-8, as one that `limit_bytes` cuts in mid-character is not.
+        let get = request::builder(&pods).logs(&blocker.name, &params).ok()?;
+        let Ok(body) = request::open(client, get).await else { continue };
+        let log = body.collect_bytes().await.unwrap_or_default();
         let lines: Vec<String> = String::from_utf8_lossy(&log).lines().take(LOG_LINES).map(harmless).collect();
         if !lines.is_empty() {
-            logs.push(Log { pod: pod.name.clone(), container: text::sanitize(container, 63), lines });
+            logs.push(Log { pod: blocker.name.clone(), container: text::sanitize(&container.name, 63), lines });
         }
     }
     Some(logs)
+}
+
+/// Which log to read, if the container has failed or is not ready.
+fn log_params(container: &ContainerStatus) -> Option<LogParams> {
+    let state = container.state.clone().unwrap_or_default();
+    let exit_code = state.terminated.map(|terminated| terminated.exit_code);
+    let crashed_before =
+        exit_code.is_none() && container.last_state.as_ref().is_some_and(|last| last.terminated.is_some());
+    let is_unready = state.running.is_some() && !container.ready;
+    (crashed_before || is_unready || exit_code.is_some_and(|code| code != 0)).then(|| LogParams {
+        container: Some(container.name.clone()),
+        previous: crashed_before,
+        tail_lines: Some(LOG_LINES as i64),
+        limit_bytes: Some(LOG_BYTES),
+        ..LogParams::default()
+    })
 }
 
 /// Keeps the indentation, and spells out what a terminal would obey.
@@ -157,14 +161,19 @@ fn harmless(line: &str) -> String {
 pub async fn nearest_name(client: &Client, home: &str, target: &Reference) -> String {
     briefly(async {
         let name = target.name.as_ref()?;
-        let resources = resources_of(client, &target.api_version, &mut Default::default()).await.ok()?;
-        let found = resources
-            .iter()
-            .find(|it| [&it.kind, &it.plural].iter().any(|it| it.eq_ignore_ascii_case(target.type_name())))?;
-        let namespace = if found.namespaced { target.namespace.as_deref().unwrap_or(home) } else { "" };
-        let path = request::collection_path(&target.api_version, namespace, &found.plural);
-        let list = request::get(client, &format!("{path}?limit=2000"), request::METADATA_LIST).await.ok()?;
-        let names = list.list("items").iter().map(|item| item.text("metadata.name")).filter(|known| known != name);
+        let resources = served_resources(client, &target.api_version).await.ok()?;
+        let is_wanted = |name: &str| name.eq_ignore_ascii_case(target.type_name());
+        let served = resources.into_iter().find(|served| is_wanted(&served.kind) || is_wanted(&served.plural))?;
+        let namespace = if served.namespaced { target.namespace.as_deref().unwrap_or(home) } else { "" };
+        let collection = Collection {
+            api_version: served.api_version,
+            resource: served.plural,
+            namespace: namespace.into(),
+            ..Collection::default()
+        };
+        let list =
+            request::api(client, &collection).list_metadata(&ListParams::default().limit(SUGGESTED_FROM)).await.ok()?;
+        let names = list.iter().filter_map(|object| object.metadata.name.as_deref()).filter(|known| known != name);
         Some(text::sanitize(&text::suggestion(name, names), 300))
     })
     .await

@@ -1,18 +1,18 @@
 //! The watch that the flags, and perhaps a manifest, describe.
 
 use super::{
-    Error,
     args::{RunArgs, WatchArgs},
     connect::Connection,
+    error::{CliError, InputError},
     manifest::{self, Manifest},
     target,
 };
 use crate::{api::RolloutWatchSpec, json::Json};
 
-pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manifest, Error> {
+pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manifest, CliError> {
     let mut watch = match &args.filename {
         Some(path) => {
-            let mut watch = manifest::read(path).map_err(|error| error.to_string())?;
+            let mut watch = manifest::read(path)?;
             target::apply_flags(&mut watch.spec.target, &args.target);
             watch
         }
@@ -29,14 +29,19 @@ pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manif
 }
 
 /// The namespace that `-n` or the manifest gives.
-pub fn given_namespace<'a>(connection: &'a Connection, watch: &'a Manifest) -> Result<Option<&'a str>, String> {
-    match (connection.given_namespace(), Some(watch.metadata.text("namespace")).filter(|it| !it.is_empty())) {
-        (Some(flag), Some(own)) if flag != own => Err(format!("the manifest's namespace is {own}, but -n says {flag}")),
+pub fn given_namespace<'a>(connection: &'a Connection, watch: &'a Manifest) -> Result<Option<&'a str>, InputError> {
+    match (
+        connection.given_namespace(),
+        Some(watch.metadata.text("namespace")).filter(|namespace| !namespace.is_empty()),
+    ) {
+        (Some(flag), Some(own)) if flag != own => {
+            Err(InputError::NamespaceConflict { manifest: own.into(), flag: flag.into() })
+        }
         (flag, own) => Ok(flag.or(own)),
     }
 }
 
-pub async fn namespace(connection: &Connection, watch: &Manifest) -> Result<String, Error> {
+pub async fn namespace(connection: &Connection, watch: &Manifest) -> Result<String, CliError> {
     match given_namespace(connection, watch)? {
         Some(given) => Ok(given.into()),
         None => connection.namespace().await,
@@ -45,7 +50,9 @@ pub async fn namespace(connection: &Connection, watch: &Manifest) -> Result<Stri
 
 fn apply_flags(spec: &mut RolloutWatchSpec, args: &RunArgs) {
     fn set<T: Clone>(field: &mut T, flag: &Option<T>) {
-        flag.iter().for_each(|value| field.clone_from(value));
+        if let Some(value) = flag {
+            field.clone_from(value);
+        }
     }
     fn give<T: Clone>(field: &mut Option<T>, flag: &Option<T>) {
         *field = flag.clone().or(field.take());

@@ -1,63 +1,69 @@
 //! `create` and `wait`: the commands for watches that the controller runs.
 
-use http::Method;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::Client;
+use kube::{Client, Resource, api::PostParams};
 use serde_json::json;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 
 use super::{
-    Error, Exit,
     args::{Output, WatchArgs},
     child::Signals,
     connect::Connection,
     details,
     display::Display,
-    follow::FIRST_CONTACT,
-    print, spec, to_yaml,
+    error::{CliError, Exit, InputError},
+    output::{print, print_yaml},
+    spec,
 };
 use crate::{
-    api::{GoDuration, NO_CONTROLLER, Reason, Reference, RolloutWatchStatus},
-    controller::{self, API_VERSION, PLURAL, Stored},
-    engine::sleep_until,
+    api::{GoDuration, NO_CONTROLLER, Reason, Reference, RolloutWatch, RolloutWatchStatus},
+    api_error::ApiError,
+    cache::{Collection, StreamEvent, field_equals},
     json::Json,
-    observe::{self, Event, Failure, Source, Task, now, request},
-    stages::{Dialect, Plan},
+    library::{FIRST_CONTACT_TIMEOUT, Report},
+    run::{HintStyle, Plan},
+    runtime::{
+        Restarts, Task, list_watch, now, request, sleep_until,
+        stored_watch::{StoredWatch, watches_in},
+    },
+    time::after,
 };
 
 const DEFAULT_TTL: i32 = 86_400;
-/// How long past a watch's own timeout the controller is given to say so.
-const SLACK: SignedDuration = SignedDuration::from_secs(60);
-const NOT_INSTALLED: &str =
-    "the cluster has no RolloutWatch resource; install the chart, or use run or status, which need none";
+/// How long past a watch's own timeout the controller is given to report it.
+const CONTROLLER_ALLOWANCE: SignedDuration = SignedDuration::from_secs(60);
 
-pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) -> Result<Exit, Error> {
+pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) -> Result<Exit, CliError> {
     let mut watch = spec::describe(connection, args).await?;
     watch.spec.ttl_seconds_after_finished.get_or_insert(DEFAULT_TTL);
-    Plan::new(&watch.spec, Dialect::Fields)?;
+    Plan::new(&watch.spec, HintStyle::Fields)?;
     let target = &watch.spec.target;
-    let stem = watch.metadata.at("name").as_str().or(target.name.as_deref()).unwrap_or(target.type_name());
-    let mut metadata = json!({"name": fresh_name(stem), "namespace": spec::given_namespace(connection, &watch)?,
+    let name = fresh_name(watch.metadata.at("name").as_str().or(target.name.as_deref()).unwrap_or(target.type_name()));
+    let mut metadata = json!({"name": name, "namespace": spec::given_namespace(connection, &watch)?,
                               "labels": watch.metadata.at("labels"), "annotations": watch.metadata.at("annotations")});
-    metadata.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    let manifest = json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "metadata": metadata, "spec": watch.spec});
+    if let Some(fields) = metadata.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    let manifest = json!({"apiVersion": RolloutWatch::api_version(&()), "kind": "RolloutWatch", "metadata": metadata, "spec": watch.spec});
     if dry_run {
-        print(to_yaml(&manifest)?);
-        return Ok(Exit::Success);
+        return print_yaml(&manifest).map(|()| Exit::Success);
     }
 
-    let (client, namespace) = (connection.client().await?, spec::namespace(connection, &watch).await?);
-    let path = request::collection_path(API_VERSION, &namespace, PLURAL);
-    match request::exchange(&client, Method::POST, &path, request::METADATA, manifest.to_string().into_bytes()).await {
-        Err(failure @ Failure { code: 404, .. }) if !failure.message.contains("namespaces") => {
-            return Err(NOT_INSTALLED.to_owned().into());
+    let client = connection.client().await?;
+    let namespace = spec::namespace(connection, &watch).await?;
+    // The labels and annotations go as they were written, so that the apiserver can say what is wrong with them.
+    let post =
+        request::builder(&watches_in(&namespace)).create(&PostParams::default(), manifest.to_string().into_bytes());
+    match request::with_timeout(request::open(&client, post.map_err(ApiError::from)?)).await {
+        Err(ApiError::Status { code: 404, resource, .. }) if resource != "namespaces" => {
+            return Err(InputError::NotInstalled.into());
         }
-        answer => answer?,
-    };
-    let (name, mut display) = (manifest.text("metadata.name"), Display::beside_stdout());
-    let (status, _) = follow(&client, &namespace, name, None, &mut display, |status| status.armed_at.is_some()).await?;
-    if status.armed_at.is_none() {
-        return Err(Exit::of(status.reason).because(format!("{name} ended {}: {}", status.reason, status.message)));
+        answer => drop(answer?),
+    }
+    let waiter = Waiter::new(&client, &namespace, &name, None);
+    let (report, _) = waiter.wait(&mut Display::beside_stdout(), |report| report.armed_at.is_some()).await?;
+    if report.armed_at.is_none() {
+        return Err(CliError::EndedUnarmed { watch: name, reason: report.reason, message: report.message });
     }
     print(name);
     Ok(Exit::Success)
@@ -75,125 +81,154 @@ pub async fn wait(
     name: &str,
     timeout: Option<GoDuration>,
     output: Output,
-) -> Result<Exit, Error> {
+) -> Result<Exit, CliError> {
     let name = match name.split_once('/') {
         Some((type_, name)) if type_ == "rw" || type_.to_lowercase().starts_with("rolloutwatch") => name,
-        Some(_) => {
-            return Err(format!("wait takes the name of a RolloutWatch; to follow {name} itself, use status").into());
-        }
+        Some(_) => return Err(InputError::NotAWatch(name.into()).into()),
         None => name,
     };
-    let timeout = timeout.map(|timeout| timeout.length()).transpose()?;
-    let (client, namespace) = (connection.client().await?, connection.namespace().await?);
+    let timeout = timeout.map(|timeout| timeout.parse()).transpose().map_err(InputError::from)?;
+    let client = connection.client().await?;
+    let namespace = connection.namespace().await?;
     let mut display = Display::new(output);
-    let (status, target) = follow(&client, &namespace, name, timeout, &mut display, |_| false).await?;
-    display.conclude(&status, &details::gather(&client, &namespace, &target, &status).await);
-    Ok(Exit::of(status.reason))
+    let (report, target) = Waiter::new(&client, &namespace, name, timeout).wait(&mut display, |_| false).await?;
+    let details = details::gather(&client, &namespace, &target, &report).await;
+    let exit = Exit::of(report.reason);
+    display.conclude(report, &details);
+    Ok(exit)
 }
 
-/// Follows the watch's present run until it is over, or until `enough`.
-async fn follow(
-    client: &Client,
-    namespace: &str,
-    name: &str,
+/// Follows the present run of one stored watch.
+///
+/// kube-runtime's `await_condition` does not serve: it shows nothing while it waits, fails on a spec that it cannot
+/// decode, and would wait for ever on a list that is never answered.
+struct Waiter<'a> {
+    client: &'a Client,
+    namespace: &'a str,
+    name: &'a str,
+    began: Timestamp,
+    /// The user's own limit. Without one, the watch's timeout counts.
     timeout: Option<SignedDuration>,
-    display: &mut Display,
-    enough: impl Fn(&RolloutWatchStatus) -> bool,
-) -> Result<(RolloutWatchStatus, Reference), Error> {
-    let path = request::collection_path(API_VERSION, namespace, PLURAL);
-    let source = Source { path, field_selector: request::named(name), ..Source::default() };
-    let (out, mut events) = mpsc::channel(8);
-    let reader = client.clone();
-    let _feed =
-        Task::spawn(
-            async move { observe::follow(reader, source, &Notify::new(), controller::decode, |it| it, out).await },
-        );
-    let mut signals = Signals::listen()?;
-    let began = now();
-    let mut deadline = timeout.filter(SignedDuration::is_positive).map(|timeout| began + timeout);
-    let (mut run, mut shown, mut listed, mut watching) = (None, RolloutWatchStatus::default(), false, false);
-    loop {
-        let event = tokio::select! {
-            Some(event) = events.recv() => event,
-            () = display.keep_alive() => continue,
-            signal = signals.next() => return Err(Exit::Signal(signal.as_raw()).because(format!("interrupted; {name} goes on"))),
-            () = sleep_until(deadline) => return Err(Exit::OutOfTime.because(format!("{name} has no verdict in time: {}", shown.message))),
-        };
-        let watch = match event {
-            Event::Applied(watch) => watch,
-            Event::Page(mut watches) if !watches.is_empty() => watches.remove(0),
-            Event::Listing => {
-                listed = false;
-                continue;
-            }
-            Event::Listed { .. } if !listed && run.is_none() => return Err(not_found(client, namespace, name).await),
-            Event::Listed { .. } if !listed => return Err(deleted(name)),
-            Event::Deleted(_) => return Err(deleted(name)),
-            Event::Failed(Failure { code: 404, .. }, _) if run.is_none() => {
-                return Err(NOT_INSTALLED.to_owned().into());
-            }
-            Event::Failed(failure @ Failure { code: 401 | 403, .. }, _) if !watching => return Err(failure.into()),
-            Event::Failed(failure, _) if run.is_none() && now() > began + FIRST_CONTACT => return Err(failure.into()),
-            Event::Failed(failure, _) => {
-                let message = format!("Cannot read the watch: {failure}; trying again");
-                display.show(&RolloutWatchStatus { reason: Reason::Disconnected, message, ..shown.clone() });
-                continue;
-            }
-            Event::Watching => {
-                watching = true;
-                continue;
-            }
-            Event::Resumed => {
-                display.show(&shown);
-                continue;
-            }
-            Event::Page(_) | Event::Listed { .. } => continue,
-        };
-        listed = true;
-        let identity = (watch.identity.uid.clone(), watch.run_hash.clone());
-        if *run.get_or_insert_with(|| identity.clone()) != identity {
-            return Err(Exit::Failure.because(format!("{name} began another run before this one had a verdict")));
-        }
-        if timeout.is_none() {
-            deadline = own_deadline(&watch, began);
-        }
-        shown = present_status(&watch);
-        if shown.done_at.is_some() || enough(&shown) {
-            return Ok((shown, watch.spec.map(|spec| spec.target).unwrap_or_default()));
-        }
-        display.show(&shown);
+    /// The watch as it was last seen. Its UID and its run must stay the same.
+    latest: Option<Box<StoredWatch>>,
+    is_in_list: bool,
+    was_watched: bool,
+}
+
+impl<'a> Waiter<'a> {
+    fn new(client: &'a Client, namespace: &'a str, name: &'a str, timeout: Option<SignedDuration>) -> Self {
+        Self { client, namespace, name, began: now(), timeout, latest: None, is_in_list: false, was_watched: false }
     }
-}
 
-/// The stored status, unless that is of an earlier run.
-fn present_status(watch: &Stored) -> RolloutWatchStatus {
-    match watch.status.observed_generation >= watch.generation || watch.status.run.spec == watch.run_hash {
-        true => watch.status.clone(),
-        false => RolloutWatchStatus { message: NO_CONTROLLER.into(), ..RolloutWatchStatus::default() },
+    /// Returns the report and the target once the run is over, or `is_enough`.
+    async fn wait(
+        mut self,
+        display: &mut Display,
+        is_enough: fn(&Report) -> bool,
+    ) -> Result<(Report, Reference), CliError> {
+        let collection =
+            Collection { field_selector: field_equals("metadata.name", self.name), ..watches_in(self.namespace) };
+        let (sender, mut events) = mpsc::channel(8);
+        let client = self.client.clone();
+        let _stream = Task::spawn(async move {
+            let sender = &sender;
+            let report = |event| async move { _ = sender.send(event).await };
+            list_watch(client, collection, &Restarts::default(), StoredWatch::decode, report).await;
+        });
+        let mut signals = Signals::listen()?;
+        loop {
+            let event = tokio::select! {
+                Some(event) = events.recv() => event,
+                () = display.keep_alive() => continue,
+                signal = signals.next() => return Err(CliError::Interrupted { signal: signal.as_raw(), what: self.name.into() }),
+                () = sleep_until(self.deadline()) => {
+                    return Err(CliError::NoVerdictInTime { watch: self.name.into(), message: self.status().message });
+                }
+            };
+            let Some(status) = self.apply(event).await? else { continue };
+            let report = Report::from(status);
+            if report.done_at.is_some() || is_enough(&report) {
+                let target = self.latest.and_then(|watch| watch.spec.ok()).map(|spec| spec.target);
+                return Ok((report, target.unwrap_or_default()));
+            }
+            display.show_stored(report);
+        }
     }
-}
 
-/// If no controller is running, nobody else will ever say that time is up.
-fn own_deadline(watch: &Stored, began: Timestamp) -> Option<Timestamp> {
-    let timeout = watch.spec.as_ref().ok()?.timeout.length().ok().filter(SignedDuration::is_positive)?;
-    let stored = present_status(watch).deadline.map(|deadline| deadline.0.max(began));
-    stored.unwrap_or(began + timeout).checked_add(SLACK).ok()
-}
+    /// Returns the status to show, if the event gives one.
+    async fn apply(&mut self, event: StreamEvent<Box<StoredWatch>>) -> Result<Option<RolloutWatchStatus>, CliError> {
+        let deleted = || CliError::WatchDeleted { watch: self.name.into() };
+        match event {
+            StreamEvent::Applied(watch) => return self.observe(watch).map(Some),
+            StreamEvent::Page(mut watches) => return watches.pop().map(|watch| self.observe(watch)).transpose(),
+            StreamEvent::Failed { cause, .. } => return self.disconnected(cause).map(Some),
+            StreamEvent::Resumed => return Ok(Some(self.status())),
+            StreamEvent::Deleted(_) => return Err(deleted()),
+            StreamEvent::Listed { .. } if self.latest.is_none() => return Err(self.not_found().await.into()),
+            StreamEvent::Listed { .. } if !self.is_in_list => return Err(deleted()),
+            StreamEvent::Listing { .. } => self.is_in_list = false,
+            StreamEvent::Watching => self.was_watched = true,
+            StreamEvent::Listed { .. } | StreamEvent::Expired => {}
+        }
+        Ok(None)
+    }
 
-fn deleted(name: &str) -> Error {
-    Exit::Failure.because(format!("{name} was deleted before it had a verdict"))
-}
+    fn observe(&mut self, watch: Box<StoredWatch>) -> Result<RolloutWatchStatus, CliError> {
+        if self
+            .latest
+            .as_ref()
+            .is_some_and(|known| known.identity.uid != watch.identity.uid || known.run_hash != watch.run_hash)
+        {
+            return Err(CliError::WatchReplaced { watch: self.name.into() });
+        }
+        self.is_in_list = true;
+        self.latest = Some(watch);
+        Ok(self.status())
+    }
 
-async fn not_found(client: &Client, namespace: &str, name: &str) -> Error {
-    let watch = Reference {
-        api_version: API_VERSION.into(),
-        resource: Some(PLURAL.into()),
-        name: Some(name.into()),
-        ..Reference::default()
-    };
-    format!(
-        "namespace {namespace} has no RolloutWatch {name}{}",
-        details::nearest_name(client, namespace, &watch).await
-    )
-    .into()
+    /// A failure ends the wait only if it shows that the watch could never be followed.
+    fn disconnected(&self, cause: ApiError) -> Result<RolloutWatchStatus, CliError> {
+        let never_read = self.latest.is_none();
+        match cause.code() {
+            Some(404) if never_read => Err(InputError::NotInstalled.into()),
+            Some(401 | 403) if !self.was_watched => Err(cause.into()),
+            _ if never_read && now() > self.began + FIRST_CONTACT_TIMEOUT => Err(cause.into()),
+            _ => {
+                let message = format!("Cannot read the watch: {cause}; trying again");
+                Ok(RolloutWatchStatus { reason: Reason::Disconnected, message, ..self.status() })
+            }
+        }
+    }
+
+    /// The stored status, unless that is of an earlier run.
+    fn status(&self) -> RolloutWatchStatus {
+        match &self.latest {
+            None => RolloutWatchStatus::default(),
+            Some(watch)
+                if watch.status.observed_generation >= watch.generation || watch.status.run.spec == watch.run_hash =>
+            {
+                watch.status.clone()
+            }
+            Some(_) => RolloutWatchStatus { message: NO_CONTROLLER.into(), ..RolloutWatchStatus::default() },
+        }
+    }
+
+    /// If no controller is running, nobody else will ever say that time is up.
+    fn deadline(&self) -> Option<Timestamp> {
+        if let Some(timeout) = self.timeout {
+            return timeout.is_positive().then(|| after(self.began, timeout));
+        }
+        let spec = self.latest.as_ref()?.spec.as_ref().ok()?;
+        let timeout = spec.timeout.parse().ok().filter(SignedDuration::is_positive)?;
+        let stored = self.status().deadline.map(|deadline| deadline.0.max(self.began));
+        Some(after(stored.unwrap_or(after(self.began, timeout)), CONTROLLER_ALLOWANCE))
+    }
+
+    async fn not_found(&self) -> InputError {
+        let Collection { api_version, resource, .. } = watches_in(self.namespace);
+        let watch =
+            Reference { api_version, resource: Some(resource), name: Some(self.name.into()), ..Reference::default() };
+        let suggestion = details::nearest_name(self.client, self.namespace, &watch).await;
+        InputError::UnknownWatch { namespace: self.namespace.into(), name: self.name.into(), suggestion }
+    }
 }

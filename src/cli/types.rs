@@ -1,17 +1,19 @@
 //! From a type as kubectl spells it to a resource.
 
-use kube::Client;
-use serde_json::Value;
+use kube::{Client, core::discovery::v2::APIGroupDiscoveryList};
 
-use super::{Error, connect::Connection};
+use super::{
+    connect::Connection,
+    error::{CliError, InputError},
+};
 use crate::{
-    json::Json,
-    observe::{ApiResource, Backoff, Failure, request},
+    api_error::ApiError,
+    cache::ServedResource,
+    runtime::{request, with_jitter},
     text,
+    time::Backoff,
 };
 
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList";
 const ATTEMPTS: usize = 5;
 
 /// Types that every cluster has, which spares the usual command the whole of discovery.
@@ -29,7 +31,7 @@ const BUILT_IN: [(&str, &str, &str, &str); 10] = [
 ];
 
 struct Type {
-    resource: ApiResource,
+    resource: ServedResource,
     /// The plural, the kind, and any other names, in lower case.
     names: Vec<String>,
 }
@@ -37,7 +39,7 @@ struct Type {
 impl Type {
     fn new(api_version: &str, kind: &str, plural: &str, namespaced: bool, others: &[&str]) -> Self {
         let names = [plural, kind].iter().chain(others).map(|name| name.to_lowercase()).collect();
-        let resource = ApiResource {
+        let resource = ServedResource {
             api_version: api_version.into(),
             kind: kind.into(),
             plural: plural.into(),
@@ -51,15 +53,18 @@ impl Type {
     fn answers_to(&self, name: &str, qualifier: Option<&str>) -> bool {
         let group = self.resource.group();
         let version = self.resource.api_version.rsplit('/').next().unwrap_or_default();
-        let qualifies = |it: &str| it == group || it.split_once('.').unwrap_or((it, "")) == (version, group);
+        let qualifies =
+            |given: &str| given == group || given.split_once('.').unwrap_or((given, "")) == (version, group);
         self.names.iter().any(|known| known == name) && qualifier.is_none_or(qualifies)
     }
 }
 
-pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ApiResource, Error> {
+pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ServedResource, CliError> {
     let lower = spelling.to_lowercase();
     let (name, qualifier) = lower.split_once('.').map_or((&*lower, None), |(name, rest)| (name, Some(rest)));
-    let find = |types: &[Type]| types.iter().find(|it| it.answers_to(name, qualifier)).map(|it| it.resource.clone());
+    let find = |types: &[Type]| {
+        types.iter().find(|type_| type_.answers_to(name, qualifier)).map(|type_| type_.resource.clone())
+    };
     if let Some(found) =
         find(&BUILT_IN.map(|(version, kind, plural, short)| Type::new(version, kind, plural, true, &[short])))
     {
@@ -69,54 +74,58 @@ pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ApiResou
     // kubectl also takes the start of a group, as in certificates.cert-manager.
     let by_start_of_group = || {
         let start = format!("{}.", qualifier?);
-        let found = types.iter().find(|it| it.answers_to(name, None) && it.resource.group().starts_with(&start))?;
+        let found =
+            types.iter().find(|type_| type_.answers_to(name, None) && type_.resource.group().starts_with(&start))?;
         Some(found.resource.clone())
     };
     find(&types).or_else(by_start_of_group).ok_or_else(|| {
-        let in_full = |it: &Type, name: &String| {
-            qualifier.map_or_else(|| name.clone(), |_| format!("{name}.{}", it.resource.group()))
+        let in_full = |type_: &Type, name: &String| {
+            qualifier.map_or_else(|| name.clone(), |_| format!("{name}.{}", type_.resource.group()))
         };
         let names: Vec<String> =
-            types.iter().flat_map(|it| it.names.iter().map(move |name| in_full(it, name))).collect();
-        format!("the cluster serves no type {spelling}{}", text::suggestion(spelling, names.iter().map(String::as_str)))
-            .into()
+            types.iter().flat_map(|type_| type_.names.iter().map(move |name| in_full(type_, name))).collect();
+        let suggestion = text::suggestion(spelling, names.iter().map(String::as_str));
+        InputError::UnknownType { type_: spelling.into(), suggestion }.into()
     })
 }
 
-/// In the order of the apiserver's preference.
-async fn served(client: &Client) -> Result<Vec<Type>, Failure> {
-    let (core, groups) = futures::try_join!(get(client, "/api"), get(client, "/apis"))?;
+/// The types come in the order of the apiserver's preference. kube's `Discovery` would drop their short names.
+async fn served(client: &Client) -> Result<Vec<Type>, ApiError> {
+    let (core, groups) = futures::try_join!(
+        with_retries(|| client.list_core_api_versions_aggregated()),
+        with_retries(|| client.list_api_groups_aggregated())
+    )?;
     let mut types = Vec::new();
-    for group in core.list("items").iter().chain(groups.list("items")) {
-        for version in group.list("versions") {
-            let api_version = format!("{}/{}", group.text("metadata.name"), version.text("version"));
-            types.extend(version.list("resources").iter().map(|it| {
-                let short = it.list("shortNames").iter().filter_map(Value::as_str);
-                let others: Vec<&str> =
-                    short.chain([it.text("singularResource")]).filter(|name| !name.is_empty()).collect();
-                let namespaced = it.text("scope") == "Namespaced";
-                Type::new(
-                    api_version.trim_start_matches('/'),
-                    it.text("responseKind.kind"),
-                    it.text("resource"),
-                    namespaced,
-                    &others,
-                )
-            }));
+    for group in core.items.into_iter().chain(groups.items) {
+        let group_name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+        for version in group.versions {
+            let api_version = format!("{group_name}/{}", version.version.unwrap_or_default());
+            for resource in version.resources {
+                let kind = resource.response_kind.and_then(|kind| kind.kind).unwrap_or_default();
+                let plural = resource.resource.unwrap_or_default();
+                let namespaced = resource.scope.as_deref() == Some("Namespaced");
+                let others = resource.short_names.iter().chain(&resource.singular_resource);
+                let others: Vec<&str> = others.map(String::as_str).filter(|name| !name.is_empty()).collect();
+                types.push(Type::new(api_version.trim_start_matches('/'), &kind, &plural, namespaced, &others));
+            }
         }
     }
     Ok(types)
 }
 
-async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
-    let (mut backoff, began) = (Backoff::default(), std::time::Instant::now());
+async fn with_retries<F>(ask: impl Fn() -> F) -> Result<APIGroupDiscoveryList, ApiError>
+where
+    F: Future<Output = kube::Result<APIGroupDiscoveryList>>,
+{
+    let mut backoff = Backoff::default();
+    let began = std::time::Instant::now();
     for _ in 1..ATTEMPTS {
-        match request::get(client, path, AGGREGATED).await {
-            Err(failure) if failure.is_outage() && began.elapsed() < request::PATIENCE => {
-                tokio::time::sleep(backoff.next_delay().max(failure.retry_after)).await;
+        match request::with_timeout(ask()).await {
+            Err(error) if error.is_outage() && began.elapsed() < request::REQUEST_TIMEOUT => {
+                tokio::time::sleep(with_jitter(backoff.next_delay()).max(error.retry_after())).await;
             }
             answer => return answer,
         }
     }
-    request::get(client, path, AGGREGATED).await
+    request::with_timeout(ask()).await
 }

@@ -1,143 +1,150 @@
-//! Leader election on a Lease. Every write names the version that it read, and only this process's own clock is
-//! trusted: a Lease has expired when it has been seen unchanged for its duration.
+//! Leader election on a Lease.
+//!
+//! kube has none, and the crates that do either need an older kube or go on reporting that they lead while they are
+//! disconnected. Here every write names the version that it read, and only this process's own clock is trusted: a Lease
+//! has expired when it has been seen unchanged for its duration.
 
 use std::time::Duration;
 
-use http::Method;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use kube::Client;
-use serde_json::{Value, json};
+use futures::{Stream, StreamExt};
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+};
+use kube::{
+    Api, Client, ResourceExt,
+    api::PostParams,
+    runtime::watcher::{self, Event},
+};
 use tokio::{
-    sync::{Notify, mpsc, watch},
-    time::{Instant, sleep, sleep_until, timeout_at},
+    sync::watch,
+    time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 
 use super::server::Health;
 use crate::{
-    json::Json,
-    observe::{self, Backoff, Event, Failure, Source, Task, now, request},
+    api_error::ApiError,
+    cache::field_equals,
+    runtime::{now, request, with_jitter},
+    time::Backoff,
 };
 
-const DURATION: Duration = Duration::from_secs(15);
+const LEASE_DURATION: Duration = Duration::from_secs(15);
 /// A leader stops writing this long after its last renewal began, well before another may take over.
-const TENURE: Duration = Duration::from_secs(10);
-const RENEW_EVERY: Duration = Duration::from_secs(3);
-const RETRY_EVERY: Duration = Duration::from_millis(500);
-const REQUEST_PATIENCE: Duration = Duration::from_secs(3);
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RENEW_PERIOD: Duration = Duration::from_secs(3);
+const RETRY_PERIOD: Duration = Duration::from_millis(500);
+/// This is short, so that several attempts fit before the renew deadline.
+const LEASE_REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Until when this process may write; `None` is for ever.
-pub type Mandate = Option<watch::Receiver<Instant>>;
-
-pub struct Lease {
-    client: Client,
-    collection: String,
-    name: String,
-    holder: String,
-    /// As last read or written; null if it does not exist.
-    known: Value,
-    until: watch::Sender<Instant>,
+/// Until when this process may write statuses.
+pub enum LeaderDeadline {
+    /// There is no election.
+    Never,
+    Until(watch::Receiver<Instant>),
 }
 
-impl Lease {
+#[derive(Debug, thiserror::Error)]
+pub enum LeaseLost {
+    #[error("this process was held up")]
+    HeldUp,
+    #[error("another process holds it")]
+    Taken,
+    #[error(transparent)]
+    NotRenewed(ApiError),
+}
+
+pub struct Election {
+    api: Api<Lease>,
+    name: String,
+    identity: String,
+    /// The Lease as it was last read or written, if it exists.
+    known: Option<Lease>,
+    deadline: watch::Sender<Instant>,
+}
+
+impl LeaderDeadline {
+    /// This is asked before each write, because a process that was frozen wakes up before its timers do.
+    pub fn may_write(&self) -> bool {
+        match self {
+            Self::Never => true,
+            Self::Until(deadline) => Instant::now() < *deadline.borrow(),
+        }
+    }
+}
+
+impl Election {
     pub fn new(client: Client, namespace: &str, name: &str) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "rolloutwatch".into());
         Self {
-            client,
-            collection: request::collection_path("coordination.k8s.io/v1", namespace, "leases"),
+            api: Api::namespaced(client, namespace),
             name: name.into(),
-            holder: format!("{host}_{:08x}", fastrand::u32(..)),
-            known: Value::Null,
-            until: watch::Sender::new(Instant::now()),
+            identity: format!("{host}_{:08x}", fastrand::u32(..)),
+            known: None,
+            deadline: watch::Sender::new(Instant::now()),
         }
     }
 
-    pub fn mandate(&self) -> Mandate {
-        Some(self.until.subscribe())
-    }
-
-    fn path(&self) -> String {
-        format!("{}/{}", self.collection, request::escape(&self.name))
-    }
-
-    fn is_ours(&self) -> bool {
-        self.known.text("spec.holderIdentity") == self.holder
+    pub fn deadline(&self) -> LeaderDeadline {
+        LeaderDeadline::Until(self.deadline.subscribe())
     }
 
     /// Stands by until the Lease is free, and takes it.
     pub async fn acquire(&mut self, health: &Health) {
-        let source =
-            Source { path: self.collection.clone(), field_selector: request::named(&self.name), ..Source::default() };
-        let (out, mut events) = mpsc::channel(8);
-        let client = self.client.clone();
-        let decode = |raw: &serde_json::value::RawValue| serde_json::from_str::<Value>(raw.get()).unwrap_or_default();
-        let _feed =
-            Task::spawn(async move { observe::follow(client, source, &Notify::new(), decode, |it| it, out).await });
-        let (mut free_at, mut backoff) = (None, Backoff::default());
-        self.known = Value::Null;
+        self.known = None;
+        let mut free_at = None;
+        let (mut watch_backoff, mut write_backoff) = (Backoff::default(), Backoff::default());
+        let mut events = self.watch_after(Duration::ZERO);
         loop {
             tokio::select! {
-                Some(event) = events.recv() => {
-                    health.note(0, &event);
-                    free_at = self.take_in(event, free_at);
-                }
-                () = sleep_until(free_at.unwrap_or_else(Instant::now)), if free_at.is_some() => {
-                    let Err(failure) = self.hold().await else { return };
-                    if failure.code != 409 {
-                        tracing::warn!(%failure, "cannot take the Lease");
+                event = timeout(LEASE_DURATION * 2, events.next()) => match event {
+                    Ok(Some(Ok(Event::Init))) => {}
+                    Ok(Some(Ok(Event::InitApply(lease)))) => free_at = self.observe(Some(lease)).or(free_at),
+                    Ok(Some(Ok(Event::InitDone))) => {
+                        health.set(0, true);
+                        free_at.get_or_insert_with(Instant::now);
                     }
-                    health.set(0, failure.code != 403);
-                    // The stream may be the one thing that is out of date.
-                    free_at = Some(match self.read().await {
-                        Ok(lease) => self.see(lease, None),
-                        Err(_) => None,
-                    }.unwrap_or_else(|| Instant::now() + backoff.next_delay()));
+                    Ok(Some(Ok(Event::Apply(lease)))) => {
+                        watch_backoff = Backoff::default();
+                        free_at = self.observe(Some(lease)).or(free_at);
+                    }
+                    Ok(Some(Ok(Event::Delete(_)))) => free_at = self.observe(None).or(free_at),
+                    // A new watcher lists again, and so shows when the connection is back.
+                    failed => {
+                        let cause = failed.ok().flatten().and_then(Result::err).map(|error| ApiError::transport(&error));
+                        tracing::warn!(failure = %cause.unwrap_or(ApiError::Silent), "cannot watch the Lease");
+                        health.set(0, false);
+                        events = self.watch_after(with_jitter(watch_backoff.next_delay()));
+                    }
+                },
+                () = sleep_until(free_at.unwrap_or_else(Instant::now)), if free_at.is_some() => {
+                    let Err(error) = self.hold().await else { return };
+                    if error.code() != Some(409) {
+                        tracing::warn!(failure = %error, "cannot take the Lease");
+                    }
+                    health.set(0, !error.is_forbidden());
+                    // The watch may be the one thing that is out of date.
+                    let changed = self.read().await.ok().and_then(|lease| self.observe(lease));
+                    free_at = Some(changed.unwrap_or_else(|| Instant::now() + with_jitter(write_backoff.next_delay())));
                 }
             }
         }
     }
 
-    fn take_in(&mut self, event: Event<Value>, free_at: Option<Instant>) -> Option<Instant> {
-        match event {
-            Event::Applied(lease) => self.see(lease, free_at),
-            Event::Page(leases) => leases.into_iter().fold(free_at, |free_at, lease| self.see(lease, free_at)),
-            Event::Listed { .. } => free_at.or(Some(Instant::now())),
-            Event::Deleted(_) => self.see(Value::Null, free_at),
-            Event::Listing | Event::Watching | Event::Failed(..) | Event::Resumed => free_at,
-        }
-    }
-
-    /// When the Lease will be free; `unchanged` if this version of it is known already.
-    fn see(&mut self, lease: Value, unchanged: Option<Instant>) -> Option<Instant> {
-        if lease.at("metadata.resourceVersion") == self.known.at("metadata.resourceVersion") {
-            return unchanged;
-        }
-        self.known = lease;
-        // The holder of a Lease that was deleted does not know that yet.
-        let released = !self.known.is_null() && self.known.text("spec.holderIdentity").is_empty();
-        Some(Instant::now() + if released || self.is_ours() { Duration::ZERO } else { DURATION })
-    }
-
-    /// Renews the Lease for as long as that works, and then says why it did not.
-    pub async fn keep(&mut self) -> String {
-        let (mut pause, mut cause) = (RENEW_EVERY, String::from("this process was held up"));
+    /// Renews the Lease for as long as that works.
+    pub async fn keep(&mut self) -> LeaseLost {
+        let mut pause = RENEW_PERIOD;
+        let mut cause = LeaseLost::HeldUp;
         loop {
-            let until = *self.until.borrow();
-            let renewal = async {
-                sleep(pause).await;
-                match self.hold().await {
-                    // Our own last write may have landed with its answer lost.
-                    Err(failure @ Failure { code: 404 | 409, .. }) => self.read().await.and_then(|lease| {
-                        self.known = lease;
-                        Err(failure)
-                    }),
-                    outcome => outcome,
+            let deadline = *self.deadline.borrow();
+            match timeout_at(deadline, self.renew_after(pause)).await {
+                Ok(_) if Instant::now() >= deadline => return cause,
+                Ok(Ok(())) => pause = RENEW_PERIOD,
+                Ok(Err(_)) if self.known.is_some() && !self.is_ours() => return LeaseLost::Taken,
+                Ok(Err(error)) => {
+                    pause = RETRY_PERIOD;
+                    cause = LeaseLost::NotRenewed(error);
                 }
-            };
-            match timeout_at(until, renewal).await {
-                Ok(_) if Instant::now() >= until => return cause,
-                Ok(Ok(())) => pause = RENEW_EVERY,
-                Ok(Err(_)) if !self.known.is_null() && !self.is_ours() => return "another process holds it".into(),
-                Ok(Err(failure)) => (pause, cause) = (RETRY_EVERY, failure.to_string()),
                 Err(_) => return cause,
             }
         }
@@ -149,44 +156,98 @@ impl Lease {
         if let Ok(lease) = self.read().await {
             self.known = lease;
         }
+        let released = LeaseSpec { lease_transitions: Some(self.transitions()), ..LeaseSpec::default() };
         if self.is_ours()
-            && let Err(failure) =
-                self.write(json!({"leaseTransitions": self.known.count("spec.leaseTransitions")})).await
+            && let Err(error) = self.write(released).await
         {
-            tracing::warn!(%failure, "cannot release the Lease");
+            tracing::warn!(failure = %error, "cannot release the Lease");
         }
     }
 
-    async fn hold(&mut self) -> Result<(), Failure> {
-        let (began, now) = (Instant::now(), json!(MicroTime(now())));
-        let taking = !self.is_ours();
-        self.write(json!({
-            "holderIdentity": self.holder,
-            "leaseDurationSeconds": DURATION.as_secs(),
-            "acquireTime": if taking { &now } else { self.known.at("spec.acquireTime") },
-            "renewTime": now,
-            "leaseTransitions": self.known.count("spec.leaseTransitions") + i64::from(taking && !self.known.is_null()),
-        }))
+    fn watch_after(&self, delay: Duration) -> impl Stream<Item = watcher::Result<Event<Lease>>> + Unpin + use<> {
+        let config = watcher::Config::default().fields(&field_equals("metadata.name", &self.name)).timeout(60);
+        let api = self.api.clone();
+        let delayed = futures::stream::once(async move {
+            sleep(delay).await;
+            watcher::watcher(api, config)
+        });
+        delayed.flatten().boxed()
+    }
+
+    /// If this version of the Lease is a new one, returns when it will be free.
+    fn observe(&mut self, lease: Option<Lease>) -> Option<Instant> {
+        if lease.as_ref().map(Lease::resource_version) == self.known.as_ref().map(Lease::resource_version) {
+            return None;
+        }
+        self.known = lease;
+        // The holder of a Lease that was deleted does not know that yet, so only an empty holder frees it at once.
+        let is_released = self.known.is_some() && self.holder().is_empty();
+        Some(Instant::now() + if is_released || self.is_ours() { Duration::ZERO } else { LEASE_DURATION })
+    }
+
+    async fn renew_after(&mut self, pause: Duration) -> Result<(), ApiError> {
+        sleep(pause).await;
+        let outcome = self.hold().await;
+        // Our own last write may have landed with its answer lost.
+        if outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(404 | 409))) {
+            self.known = self.read().await?;
+        }
+        outcome
+    }
+
+    async fn hold(&mut self) -> Result<(), ApiError> {
+        let began = Instant::now();
+        let now = Some(MicroTime(now()));
+        let is_takeover = self.known.is_some() && !self.is_ours();
+        let acquire_time =
+            if self.is_ours() { self.spec().and_then(|spec| spec.acquire_time.clone()) } else { now.clone() };
+        self.write(LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: i32::try_from(LEASE_DURATION.as_secs()).ok(),
+            acquire_time,
+            renew_time: now,
+            lease_transitions: Some(self.transitions().saturating_add(is_takeover.into())),
+            ..LeaseSpec::default()
+        })
         .await?;
-        self.until.send_replace(began + TENURE);
+        self.deadline.send_replace(began + RENEW_DEADLINE);
         Ok(())
     }
 
-    async fn read(&self) -> Result<Value, Failure> {
-        match request::within(REQUEST_PATIENCE, request::get(&self.client, &self.path(), request::JSON)).await {
-            Err(Failure { code: 404, .. }) => Ok(Value::Null),
-            answer => answer,
-        }
+    async fn read(&self) -> Result<Option<Lease>, ApiError> {
+        request::within(LEASE_REQUEST_TIMEOUT, self.api.get_opt(&self.name)).await
     }
 
-    async fn write(&mut self, spec: Value) -> Result<(), Failure> {
-        let (method, path, metadata) = match self.known.at("metadata") {
-            Value::Null => (Method::POST, self.collection.clone(), json!({"name": self.name})),
-            metadata => (Method::PUT, self.path(), metadata.clone()),
+    async fn write(&mut self, spec: LeaseSpec) -> Result<(), ApiError> {
+        let params = PostParams::default();
+        let written = match &self.known {
+            Some(known) => {
+                let lease = Lease { metadata: known.metadata.clone(), spec: Some(spec) };
+                request::within(LEASE_REQUEST_TIMEOUT, self.api.replace(&self.name, &params, &lease)).await
+            }
+            None => {
+                let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+                request::within(LEASE_REQUEST_TIMEOUT, self.api.create(&params, &Lease { metadata, spec: Some(spec) }))
+                    .await
+            }
         };
-        let body = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec});
-        let exchange = request::exchange(&self.client, method, &path, request::JSON, body.to_string().into_bytes());
-        self.known = request::within(REQUEST_PATIENCE, exchange).await?;
+        self.known = Some(written?);
         Ok(())
+    }
+
+    fn spec(&self) -> Option<&LeaseSpec> {
+        self.known.as_ref()?.spec.as_ref()
+    }
+
+    fn holder(&self) -> &str {
+        self.spec().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
+    }
+
+    fn is_ours(&self) -> bool {
+        self.holder() == self.identity
+    }
+
+    fn transitions(&self) -> i32 {
+        self.spec().and_then(|spec| spec.lease_transitions).unwrap_or_default()
     }
 }

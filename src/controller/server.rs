@@ -13,50 +13,53 @@ use axum::{
 };
 
 use super::metrics::Metrics;
-use crate::observe::{Event, Task};
+use crate::{cache::StreamEvent, runtime::Task};
 
-/// Ready means that the streams which this process's role needs are in sight: the Lease's for a standby, the
+/// Ready means that the streams which this process's role needs are synced: the Lease's for a standby, the
 /// watches' for a leader.
 pub struct Health {
     pub metrics: Metrics,
-    in_sight: Mutex<Vec<bool>>,
+    synced: Mutex<Vec<bool>>,
 }
 
 impl Health {
     pub fn new(metrics: Metrics) -> Self {
-        Self { metrics, in_sight: Mutex::default() }
+        Self { metrics, synced: Mutex::default() }
     }
 
     /// Takes on a role that needs this many streams.
     pub fn expect(&self, streams: usize) {
-        self.change(|in_sight| *in_sight = vec![false; streams]);
+        self.change(|synced| *synced = vec![false; streams]);
     }
 
-    pub fn set(&self, stream: usize, seen: bool) {
-        self.change(|in_sight| in_sight.get_mut(stream).into_iter().for_each(|known| *known = seen));
+    pub fn set(&self, stream: usize, is_synced: bool) {
+        self.change(|synced| {
+            if let Some(known) = synced.get_mut(stream) {
+                *known = is_synced;
+            }
+        });
     }
 
-    pub fn note<T>(&self, stream: usize, event: &Event<T>) {
+    pub fn note<T>(&self, stream: usize, event: &StreamEvent<T>) {
         match event {
-            Event::Listed { .. } | Event::Resumed => self.set(stream, true),
-            Event::Failed(..) => self.set(stream, false),
+            StreamEvent::Listed { .. } | StreamEvent::Resumed => self.set(stream, true),
+            StreamEvent::Failed { .. } => self.set(stream, false),
             _ => {}
         }
     }
 
     fn change(&self, change: impl FnOnce(&mut Vec<bool>)) {
-        let mut in_sight = self.in_sight.lock().unwrap_or_else(PoisonError::into_inner);
-        change(&mut in_sight);
-        self.metrics.ready.set(in_sight.iter().all(|seen| *seen).into());
+        let mut synced = self.synced.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut synced);
+        self.metrics.ready.set(synced.iter().all(|is_synced| *is_synced).into());
     }
 }
 
-pub async fn serve(address: SocketAddr, health: Arc<Health>) -> Result<Task, String> {
+pub async fn serve(address: SocketAddr, health: Arc<Health>) -> std::io::Result<Task> {
     // `[::]` serves both families, but a kernel may lack IPv6.
     let fallback = (address.ip() == Ipv6Addr::UNSPECIFIED).then(|| (Ipv4Addr::UNSPECIFIED, address.port()).into());
     let addresses: Vec<SocketAddr> = [address].into_iter().chain(fallback).collect();
-    let listener = tokio::net::TcpListener::bind(&*addresses).await;
-    let listener = listener.map_err(|error| format!("cannot listen on {address}: {error}"))?;
+    let listener = tokio::net::TcpListener::bind(&*addresses).await?;
     let metrics = async |State(health): State<Arc<Health>>| {
         ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], health.metrics.render())
     };

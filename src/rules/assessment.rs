@@ -14,10 +14,14 @@ use crate::{
     text,
 };
 
+/// The state of one object at one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Verdict {
+    /// The object has reached what its spec asks for.
     Stable,
+    /// The object is on its way, or is blocked by something that is no failure.
     #[default]
     Progressing,
     /// The object has a failure that may clear.

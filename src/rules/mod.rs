@@ -23,9 +23,9 @@ mod subject;
 pub mod testing;
 mod workload;
 
-pub use assessment::{Assessment, FailurePolicy, Finding, Partition, Severity, StartSignal, Verdict};
+pub use assessment::{Failure, FailurePolicy, Finding, Severity, Verdict};
 pub use cel::Budget;
-pub use criteria::Criteria;
+pub use criteria::{Criteria, ExpressionError, ExpressionProblem};
 pub use digest::Detail;
 pub use judge::{Judge, Member};
 #[cfg(test)]
@@ -33,7 +33,7 @@ pub use kinds::RULES;
 pub use kinds::{built_in_kind, rule_for, stray_nodes};
 pub use object::{Object, selector_of};
 pub use revision::Revision;
-pub use rule::{Freshness, Rule, Starts};
+pub use rule::{Rule, Starts};
 pub use rule_set::{Kind, RuleSet};
-pub use subject::{NoRelatedObjects, Related, RelatedObjects, Subject};
+pub use subject::{NoRelatedObjects, Related, RelatedObjects};
 pub use workload::MINIMUM_UPTIME;

@@ -19,17 +19,16 @@ pub struct RuleSet {
 /// This pairs a kind, as the cluster spells it, with the way that it is judged.
 #[derive(Clone)]
 pub struct Kind<'a> {
-    pub group: &'a str,
     pub name: &'a str,
     pub rule: &'static Rule,
     entry: Option<Arc<CatalogEntry>>,
 }
 
 impl RuleSet {
-    pub fn kind<'a>(&self, group: &'a str, name: &'a str) -> Kind<'a> {
+    pub fn kind<'a>(&self, group: &str, name: &'a str) -> Kind<'a> {
         let rule = rule_for(group, name);
         let entry = if rule.is_generic() { self.catalog.entry(group, name) } else { None };
-        Kind { group, name, rule, entry }
+        Kind { name, rule, entry }
     }
 }
 

@@ -24,7 +24,7 @@ use crate::{api::Selector, json::Json};
 pub const NOW: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
 /// Objects of the same kind as the first one are targets, and the rest are related to them.
-pub struct FakeCache(pub Vec<(String, String, Object)>);
+pub struct FakeCache(Vec<(String, String, Object)>);
 
 impl FakeCache {
     pub fn new(objects: &[Value]) -> Self {
@@ -48,7 +48,7 @@ impl FakeCache {
         self.judge(&RuleSet::default(), &Criteria::default(), NOW).assessment
     }
 
-    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
+    fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
         let kind = kind.to_owned();
         self.0.iter().filter(move |(_, known, _)| *known == kind).map(|(.., object)| object)
     }

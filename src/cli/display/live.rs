@@ -5,7 +5,7 @@ use std::time::Duration;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::{api::RolloutWatchStatus, text};
+use crate::{library::Report, text};
 
 const BLOCKERS: usize = 5;
 
@@ -22,23 +22,22 @@ impl Live {
         Self(bar)
     }
 
-    pub fn show(&self, status: &RolloutWatchStatus) {
-        let stage = |name: &str, reached: bool| match reached {
-            true => style(format!("✓ {name}")).green(),
-            false => style(format!("· {name}")).dim(),
+    pub fn show(&self, report: &Report) {
+        let stage = |name: &str, reached: bool| {
+            if reached { style(format!("✓ {name}")).green() } else { style(format!("· {name}")).dim() }
         };
         let stages = [
-            stage("Baseline", status.armed_at.is_some()),
-            stage("Started", status.started_at.is_some()),
+            stage("Baseline", report.armed_at.is_some()),
+            stage("Started", report.started_at.is_some()),
             stage("Done", false),
         ];
         self.0.set_prefix(format!(
             "{}  {}",
-            style(text::sanitize(&status.target, 60)).bold(),
-            stages.map(|it| it.to_string()).join("  ")
+            style(text::sanitize(&report.target, 60)).bold(),
+            stages.map(|stage| stage.to_string()).join("  ")
         ));
 
-        let progress = status.progress.filter(|_| status.started_at.is_some());
+        let progress = if report.started_at.is_some() { report.progress } else { None };
         self.0.set_style(layout(progress.is_some()));
         let mut lines = Vec::new();
         if let Some(progress) = progress {
@@ -47,9 +46,9 @@ impl Live {
             self.0.set_position(done.clamp(0, progress.desired.max(0)) as u64);
             lines.push(progress.to_string());
         }
-        lines.push(format!("{}: {}", style(status.reason).cyan(), text::sanitize(&status.message, 400)));
+        lines.push(format!("{}: {}", style(report.reason).cyan(), text::sanitize(&report.message, 400)));
         let width = usize::from(Term::stdout().size().1).saturating_sub(3);
-        let blockers = status.blockers.iter().take(BLOCKERS).map(|blocker| text::sanitize(&blocker.to_string(), 400));
+        let blockers = report.blockers.iter().take(BLOCKERS).map(|blocker| text::sanitize(&blocker.to_string(), 400));
         lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));
         self.0.set_message(lines.join("\n"));
     }

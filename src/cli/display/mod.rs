@@ -12,30 +12,34 @@ use live::Live;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{args::Output, details::Details, print};
-use crate::{
-    api::{Outcome, RolloutWatchStatus},
-    observe::now,
-    stages, text,
-};
+use super::{args::Output, details::Details, output::print};
+use crate::{api::Outcome, library::Report, runtime::now, text};
 
 /// CI systems end a job that stays silent.
-const SIGN_OF_LIFE: Duration = Duration::from_secs(30);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(30);
 /// A first read that takes longer than this is worth a word.
-const FIRST_SIGN: Duration = Duration::from_secs(2);
+const FIRST_HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// A pod goes through several states in a second, and a reader wants only the last.
 const LINE_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+enum LineKind {
+    Status,
+    Heartbeat,
+    Verdict,
+}
 
 pub struct Display {
     output: Output,
     to_stderr: bool,
     live: Option<Live>,
     began: Instant,
-    next_sign: Instant,
-    /// Whether a change is waiting for its line.
-    untold: bool,
-    status: RolloutWatchStatus,
+    next_line_at: Instant,
+    /// This is a status if a change is waiting for its line, and otherwise a heartbeat.
+    next_line: LineKind,
+    report: Report,
 }
 
 impl Display {
@@ -57,71 +61,102 @@ impl Display {
             to_stderr,
             live: None,
             began,
-            next_sign: began + FIRST_SIGN,
-            untold: false,
-            status: Default::default(),
+            next_line_at: began + FIRST_HEARTBEAT,
+            next_line: LineKind::Heartbeat,
+            report: Report::default(),
         }
     }
 
     /// Leaves the terminal to another program; plain lines go on.
     pub fn pause(&mut self) {
         if self.live.take().is_some() {
-            self.write_line("status");
+            self.write_line(LineKind::Status);
         }
     }
 
     pub fn resume(&mut self) {
         let capable = std::io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         self.live = (capable && self.output == Output::Text).then(|| Live::new(self.began.elapsed()));
-        self.live.iter().filter(|_| !self.status.message.is_empty()).for_each(|live| live.show(&self.status));
+        if let Some(live) = &self.live
+            && !self.report.message.is_empty()
+        {
+            live.show(&self.report);
+        }
     }
 
-    pub fn show(&mut self, status: &RolloutWatchStatus) {
-        let before = std::mem::replace(&mut self.status, status.clone());
-        let stages = |it: &RolloutWatchStatus| {
-            (stages::is_unread(it), it.reason, it.armed_at.is_some(), it.started_at.is_some())
-        };
-        let told = stages(&before) == stages(status) && before.message == status.message;
-        let listed = before.progress == status.progress && before.blockers == status.blockers;
-        match &self.live {
-            Some(live) => live.show(status),
-            None if stages::is_unread(status) || (told && (listed || self.output == Output::Text)) => {}
-            None if self.output == Output::Json || stages(&before) != stages(status) => self.write_line("status"),
-            None => {
-                self.next_sign = self.next_sign.min(Instant::now() + LINE_INTERVAL);
-                self.untold = true;
+    /// Keeps a report that is worth a line only if no other follows soon.
+    pub fn show_if_slow(&mut self, report: Report) {
+        self.keep(report);
+    }
+
+    /// Shows a new stage or reason at once.
+    pub fn show_stage(&mut self, report: Report) {
+        // One event may take a run through several and they share a line.
+        if report != self.report {
+            self.keep(report);
+            if self.live.is_none() {
+                self.write_line(LineKind::Status);
             }
         }
     }
 
-    /// Waits until a change or a sign of life is due, and gives it. Safe to cancel.
-    pub async fn keep_alive(&mut self) {
-        tokio::time::sleep_until(self.next_sign).await;
-        self.next_sign = Instant::now() + SIGN_OF_LIFE;
-        if self.live.is_none() && !self.status.message.is_empty() {
-            self.write_line(if self.untold { "status" } else { "heartbeat" });
+    pub fn show_progress(&mut self, report: Report) {
+        let has_new_message = report.message != self.report.message;
+        self.keep(report);
+        if self.output == Output::Json {
+            self.write_line(LineKind::Status);
+        } else if self.live.is_none() && has_new_message {
+            self.next_line_at = self.next_line_at.min(Instant::now() + LINE_INTERVAL);
+            self.next_line = LineKind::Status;
         }
     }
 
-    pub fn conclude(&mut self, status: &RolloutWatchStatus, details: &Details) {
-        (self.live, self.status) = (None, status.clone());
-        if self.output == Output::Json {
-            return self.write_json("verdict", details);
+    /// Shows a stored status. No transition comes with it, so it is compared with the last one.
+    pub fn show_stored(&mut self, report: Report) {
+        let stage = |report: &Report| (report.reason, report.armed_at.is_some(), report.started_at.is_some());
+        let last = &self.report;
+        if stage(last) != stage(&report) {
+            self.show_stage(report);
+        } else if last.message != report.message || last.progress != report.progress || last.blockers != report.blockers
+        {
+            self.show_progress(report);
         }
-        self.write_line("verdict");
-        if status.reason.outcome() != Some(Outcome::Success) && status.blockers.len() > 1 {
+    }
+
+    fn keep(&mut self, report: Report) {
+        if let Some(live) = &self.live {
+            live.show(&report);
+        }
+        self.report = report;
+    }
+
+    /// Waits until a change or a heartbeat is due, and prints it. This is safe to cancel.
+    pub async fn keep_alive(&mut self) {
+        tokio::time::sleep_until(self.next_line_at).await;
+        self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
+        if self.live.is_none() && !self.report.message.is_empty() {
+            self.write_line(self.next_line);
+        }
+    }
+
+    pub fn conclude(&mut self, report: Report, details: &Details) {
+        self.live = None;
+        self.report = report;
+        if self.output == Output::Json {
+            return self.write_json(LineKind::Verdict, details);
+        }
+        self.write_line(LineKind::Verdict);
+        if self.report.reason.outcome() != Some(Outcome::Success) && self.report.blockers.len() > 1 {
             print("\nIn the way:");
-            status
-                .blockers
-                .iter()
-                .for_each(|blocker| print(format_args!("  {}", text::sanitize(&blocker.to_string(), 1000))));
+            for blocker in &self.report.blockers {
+                print(format_args!("  {}", text::sanitize(&blocker.to_string(), 1000)));
+            }
         }
         if !details.warnings.is_empty() {
             print("\nWarning events:");
-            details
-                .warnings
-                .iter()
-                .for_each(|it| print(format_args!("  {}: {}: {}", it.object, it.reason, it.message)));
+            for warning in &details.warnings {
+                print(format_args!("  {}: {}: {}", warning.object, warning.reason, warning.message));
+            }
         }
         for log in &details.logs {
             print(format_args!("\nLast log lines of Pod/{}, container {}:", log.pod, log.container));
@@ -130,40 +165,40 @@ impl Display {
         }
     }
 
-    fn write_line(&mut self, event: &str) {
-        self.untold = false;
-        self.next_sign = Instant::now() + SIGN_OF_LIFE;
+    fn write_line(&mut self, kind: LineKind) {
+        self.next_line = LineKind::Heartbeat;
+        self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
         if self.output == Output::Json {
-            return self.write_json(event, &Details::default());
+            return self.write_json(kind, &Details::default());
         }
-        let (seconds, reason) = (self.began.elapsed().as_secs(), self.status.reason);
+        let (seconds, reason) = (self.began.elapsed().as_secs(), self.report.reason);
         let reason = match reason.outcome() {
             Some(Outcome::Success) => style(reason).green().bold(),
             Some(_) => style(reason).red().bold(),
             None => style(reason),
         };
-        let still = if event == "heartbeat" { "still " } else { "" };
+        let still = if kind == LineKind::Heartbeat { "still " } else { "" };
         let line = format!(
             "{:2}:{:02}  {still}{reason}: {}",
             seconds / 60,
             seconds % 60,
-            text::sanitize(&self.status.message, 1500)
+            text::sanitize(&self.report.message, 1500)
         );
         if self.to_stderr { drop(writeln!(std::io::stderr(), "{line}")) } else { print(line) }
     }
 
-    fn write_json(&self, event: &str, details: &Details) {
-        let status = &self.status;
+    fn write_json(&self, kind: LineKind, details: &Details) {
+        let report = &self.report;
         print(json!({
-            "event": event,
+            "event": kind,
             "time": now().to_string(),
-            "target": status.target,
-            "reason": status.reason,
-            "message": status.message,
-            "progress": status.progress,
-            "blockers": status.blockers,
-            "revision": status.revision,
-            "conditions": stages::conditions(status),
+            "target": report.target,
+            "reason": report.reason,
+            "message": report.message,
+            "progress": report.progress,
+            "blockers": report.blockers,
+            "revision": report.revision,
+            "conditions": report.conditions,
             "warnings": details.warnings,
             "logs": details.logs,
         }));

@@ -1,0 +1,164 @@
+//! The streams, discovery lookups and reads in use. Streams and lookups are shared by all who ask for the same one.
+
+use std::{collections::HashMap, sync::Arc};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    handle::{Handle, Handles, TaskId, WeakHandle},
+    protocol::{CacheEvent, Collection, IoRequest, ServedResource, Snapshot, StreamKey},
+    stream::{Stream, StreamChange},
+    topic::Topic,
+};
+use crate::{api_error::ApiError, rules::Rule};
+
+#[derive(Default)]
+pub struct Informers {
+    handles: Handles,
+    streams_by_key: HashMap<StreamKey, WeakHandle>,
+    streams: HashMap<TaskId, Stream>,
+    lookups_by_version: HashMap<String, WeakHandle>,
+    lookups: HashMap<TaskId, Lookup>,
+    /// A read has no result while it is under way.
+    reads: HashMap<TaskId, Option<Result<Vec<Snapshot>, ApiError>>>,
+    requests: Vec<IoRequest>,
+}
+
+struct Lookup {
+    api_version: String,
+    latest: Option<Discovered>,
+}
+
+/// What discovery last said of one group and version.
+pub struct Discovered {
+    pub asked_at: Timestamp,
+    pub answer: Result<Vec<ServedResource>, ApiError>,
+}
+
+/// Who must hear of an event.
+pub enum Touched {
+    Nobody,
+    /// The subscribers of these topics, because this object changed.
+    Object {
+        name: Arc<str>,
+        topics: Vec<Topic>,
+    },
+    Subscribers(Topic),
+    /// All who hold a handle to this task, because its state changed.
+    Holders(TaskId),
+}
+
+impl Informers {
+    /// Opens the stream unless it is open already.
+    pub fn open(&mut self, key: &StreamKey, rule: &'static Rule) -> Handle {
+        if let Some(handle) = self.streams_by_key.get(key).and_then(WeakHandle::upgrade) {
+            return handle;
+        }
+        let handle = self.handles.issue();
+        self.streams_by_key.insert(key.clone(), handle.downgrade());
+        self.streams.insert(handle.id(), Stream::new(key.clone()));
+        self.requests.push(IoRequest::OpenStream(handle.id(), key.clone(), rule));
+        handle
+    }
+
+    pub fn stream(&self, id: TaskId) -> Option<&Stream> {
+        self.streams.get(&id)
+    }
+
+    /// The stream of that key, if it is open.
+    pub fn stream_of(&self, key: &StreamKey) -> Option<&Stream> {
+        self.stream(self.streams_by_key.get(key)?.upgrade()?.id())
+    }
+
+    pub fn streams(&self) -> impl Iterator<Item = &Stream> {
+        self.streams.values()
+    }
+
+    /// Starts the lookup unless it is running already.
+    pub fn discover(&mut self, api_version: &str) -> Handle {
+        if let Some(handle) = self.lookups_by_version.get(api_version).and_then(WeakHandle::upgrade) {
+            return handle;
+        }
+        let handle = self.handles.issue();
+        self.lookups_by_version.insert(api_version.into(), handle.downgrade());
+        self.lookups.insert(handle.id(), Lookup { api_version: api_version.into(), latest: None });
+        self.requests.push(IoRequest::Discover(handle.id(), api_version.into()));
+        handle
+    }
+
+    pub fn discovered(&self, id: TaskId) -> Option<&Discovered> {
+        self.lookups.get(&id)?.latest.as_ref()
+    }
+
+    /// Begins a consistent read. [`Topic::answers`] is touched when its result is in.
+    pub fn read(&mut self, collections: Vec<Collection>) -> Handle {
+        let handle = self.handles.issue();
+        self.reads.insert(handle.id(), None);
+        self.requests.push(IoRequest::Read(handle.id(), collections));
+        handle
+    }
+
+    pub fn take_read_result(&mut self, id: TaskId) -> Option<Result<Vec<Snapshot>, ApiError>> {
+        self.reads.get_mut(&id)?.take()
+    }
+
+    pub fn request(&mut self, request: IoRequest) {
+        self.requests.push(request);
+    }
+
+    /// The I/O that has been asked for since the last call, with the closing of all that has lost its last handle.
+    pub fn take_requests(&mut self) -> Vec<IoRequest> {
+        for id in self.handles.take_released() {
+            // Another task may have taken the key since, and must keep it.
+            if let Some(Stream { key, .. }) = self.streams.remove(&id)
+                && self.streams_by_key.get(&key).and_then(WeakHandle::upgrade).is_none()
+            {
+                self.streams_by_key.remove(&key);
+            }
+            if let Some(Lookup { api_version, .. }) = self.lookups.remove(&id)
+                && self.lookups_by_version.get(&api_version).and_then(WeakHandle::upgrade).is_none()
+            {
+                self.lookups_by_version.remove(&api_version);
+            }
+            self.reads.remove(&id);
+            self.requests.push(IoRequest::Close(id));
+        }
+        std::mem::take(&mut self.requests)
+    }
+
+    /// Events of a task that has been closed may still arrive, and touch nobody.
+    pub fn apply(&mut self, event: CacheEvent, now: Timestamp) -> Touched {
+        match event {
+            CacheEvent::Stream(id, event) => match self.streams.get_mut(&id).map(|stream| stream.apply(id, event, now))
+            {
+                None | Some(StreamChange::Nothing) => Touched::Nobody,
+                Some(StreamChange::Object { name, topics }) => Touched::Object { name, topics },
+                Some(StreamChange::Sync) => Touched::Holders(id),
+                Some(StreamChange::FailedAgain) => Touched::Subscribers(Topic::answers(id)),
+            },
+            CacheEvent::Discovered { id, asked_at, answer } => {
+                self.apply_discovery(id, Discovered { asked_at, answer })
+            }
+            CacheEvent::Read(id, result) => {
+                let Some(slot) = self.reads.get_mut(&id) else { return Touched::Nobody };
+                *slot = Some(result);
+                Touched::Subscribers(Topic::answers(id))
+            }
+        }
+    }
+
+    fn apply_discovery(&mut self, id: TaskId, new: Discovered) -> Touched {
+        let Some(lookup) = self.lookups.get_mut(&id) else { return Touched::Nobody };
+        let touched = match &lookup.latest {
+            // What is known stays known through an outage.
+            Some(known) if known.answer.is_ok() && new.answer.is_err() => {
+                self.requests.push(IoRequest::Rediscover(id));
+                return Touched::Nobody;
+            }
+            Some(known) if known.answer == new.answer => Touched::Subscribers(Topic::answers(id)),
+            _ => Touched::Holders(id),
+        };
+        lookup.latest = Some(new);
+        touched
+    }
+}

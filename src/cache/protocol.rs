@@ -1,0 +1,113 @@
+//! What the caches ask the runtime to do, and what it reports back.
+
+use std::collections::HashSet;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::handle::TaskId;
+use crate::{
+    api_error::ApiError,
+    rules::{Detail, Object, Rule},
+};
+
+/// The objects that one list or watch request covers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Collection {
+    pub api_version: String,
+    pub resource: String,
+    /// This is empty for all namespaces, and for a cluster-scoped kind.
+    pub namespace: String,
+    pub field_selector: String,
+    pub label_selector: String,
+}
+
+/// Runs that ask for the same key share one stream.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StreamKey {
+    pub collection: Collection,
+    pub detail: Detail,
+}
+
+pub enum IoRequest {
+    /// List and watch, until closed. The rule says which parts of each object to keep.
+    OpenStream(TaskId, StreamKey, &'static Rule),
+    /// Replace a stream's connection, and watch on from where it stopped.
+    Reconnect(TaskId),
+    /// List a stream's objects again.
+    Relist(TaskId),
+    /// Ask which resources this group and version serves.
+    Discover(TaskId, String),
+    /// Ask that again, after a delay that grows.
+    Rediscover(TaskId),
+    /// List the metadata of these collections, as they are now.
+    Read(TaskId, Vec<Collection>),
+    Close(TaskId),
+}
+
+pub enum CacheEvent {
+    Stream(TaskId, StreamEvent<Object>),
+    /// The list is empty if the version is not served.
+    Discovered {
+        id: TaskId,
+        asked_at: Timestamp,
+        answer: Result<Vec<ServedResource>, ApiError>,
+    },
+    /// There is one snapshot for each collection that was asked for.
+    Read(TaskId, Result<Vec<Snapshot>, ApiError>),
+}
+
+/// What a list and watch loop reports.
+pub enum StreamEvent<T> {
+    /// The last watch cannot be resumed, so a list will follow.
+    Expired,
+    /// The first page of a list follows. Objects that the list does not bring are gone.
+    Listing {
+        began: Timestamp,
+    },
+    Page(Vec<T>),
+    Listed {
+        began: Timestamp,
+        version: u64,
+    },
+    /// A watch has opened for the first time. That takes a right of its own, beside `list`.
+    Watching,
+    Applied(T),
+    Deleted(T),
+    Failed {
+        began: Timestamp,
+        cause: ApiError,
+    },
+    /// The watch is open again after a failure, and replays what it missed.
+    Resumed,
+}
+
+/// One entry of API discovery.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServedResource {
+    pub api_version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+    pub watchable: bool,
+}
+
+/// What a consistent read found in one collection.
+#[derive(Default)]
+pub struct Snapshot {
+    /// The resourceVersion of the list.
+    pub version: u64,
+    /// The highest resourceVersion among its objects.
+    pub newest: u64,
+    pub names: HashSet<String>,
+}
+
+impl ServedResource {
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+}
+
+/// One term of a field selector. kube has a builder only for label selectors.
+pub fn field_equals(field: &str, value: &str) -> String {
+    format!("{field}={}", value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
+}

@@ -1,0 +1,206 @@
+//! The ways in which a command can end, and their exit codes.
+
+use std::{io, path::PathBuf};
+
+use super::{documents::DocumentError, manifest::ManifestError};
+use crate::{
+    api::{DurationError, Outcome, Reason, SpecError},
+    api_error::ApiError,
+    library,
+    run::{InvalidSpec, Unavailable},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success,
+    Failure,
+    BadInput,
+    OutOfTime,
+    CommandFailed,
+    NoAccess,
+    Signal(i32),
+}
+
+impl Exit {
+    pub fn of(reason: Reason) -> Self {
+        match reason.outcome() {
+            _ if reason == Reason::InvalidSpec => Self::BadInput,
+            Some(Outcome::Success) => Self::Success,
+            Some(Outcome::OutOfTime) => Self::OutOfTime,
+            Some(Outcome::Failure) | None => Self::Failure,
+        }
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failure => 1,
+            Self::BadInput => 2,
+            Self::OutOfTime => 3,
+            Self::CommandFailed => 4,
+            Self::NoAccess => 5,
+            Self::Signal(number) => 128_u8.saturating_add(number as u8),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CliError {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Document(#[from] DocumentError),
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
+    #[error(transparent)]
+    Spec(#[from] InvalidSpec),
+    #[error(transparent)]
+    Access(#[from] AccessError),
+    #[error(transparent)]
+    Command(#[from] CommandError),
+    /// The apiserver refused the request for what it holds.
+    #[error("{}", .0.message())]
+    Rejected(ApiError),
+    /// The target cannot be judged, for a cause other than access.
+    #[error(transparent)]
+    Target(Box<Unavailable>),
+    #[error(transparent)]
+    Rollout(#[from] library::Error),
+    #[error("the command was not run")]
+    CommandNotRun { verdict: Reason },
+    #[error("{watch} ended {reason}: {message}")]
+    EndedUnarmed { watch: String, reason: Reason, message: String },
+    #[error("{watch} has no verdict in time: {message}")]
+    NoVerdictInTime { watch: String, message: String },
+    #[error("{watch} began another run before this one had a verdict")]
+    WatchReplaced { watch: String },
+    #[error("{watch} was deleted before it had a verdict")]
+    WatchDeleted { watch: String },
+    #[error("interrupted; {what} goes on")]
+    Interrupted { signal: i32, what: String },
+    #[error("cannot start: {0}")]
+    Runtime(io::Error),
+    #[error("cannot listen for signals: {0}")]
+    Signals(io::Error),
+    #[error(transparent)]
+    Yaml(Box<dyn std::error::Error + Send + Sync>),
+    #[cfg(feature = "controller")]
+    #[error(transparent)]
+    Controller(#[from] crate::controller::StartError),
+}
+
+/// Something is wrong with what the user typed. A `suggestion` is empty, or is like "; did you mean web?".
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum InputError {
+    #[error("name a TARGET such as deploy/web, or a file with -f")]
+    NoTarget,
+    #[error("{0} is more than one TARGET; use -l for several, or --requires")]
+    SeveralTargets(String),
+    #[error("{0:?} is no TARGET; write one TYPE/NAME, such as deploy/web")]
+    MalformedTarget(String),
+    #[error("which {type_}? Write {type_}/NAME, or add -l SELECTOR or --all")]
+    NoName { type_: String },
+    #[error("give a name, or else -l or --all, but not both")]
+    NameAndSelector,
+    #[error("--requires {text}: a quote is not closed")]
+    UnclosedQuote { text: String },
+    #[error("--requires {text}: {cause}")]
+    Requires { text: String, cause: String },
+    #[error("the cluster serves no type {type_}{suggestion}")]
+    UnknownType { type_: String, suggestion: String },
+    #[error("--absent, --min-count, --exclude and --node-selector need a live TARGET, not a file")]
+    LiveFlagsWithFile,
+    #[error("status has no baseline: it follows a change that is made already; to make one, use run")]
+    BaselineWithStatus,
+    #[error("no command follows --")]
+    NoCommand,
+    #[error("the manifest's namespace is {manifest}, but -n says {flag}")]
+    NamespaceConflict { manifest: String, flag: String },
+    #[error("--context needs a kubeconfig, and none was found")]
+    ContextWithoutKubeconfig,
+    #[error("the kubeconfig has no context {name}{suggestion}")]
+    UnknownContext { name: String, suggestion: String },
+    #[error("cannot read the kubeconfig {}: {cause}", path.display())]
+    UnreadableKubeconfig { path: PathBuf, cause: String },
+    #[error("the cluster has no RolloutWatch resource; install the chart, or use run or status, which need none")]
+    NotInstalled,
+    #[error("wait takes the name of a RolloutWatch; to follow {0} itself, use status")]
+    NotAWatch(String),
+    #[error("namespace {namespace} has no RolloutWatch {name}{suggestion}")]
+    UnknownWatch { namespace: String, name: String, suggestion: String },
+    #[error(transparent)]
+    Duration(#[from] DurationError),
+    #[error(transparent)]
+    Selector(#[from] SpecError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AccessError {
+    #[error("no kubeconfig was found, and this is no pod; set KUBECONFIG or use --kubeconfig")]
+    NoKubeconfig,
+    #[error("cannot use the kubeconfig: {0}")]
+    Kubeconfig(Box<kube::config::KubeconfigError>),
+    #[error("cannot use the credentials: {0}")]
+    Credentials(Box<kube::Error>),
+    #[error("no access to the cluster: {0}")]
+    Request(ApiError),
+    #[error("no access to the cluster. {0}")]
+    Target(Box<Unavailable>),
+}
+
+/// The user's command did not succeed.
+#[derive(Debug, thiserror::Error)]
+pub enum CommandError {
+    #[error("cannot run {program}: {cause}")]
+    NotStarted { program: String, cause: io::Error },
+    #[error("the command {program} exited with code {code}")]
+    Exited { program: String, code: i32 },
+    #[error("the command {program} was ended by signal {signal}")]
+    Killed { program: String, signal: i32 },
+    #[error("the command {program} could not be waited for: {cause}")]
+    Lost { program: String, cause: io::Error },
+}
+
+impl CliError {
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Input(_)
+            | Self::Document(_)
+            | Self::Manifest(_)
+            | Self::Spec(_)
+            | Self::Rejected(_)
+            | Self::Target(_) => Exit::BadInput,
+            Self::Access(_) | Self::Rollout(library::Error::NoAccess { .. }) => Exit::NoAccess,
+            Self::Command(_) => Exit::CommandFailed,
+            Self::Rollout(error) => Exit::of(error.reason()),
+            Self::CommandNotRun { verdict: reason } | Self::EndedUnarmed { reason, .. } => Exit::of(*reason),
+            Self::NoVerdictInTime { .. } => Exit::OutOfTime,
+            Self::Interrupted { signal, .. } => Exit::Signal(*signal),
+            Self::WatchReplaced { .. }
+            | Self::WatchDeleted { .. }
+            | Self::Runtime(_)
+            | Self::Signals(_)
+            | Self::Yaml(_) => Exit::Failure,
+            #[cfg(feature = "controller")]
+            Self::Controller(_) => Exit::Failure,
+        }
+    }
+}
+
+impl From<ApiError> for CliError {
+    fn from(error: ApiError) -> Self {
+        match error.code() {
+            Some(400 | 422) => Self::Rejected(error),
+            _ => AccessError::Request(error).into(),
+        }
+    }
+}
+
+impl From<Unavailable> for CliError {
+    fn from(cause: Unavailable) -> Self {
+        match cause.reason() {
+            Reason::Forbidden | Reason::Disconnected => AccessError::Target(Box::new(cause)).into(),
+            _ => Self::Target(Box::new(cause)),
+        }
+    }
+}

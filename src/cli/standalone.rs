@@ -1,0 +1,191 @@
+//! `run` and `status`: one [`Rollout`] on the user's own credentials, with the user's command and a display.
+
+use std::{ffi::OsString, time::Duration};
+
+use futures::StreamExt;
+use kube::Client;
+use rustix::process::Signal;
+use tokio::time::timeout;
+
+use super::{
+    args::{Output, WatchArgs},
+    child::{Child, Signals},
+    connect::Connection,
+    details,
+    display::Display,
+    error::{CliError, CommandError, Exit, InputError},
+    spec,
+};
+use crate::{
+    api::{Baseline, GoDuration, IfUnchanged, Outcome, Reason, Reference},
+    library::{Report, Rollout, Update},
+    run::{HintStyle, Plan, Transition},
+    runtime::{now, sleep_until},
+};
+
+const DEFAULT_START_TIMEOUT: &str = "5m";
+/// How long a command that has run out of time gets to clean up.
+const TERMINATION_GRACE_PERIOD: Duration = Duration::from_secs(10);
+/// Ctrl-C reaches the command too, which may die of it this long before the signal is seen here.
+const SIGNAL_LAG: Duration = Duration::from_millis(50);
+
+pub async fn run(
+    connection: &Connection,
+    args: &WatchArgs,
+    output: Output,
+    command: Option<Vec<OsString>>,
+) -> Result<Exit, CliError> {
+    let mut watch = spec::describe(connection, args).await?;
+    if command.is_some() {
+        watch.spec.start_timeout.get_or_insert(GoDuration::literal(DEFAULT_START_TIMEOUT));
+    } else if args.run.baseline.is_some_and(|baseline| baseline != Baseline::None) {
+        return Err(InputError::BaselineWithStatus.into());
+    } else {
+        watch.spec.baseline = Baseline::None;
+        watch.spec.if_unchanged = args.run.if_unchanged.unwrap_or(IfUnchanged::Fail);
+    }
+    // A bad spec is reported even where there is no cluster. The plan is kept so that its expressions compile once.
+    let _plan = Plan::new(&watch.spec, HintStyle::Flags)?;
+    let client = connection.client().await?;
+    let namespace = spec::namespace(connection, &watch).await?;
+    let target = watch.spec.target.clone();
+    let mut builder = Rollout::from_spec(client.clone(), watch.spec).namespace(&namespace).advise_on_flags();
+    if command.is_some() {
+        builder = builder.wait_for_change();
+    }
+    let session = Standalone {
+        client,
+        namespace,
+        target,
+        display: Display::new(output),
+        signals: Signals::listen()?,
+        output,
+        command: command.map_or(UserCommand::None, UserCommand::Pending),
+        name_suggestion: None,
+    };
+    session.follow(builder.spawn().await?).await
+}
+
+struct Standalone {
+    client: Client,
+    namespace: String,
+    target: Reference,
+    display: Display,
+    signals: Signals,
+    output: Output,
+    command: UserCommand,
+    /// This is looked for once, when the target is first found not to exist.
+    name_suggestion: Option<String>,
+}
+
+enum UserCommand {
+    /// There is none, or it has succeeded.
+    None,
+    Pending(Vec<OsString>),
+    Running(Child),
+}
+
+impl Standalone {
+    async fn follow(mut self, mut rollout: Rollout) -> Result<Exit, CliError> {
+        let mut updates = rollout.transitions();
+        loop {
+            let is_pending = matches!(self.command, UserCommand::Pending(_));
+            tokio::select! {
+                // Updates come before the command, so that a run that is already over never starts it.
+                biased;
+                signal = self.signals.next() => {
+                    if let UserCommand::Running(child) = &mut self.command {
+                        child.stop(signal, &mut self.signals).await;
+                    }
+                    return Err(interrupted(signal));
+                }
+                update = updates.next() => {
+                    let Some(Update { transition, report }) = update else { return Ok(Exit::of(rollout.done().await?.reason)) };
+                    let report = self.with_suggestion(report).await;
+                    if report.done_at.is_some() {
+                        return self.conclude(report).await;
+                    }
+                    self.show(transition, report);
+                }
+                Ok(_) = rollout.armed(), if is_pending => self.start_command()?,
+                outcome = self.command.finished() => {
+                    if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
+                        return Err(interrupted(signal));
+                    }
+                    outcome?;
+                    self.command = UserCommand::None;
+                    self.display.resume();
+                    rollout.change_made();
+                }
+                () = self.display.keep_alive() => {}
+            }
+        }
+    }
+
+    fn show(&mut self, transition: Transition, report: Report) {
+        match transition {
+            Transition::Began => self.display.show_if_slow(report),
+            Transition::Progressed => self.display.show_progress(report),
+            _ => self.display.show_stage(report),
+        }
+    }
+
+    fn start_command(&mut self) -> Result<(), CliError> {
+        if let UserCommand::Pending(command) = &self.command {
+            self.display.pause();
+            self.command = UserCommand::Running(Child::start(command, self.output == Output::Json)?);
+        }
+        Ok(())
+    }
+
+    /// Adds "did you mean" for as long as the target has never been seen.
+    async fn with_suggestion(&mut self, mut report: Report) -> Report {
+        if report.reason == Reason::TargetNotFound && self.name_suggestion.is_none() {
+            self.name_suggestion = Some(details::nearest_name(&self.client, &self.namespace, &self.target).await);
+        }
+        if report.revision.is_empty() && report.started_at.is_none() {
+            let message = report.message.clone();
+            report.message += self.name_suggestion.as_deref().unwrap_or_default();
+            for condition in report.conditions.iter_mut().filter(|condition| condition.message == message) {
+                condition.message.clone_from(&report.message);
+            }
+        }
+        report
+    }
+
+    async fn conclude(mut self, report: Report) -> Result<Exit, CliError> {
+        let details = details::gather(&self.client, &self.namespace, &self.target, &report).await;
+        let verdict = report.reason;
+        // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
+        let deadline = if verdict.outcome() == Some(Outcome::OutOfTime) { Some(now()) } else { report.deadline };
+        self.display.conclude(report, &details);
+        let mut child = match self.command {
+            UserCommand::None => return Ok(Exit::of(verdict)),
+            UserCommand::Pending(_) => return Err(CliError::CommandNotRun { verdict }),
+            UserCommand::Running(child) => child,
+        };
+        tokio::select! {
+            _ = child.finished() => {}
+            signal = self.signals.next() => child.stop(signal, &mut self.signals).await,
+            () = sleep_until(deadline) => {
+                if timeout(TERMINATION_GRACE_PERIOD, child.stop(Signal::TERM, &mut self.signals)).await.is_err() {
+                    child.kill().await;
+                }
+            }
+        }
+        Ok(Exit::of(verdict))
+    }
+}
+
+impl UserCommand {
+    async fn finished(&mut self) -> Result<(), CommandError> {
+        match self {
+            Self::Running(child) => child.finished().await,
+            Self::None | Self::Pending(_) => std::future::pending().await,
+        }
+    }
+}
+
+fn interrupted(signal: Signal) -> CliError {
+    CliError::Interrupted { signal: signal.as_raw(), what: "the rollout itself".into() }
+}

@@ -1,0 +1,205 @@
+//! Sends the writes that are due, a few at a time, and takes in how they went.
+
+use std::{sync::Arc, time::Instant};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::Client;
+use tokio::task::JoinSet;
+
+use super::{
+    lease::LeaderDeadline,
+    requests,
+    server::Health,
+    watch_state::{StoredStatus, WriteState, fingerprint},
+    watches::{PROGRESS_INTERVAL, Watches},
+    write_queue::{CircuitBreaker, Slot, Urgency},
+};
+use crate::{
+    api::RolloutWatchStatus,
+    api_error::ApiError,
+    engine::{Input, RunId},
+    hash::Uid,
+    runtime::{Restarts, now, sleep_until, with_jitter},
+    time::Backoff,
+};
+
+const CONCURRENT_WRITES: usize = 16;
+const CONCURRENT_EVENTS: usize = 2;
+/// Events wait until no status has been written for this long, because the apiserver serves them at the cost of statuses.
+const EVENT_DELAY: SignedDuration = SignedDuration::from_millis(50);
+
+enum Written {
+    Status { version: u64, status: Box<RolloutWatchStatus>, waiting_run: Option<RunId> },
+    Deletion,
+}
+
+pub struct StatusWriter {
+    pub watches: Watches,
+    client: Client,
+    /// These interrupt the streams that bring the watches.
+    restarts: Arc<Restarts>,
+    health: Arc<Health>,
+    deadline: LeaderDeadline,
+    breaker: CircuitBreaker,
+    writes: JoinSet<(Uid, Result<Written, ApiError>)>,
+    last_write_at: Timestamp,
+    event_writes: JoinSet<()>,
+}
+
+impl StatusWriter {
+    pub fn new(
+        client: Client,
+        watches: Watches,
+        restarts: Arc<Restarts>,
+        health: Arc<Health>,
+        deadline: LeaderDeadline,
+    ) -> Self {
+        Self {
+            watches,
+            client,
+            restarts,
+            health,
+            deadline,
+            breaker: CircuitBreaker::default(),
+            writes: JoinSet::new(),
+            last_write_at: now(),
+            event_writes: JoinSet::new(),
+        }
+    }
+
+    /// Waits for one thing to happen, and deals with it. This is safe to cancel.
+    pub async fn next_event(&mut self) {
+        self.send_due(now());
+        let mut next_due = None;
+        if self.writes.len() < CONCURRENT_WRITES && self.deadline.may_write() {
+            let due = self.watches.queue.next_due().into_iter().chain(self.next_event_due()).min();
+            next_due = due.map(|due| self.breaker.paused_until.map_or(due, |until| until.max(due)));
+        }
+        self.health.metrics.count_streams(self.watches.driver.engine().streams());
+        self.health.metrics.writes_waiting.set((self.watches.queue.statuses() + self.writes.len()) as i64);
+        tokio::select! {
+            transitions = self.watches.driver.next_event() => {
+                for (run, transition) in transitions {
+                    self.watches.note_transition(run, transition);
+                }
+            }
+            Some(Ok((id, outcome))) = self.writes.join_next() => self.finish_write(id, outcome),
+            Some(_) = self.event_writes.join_next() => {}
+            () = sleep_until(next_due) => {}
+        }
+    }
+
+    /// Stores what is not stored yet, and judges nothing further.
+    pub async fn drain(&mut self) {
+        loop {
+            self.send_due(now() + PROGRESS_INTERVAL);
+            match self.writes.join_next().await {
+                Some(Ok((id, outcome))) => self.finish_write(id, outcome),
+                Some(Err(_)) => {}
+                None if self.event_writes.join_next().await.is_some() => {}
+                None => return,
+            }
+        }
+    }
+
+    fn send_due(&mut self, due_by: Timestamp) {
+        if !self.deadline.may_write() || self.breaker.paused_until > Some(now()) {
+            return;
+        }
+        while self.writes.len() < CONCURRENT_WRITES
+            && let Some((id, slot)) = self.watches.queue.most_urgent(now(), due_by)
+        {
+            self.watches.queue.remove(id, slot);
+            self.send(id, slot);
+        }
+        while self.next_event_due().is_some_and(|due| due <= due_by)
+            && let Some(write) = self.watches.events.next()
+        {
+            self.event_writes.spawn(write);
+        }
+    }
+
+    fn send(&mut self, id: Uid, slot: Slot) {
+        let wanted = self.watches.wanted_status(id);
+        let Some(state) = self.watches.state(id) else { return };
+        state.write = WriteState::Idle;
+        let (client, watch, version) = (self.client.clone(), state.identity.clone(), state.stored.version);
+        if slot.urgency == Urgency::Expiry {
+            return self.spawn(id, async move {
+                requests::delete(&client, &watch, version).await.map(|()| Written::Deletion)
+            });
+        }
+        let Some((status, waiting_run)) = wanted else { return };
+        state.dirty = false;
+        let fingerprint = fingerprint(&status);
+        // An earlier write may still land, and must be followed by this one even if it restores what is stored.
+        if fingerprint == state.stored.fingerprint && state.sent.is_empty() {
+            return self.note_written(id, version, &status, waiting_run);
+        }
+        if state.sent.last() != Some(&fingerprint) {
+            state.sent.push(fingerprint);
+        }
+        self.spawn(id, async move {
+            let version = requests::replace_status(&client, &watch, version, &status).await?;
+            Ok(Written::Status { version, status: Box::new(status), waiting_run })
+        });
+    }
+
+    fn spawn(&mut self, id: Uid, write: impl Future<Output = Result<Written, ApiError>> + Send + 'static) {
+        if let Some(state) = self.watches.state(id) {
+            state.write = WriteState::InFlight;
+        }
+        let health = self.health.clone();
+        self.writes.spawn(async move {
+            let began = Instant::now();
+            let outcome = write.await;
+            health.metrics.note_write(began.elapsed(), outcome.as_ref().err());
+            (id, outcome)
+        });
+    }
+
+    fn finish_write(&mut self, id: Uid, outcome: Result<Written, ApiError>) {
+        self.last_write_at = now();
+        self.breaker.note(id, outcome.as_ref().err(), now());
+        let Some(state) = self.watches.state(id) else { return };
+        state.write = WriteState::Idle;
+        state.written_at = Some(now());
+        match outcome {
+            // The deletion is on its way here. If a finalizer holds the watch, asking again is of no use.
+            Ok(Written::Deletion) => state.ttl_seconds = None,
+            Ok(Written::Status { version, status, waiting_run }) => {
+                state.backoff = Backoff::default();
+                self.note_written(id, version, &status, waiting_run);
+            }
+            Err(error) => {
+                let delay = with_jitter(state.backoff.next_delay()).max(error.retry_after());
+                state.retry_at = Some(now() + delay);
+                state.dirty = true;
+                if !matches!(error.code(), Some(404 | 409)) {
+                    let (namespace, name) = (&*state.identity.namespace, &*state.identity.name);
+                    tracing::warn!(namespace, name, failure = %error, "cannot write");
+                } else if delay.as_secs() > 0 {
+                    // The stream should have brought the newer version or the deletion by now, so it may be dead.
+                    self.restarts.reconnect.notify_waiters();
+                }
+            }
+        }
+        self.watches.schedule(id);
+    }
+
+    fn note_written(&mut self, id: Uid, version: u64, status: &RolloutWatchStatus, waiting_run: Option<RunId>) {
+        // The stream may already have brought a later version.
+        if self.watches.state(id).is_some_and(|state| version >= state.stored.version) {
+            self.watches.note_own_status(id, StoredStatus::new(version, status, now()), status);
+        }
+        if let Some(run) = waiting_run {
+            self.watches.driver.send(Input::StatusStored(run));
+        }
+        self.watches.schedule(id);
+    }
+
+    fn next_event_due(&self) -> Option<Timestamp> {
+        let has_room = self.writes.is_empty() && self.event_writes.len() < CONCURRENT_EVENTS;
+        (has_room && self.watches.events.are_waiting()).then(|| self.last_write_at + EVENT_DELAY)
+    }
+}

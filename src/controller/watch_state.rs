@@ -1,0 +1,152 @@
+//! What the status writer knows of one watch: what is stored, and what is on its way there.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::write_queue::Slot;
+use crate::{
+    api::{Reason, RolloutWatchStatus},
+    engine::RunId,
+    run::Transition,
+    runtime::stored_watch::Identity,
+    time::{Backoff, after},
+};
+
+pub struct WatchState {
+    pub identity: Identity,
+    pub generation: i64,
+    pub run_hash: String,
+    /// The target's kind, as metrics label it.
+    pub kind: &'static str,
+    pub ttl_seconds: Option<i32>,
+    pub source: StatusSource,
+    pub stored: StoredStatus,
+    /// The fingerprints of the statuses sent since `stored` was learned. Any of them may have landed.
+    pub sent: Vec<u64>,
+    /// Whether the run's status may have changed since it was last sent.
+    pub dirty: bool,
+    /// The stages that the run has reached but that are not stored yet. Each is announced once it is.
+    pub unannounced: Vec<Transition>,
+    pub write: WriteState,
+    pub written_at: Option<Timestamp>,
+    pub retry_at: Option<Timestamp>,
+    pub backoff: Backoff,
+}
+
+/// Where the status that should be stored comes from.
+pub enum StatusSource {
+    Run(RunId),
+    /// The run is over without the engine: its spec was refused, or only its `observedGeneration` is out of date.
+    Verdict(Box<RolloutWatchStatus>),
+    /// The stored status is final.
+    Finished {
+        done_at: Timestamp,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct StoredStatus {
+    /// The watch's resourceVersion.
+    pub version: u64,
+    pub learned_at: Timestamp,
+    pub fingerprint: u64,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WriteState {
+    Idle,
+    Queued(Slot),
+    InFlight,
+}
+
+impl StoredStatus {
+    pub fn new(version: u64, status: &RolloutWatchStatus, now: Timestamp) -> Self {
+        Self { version, learned_at: now, fingerprint: fingerprint(status), reason: status.reason }
+    }
+}
+
+impl WatchState {
+    pub fn new(identity: Identity, source: StatusSource, stored: StoredStatus) -> Self {
+        Self {
+            identity,
+            generation: 0,
+            run_hash: String::new(),
+            kind: "",
+            ttl_seconds: None,
+            source,
+            stored,
+            sent: Vec::new(),
+            dirty: false,
+            unannounced: Vec::new(),
+            write: WriteState::Idle,
+            written_at: None,
+            retry_at: None,
+            backoff: Backoff::default(),
+        }
+    }
+
+    pub fn run(&self) -> Option<RunId> {
+        match self.source {
+            StatusSource::Run(run) => Some(run),
+            _ => None,
+        }
+    }
+
+    /// Whether a watch at `version` is news. `listed_at` is when the list that brought it began, if one did.
+    pub fn is_news(&self, version: u64, listed_at: Option<Timestamp>) -> bool {
+        // A list is never older than what was known before it began, unless etcd has been restored from a backup.
+        let was_restored = version < self.stored.version && listed_at > Some(self.stored.learned_at);
+        version > self.stored.version || was_restored
+    }
+
+    /// Whether this process wrote the status, or knows it already.
+    pub fn is_own(&self, stored: &StoredStatus) -> bool {
+        self.stored.fingerprint == stored.fingerprint || self.sent.contains(&stored.fingerprint)
+    }
+
+    /// Takes the stages that `status` shows out of `unannounced`.
+    pub fn take_announcements(&mut self, status: &RolloutWatchStatus) -> Vec<Transition> {
+        let is_shown = |transition: &mut Transition| match transition {
+            Transition::Armed => status.armed_at.is_some(),
+            Transition::Started => status.started_at.is_some(),
+            _ => status.done_at.is_some(),
+        };
+        self.unannounced.extract_if(.., is_shown).collect()
+    }
+
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        let StatusSource::Finished { done_at } = self.source else { return None };
+        Some(after(done_at, SignedDuration::from_secs(self.ttl_seconds?.into())))
+    }
+}
+
+/// Tells statuses apart within this process. The status must have no conditions yet.
+pub fn fingerprint(status: &RolloutWatchStatus) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&serde_json::to_vec(status).unwrap_or_default());
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::rules::testing::NOW;
+
+    #[test]
+    fn a_lower_version_is_news_only_in_a_list_that_began_after_the_higher_one_was_known() {
+        let identity = Identity { namespace: "a".into(), name: "b".into(), uid: "c".into() };
+        let stored = StoredStatus::new(100, &RolloutWatchStatus::default(), NOW);
+        let watch = WatchState::new(identity, StatusSource::Run(RunId(0)), stored);
+        let second = Duration::from_secs(1);
+
+        assert!(watch.is_news(101, None));
+        assert!(!watch.is_news(100, Some(NOW + second)));
+        assert!(!watch.is_news(99, None), "an event from before our own write");
+        assert!(!watch.is_news(99, Some(NOW - second)), "a list that raced with our own write");
+        assert!(watch.is_news(99, Some(NOW + second)), "a restore");
+    }
+}

@@ -1,0 +1,305 @@
+//! The watches that this controller serves: which run belongs to each, and which of them need a write.
+//!
+//! A run's status may be ahead of the stored one. A stored status that this process did not write wins, and the run
+//! resumes from it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{
+    events::Events,
+    server::Health,
+    watch_state::{StatusSource, StoredStatus, WatchState, WriteState},
+    write_queue::{Slot, Urgency, WriteQueue},
+};
+use crate::{
+    api::{Reason, RolloutWatchStatus},
+    cache::StreamEvent,
+    engine::{Input, NewRun, RunId},
+    hash::Uid,
+    rules,
+    run::{self, Change, HintStyle, Plan, Run, Transition},
+    runtime::{Driver, now, stored_watch::StoredWatch},
+};
+
+pub const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
+/// A verdict often follows progress within this time, and would have to wait behind its write.
+const PROGRESS_DELAY: SignedDuration = SignedDuration::from_millis(250);
+/// A read that is quick, or a connection that is soon made again, is not worth a write to every watch.
+const UNSYNCED_DELAY: SignedDuration = SignedDuration::from_secs(2);
+
+pub struct Watches {
+    pub driver: Driver,
+    pub queue: WriteQueue,
+    pub events: Events,
+    health: Arc<Health>,
+    states: HashMap<Uid, Box<WatchState>>,
+    owners: HashMap<RunId, Uid>,
+    runs_begun: u64,
+    /// The lists that are under way, by the namespace that each covers.
+    lists: HashMap<String, ListInProgress>,
+}
+
+struct ListInProgress {
+    began: Timestamp,
+    first_page_at: Timestamp,
+    seen: HashSet<Uid>,
+}
+
+impl Watches {
+    pub fn new(driver: Driver, events: Events, health: Arc<Health>) -> Self {
+        Self {
+            driver,
+            queue: WriteQueue::default(),
+            events,
+            health,
+            states: HashMap::new(),
+            owners: HashMap::new(),
+            runs_begun: 0,
+            lists: HashMap::new(),
+        }
+    }
+
+    pub fn state(&mut self, id: Uid) -> Option<&mut WatchState> {
+        self.states.get_mut(&id).map(Box::as_mut)
+    }
+
+    /// `namespace` is what the event's stream covers, and is empty for all namespaces.
+    pub fn apply(&mut self, namespace: &str, event: StreamEvent<Box<StoredWatch>>) {
+        match event {
+            StreamEvent::Listing { began } => {
+                self.lists
+                    .insert(namespace.into(), ListInProgress { began, first_page_at: now(), seen: HashSet::new() });
+            }
+            StreamEvent::Page(watches) => {
+                let Some(list) = self.lists.get_mut(namespace) else { return };
+                list.seen.extend(watches.iter().map(|watch| Uid::of(&watch.identity.uid)));
+                let (since, began) = (list.first_page_at, list.began);
+                for watch in watches {
+                    self.reconcile(*watch, since, Some(began));
+                }
+            }
+            StreamEvent::Listed { .. } => {
+                let Some(list) = self.lists.remove(namespace) else { return };
+                let covered = self
+                    .states
+                    .iter()
+                    .filter(|(_, state)| namespace.is_empty() || *state.identity.namespace == *namespace);
+                let gone: Vec<Uid> = covered.map(|(id, _)| *id).filter(|id| !list.seen.contains(id)).collect();
+                for id in gone {
+                    self.forget(id);
+                }
+            }
+            StreamEvent::Applied(watch) => self.reconcile(*watch, now(), None),
+            StreamEvent::Deleted(watch) => self.forget(Uid::of(&watch.identity.uid)),
+            StreamEvent::Expired | StreamEvent::Watching | StreamEvent::Failed { .. } | StreamEvent::Resumed => {}
+        }
+    }
+
+    pub fn note_transition(&mut self, run: RunId, transition: Transition) {
+        let Some(id) = self.owners.get(&run).copied() else { return };
+        let Some(state) = self.state(id) else { return };
+        state.dirty = true;
+        if matches!(transition, Transition::Armed | Transition::Started | Transition::Done) {
+            state.unannounced.push(transition);
+        }
+        self.schedule(id);
+    }
+
+    /// The status that should be stored, and the run that waits to hear when it is.
+    pub fn wanted_status(&self, id: Uid) -> Option<(RolloutWatchStatus, Option<RunId>)> {
+        let state = self.states.get(&id)?;
+        let (status, waiting_run) = match &state.source {
+            StatusSource::Run(id) => {
+                let run = self.driver.engine().run(*id)?;
+                (run.status(), run.awaits_storage().then_some(*id))
+            }
+            StatusSource::Verdict(status) => (RolloutWatchStatus::clone(status), None),
+            StatusSource::Finished { .. } => return None,
+        };
+        Some((RolloutWatchStatus { observed_generation: state.generation, ..status }, waiting_run))
+    }
+
+    /// Notes that a status which this process wrote is stored, and announces the stages that it shows.
+    pub fn note_own_status(&mut self, id: Uid, stored: StoredStatus, status: &RolloutWatchStatus) {
+        self.note_stored(id, stored);
+        let Some(state) = self.states.get_mut(&id) else { return };
+        for transition in state.take_announcements(status) {
+            self.events.announce(&state.identity, transition, status);
+            self.health.metrics.note_transition(state.kind, transition, status);
+        }
+        if let Some(done_at) = &status.done_at
+            && status.observed_generation == state.generation
+        {
+            self.set_source(id, StatusSource::Finished { done_at: done_at.0 });
+        }
+    }
+
+    /// Puts the watch's next write into the queue, or takes it out if there is none.
+    pub fn schedule(&mut self, id: Uid) {
+        let Some(state) = self.states.get_mut(&id) else { return };
+        let queued = match state.write {
+            WriteState::InFlight => return,
+            WriteState::Queued(slot) => Some(slot),
+            WriteState::Idle => None,
+        };
+        let run = state.run().and_then(|run| self.driver.engine().run(run));
+        let mut wanted = next_write(state, run, now());
+        if let Some(wanted) = &mut wanted {
+            // A status that keeps changing keeps its place, or it would never be written.
+            if let Some(queued) =
+                queued.filter(|queued| queued.urgency == wanted.urgency && queued.urgency != Urgency::Expiry)
+            {
+                wanted.due = wanted.due.min(queued.due);
+            }
+            wanted.due = state.retry_at.map_or(wanted.due, |retry_at| retry_at.max(wanted.due));
+        }
+        if let Some(queued) = queued {
+            self.queue.remove(id, queued);
+        }
+        if let Some(wanted) = wanted {
+            self.queue.insert(id, wanted);
+        }
+        state.write = wanted.map_or(WriteState::Idle, WriteState::Queued);
+    }
+
+    /// Takes in a watch as it is stored. Its spec and status had been written by `since`.
+    fn reconcile(&mut self, watch: StoredWatch, since: Timestamp, listed_at: Option<Timestamp>) {
+        let id = Uid::of(&watch.identity.uid);
+        let known = self.states.get(&id);
+        if known.is_some_and(|known| !known.is_news(watch.version, listed_at)) {
+            return;
+        }
+        let stored = StoredStatus::new(watch.version, &watch.status, now());
+        let is_own = known.is_some_and(|known| known.is_own(&stored));
+        let same_spec = known.is_some_and(|known| known.run_hash == watch.run_hash);
+        let same_generation = known.is_some_and(|known| known.generation == watch.generation);
+        if is_own {
+            self.note_own_status(id, stored, &watch.status);
+        } else {
+            self.note_stored(id, stored);
+        }
+
+        let running = self.states.get(&id).and_then(|state| state.run()).filter(|_| is_own && same_spec);
+        let ttl_seconds = watch.spec.as_ref().ok().and_then(|spec| spec.ttl_seconds_after_finished);
+        let kind = watch.spec.as_ref().ok().and_then(|spec| rules::built_in_kind(&spec.target)).unwrap_or("Other");
+        let (identity, generation, run_hash) = (watch.identity.clone(), watch.generation, watch.run_hash.clone());
+        let source = match running {
+            Some(_) if same_generation => None,
+            Some(run) => self.replan(run, watch),
+            // An edit that is undone before the new run has written anything still begins a run.
+            None => Some(self.begin(watch, same_spec || !is_own, since)),
+        };
+        match source {
+            Some(source) if self.states.contains_key(&id) => self.set_source(id, source),
+            Some(source) => {
+                self.health.metrics.move_watch(None, Some(stored.reason));
+                self.states.insert(id, Box::new(WatchState::new(identity, source, stored)));
+            }
+            None => {}
+        }
+        let Some(state) = self.states.get_mut(&id) else { return };
+        state.generation = generation;
+        state.run_hash = run_hash;
+        state.kind = kind;
+        state.ttl_seconds = ttl_seconds;
+        if let StatusSource::Verdict(status) = &state.source
+            && status.observed_generation == 0
+        {
+            state.unannounced = vec![Transition::Done];
+        }
+        self.owners.extend(state.run().map(|run| (run, id)));
+        self.schedule(id);
+    }
+
+    fn replan(&mut self, run: RunId, watch: StoredWatch) -> Option<StatusSource> {
+        match watch.spec.and_then(|spec| Plan::new(&spec, HintStyle::Fields)) {
+            Ok(plan) => {
+                self.driver.send(Input::Replan(run, Box::new(plan)));
+                None
+            }
+            Err(cause) => Some(StatusSource::Verdict(Box::new(run::refused(watch.run_hash, &cause, now())))),
+        }
+    }
+
+    /// Begins a run, or resumes the stored one if `may_resume` and it is of this spec.
+    fn begin(&mut self, watch: StoredWatch, may_resume: bool, since: Timestamp) -> StatusSource {
+        let status = if may_resume && watch.status.run.spec == watch.run_hash {
+            watch.status
+        } else {
+            RolloutWatchStatus::default()
+        };
+        match &status.done_at {
+            Some(done_at) if status.observed_generation == watch.generation => {
+                return StatusSource::Finished { done_at: done_at.0 };
+            }
+            Some(_) => return StatusSource::Verdict(Box::new(status)),
+            None => {}
+        }
+        let plan = match watch.spec.and_then(|spec| Plan::new(&spec, HintStyle::Fields)) {
+            Ok(plan) => plan,
+            Err(cause) => return StatusSource::Verdict(Box::new(run::refused(watch.run_hash, &cause, now()))),
+        };
+        self.runs_begun += 1;
+        let id = RunId(self.runs_begun);
+        let run = Run::new(plan, status, Change::Unknown, now());
+        self.driver.send(Input::Start(id, Box::new(NewRun { run, namespace: watch.identity.namespace, since })));
+        StatusSource::Run(id)
+    }
+
+    /// A run that is replaced stops only after its successor has started, so that the streams stay open.
+    fn set_source(&mut self, id: Uid, source: StatusSource) {
+        let Some(state) = self.states.get_mut(&id) else { return };
+        let replaced = state.run();
+        state.source = source;
+        state.unannounced = Vec::new();
+        self.stop(replaced);
+    }
+
+    fn note_stored(&mut self, id: Uid, stored: StoredStatus) {
+        let Some(state) = self.states.get_mut(&id) else { return };
+        self.health.metrics.move_watch(Some(state.stored.reason), Some(stored.reason));
+        state.stored = stored;
+        // Every write that was sent so far named another version, so none of them can land any more.
+        state.sent = Vec::new();
+        state.retry_at = None;
+    }
+
+    fn forget(&mut self, id: Uid) {
+        let Some(state) = self.states.remove(&id) else { return };
+        self.stop(state.run());
+        if let WriteState::Queued(slot) = state.write {
+            self.queue.remove(id, slot);
+        }
+        self.health.metrics.move_watch(Some(state.stored.reason), None);
+    }
+
+    fn stop(&mut self, run: Option<RunId>) {
+        if let Some(run) = run {
+            self.owners.remove(&run);
+            self.driver.send(Input::Stop(run));
+        }
+    }
+}
+
+fn next_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Option<Slot> {
+    let run = match &state.source {
+        StatusSource::Finished { .. } => return Some(Slot { urgency: Urgency::Expiry, due: state.expires_at()? }),
+        StatusSource::Verdict(_) => return Some(Slot { urgency: Urgency::Verdict, due: now }),
+        StatusSource::Run(_) if state.dirty => run?,
+        StatusSource::Run(_) => return None,
+    };
+    if run.is_done() {
+        return Some(Slot { urgency: Urgency::Verdict, due: now });
+    }
+    if !state.unannounced.is_empty() {
+        return Some(Slot { urgency: Urgency::Stage, due: now });
+    }
+    let delay = if run.is_syncing() || run.reason() == Reason::Disconnected { UNSYNCED_DELAY } else { PROGRESS_DELAY };
+    let earliest = state.written_at.map_or(now, |written_at| written_at + PROGRESS_INTERVAL);
+    Some(Slot { urgency: Urgency::Progress, due: earliest.max(now + delay) })
+}

@@ -1,0 +1,92 @@
+//! Joins one run to the caches.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    observer::{Observer, Occasion, Shared},
+    subscriptions::{RunId, Subscriber, Subscriptions},
+};
+use crate::{
+    cache::{CacheTrust, TaskId, Topic},
+    run::{Observations, Reconciled, Run, Transition},
+};
+
+/// All that a run needs of the caches. Dropping it closes the streams that no other run uses.
+pub struct ActiveRun {
+    id: RunId,
+    namespace: Box<str>,
+    observers: Box<[Observer]>,
+    trust: CacheTrust,
+    read_topics: Box<[Topic]>,
+}
+
+impl ActiveRun {
+    pub fn new(id: RunId, run: &Run, namespace: Box<str>, since: Timestamp) -> Self {
+        Self {
+            id,
+            namespace,
+            observers: (0..).zip(&run.plan().references).map(|(index, _)| Observer::new(id, index)).collect(),
+            trust: CacheTrust::new(since, run.is_armed()),
+            read_topics: Box::default(),
+        }
+    }
+
+    pub fn holds(&self, task: TaskId) -> bool {
+        self.observers.iter().any(|observer| observer.holds(task))
+    }
+
+    /// Notes that `object` changed in a part of the caches that `subscriber` read.
+    pub fn invalidate(&mut self, subscriber: &Subscriber, object: &Arc<str>) {
+        let (index, name) = match subscriber {
+            Subscriber::ConsistentRead => return,
+            Subscriber::Reference(index) => (index, object),
+            Subscriber::Member(index, member) => (index, member),
+        };
+        if let Some(observer) = self.observers.get_mut(*index as usize) {
+            observer.invalidate(name);
+        }
+    }
+
+    /// Returns what happened to the run, and when it must be reconciled again even if nothing else happens.
+    pub fn reconcile(
+        &mut self,
+        run: &mut Run,
+        shared: &mut Shared,
+        held_up_at: Option<Timestamp>,
+        now: Timestamp,
+    ) -> (Vec<Transition>, Option<Timestamp>) {
+        let plan = run.plan().clone();
+        let armed = run.is_armed();
+        // A baseline must not record a kind as missing that was installed just before the watch was created.
+        let absence_trusted_since = (!armed).then_some(self.trust.since());
+        let occasion = Occasion { home: &self.namespace, absence_trusted_since, now };
+        let mut observations = Observations(Vec::new());
+        let mut dependencies = Vec::new();
+        for (planned, observer) in plan.references.iter().zip(&mut self.observers) {
+            let (observation, its_dependencies) = observer.observe(planned, shared, &occasion);
+            observations.0.push((planned, observation));
+            dependencies.extend(its_dependencies);
+        }
+
+        let (observations, trust) =
+            self.trust.review(observations, &dependencies, &mut shared.informers, armed, held_up_at, now);
+        let Reconciled { transitions, needs } = run.reconcile(observations, trust, now);
+        if run.is_done() {
+            return (transitions, None);
+        }
+        self.trust.read_if_needed(needs.consistent_read, dependencies, &mut shared.informers, armed, now);
+        shared.subscriptions.replace(self.id, &Subscriber::ConsistentRead, &mut self.read_topics, self.trust.topics());
+        let rechecks = self.observers.iter().filter_map(Observer::recheck_at);
+        let wake_at = rechecks.chain(needs.wake_at).chain(self.trust.wake_at()).filter(|at| *at > now).min();
+        (transitions, wake_at)
+    }
+
+    pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
+        subscriptions.replace(self.id, &Subscriber::ConsistentRead, &mut self.read_topics, Vec::new());
+        for observer in self.observers {
+            observer.unsubscribe(subscriptions);
+        }
+    }
+}

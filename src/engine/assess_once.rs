@@ -1,0 +1,69 @@
+//! Judges one reference once, with no run.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    assessments::Assessments,
+    observer::{Observer, Occasion, Shared},
+    options::Options,
+    subscriptions::RunId,
+};
+use crate::{
+    cache::{CacheEvent, IoRequest, SyncState},
+    rules::{Finding, Member},
+    run::{Observation, PlannedReference, Unavailable},
+};
+
+pub struct AssessOnce {
+    shared: Shared,
+    observer: Observer,
+}
+
+pub struct Assessed {
+    pub kind: String,
+    pub members: Vec<Arc<Member>>,
+    /// What is in the way but belongs to no member.
+    pub findings: Vec<Finding>,
+    /// A remark that each message should end with.
+    pub note: String,
+}
+
+impl AssessOnce {
+    pub fn new(options: Options) -> Self {
+        Self { shared: Shared::new(options), observer: Observer::new(RunId(0), 0) }
+    }
+
+    pub fn assess(&mut self, planned: &PlannedReference, home: &str, now: Timestamp) -> Result<Assessed, Unavailable> {
+        self.shared.assessments = Assessments::default();
+        let occasion = Occasion { home, absence_trusted_since: None, now };
+        match self.observer.observe(planned, &mut self.shared, &occasion).0 {
+            Observation::Complete(view) => {
+                let note = view.note();
+                Ok(Assessed {
+                    kind: view.kind,
+                    members: view.members.values().cloned().collect(),
+                    findings: view.findings,
+                    note,
+                })
+            }
+            Observation::Partial(_, cause) | Observation::Unavailable(cause) => Err(cause),
+        }
+    }
+
+    pub fn take_requests(&mut self) -> Vec<IoRequest> {
+        self.shared.informers.take_requests()
+    }
+
+    pub fn apply(&mut self, event: CacheEvent, now: Timestamp) {
+        let informers = &mut self.shared.informers;
+        // A list is enough, so the watch that follows it is ignored. It may even be refused.
+        if let CacheEvent::Stream(id, _) = event
+            && informers.stream(id).is_some_and(|stream| matches!(stream.sync, SyncState::Synced { .. }))
+        {
+            return;
+        }
+        informers.apply(event, now);
+    }
+}

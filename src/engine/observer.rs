@@ -1,0 +1,250 @@
+//! Keeps the judged members of one reference up to date with the caches.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+use litemap::LiteMap;
+
+use super::{
+    assessments::{Assessments, Assessor, SourcesVersion},
+    options::Options,
+    resolve::{self, Resolver, Sources, Usage},
+    subscriptions::{RunId, Subscriber, Subscriptions},
+};
+use crate::{
+    cache::{Dependency, Handle, Informers, TaskId, Topic},
+    rules::{Budget, Object, Rule},
+    run::{Changed, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View},
+};
+
+/// What all runs of an engine share.
+pub struct Shared {
+    pub options: Options,
+    pub informers: Informers,
+    pub subscriptions: Subscriptions,
+    pub assessments: Assessments,
+}
+
+/// The occasion on which a run's references are observed.
+pub struct Occasion<'a> {
+    /// The watch's own namespace.
+    pub home: &'a str,
+    pub absence_trusted_since: Option<Timestamp>,
+    pub now: Timestamp,
+}
+
+pub struct Observer {
+    run: RunId,
+    /// The reference's place in the plan.
+    index: u32,
+    handles: Box<[Handle]>,
+    topics: Box<[Topic]>,
+    /// The sources from which the members were judged. When they change, every member is judged again.
+    judged_from: Option<SourcesVersion>,
+    members: Members,
+    member_topics: LiteMap<Arc<str>, Box<[Topic]>>,
+    /// The names of the objects that events have touched since.
+    stale: Vec<Arc<str>>,
+}
+
+/// A view without its members, which it can borrow only once they have been updated.
+struct ViewParts {
+    kind: String,
+    namespace: String,
+    rule: &'static Rule,
+    changed: Changed,
+    findings: Vec<crate::rules::Finding>,
+    forbidden_resource: Option<&'static str>,
+    unavailable: Option<Unavailable>,
+}
+
+impl Shared {
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            informers: Informers::default(),
+            subscriptions: Subscriptions::default(),
+            assessments: Assessments::default(),
+        }
+    }
+}
+
+impl Observer {
+    pub fn new(run: RunId, index: u32) -> Self {
+        Self {
+            run,
+            index,
+            handles: Box::default(),
+            topics: Box::default(),
+            judged_from: None,
+            members: Members::new(),
+            member_topics: LiteMap::new(),
+            stale: Vec::new(),
+        }
+    }
+
+    pub fn holds(&self, task: TaskId) -> bool {
+        self.handles.iter().any(|handle| handle.id() == task)
+    }
+
+    pub fn invalidate(&mut self, name: &Arc<str>) {
+        self.stale.push(name.clone());
+    }
+
+    /// Judges again what is stale. Also returns the parts of the caches that the observation depends on.
+    pub fn observe(
+        &mut self,
+        planned: &PlannedReference,
+        shared: &mut Shared,
+        occasion: &Occasion<'_>,
+    ) -> (Observation<'_>, Vec<Dependency>) {
+        let mut resolver = Resolver {
+            informers: &mut shared.informers,
+            options: &shared.options,
+            home: occasion.home,
+            absence_trusted_since: occasion.absence_trusted_since,
+            usage: Usage::default(),
+        };
+        let sources = resolver.resolve(planned);
+        let Usage { handles, mut topics, dependencies } = resolver.usage;
+        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, occasion.now));
+        self.handles = handles.into();
+        shared.subscriptions.replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, topics);
+
+        let parts = match parts {
+            Ok(parts) => parts,
+            Err(cause) => {
+                self.forget_members(&mut shared.subscriptions);
+                if !cause.is_kind_not_found() {
+                    return (Observation::Unavailable(cause), dependencies);
+                }
+                ViewParts::of_missing_kind(planned, occasion.home, cause)
+            }
+        };
+        let ViewParts { kind, namespace, rule, changed, findings, forbidden_resource, unavailable } = parts;
+        let view = View { kind, namespace, rule, members: &self.members, changed, findings, forbidden_resource };
+        match unavailable {
+            None => (Observation::Complete(view), dependencies),
+            Some(cause) => (Observation::Partial(view, cause), dependencies),
+        }
+    }
+
+    /// When a member's assessment next changes by the passing of time alone.
+    pub fn recheck_at(&self) -> Option<Timestamp> {
+        self.members.values().filter_map(|member| member.assessment.recheck_at).min()
+    }
+
+    pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
+        self.forget_members(subscriptions);
+        subscriptions.replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, Vec::new());
+    }
+
+    fn judge(
+        &mut self,
+        planned: &PlannedReference,
+        sources: Sources,
+        shared: &mut Shared,
+        topics: &mut Vec<Topic>,
+        now: Timestamp,
+    ) -> Result<ViewParts, Unavailable> {
+        let Shared { options, informers, subscriptions, assessments } = shared;
+        let reference = &planned.reference;
+        let stream = informers
+            .stream(sources.stream)
+            .ok_or_else(|| Unavailable::Syncing { what: sources.served.plural.clone() })?;
+        let too_many = || Unavailable::TooManyMembers { reference: reference.label() };
+        let version = SourcesVersion::of(&sources, informers);
+
+        let mut objects: Vec<&Object> = Vec::new();
+        let changed = if self.judged_from == Some(version) {
+            let mut changed = Vec::new();
+            for name in self.take_stale(now) {
+                match stream.store.get(&sources.namespace, &name).filter(|object| resolve::is_member(object, reference))
+                {
+                    Some(object) => objects.push(object),
+                    None if self.members.contains_key(&name) => self.forget_member(&name, subscriptions),
+                    None => continue,
+                }
+                changed.push(name);
+            }
+            Changed::Only(changed)
+        } else {
+            self.forget_members(subscriptions);
+            objects.extend(resolve::members(&stream.store, &sources.namespace, reference).take(MAX_MEMBERS + 1));
+            if objects.len() > MAX_MEMBERS {
+                return Err(too_many());
+            }
+            self.members = Members::with_capacity(objects.len());
+            self.member_topics = LiteMap::with_capacity(objects.len());
+            Changed::All
+        };
+        self.judged_from = Some(version);
+
+        let kind = options.rules.kind(sources.served.group(), &sources.served.kind);
+        let assessor = Assessor { informers, sources: &sources, version, kind, criteria: &planned.criteria, now };
+        let budget = Budget::for_members(objects.len());
+        for object in objects {
+            let judged = assessor
+                .judge(object, &budget, assessments)
+                .map_err(|error| InvalidSpec::expression(planned.role, error))?;
+            let mut held = self.member_topics.get_mut(&object.name).map(std::mem::take).unwrap_or_default();
+            subscriptions.replace(
+                self.run,
+                &Subscriber::Member(self.index, object.name.clone()),
+                &mut held,
+                judged.topics,
+            );
+            self.member_topics.insert(object.name.clone(), held);
+            self.members.insert(object.name.clone(), judged.member);
+        }
+        if self.members.len() > MAX_MEMBERS {
+            return Err(too_many());
+        }
+
+        let strays = reference.node_selector.as_ref().map(|selector| assessor.stray_nodes(selector, &self.members));
+        let (findings, node_topics) = strays.unwrap_or_default();
+        topics.extend(node_topics);
+        let rule = assessor.kind.rule;
+        let Sources { served, namespace, unavailable, forbidden_resource, .. } = sources;
+        Ok(ViewParts { kind: served.kind, namespace, rule, changed, findings, forbidden_resource, unavailable })
+    }
+
+    /// The names that events have touched, and those of the members whose assessment has run out.
+    fn take_stale(&mut self, now: Timestamp) -> Vec<Arc<str>> {
+        let mut names = std::mem::take(&mut self.stale);
+        let expired = self.members.values().filter(|member| member.assessment.recheck_at.is_some_and(|at| at <= now));
+        names.extend(expired.map(|member| member.name.clone()));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    fn forget_member(&mut self, name: &Arc<str>, subscriptions: &mut Subscriptions) {
+        self.members.remove(name);
+        let mut held = self.member_topics.remove(name).unwrap_or_default();
+        subscriptions.replace(self.run, &Subscriber::Member(self.index, name.clone()), &mut held, Vec::new());
+    }
+
+    fn forget_members(&mut self, subscriptions: &mut Subscriptions) {
+        for (name, mut held) in std::mem::take(&mut self.member_topics) {
+            subscriptions.replace(self.run, &Subscriber::Member(self.index, name), &mut held, Vec::new());
+        }
+        self.members = Members::new();
+        self.stale = Vec::new();
+        self.judged_from = None;
+    }
+}
+
+impl ViewParts {
+    fn of_missing_kind(planned: &PlannedReference, home: &str, cause: Unavailable) -> Self {
+        Self {
+            kind: planned.reference.type_name().into(),
+            namespace: planned.reference.namespace.as_deref().unwrap_or(home).into(),
+            rule: &Rule::ANY,
+            changed: Changed::All,
+            findings: Vec::new(),
+            forbidden_resource: None,
+            unavailable: Some(cause),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Judges one object with no cluster.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    api::{Blocker, Progress},
+    json::Json,
+    rules::{self, Budget, Criteria, Detail, Judge, Member, NoRelatedObjects, Object, RuleSet, Verdict},
+    runtime::now,
+    text,
+};
+
+const MAX_MESSAGE: usize = 1000;
+
+/// What [`assess`] says of one object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// The object's state in one word.
+    pub verdict: Verdict,
+    /// Its state in a sentence, with the worst thing that is in the way.
+    pub message: String,
+    /// How many of its pods or machines are updated and ready, for a kind that counts them.
+    pub progress: Option<Progress>,
+    /// What is in the way, worst first.
+    pub blockers: Vec<Blocker>,
+}
+
+/// Judges an object by its own spec and status, as `rolloutwatch check -f` does.
+///
+/// The object may be a k8s-openapi type, a `DynamicObject` or plain JSON, and must have its `apiVersion` and `kind`. Its
+/// pods are not seen, and nothing shows whether the status is from after your change; for that, use a
+/// [`Rollout`](crate::Rollout).
+///
+/// ```
+/// use rolloutwatch::{Verdict, assess};
+///
+/// let deployment = serde_json::json!({
+///     "apiVersion": "apps/v1",
+///     "kind": "Deployment",
+///     "metadata": {"name": "web", "generation": 2},
+///     "spec": {"replicas": 3},
+///     "status": {"observedGeneration": 2, "replicas": 3, "updatedReplicas": 1, "availableReplicas": 3},
+/// });
+/// let judgement = assess(&deployment);
+/// assert_eq!(judgement.verdict, Verdict::Progressing);
+/// assert_eq!(judgement.message, "1/3 updated, 3/3 ready");
+/// ```
+pub fn assess(object: &impl Serialize) -> Judgement {
+    match serde_json::to_value(object) {
+        Ok(json) => assess_json(json, &Criteria::default()),
+        Err(error) => Judgement::unknown(&format!("it cannot be written as JSON: {error}")),
+    }
+}
+
+pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
+    let [api_version, kind] = ["apiVersion", "kind"].map(|path| json.text(path).to_owned());
+    let group = api_version.rsplit_once('/').map_or(String::new(), |(group, _)| group.to_lowercase());
+    if let Some(mistake) = misspelling(&api_version, &group, &kind) {
+        return Judgement::unknown(&mistake);
+    }
+    let kind = RuleSet::default().kind(&group, &kind);
+    let object = Object::digest(json, kind.rule, Detail::Whole);
+    let judge = Judge { kind: &kind, criteria, related: &NoRelatedObjects, now: now() };
+    match judge.member(&object, &Budget::for_members(1)) {
+        Ok(member) => Judgement::of(kind.name, &member),
+        Err(error) => Judgement::unknown(&error.to_string()),
+    }
+}
+
+impl Judgement {
+    pub(crate) fn of(kind: &str, member: &Member) -> Self {
+        let assessment = &member.assessment;
+        let findings = if assessment.is_stable() { &[] } else { &assessment.findings[..] };
+        let worst = findings.first().map(|worst| worst.cite(&format!("{kind}/{}", member.name), &assessment.summary));
+        Self {
+            verdict: assessment.verdict,
+            message: text::sanitize(&format!("{}{}", assessment.summary, worst.unwrap_or_default()), MAX_MESSAGE),
+            progress: assessment.progress,
+            blockers: findings.iter().map(|finding| finding.blocker.clone()).collect(),
+        }
+    }
+
+    fn unknown(cause: &str) -> Self {
+        Self {
+            verdict: Verdict::Unknown,
+            message: text::sanitize(cause, MAX_MESSAGE),
+            progress: None,
+            blockers: Vec::new(),
+        }
+    }
+}
+
+/// A mistyped workload would be judged by the conventions, under which Available is enough to be stable.
+fn misspelling(api_version: &str, group: &str, kind: &str) -> Option<String> {
+    let is_plain = |text: &str, punctuation: &str| {
+        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+    };
+    if !is_plain(kind, "-") || !is_plain(api_version, "-./") {
+        return Some(format!("kind {kind:?} of apiVersion {api_version:?} cannot be a Kubernetes type"));
+    }
+    let has_rule = |group| !rules::rule_for(group, kind).kind.is_empty();
+    let meant_for_apps = group == "apps" || (!group.contains('.') && has_rule("apps"));
+    (meant_for_apps && !has_rule(group)).then(|| format!("{api_version} has no kind {kind}; workloads are in apps/v1"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_mistyped_workload_is_not_stable_by_being_available() {
+        let status = json!({"observedGeneration": 1.0, "conditions": [{"type": "Available", "status": "True"}]});
+        for (api_version, kind, expected) in [
+            ("apps/v1", "deployment", Verdict::Progressing),
+            ("apps/v1", "Deployment ", Verdict::Unknown),
+            ("apps/v1", "Deploymnet", Verdict::Unknown),
+            ("v1", "Deployment", Verdict::Unknown),
+            ("", "Deployment", Verdict::Unknown),
+        ] {
+            let object = json!({"apiVersion": api_version, "kind": kind, "status": status});
+            assert_eq!(assess(&object).verdict, expected, "{kind}");
+        }
+    }
+}

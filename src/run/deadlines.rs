@@ -1,0 +1,65 @@
+//! When a run is out of time, and the two ways in which it may go on a little longer.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{phase::Phase, plan::Plan};
+use crate::time::after;
+
+/// How long a deadline waits for a lost connection, once that wait has been reported.
+pub const OUTAGE_ALLOWANCE: SignedDuration = SignedDuration::from_secs(30);
+
+/// What is known about the making of the change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Unknown,
+    /// A command is making it. Nothing succeeds, and the start timeout does not run.
+    UnderWay,
+    MadeAt(Timestamp),
+}
+
+#[derive(Clone, Copy)]
+pub struct Deadlines {
+    /// When `timeout` runs out.
+    pub overall: Option<Timestamp>,
+    /// When `startTimeout` runs out, until the run has started.
+    pub start: Option<Timestamp>,
+}
+
+impl Deadlines {
+    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: Change) -> Self {
+        let awaited_since = match change {
+            _ if phase.start().is_some() => None,
+            Change::Unknown => phase.arming().map(|arming| arming.at),
+            Change::UnderWay => None,
+            Change::MadeAt(at) => Some(at),
+        };
+        Self {
+            overall: plan.timeout.map(|length| after(began_at, length)),
+            start: awaited_since.zip(plan.start_timeout).map(|(since, length)| after(since, length)),
+        }
+    }
+
+    pub fn earliest(self) -> Option<Timestamp> {
+        self.overall.into_iter().chain(self.start).min()
+    }
+}
+
+/// A deadline has passed while the target could not be read.
+///
+/// The rollout may well have finished, so that is no verdict yet. But once a status that says so has been stored, the
+/// apiserver is evidently there, and the target gets only [`OUTAGE_ALLOWANCE`] more to come back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overdue {
+    No,
+    Unreported,
+    /// This outlasts short returns of the target, or a stream that keeps failing would put the deadline off for ever.
+    ReportedAt(Timestamp),
+}
+
+/// A target that is found stable after an outage or a backlog may finish settling past the deadline, but only once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overtime {
+    Unused,
+    Running,
+    Spent,
+}

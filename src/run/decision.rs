@@ -1,0 +1,193 @@
+//! Decides whether a run is over and, if it is not, what it waits for.
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    deadlines::{Change, Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime},
+    messages::{Explained, Messages},
+    observation::{Observations, Trust},
+    phase::Timers,
+    plan::Plan,
+    stable_for::StableWindow,
+    unavailable::Unavailable,
+};
+use crate::{
+    api::{IfUnchanged, Reason},
+    time::after,
+    tracker::{Continuity, Settling},
+};
+
+pub enum Decision {
+    /// A request is under way, so the status stays as it is.
+    Undecided,
+    Wait(Explained),
+    End(Explained),
+}
+
+/// What a decision needs before it can go further.
+#[derive(Default)]
+pub struct Needs {
+    pub wake_at: Option<Timestamp>,
+    pub consistent_read: bool,
+}
+
+pub struct Decider<'a> {
+    pub plan: &'a Plan,
+    pub observations: &'a Observations<'a>,
+    pub messages: &'a Messages<'a>,
+    pub trust: Trust,
+    pub change: Change,
+    pub deadlines: Deadlines,
+    pub started: bool,
+    pub now: Timestamp,
+    /// A run has timers once it is armed.
+    pub timers: Option<&'a mut Timers>,
+    pub overdue: &'a mut Overdue,
+    pub overtime: &'a mut Overtime,
+    pub needs: Needs,
+}
+
+impl Decider<'_> {
+    pub fn decide(&mut self) -> Decision {
+        if let Some(finding) = self.timers.as_ref().and_then(|timers| timers.failures.immediate(self.messages.findings))
+            && self.started
+        {
+            return Decision::End(self.messages.failed(finding, None));
+        }
+        match self.observations.unavailable() {
+            None => self.decide_when_synced(),
+            Some(cause) if self.observations.is_unsynced() => self.decide_when_unavailable(cause),
+            // From here on, only something required is unavailable. The change itself may install its kind.
+            Some(cause) if cause.is_kind_not_found() && self.timers.is_none() => self.decide_when_synced(),
+            // The target's own failure may be what keeps it away, so the target can still fail.
+            Some(cause) => {
+                self.stable_window(false);
+                match self.expired_failure() {
+                    Some(verdict) => Decision::End(verdict),
+                    None => self.decide_when_unavailable(cause),
+                }
+            }
+        }
+    }
+
+    fn decide_when_unavailable(&mut self, cause: &Unavailable) -> Decision {
+        let waiting = self.messages.unavailable(cause);
+        if !self.deadlines.earliest().is_some_and(|deadline| self.has_passed(deadline)) {
+            return if cause.is_syncing() { Decision::Undecided } else { Decision::Wait(waiting) };
+        }
+        if cause.is_transient() {
+            let allowance_is_over = match *self.overdue {
+                Overdue::ReportedAt(reported) => self.has_passed(after(reported, OUTAGE_ALLOWANCE)),
+                Overdue::No | Overdue::Unreported => {
+                    *self.overdue = Overdue::Unreported;
+                    false
+                }
+            };
+            if !allowance_is_over {
+                return Decision::Wait(self.messages.overdue(cause));
+            }
+        }
+        Decision::End(self.messages.out_of_time(Some(&waiting.message)))
+    }
+
+    fn decide_when_synced(&mut self) -> Decision {
+        if let Some(timers) = &mut self.timers {
+            timers.failures.forget_cleared(self.messages.findings);
+        }
+        let may_succeed = self.started || (self.plan.if_unchanged == IfUnchanged::Succeed && !self.plan.has_expect);
+        let window = self.stable_window(may_succeed && self.messages.all_stable());
+        if let Some(verdict) = self.expired_failure() {
+            return Decision::End(verdict);
+        }
+        match (window, self.deadlines.start) {
+            (Some(window), _) if self.started => self.decide_when_settling(&window),
+            (Some(window), Some(start_deadline)) => self.decide_when_unchanged(window.ends_at.max(start_deadline)),
+            _ => self.wait_until(self.deadlines.earliest(), self.messages.waiting()),
+        }
+    }
+
+    fn decide_when_settling(&mut self, window: &StableWindow) -> Decision {
+        let settling = self.messages.settling(window.cause);
+        let succeeds_at = match self.change {
+            Change::UnderWay => return self.wait_until(self.deadlines.earliest(), settling),
+            Change::Unknown if window.self_evident => return Decision::End(self.messages.succeeded()),
+            Change::Unknown => window.ends_at,
+            Change::MadeAt(made) => window.ends_at.max(made),
+        };
+        if self.is_confirmed_after(succeeds_at) {
+            return Decision::End(self.messages.succeeded());
+        }
+        let out_of_time = self.deadlines.earliest().is_some_and(|deadline| self.is_confirmed_after(deadline));
+        // The stable stretch may have begun in good time, and only the news of it came late.
+        let may_finish = window.continuity != Continuity::Observed && *self.overtime != Overtime::Spent;
+        if out_of_time && !may_finish && window.ends_at > self.now {
+            return Decision::End(self.messages.out_of_time(None));
+        }
+        if *self.overtime == Overtime::Unused && self.deadlines.earliest().is_some_and(|deadline| deadline <= self.now)
+        {
+            *self.overtime = Overtime::Running;
+        }
+        Decision::Wait(settling)
+    }
+
+    /// `ifUnchanged: Succeed` may settle past the start deadline. Only the overall timeout cuts that short.
+    fn decide_when_unchanged(&mut self, succeeds_at: Timestamp) -> Decision {
+        if self.is_confirmed_after(succeeds_at) {
+            return Decision::End(self.messages.unchanged());
+        }
+        self.wait_until(self.deadlines.overall.filter(|deadline| *deadline < succeeds_at), self.messages.waiting())
+    }
+
+    fn wait_until(&mut self, deadline: Option<Timestamp>, waiting: Explained) -> Decision {
+        if deadline.is_some_and(|deadline| self.is_confirmed_after(deadline)) {
+            Decision::End(self.messages.out_of_time(None))
+        } else {
+            Decision::Wait(waiting)
+        }
+    }
+
+    /// Runs or stops the timer of `stableFor`.
+    fn stable_window(&mut self, stable: bool) -> Option<StableWindow> {
+        let settling = &mut self.timers.as_mut()?.settling;
+        if !stable {
+            *settling = Settling::Unstable;
+            return None;
+        }
+        Some(StableWindow::observe(self.plan, self.observations, settling, self.trust.may_lag, self.now))
+    }
+
+    /// Runs the timers of `failureGracePeriod`, and gives the verdict once one has run out.
+    fn expired_failure(&mut self) -> Option<Explained> {
+        if !self.started {
+            return None;
+        }
+        let grace_period = self.plan.grace_period;
+        let (finding, ends_at) =
+            self.timers.as_mut()?.failures.update(self.messages.findings, grace_period, self.now)?;
+        self.is_confirmed_after(ends_at).then(|| self.messages.failed(finding, Some(grace_period)))
+    }
+
+    /// If `moment` is still to come, this also asks to be woken then.
+    fn has_passed(&mut self, moment: Timestamp) -> bool {
+        if moment > self.now {
+            self.needs.wake_at = Some(self.needs.wake_at.map_or(moment, |earlier| earlier.min(moment)));
+        }
+        moment <= self.now
+    }
+
+    /// Whether a consistent read that began at or after `moment` agrees with the caches. If not, this asks for one.
+    fn is_confirmed_after(&mut self, moment: Timestamp) -> bool {
+        if !self.has_passed(moment) {
+            return false;
+        }
+        let confirmed = self.trust.confirmed_at >= Some(moment);
+        self.needs.consistent_read |= !confirmed;
+        confirmed
+    }
+}
+
+impl Decision {
+    pub fn invalid(cause: &Unavailable) -> Self {
+        Self::End(Explained { reason: Reason::InvalidSpec, message: cause.to_string() })
+    }
+}

@@ -1,0 +1,95 @@
+//! The trackers of one reference.
+
+use std::sync::Arc;
+
+use litemap::LiteMap;
+
+use super::observation::{Changed, View};
+use crate::{
+    rules::Member,
+    tracker::{Context, Event, FirstSeen, Tracker},
+};
+
+/// Members that come and go, such as pods, must not make the record grow for ever.
+const MAX_GONE_MEMBERS: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// How many members there were at the baseline, which is the default of `minCount`.
+    pub baseline_count: usize,
+    pub trackers: LiteMap<Arc<str>, Tracker>,
+}
+
+/// What an update of a group found.
+#[derive(Default)]
+pub struct GroupUpdate {
+    pub events: Vec<(Arc<str>, Event)>,
+    pub changed_trackers: usize,
+}
+
+impl Group {
+    pub fn new(view: &View<'_>, first_seen: FirstSeen, context: Context) -> Self {
+        let mut trackers = LiteMap::with_capacity(view.members.len());
+        for member in view.members() {
+            trackers.insert(member.name.clone(), Tracker::new(member, first_seen, context));
+        }
+        Self { baseline_count: count_without_replacements(view), trackers }
+    }
+
+    /// Updates the trackers of the members that `changed` names.
+    pub fn update(&mut self, view: &View<'_>, changed: &Changed, context: Context) -> GroupUpdate {
+        let names = match changed {
+            Changed::Only(names) => names.clone(),
+            Changed::All => {
+                let gone = self.trackers.keys().filter(|name| !view.members.contains_key(*name));
+                view.members.keys().chain(gone).cloned().collect()
+            }
+        };
+        let mut update = GroupUpdate::default();
+        for name in names {
+            let member = view.members.get(&name).map(Arc::as_ref);
+            let before = self.trackers.get(&name);
+            if before.is_none() && member.is_none() {
+                continue;
+            }
+            let mut tracker = before.cloned().unwrap_or_else(Tracker::unseen);
+            update.events.extend(tracker.update(member, context).into_iter().map(|event| (name.clone(), event)));
+            if before != Some(&tracker) {
+                update.changed_trackers += 1;
+                self.trackers.insert(name, tracker);
+            }
+        }
+        if self.trackers.len() > view.members.len() + MAX_GONE_MEMBERS {
+            let mut gone = 0;
+            self.trackers.retain(|_, tracker| {
+                gone += usize::from(matches!(tracker, Tracker::Gone { .. }));
+                gone <= MAX_GONE_MEMBERS || matches!(tracker, Tracker::Present(_))
+            });
+        }
+        update
+    }
+
+    pub fn start(&mut self, view: &View<'_>, context: Context) {
+        for member in view.members() {
+            if let Some(tracker) = self.trackers.get_mut(&member.name) {
+                tracker.start(member, context);
+            }
+        }
+    }
+
+    /// The names of the members that have gone, each with whether it had succeeded.
+    pub fn gone(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.trackers.iter().filter_map(|(name, tracker)| match tracker {
+            Tracker::Gone { succeeded, .. } => Some((&**name, *succeeded)),
+            Tracker::Present(_) => None,
+        })
+    }
+}
+
+/// A member that is terminating and one that was created since count as one.
+fn count_without_replacements(view: &View<'_>) -> usize {
+    let (leaving, staying): (Vec<&Member>, Vec<&Member>) = view.members().partition(|member| member.terminating);
+    let Some(first_left) = leaving.iter().filter_map(|member| member.since).min() else { return view.members.len() };
+    let replacements = staying.iter().filter(|member| member.since >= Some(first_left)).count();
+    view.members.len() - replacements.min(leaving.len())
+}

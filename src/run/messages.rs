@@ -1,0 +1,286 @@
+//! The messages, written for someone who reads a CI log: what is awaited, how far it is, what blocks it, what to try.
+
+use k8s_openapi::jiff::SignedDuration;
+
+use super::{
+    aggregate::AggregateStatus,
+    group::Group,
+    observation::{Observation, View},
+    phase::Phase,
+    plan::{Plan, PlannedReference},
+    stable_for::WaitCause,
+    unavailable::Unavailable,
+};
+use crate::{
+    api::{Baseline, IfUnchanged, Reason},
+    rules::{Finding, Member, Severity, Starts},
+};
+
+pub struct Explained {
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// One reference, with all that is known of it.
+pub struct ReferenceStatus<'a> {
+    pub planned: &'a PlannedReference,
+    pub observation: &'a Observation<'a>,
+    pub status: AggregateStatus<'a>,
+}
+
+/// What a run that is not over waits for.
+pub enum Awaited {
+    Baseline,
+    /// The text describes a change that was seen but is no rollout.
+    Start {
+        false_start: Option<String>,
+    },
+    Completion,
+}
+
+pub struct Messages<'a> {
+    pub plan: &'a Plan,
+    pub awaited: Awaited,
+    /// The target that messages speak of: the first that is not stable, or else the first.
+    pub target: &'a ReferenceStatus<'a>,
+    pub references: &'a [ReferenceStatus<'a>],
+    /// The findings of all references, worst first.
+    pub findings: &'a [&'a Finding],
+    /// The timeout to name if time is up.
+    pub timeout: SignedDuration,
+}
+
+impl Messages<'_> {
+    pub fn all_stable(&self) -> bool {
+        self.references.iter().all(|reference| reference.status.stable)
+    }
+
+    pub fn waiting(&self) -> Explained {
+        let (reason, message) = match self.awaited {
+            Awaited::Baseline => {
+                (Reason::WaitingForStable, format!("Waiting for a stable baseline of {}", self.unstable_baseline()))
+            }
+            Awaited::Start { .. } => (Reason::Armed, format!("{}: waiting for {}", self.label(), self.awaited_start())),
+            Awaited::Completion => (Reason::Progressing, format!("Waiting for {}", self.obstacle())),
+        };
+        // A missing target holds nothing up if its creation is the change that is awaited.
+        let awaits_creation = reason == Reason::Armed && self.plan.baseline == Baseline::Immediate;
+        let reason = if self.target.status.missing && !awaits_creation { Reason::TargetNotFound } else { reason };
+        self.with_notes(reason, message)
+    }
+
+    pub fn unavailable(&self, cause: &Unavailable) -> Explained {
+        let retrying = if cause.is_transient() && !cause.is_syncing() { "; trying again" } else { "" };
+        Explained { reason: cause.reason(), message: format!("{cause}{retrying}") }
+    }
+
+    pub fn overdue(&self, cause: &Unavailable) -> Explained {
+        let Explained { reason, message } = self.unavailable(cause);
+        Explained {
+            reason,
+            message: format!("{message}; time is up, but the target is judged first if it comes back soon"),
+        }
+    }
+
+    pub fn settling(&self, cause: WaitCause) -> Explained {
+        self.with_notes(Reason::Settling, format!("{} is stable ({}); {cause}", self.label(), self.summary()))
+    }
+
+    pub fn succeeded(&self) -> Explained {
+        let targets = self.references.iter().filter(|reference| reference.planned.is_target());
+        let mut members = targets.filter_map(|target| target.observation.view()).flat_map(View::members);
+        let (reason, what) = if self.references.iter().any(|reference| reference.status.unverified) {
+            (Reason::Unverified, "looks stable, though nothing shows that the status is from after the change")
+        } else if self.target.planned.reference.absent {
+            return Explained { reason: Reason::RolledOut, message: format!("{} is gone", self.label()) };
+        } else if members.any(|member| member.assessment.partitioned) {
+            (Reason::Partitioned, "rolled out as far as its partition allows")
+        } else {
+            (Reason::RolledOut, "rolled out")
+        };
+        self.with_notes(reason, format!("{} {what}: {}{}", self.label(), self.summary(), self.required()))
+    }
+
+    pub fn unchanged(&self) -> Explained {
+        let message =
+            format!("{} needed no rollout, and is stable: {}{}", self.label(), self.summary(), self.required());
+        self.with_notes(Reason::Unchanged, message)
+    }
+
+    /// `grace_period` is how long the failure was given, if it was given any time.
+    pub fn failed(&self, finding: &Finding, grace_period: Option<SignedDuration>) -> Explained {
+        let reason = finding.failure.as_ref().map_or(Reason::TargetFailed, |failure| failure.reason);
+        let has_finding = |reference: &&ReferenceStatus<'_>| {
+            reference.status.findings.iter().any(|own| own.blocker == finding.blocker)
+        };
+        let owner = self.references.iter().find(has_finding).unwrap_or(self.target);
+        let label = &owner.status.label;
+        let grace_period = grace_period.unwrap_or_default();
+        if reason == Reason::TargetDeleted {
+            let message = format!("{label} was deleted during its rollout, and did not come back in {grace_period:#}");
+            return Explained { reason, message };
+        }
+        let (role, subject) =
+            if owner.planned.is_target() { ("", label.as_str()) } else { (", which is required,", self.label()) };
+        let how =
+            if grace_period.is_positive() { format!("kept failing for {grace_period:#}") } else { "failed".into() };
+        let cause = finding.cite(subject, "");
+        self.with_notes(reason, format!("{label}{role} {how}: {}{}", cause.trim_start_matches("; "), advice(finding)))
+    }
+
+    /// `unavailable` says why the run could not be judged, if it could not.
+    pub fn out_of_time(&self, unavailable: Option<&str>) -> Explained {
+        let (reason, what, cause) = match &self.awaited {
+            Awaited::Baseline => (Reason::NeverStable, "No stable baseline", self.unstable_baseline()),
+            Awaited::Start { false_start } => {
+                let advice = match self.plan.if_unchanged {
+                    IfUnchanged::Succeed if !self.all_stable() => format!("; not stable either: {}", self.obstacle()),
+                    IfUnchanged::Fail if self.all_stable() && !self.plan.has_expect && false_start.is_none() => {
+                        format!("; if no change is fine, use {}", self.plan.setting("ifUnchanged", "Succeed"))
+                    }
+                    _ => String::new(),
+                };
+                let cause = format!("{}: waited for {}{advice}", self.label(), self.awaited_start());
+                (Reason::NeverStarted, "No rollout began", cause)
+            }
+            Awaited::Completion if self.all_stable() => (
+                Reason::TimedOut,
+                "Not done",
+                format!("{} is stable, but has not been so for long enough", self.label()),
+            ),
+            Awaited::Completion => (Reason::TimedOut, "Not done", self.obstacle()),
+        };
+        self.with_notes(reason, format!("{what} in {:#}. {}", self.timeout, unavailable.unwrap_or(&cause)))
+    }
+
+    fn label(&self) -> &str {
+        &self.target.status.label
+    }
+
+    fn summary(&self) -> &str {
+        &self.target.status.summary
+    }
+
+    fn required(&self) -> &'static str {
+        let requires = self.references.iter().any(|reference| !reference.planned.is_target());
+        if requires { "; all that it requires is stable" } else { "" }
+    }
+
+    fn with_notes(&self, reason: Reason, message: String) -> Explained {
+        let mut notes: Vec<String> =
+            self.references.iter().filter_map(|reference| reference.observation.view()).map(View::note).collect();
+        notes.dedup();
+        Explained { reason, message: message + &notes.concat() }
+    }
+
+    /// Names the first reference that is not stable, and the worst thing in its way.
+    fn obstacle(&self) -> String {
+        let Some(ReferenceStatus { planned, status, .. }) =
+            self.references.iter().find(|reference| !reference.status.stable)
+        else {
+            return format!("{}: {}", self.label(), self.summary());
+        };
+        let role = if planned.is_target() { "" } else { ", which is required" };
+        let mut text = format!("{}{role}: {}", status.label, status.summary);
+        // A failure anywhere matters more than what merely blocks this reference.
+        let failure = self.findings.first().copied().filter(|finding| finding.severity >= Severity::Failing);
+        let own_worst = status.findings.iter().rev().max_by_key(|finding| finding.severity).map(AsRef::as_ref);
+        if let Some(worst) = failure.or(own_worst)
+            && !status.missing
+        {
+            text += &worst.cite(self.label(), &text);
+            let omitted: usize = self.references.iter().map(|reference| reference.status.omitted).sum();
+            let more = self.findings.len() + omitted - 1;
+            if more > 0 && worst.severity > Severity::Routine {
+                text += &format!(" (and {more} more)");
+            }
+            text += &advice(worst);
+        }
+        text
+    }
+
+    fn unstable_baseline(&self) -> String {
+        let case = if self.target.status.missing { "if the change creates it" } else { "if the change is the fix" };
+        let expected = self.mismatch().map_or_else(String::new, |mismatch| format!("; {mismatch}"));
+        format!("{}{expected}; {case}, use {}", self.obstacle(), self.plan.setting("baseline", "Immediate"))
+    }
+
+    fn mismatch(&self) -> Option<String> {
+        let mut members = self.target.observation.view()?.members();
+        let (name, mismatch) = members.find_map(|member| Some((&member.name, member.mismatch.as_ref()?)))?;
+        Some(if self.target.planned.reference.name.is_some() {
+            mismatch.clone()
+        } else {
+            format!("{name}: {mismatch}")
+        })
+    }
+
+    /// Says what would be a start, and what has happened that is none.
+    fn awaited_start(&self) -> String {
+        if self.target.status.missing {
+            return format!("it to be created: {}", self.summary());
+        }
+        if let Some(mismatch) = self.mismatch() {
+            return format!("the expected rollout: {mismatch}");
+        }
+        let start = match self.target.planned.reference.name {
+            Some(_) => self.target.observation.view().map_or("it to change", |view| view.rule.awaits),
+            None => "a member to begin a rollout, to join or to leave",
+        };
+        match &self.awaited {
+            Awaited::Start { false_start: Some(change) } => {
+                format!(
+                    "{start}; {change}, which is no rollout; to wait for that, use {}",
+                    self.plan.setting("baseline", "None")
+                )
+            }
+            _ => start.into(),
+        }
+    }
+}
+
+impl Awaited {
+    /// `group` holds the trackers of `target`.
+    pub fn of(phase: &Phase, target: &ReferenceStatus<'_>, group: Option<&Group>) -> Self {
+        match phase {
+            Phase::Syncing | Phase::AwaitingBaseline => Self::Baseline,
+            Phase::Armed(tracking) => Self::Start {
+                false_start: group.and_then(|group| false_start(target, group, tracking.arming.was_stable)),
+            },
+            Phase::Started(..) | Phase::Done { .. } => Self::Completion,
+        }
+    }
+}
+
+/// The verdict for a rollout that was undone or overtaken.
+pub fn diverted(reason: Reason, cause: &str) -> Explained {
+    let consequence = match reason {
+        Reason::RolledBack => "the change is not live",
+        _ => "this is no longer the rollout that was being followed",
+    };
+    Explained { reason, message: format!("{cause}; {consequence}") }
+}
+
+fn false_start(target: &ReferenceStatus<'_>, group: &Group, was_stable: bool) -> Option<String> {
+    let view = target.observation.view()?;
+    let describe = |member: &Member| {
+        let baseline = group.trackers.get(&member.name)?.baseline()?;
+        let who = if target.planned.reference.name.is_some() { "it" } else { &member.name };
+        match baseline.size.zip(member.assessment.progress) {
+            Some((was, is)) if was != is.desired => Some(format!("{who} was scaled {was} to {}", is.desired)),
+            _ if member.terminating => Some(format!("{who} is being deleted")),
+            _ if baseline.generation != member.generation && view.rule.starts != Starts::OnAnyChange => {
+                Some(format!("{who} was edited"))
+            }
+            _ if was_stable && !member.assessment.is_stable() => {
+                Some(format!("{who} became unstable ({})", member.assessment.summary))
+            }
+            _ => None,
+        }
+    };
+    view.members().find_map(describe)
+}
+
+fn advice(finding: &Finding) -> String {
+    if finding.advice.is_empty() { String::new() } else { format!("; {}", finding.advice) }
+}

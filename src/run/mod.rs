@@ -1,0 +1,30 @@
+//! Turns many trackers into one status. This module is pure.
+//!
+//! [`Run::reconcile`] takes an [`Observation`] of each reference. It brings the trackers up to date (`tracking`), sums
+//! up each reference (`aggregate`), decides whether the run is over (`decision`), and says why (`messages`).
+//!
+//! A silent connection looks just like a quiet target. So a verdict that rests on time passing, or on several streams,
+//! waits until a consistent read has confirmed what the caches hold.
+
+mod aggregate;
+mod conditions;
+mod deadlines;
+mod decision;
+mod group;
+mod messages;
+mod observation;
+mod phase;
+mod plan;
+mod record;
+mod stable_for;
+mod state;
+mod tracking;
+mod unavailable;
+
+pub use conditions::conditions;
+pub use deadlines::Change;
+pub use observation::{Changed, Members, Observation, Observations, Outage, Trust, View};
+pub use plan::{HintStyle, InvalidSpec, Plan, PlannedReference, run_hash};
+pub use record::refused;
+pub use state::{Reconciled, Run, Transition};
+pub use unavailable::{Credentials, MAX_MEMBERS, Unavailable};

@@ -1,0 +1,149 @@
+//! What a run is told about the cluster, and how far it may believe that.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use litemap::LiteMap;
+
+use super::{plan::PlannedReference, unavailable::Unavailable};
+use crate::rules::{Finding, Member, Rule};
+
+/// The objects that a reference matches, by name.
+pub type Members = LiteMap<Arc<str>, Arc<Member>>;
+
+/// The members of one reference, as they were last judged.
+pub struct View<'a> {
+    pub kind: String,
+    pub namespace: String,
+    pub rule: &'static Rule,
+    pub members: &'a Members,
+    pub changed: Changed,
+    /// What is in the way but belongs to no member.
+    pub findings: Vec<Finding>,
+    /// A related resource that the user may not read, so that the members were judged without it.
+    pub forbidden_resource: Option<&'static str>,
+}
+
+/// Which members were judged again, or have gone, since the last view.
+pub enum Changed {
+    All,
+    Only(Vec<Arc<str>>),
+}
+
+pub enum Observation<'a> {
+    Complete(View<'a>),
+    /// The objects can be read but something else cannot, such as their pods. If the kind is not served, the view is
+    /// empty.
+    Partial(View<'a>, Unavailable),
+    Unavailable(Unavailable),
+}
+
+/// One observation for each of a plan's references, in the plan's order.
+pub struct Observations<'a>(pub Vec<(&'a PlannedReference, Observation<'a>)>);
+
+/// How far the observations can be believed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trust {
+    /// The caches were unsynced, or the process was replaced, since the last reconcile that had synced caches.
+    pub outage: Option<Outage>,
+    /// The caches may be catching up, so what they show as new may have happened well before now.
+    pub may_lag: bool,
+    /// A consistent read that began at this time agrees with the caches.
+    pub confirmed_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outage {
+    /// A quick retry or a quick list. It only postpones grace periods, or a shaky connection would keep any from ending.
+    Brief(SignedDuration),
+    /// Grace periods begin again.
+    Long,
+}
+
+impl View<'_> {
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.members.values().map(Arc::as_ref)
+    }
+
+    /// A remark that each message about the reference ends with.
+    pub fn note(&self) -> String {
+        self.forbidden_resource
+            .map_or_else(String::new, |resource| format!(" (no access to {resource}, so judged without them)"))
+    }
+}
+
+impl<'a> Observation<'a> {
+    pub fn view(&self) -> Option<&View<'a>> {
+        match self {
+            Self::Complete(view) | Self::Partial(view, _) => Some(view),
+            Self::Unavailable(_) => None,
+        }
+    }
+
+    /// The view, if a baseline can be taken from it. A kind that is not served yet has an empty baseline.
+    pub fn baseline_view(&self) -> Option<&View<'a>> {
+        match self {
+            Self::Complete(view) => Some(view),
+            Self::Partial(view, cause) if cause.is_kind_not_found() => Some(view),
+            _ => None,
+        }
+    }
+
+    pub fn unavailable(&self) -> Option<&Unavailable> {
+        match self {
+            Self::Complete(_) => None,
+            Self::Partial(_, cause) | Self::Unavailable(cause) => Some(cause),
+        }
+    }
+}
+
+impl<'a> Observations<'a> {
+    pub fn targets(&self) -> impl Iterator<Item = &(&'a PlannedReference, Observation<'a>)> {
+        self.0.iter().filter(|(planned, _)| planned.is_target())
+    }
+
+    pub fn views(&self) -> impl Iterator<Item = (&PlannedReference, &View<'a>)> {
+        self.0.iter().filter_map(|(planned, observation)| Some((*planned, observation.view()?)))
+    }
+
+    /// The cause that the status should report.
+    pub fn unavailable(&self) -> Option<&Unavailable> {
+        self.0.iter().filter_map(|(_, observation)| observation.unavailable()).max_by_key(|cause| cause.rank())
+    }
+
+    pub fn is_disconnected(&self) -> bool {
+        self.0.iter().any(|(_, observation)| observation.unavailable().is_some_and(Unavailable::is_transient))
+    }
+
+    /// Whether the run's timers must stand still: a target cannot be read, or the connection is down.
+    pub fn is_unsynced(&self) -> bool {
+        self.is_disconnected() || self.targets().any(|(_, observation)| observation.unavailable().is_some())
+    }
+
+    /// Marks every view as partial, for a cause that concerns them all.
+    pub fn degrade(self, cause: &Unavailable) -> Self {
+        self.map(|observation| match observation {
+            Observation::Complete(view) => Observation::Partial(view, cause.clone()),
+            Observation::Partial(view, own) if !own.is_kind_not_found() => {
+                Observation::Partial(view, worse(own, cause))
+            }
+            Observation::Partial(_, own) | Observation::Unavailable(own) => Observation::Unavailable(worse(own, cause)),
+        })
+    }
+
+    /// Withholds every view.
+    pub fn withhold(self, cause: &Unavailable) -> Self {
+        self.map(|observation| match observation {
+            Observation::Complete(_) => Observation::Unavailable(cause.clone()),
+            Observation::Partial(_, own) | Observation::Unavailable(own) => Observation::Unavailable(worse(own, cause)),
+        })
+    }
+
+    fn map(self, change: impl Fn(Observation<'a>) -> Observation<'a>) -> Self {
+        Self(self.0.into_iter().map(|(planned, observation)| (planned, change(observation))).collect())
+    }
+}
+
+fn worse(own: Unavailable, other: &Unavailable) -> Unavailable {
+    if other.rank() > own.rank() { other.clone() } else { own }
+}

@@ -1,0 +1,184 @@
+//! Converts between a run's working model and its stored record. No other file knows the record's layout.
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
+
+use super::{
+    group::Group,
+    phase::{Arming, Phase, Start, Timers, Tracking},
+    plan::{InvalidSpec, Plan},
+};
+use crate::{
+    api::{MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
+    text,
+    tracker::{
+        BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, Present,
+        RevisionHistory, Role, Settling, Stage, TargetState, Tracker, Verification,
+    },
+};
+
+pub const MAX_MESSAGE: usize = 1000;
+/// The record writes this count for a reference that could not be read yet.
+const NOT_RECORDED: i32 = -1;
+
+/// The status of a watch whose spec cannot even be planned.
+pub fn refused(run_hash: String, cause: &InvalidSpec, now: Timestamp) -> RolloutWatchStatus {
+    RolloutWatchStatus {
+        reason: Reason::InvalidSpec,
+        message: text::sanitize(&cause.to_string(), MAX_MESSAGE),
+        began_at: Some(MicroTime(now)),
+        done_at: Some(MicroTime(now)),
+        run: RunMemory { spec: run_hash, ..RunMemory::default() },
+        ..RolloutWatchStatus::default()
+    }
+}
+
+/// The part of the record that outlasts the run, and that conditions are derived from.
+pub fn store_header(plan: &Plan, phase: &Phase) -> RunMemory {
+    RunMemory {
+        spec: plan.hash.clone(),
+        stable_at_baseline: phase.arming().is_some_and(|arming| arming.was_stable),
+        evidence: phase.start().map(|start| start.evidence.clone()).unwrap_or_default(),
+        ..RunMemory::default()
+    }
+}
+
+pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
+    let mut record = store_header(plan, phase);
+    let Some(Tracking { groups, timers, .. }) = phase.tracking() else { return record };
+    for (reference, group) in (0..).zip(groups) {
+        record.counts.push(group.as_ref().map_or(NOT_RECORDED, |group| group.baseline_count as i32));
+        for (name, tracker) in group.iter().flat_map(|group| group.trackers.iter()) {
+            record.members.push(MemberMemory { reference, name: name.to_string(), ..store_tracker(tracker) });
+        }
+    }
+    while record.counts.last() == Some(&NOT_RECORDED) {
+        record.counts.pop();
+    }
+    record.old_trouble.clone_from(&timers.failures.preexisting);
+    for timer in &timers.failures.running {
+        record.trouble.push(TroubleClock { key: timer.key.clone(), since: MicroTime(timer.since) });
+    }
+    match &timers.settling {
+        Settling::Unstable => {}
+        Settling::Interrupted => record.interrupted = true,
+        Settling::Stable { since, fingerprint, continuity } => {
+            record.stable_since = Some(MicroTime(*since));
+            record.steady = fingerprint.to_string();
+            record.interrupted = *continuity == Continuity::AfterOutage;
+        }
+    }
+    record
+}
+
+pub fn load(plan: &Plan, status: &RolloutWatchStatus) -> Phase {
+    let record = &status.run;
+    let arming = status.armed_at.as_ref().map(|at| Arming { at: at.0, was_stable: record.stable_at_baseline });
+    let start = status.started_at.as_ref().map(|at| Start { at: at.0, evidence: record.evidence.clone() });
+    if let Some(MicroTime(at)) = status.done_at {
+        return Phase::Done { at, arming, start };
+    }
+    let Some(arming) = arming else { return Phase::Syncing };
+
+    let groups = (0..).zip(&plan.references).map(|(index, planned): (u8, _)| {
+        let count = record.counts.get(usize::from(index)).and_then(|count| usize::try_from(*count).ok());
+        let members = record.members.iter().filter(|member| member.reference == index);
+        let trackers =
+            members.map(|member| (member.name.as_str().into(), load_tracker(member, planned.role, start.is_some())));
+        Some(Group { baseline_count: count?, trackers: trackers.collect() })
+    });
+    let running = record.trouble.iter().map(|clock| FailureTimer { key: clock.key.clone(), since: clock.since.0 });
+    let settling = match record.stable_since {
+        Some(MicroTime(since)) => {
+            let continuity = if record.interrupted { Continuity::AfterOutage } else { Continuity::Observed };
+            Settling::Stable { since, fingerprint: record.steady.as_str().into(), continuity }
+        }
+        None if record.interrupted => Settling::Interrupted,
+        None => Settling::Unstable,
+    };
+    let failures = FailureTimers { preexisting: record.old_trouble.clone(), running: running.collect() };
+    let tracking = Tracking { arming, groups: groups.collect(), timers: Timers { failures, settling } };
+    match start {
+        Some(start) => Phase::Started(tracking, start),
+        None => Phase::Armed(tracking),
+    }
+}
+
+fn store_tracker(tracker: &Tracker) -> MemberMemory {
+    let mut record = MemberMemory::default();
+    let present = match tracker {
+        Tracker::Present(present) => present,
+        Tracker::Gone { uid, succeeded, expectation } => {
+            let uid = uid.map(|uid| uid.to_string()).unwrap_or_default();
+            return MemberMemory {
+                gone: true,
+                uid,
+                finished: *succeeded,
+                matched: *expectation == Expectation::Matched,
+                ..record
+            };
+        }
+    };
+    record.uid = present.uid.to_string();
+    record.finished = present.completion == Completion::Succeeded;
+    record.spent = present.completion == Completion::SucceededBeforeChange;
+    if let Evidence::Inferred { spec, status, verification } = &present.evidence {
+        record.spec_mark = spec.to_string();
+        record.status_mark = status.to_string();
+        record.unverified = *verification != Verification::Verified;
+        record.seen_late = *verification == Verification::ChangeNotSeen;
+    }
+    let Some(TargetState { revisions, stage }) = &present.target else { return record };
+    record.revision = revisions.current.to_string();
+    record.counter = revisions.number;
+    record.followed = revisions.origin == Origin::Rollout;
+    record.left = revisions.earlier.iter().map(ToString::to_string).collect();
+    match stage {
+        Stage::Armed(baseline) => {
+            record.cues.clone_from(&baseline.signals);
+            record.busy = baseline.busy;
+            record.start_partition = baseline.start_partition;
+            record.generation = baseline.generation;
+            record.size = baseline.size;
+        }
+        Stage::Started(expectation) => record.matched = *expectation == Expectation::Matched,
+    }
+    record
+}
+
+fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
+    let expectation = if record.matched { Expectation::Matched } else { Expectation::NotMatched };
+    let uid = match record.uid.parse().ok() {
+        Some(uid) if !record.gone => uid,
+        uid => return Tracker::Gone { uid, succeeded: record.finished, expectation },
+    };
+    let completion = match (record.spent, record.finished) {
+        (true, _) => Completion::SucceededBeforeChange,
+        (false, true) => Completion::Succeeded,
+        (false, false) => Completion::Incomplete,
+    };
+    let verification = match (record.unverified, record.seen_late) {
+        (false, _) => Verification::Verified,
+        (true, true) => Verification::ChangeNotSeen,
+        (true, false) => Verification::SpecChanged,
+    };
+    let evidence = match record.status_mark.as_str() {
+        "" => Evidence::NotNeeded,
+        status => Evidence::Inferred { spec: record.spec_mark.as_str().into(), status: status.into(), verification },
+    };
+    let revisions = RevisionHistory {
+        current: record.revision.as_str().into(),
+        number: record.counter,
+        origin: if record.followed { Origin::Rollout } else { Origin::Baseline },
+        earlier: record.left.iter().map(|revision| revision.as_str().into()).collect(),
+    };
+    let baseline = BaselineState {
+        signals: record.cues.clone(),
+        busy: record.busy,
+        start_partition: record.start_partition,
+        generation: record.generation,
+        size: record.size,
+    };
+    let stage = if started { Stage::Started(expectation) } else { Stage::Armed(baseline) };
+    let target = (role == Role::Target).then_some(TargetState { revisions, stage });
+    Tracker::Present(Box::new(Present { uid, completion, evidence, target }))
+}

@@ -1,0 +1,110 @@
+//! How long everything must stay stable before a run succeeds.
+
+use std::fmt::{self, Write};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{
+    observation::{Observations, View},
+    plan::{Plan, PlannedReference},
+};
+use crate::{
+    hash,
+    rules::MINIMUM_UPTIME,
+    time::after,
+    tracker::{Continuity, Settling},
+};
+
+/// The members of a selector begin their rollouts one after another, so all may be stable between two of them.
+const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);
+
+/// The state of `stableFor` while everything is stable.
+pub struct StableWindow {
+    pub ends_at: Timestamp,
+    pub cause: WaitCause,
+    pub continuity: Continuity,
+    /// Whether the event that made everything stable is proof enough, with no consistent read.
+    pub self_evident: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum WaitCause {
+    StableFor(SignedDuration),
+    MinimumUptime,
+    ConsistentRead,
+}
+
+impl StableWindow {
+    /// Starts or continues the timer. Everything must be stable.
+    pub fn observe(
+        plan: &Plan,
+        observations: &Observations<'_>,
+        settling: &mut Settling,
+        may_lag: bool,
+        now: Timestamp,
+    ) -> Self {
+        let (since, continuity) = settling.note_stable(&fingerprint(observations), may_lag, now);
+        let length = plan.stable_for.or_else(|| present(observations).map(default_length).max()).unwrap_or_default();
+        let mut ends_at = after(since, length);
+        let mut cause = if length.is_zero() { WaitCause::ConsistentRead } else { WaitCause::StableFor(length) };
+
+        let members = present(observations).flat_map(|(_, view)| view.members());
+        if plan.stable_for.is_none()
+            && let Some(pods_trusted_at) = members.filter_map(|member| member.assessment.settled_at).max()
+        {
+            // A node's clock may be ahead of ours, but no pod needs more than the whole uptime from now.
+            let whole_uptime = after(since, MINIMUM_UPTIME);
+            let pods_end =
+                if continuity == Continuity::AfterOutage { whole_uptime } else { pods_trusted_at.min(whole_uptime) };
+            if pods_end > ends_at {
+                ends_at = pods_end;
+                cause = WaitCause::MinimumUptime;
+            }
+        }
+        Self { ends_at, cause, continuity, self_evident: ends_at <= since && rests_on_one_stream(observations) }
+    }
+}
+
+impl fmt::Display for WaitCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StableFor(length) => write!(f, "it must stay so for {length:#}"),
+            Self::MinimumUptime => {
+                write!(
+                    f,
+                    "new pods that lack a readiness probe or have restarted must stay ready for {MINIMUM_UPTIME:#}"
+                )
+            }
+            Self::ConsistentRead => f.write_str("checking that by a direct read"),
+        }
+    }
+}
+
+fn present<'a>(observations: &'a Observations<'_>) -> impl Iterator<Item = (&'a PlannedReference, &'a View<'a>)> {
+    observations.views().filter(|(planned, _)| !planned.reference.absent)
+}
+
+fn default_length((planned, view): (&PlannedReference, &View<'_>)) -> SignedDuration {
+    match planned.reference.selector {
+        Some(_) => view.rule.stable_for.max(SELECTOR_STABLE_FOR),
+        None => view.rule.stable_for,
+    }
+}
+
+fn fingerprint(observations: &Observations<'_>) -> String {
+    let mut text = String::new();
+    for member in present(observations).flat_map(|(_, view)| view.members()) {
+        let _ = write!(text, "{} {} {} ", member.uid, member.revision, member.assessment.restarts);
+        text.extend(member.assessment.start_signals.iter().map(|signal| signal.fingerprint.as_str()));
+        text.push(';');
+    }
+    hash::of_text(&text)
+}
+
+/// Whether a lagging cache could delay a success but never cause one. That holds for one named object whose rule checks
+/// every related kind against the object's own status.
+fn rests_on_one_stream(observations: &Observations<'_>) -> bool {
+    let [(planned, observation)] = &*observations.0 else { return false };
+    let cross_checked = |view: &View<'_>| view.rule.related.iter().all(|related| related.cross_checked);
+    planned.reference.name.is_some() && !planned.criteria.reads_pods() && observation.view().is_some_and(cross_checked)
+}

@@ -1,0 +1,357 @@
+//! One run: its phase, what it shows, and the step that moves both on.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
+
+use super::{
+    aggregate::{self, AggregateStatus, MAX_BLOCKERS},
+    deadlines::{Change, Deadlines, Overdue, Overtime},
+    decision::{Decider, Decision, Needs},
+    messages::{self, Awaited, Explained, Messages, ReferenceStatus},
+    observation::{Observations, Outage, Trust},
+    phase::Phase,
+    plan::Plan,
+    record::{self, MAX_MESSAGE},
+    tracking::{Tracked, TrackerUpdate},
+    unavailable::{MAX_RECORD_BYTES, Unavailable},
+};
+use crate::{
+    api::{Blocker, Progress, Reason, RolloutWatchStatus, RunMemory},
+    rules::Finding,
+    text,
+    tracker::Settling,
+};
+
+/// No tracker takes more than this in the record.
+const MAX_TRACKER_BYTES: usize = 10_000;
+const MAX_LABEL: usize = 100;
+
+/// Something that happened to a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transition {
+    /// The run has begun, and has yet to hear from the cluster.
+    Began,
+    /// The baseline is recorded: StableBeforeStarting turned True.
+    Armed,
+    /// The rollout has begun.
+    Started,
+    /// The run waits for another reason than before.
+    ReasonChanged,
+    /// The message, the counts or the blockers changed.
+    Progressed,
+    /// The run has its verdict.
+    Done,
+    /// Nothing that a person reads has changed, but the status should be stored again. The library never reports this.
+    #[doc(hidden)]
+    Recorded,
+}
+
+pub struct Reconciled {
+    pub transitions: Vec<Transition>,
+    pub needs: Needs,
+}
+
+pub struct Run {
+    plan: Arc<Plan>,
+    began_at: Timestamp,
+    phase: Phase,
+    summary: Summary,
+    change: Change,
+    overdue: Overdue,
+    overtime: Overtime,
+    /// Measuring the record is costly, so it is measured only when this upper bound passes the limit.
+    record_bytes: usize,
+    unavailable: Option<Box<Unavailable>>,
+}
+
+/// The part of the status that people read.
+#[derive(Clone, PartialEq)]
+struct Summary {
+    reason: Reason,
+    message: String,
+    target: String,
+    progress: Option<Progress>,
+    blockers: Vec<Blocker>,
+    revision: String,
+}
+
+impl Run {
+    /// Resumes from `status`. An empty status begins a new run.
+    pub fn new(plan: Plan, status: RolloutWatchStatus, change: Change, now: Timestamp) -> Self {
+        let phase = record::load(&plan, &status);
+        let RolloutWatchStatus { reason, message, target, progress, blockers, revision, began_at, run, .. } = status;
+        let mut summary = Summary { reason, message, target, progress, blockers, revision };
+        if began_at.is_none() {
+            let label = plan.targets().next().map(|target| target.reference.label()).unwrap_or_default();
+            summary.target = text::sanitize(&label, MAX_LABEL);
+            summary.reason = Reason::WaitingForStable;
+            summary.message = format!("Reading {}", summary.target);
+        }
+        Self {
+            plan: Arc::new(plan),
+            began_at: began_at.map_or(now, |at| at.0),
+            phase,
+            summary,
+            change,
+            overdue: Overdue::No,
+            overtime: Overtime::Unused,
+            record_bytes: run.members.len() * MAX_TRACKER_BYTES,
+            unavailable: None,
+        }
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn reason(&self) -> Reason {
+        self.summary.reason
+    }
+
+    /// Whether the run has yet to hear anything from the cluster.
+    pub fn is_syncing(&self) -> bool {
+        self.phase == Phase::Syncing
+    }
+
+    pub fn is_armed(&self) -> bool {
+        self.phase.arming().is_some()
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.phase.done_at().is_some()
+    }
+
+    /// Why the run could not be judged when it was last reconciled.
+    pub fn unavailable(&self) -> Option<&Unavailable> {
+        self.unavailable.as_deref()
+    }
+
+    /// Whether the run needs [`Self::note_status_stored`] to go on.
+    pub fn awaits_storage(&self) -> bool {
+        self.overdue == Overdue::Unreported
+    }
+
+    pub fn note_status_stored(&mut self, now: Timestamp) {
+        if self.awaits_storage() {
+            self.overdue = Overdue::ReportedAt(now);
+        }
+    }
+
+    pub fn note_change_made(&mut self, now: Timestamp) {
+        self.change = Change::MadeAt(now);
+    }
+
+    /// The new plan may differ only in its timeouts.
+    pub fn replan(&mut self, plan: Plan) {
+        self.plan = Arc::new(plan);
+    }
+
+    /// The status from which another process can resume. It has no conditions yet.
+    pub fn status(&self) -> RolloutWatchStatus {
+        self.status_with(record::store(&self.plan, &self.phase))
+    }
+
+    /// The status without the record of the members, which may be large.
+    pub fn brief_status(&self) -> RolloutWatchStatus {
+        self.status_with(record::store_header(&self.plan, &self.phase))
+    }
+
+    pub fn reconcile(&mut self, observations: Observations<'_>, trust: Trust, now: Timestamp) -> Reconciled {
+        let was_syncing = self.is_syncing();
+        let was_armed = self.is_armed();
+        let was_started = self.phase.start().is_some();
+        let was_awaiting_storage = self.awaits_storage();
+        let summary_before = self.summary.clone();
+        let timers_before = self.phase.timers_mut().cloned();
+
+        self.note_outage(&observations, trust.outage);
+        let (tracked, observations) = self.track(observations, now);
+        self.unavailable = observations.unavailable().cloned().map(Box::new);
+        let (decision, needs) = self.decide(&observations, tracked.verdict, trust, now);
+        match decision {
+            Decision::End(verdict) => {
+                self.show(verdict);
+                self.phase.finish(now);
+            }
+            Decision::Wait(waiting) => self.show(waiting),
+            Decision::Undecided => {
+                if !was_started && let Some(start) = self.phase.start() {
+                    self.show(Explained { reason: Reason::Progressing, message: start.evidence.clone() });
+                }
+            }
+        }
+
+        let stages = [
+            (Transition::Armed, !was_armed && self.is_armed()),
+            (Transition::Started, !was_started && self.phase.start().is_some()),
+            (Transition::Done, self.is_done()),
+        ];
+        let record_changed =
+            tracked.changed_trackers > 0 || timers_before.as_ref() != self.phase.timers_mut().as_deref();
+        let lesser = [
+            (Transition::ReasonChanged, self.reason() != summary_before.reason || was_syncing != self.is_syncing()),
+            (Transition::Progressed, self.summary != summary_before),
+            (Transition::Recorded, record_changed || (self.awaits_storage() && !was_awaiting_storage)),
+        ];
+        let happened = |(transition, happened): (Transition, bool)| happened.then_some(transition);
+        let mut transitions: Vec<Transition> = stages.into_iter().filter_map(happened).collect();
+        if transitions.is_empty() {
+            transitions.extend(lesser.into_iter().find_map(happened));
+        }
+        Reconciled { transitions, needs }
+    }
+
+    fn deadlines(&self) -> Deadlines {
+        Deadlines::of(&self.plan, &self.phase, self.began_at, self.change)
+    }
+
+    /// Keeps the time of an outage out of the timers.
+    fn note_outage(&mut self, observations: &Observations<'_>, outage: Option<Outage>) {
+        if observations.is_unsynced() {
+            if self.overtime == Overtime::Running {
+                self.overtime = Overtime::Spent;
+            }
+        } else if let Some((timers, outage)) = self.phase.timers_mut().zip(outage) {
+            match outage {
+                Outage::Brief(length) => timers.failures.postpone(length),
+                Outage::Long => timers.failures.running.clear(),
+            }
+            timers.settling = Settling::Interrupted;
+        }
+    }
+
+    /// Updates the trackers, unless their record would grow too large to store. Then the observations are withheld.
+    fn track<'a>(&mut self, observations: Observations<'a>, now: Timestamp) -> (Tracked, Observations<'a>) {
+        // Changes may have been withheld from the trackers while something was unavailable.
+        let all_members = self.unavailable.is_some();
+        let update = TrackerUpdate { plan: &self.plan, observations: &observations, all_members, now };
+        if self.record_bytes + update.reach(&self.phase) * MAX_TRACKER_BYTES <= MAX_RECORD_BYTES {
+            let tracked = update.apply(&mut self.phase);
+            self.record_bytes += tracked.changed_trackers * MAX_TRACKER_BYTES;
+            return (tracked, observations);
+        }
+        let mut phase = self.phase.clone();
+        let tracked = update.apply(&mut phase);
+        if tracked.changed_trackers > 0 && tracked.verdict.is_none() {
+            let record = record::store(&self.plan, &phase);
+            let bytes = serde_json::to_vec(&record).map_or(usize::MAX, |json| json.len());
+            if bytes > MAX_RECORD_BYTES {
+                let cause = Unavailable::RecordTooLarge { members: record.members.len() };
+                return (Tracked::default(), observations.withhold(&cause));
+            }
+            self.record_bytes = bytes;
+        }
+        self.phase = phase;
+        (tracked, observations)
+    }
+
+    fn decide(
+        &mut self,
+        observations: &Observations<'_>,
+        diverted: Option<(Reason, String)>,
+        trust: Trust,
+        now: Timestamp,
+    ) -> (Decision, Needs) {
+        if let Some(cause @ Unavailable::Invalid(_)) = observations.unavailable() {
+            return (Decision::invalid(cause), Needs::default());
+        }
+        let started = self.phase.start().is_some();
+        let mut references = Vec::new();
+        let mut groups = Vec::new();
+        for (index, (planned, observation)) in observations.0.iter().enumerate() {
+            // Until the baseline is taken, only the targets are in the way.
+            if planned.is_target() || self.is_armed() {
+                let group = self.phase.group(index);
+                let status = AggregateStatus::of(&self.plan, planned, observation, group, started);
+                references.push(ReferenceStatus { planned, observation, status });
+                groups.push(group);
+            }
+        }
+        let targets = references.iter().zip(groups).filter(|(reference, _)| reference.planned.is_target());
+        let Some((target, group)) = targets.min_by_key(|(target, _)| target.status.stable) else {
+            return (Decision::Undecided, Needs::default());
+        };
+        let awaited = Awaited::of(&self.phase, target, group);
+        let mut findings: Vec<&Finding> =
+            references.iter().flat_map(|reference| &reference.status.findings).map(AsRef::as_ref).collect();
+        findings.sort_by_key(|finding| Reverse(finding.severity));
+        if !observations.is_disconnected() {
+            self.summary.describe(target, &references, &findings);
+        }
+        if let Some((reason, cause)) = diverted {
+            return (Decision::End(messages::diverted(reason, &cause)), Needs::default());
+        }
+
+        let deadlines = self.deadlines();
+        self.overdue = match self.overdue {
+            Overdue::ReportedAt(at) if deadlines.earliest().is_some_and(|deadline| deadline <= at) => self.overdue,
+            _ => Overdue::No,
+        };
+        let start_is_late = deadlines.start.is_some_and(|deadline| deadline <= now);
+        let timeout = if start_is_late { self.plan.start_timeout } else { self.plan.timeout }.unwrap_or_default();
+        let messages =
+            Messages { plan: &self.plan, awaited, target, references: &references, findings: &findings, timeout };
+        let mut decider = Decider {
+            plan: &self.plan,
+            observations,
+            messages: &messages,
+            trust,
+            change: self.change,
+            deadlines,
+            started,
+            now,
+            timers: self.phase.timers_mut(),
+            overdue: &mut self.overdue,
+            overtime: &mut self.overtime,
+            needs: Needs::default(),
+        };
+        (decider.decide(), decider.needs)
+    }
+
+    fn show(&mut self, Explained { reason, message }: Explained) {
+        self.summary.reason = reason;
+        self.summary.message = text::sanitize(&message, MAX_MESSAGE);
+        self.summary.message.shrink_to_fit();
+        if self.is_syncing() {
+            self.phase = Phase::AwaitingBaseline;
+        }
+    }
+
+    fn status_with(&self, run: RunMemory) -> RolloutWatchStatus {
+        let Summary { reason, message, target, progress, blockers, revision } = self.summary.clone();
+        let deadlines = self.deadlines();
+        RolloutWatchStatus {
+            reason,
+            message,
+            target,
+            progress,
+            blockers,
+            revision,
+            began_at: Some(MicroTime(self.began_at)),
+            armed_at: self.phase.arming().map(|arming| MicroTime(arming.at)),
+            started_at: self.phase.start().map(|start| MicroTime(start.at)),
+            done_at: self.phase.done_at().map(MicroTime),
+            deadline: deadlines.overall.map(MicroTime),
+            start_deadline: deadlines.start.map(MicroTime),
+            run,
+            ..RolloutWatchStatus::default()
+        }
+    }
+}
+
+impl Summary {
+    fn describe(&mut self, target: &ReferenceStatus<'_>, references: &[ReferenceStatus<'_>], findings: &[&Finding]) {
+        self.blockers = findings.iter().take(MAX_BLOCKERS).map(|finding| finding.blocker.clone()).collect();
+        let Some(view) = target.observation.view() else { return };
+        self.target = text::sanitize(&target.status.label, MAX_LABEL);
+        let targets = references.iter().filter(|reference| reference.planned.is_target());
+        self.progress = targets.filter_map(|target| target.status.progress).reduce(aggregate::sum);
+        if target.planned.reference.name.is_some()
+            && let Some(member) = view.members().next()
+        {
+            self.revision = member.revision.to_string();
+        }
+    }
+}

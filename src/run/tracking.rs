@@ -1,0 +1,193 @@
+//! Takes a run to its baseline and its start, and keeps its trackers up to date.
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    aggregate::AggregateStatus,
+    group::Group,
+    observation::{Changed, Observation, Observations, View},
+    phase::{Arming, Phase, Start, Timers, Tracking},
+    plan::{Plan, PlannedReference},
+};
+use crate::{
+    api::{Baseline, Reason},
+    text,
+    tracker::{Context, Event, FirstSeen},
+};
+
+/// What one update of a run's trackers found.
+#[derive(Default)]
+pub struct Tracked {
+    /// `RolledBack` or `Superseded`, with a sentence about the cause.
+    pub verdict: Option<(Reason, String)>,
+    pub changed_trackers: usize,
+}
+
+pub struct TrackerUpdate<'a> {
+    pub plan: &'a Plan,
+    pub observations: &'a Observations<'a>,
+    /// This is set if earlier changes were not taken in, so that every member must be.
+    pub all_members: bool,
+    pub now: Timestamp,
+}
+
+impl TrackerUpdate<'_> {
+    pub fn apply(&self, phase: &mut Phase) -> Tracked {
+        let mut tracked = Tracked::default();
+        let events = match phase {
+            Phase::Armed(tracking) => self.update_groups(tracking, false, &mut tracked),
+            Phase::Started(tracking, _) => self.update_groups(tracking, true, &mut tracked),
+            Phase::Syncing | Phase::AwaitingBaseline => {
+                let Some(tracking) = self.take_baseline() else { return tracked };
+                tracked.changed_trackers = tracking.groups.iter().flatten().map(|group| group.trackers.len()).sum();
+                *phase = Phase::Armed(tracking);
+                Vec::new()
+            }
+            Phase::Done { .. } => return tracked,
+        };
+        if matches!(phase, Phase::Armed(_))
+            && let Some(evidence) = self.evidence_of_start(&events)
+        {
+            self.start(phase, &evidence);
+        }
+        if phase.start().is_some() {
+            tracked.verdict = self.verdict(&events);
+        }
+        tracked
+    }
+
+    /// At most this many trackers can change.
+    pub fn reach(&self, phase: &Phase) -> usize {
+        let of_reference = |(index, (_, observation)): (usize, &(_, Observation<'_>))| match observation.view() {
+            Some(View { changed: Changed::Only(names), .. }) if phase.group(index).is_some() && !self.all_members => {
+                names.len()
+            }
+            Some(view) => view.members.len(),
+            None => 0,
+        };
+        self.observations.0.iter().enumerate().map(of_reference).sum()
+    }
+
+    fn context(&self, planned: &PlannedReference, view: &View<'_>, started: bool, complete: bool) -> Context {
+        Context {
+            role: planned.role,
+            rule: view.rule,
+            by_selector: planned.reference.selector.is_some(),
+            has_expect: self.plan.has_expect,
+            started,
+            complete: complete || view.rule.related.is_empty(),
+        }
+    }
+
+    fn take_baseline(&self) -> Option<Tracking> {
+        let Self { plan, observations, .. } = *self;
+        if observations.is_disconnected() || observations.targets().any(|(_, target)| target.baseline_view().is_none())
+        {
+            return None;
+        }
+        let already_made = plan.baseline == Baseline::None || self.matches_expect();
+        let must_be_stable = !already_made && plan.baseline == Baseline::WhenStable;
+        let is_stable = |(planned, target): &(&PlannedReference, Observation<'_>)| {
+            AggregateStatus::of(plan, planned, target, None, false).stable
+        };
+        if must_be_stable && !observations.targets().all(is_stable) {
+            return None;
+        }
+
+        let mut timers = Timers::default();
+        let groups = observations.0.iter().map(|(planned, observation)| {
+            let view = observation.baseline_view()?;
+            // With `expect`, the matching rollout is the user's own, and so is any failure that the target has then.
+            if !already_made && !(planned.is_target() && plan.has_expect) {
+                timers.failures.note_preexisting(view.members().flat_map(|member| &member.assessment.findings));
+            }
+            let first_seen =
+                if already_made && planned.is_target() { FirstSeen::AfterChange } else { FirstSeen::BeforeChange };
+            Some(Group::new(view, first_seen, self.context(planned, view, false, true)))
+        });
+        let groups = groups.collect();
+        Some(Tracking { arming: Arming { at: self.now, was_stable: must_be_stable }, groups, timers })
+    }
+
+    /// Returns the events of the targets, each with the name of its object.
+    fn update_groups(&self, tracking: &mut Tracking, started: bool, tracked: &mut Tracked) -> Vec<(String, Event)> {
+        let mut events = Vec::new();
+        for ((planned, observation), group) in self.observations.0.iter().zip(&mut tracking.groups) {
+            let (view, complete) = match observation {
+                Observation::Complete(view) => (view, true),
+                // A kind that is no longer served says nothing about its objects.
+                Observation::Partial(view, cause) if !cause.is_kind_not_found() => (view, false),
+                _ => continue,
+            };
+            let context = self.context(planned, view, started, complete);
+            match group {
+                Some(group) => {
+                    let changed = if self.all_members { &Changed::All } else { &view.changed };
+                    let update = group.update(view, changed, context);
+                    tracked.changed_trackers += update.changed_trackers;
+                    // A target that should be absent has no rollout to undo or to supersede.
+                    if planned.is_target() && !planned.reference.absent {
+                        events.extend(
+                            update.events.into_iter().map(|(name, event)| (format!("{}/{name}", view.kind), event)),
+                        );
+                    }
+                }
+                None if complete => {
+                    *group = Some(Group::new(view, FirstSeen::BeforeChange, context));
+                    // Even an empty group adds its count to the record.
+                    tracked.changed_trackers += view.members.len().max(1);
+                    // It could not be read at the baseline, so its failures may well be older than the change.
+                    if self.plan.baseline != Baseline::None {
+                        tracking
+                            .timers
+                            .failures
+                            .note_preexisting(view.members().flat_map(|member| &member.assessment.findings));
+                    }
+                }
+                None => {}
+            }
+        }
+        events
+    }
+
+    fn matches_expect(&self) -> bool {
+        let matches =
+            |view: &View<'_>| !view.members.is_empty() && view.members().all(|member| member.mismatch.is_none());
+        self.plan.has_expect && self.observations.targets().all(|(_, target)| target.view().is_some_and(matches))
+    }
+
+    fn evidence_of_start(&self, events: &[(String, Event)]) -> Option<String> {
+        if self.plan.has_expect {
+            return self.matches_expect().then(|| "The target matches expect".into());
+        }
+        if self.plan.baseline != Baseline::None {
+            return events.first().map(|(object, event)| event.describe(object));
+        }
+        let exists = |(planned, target): &(&PlannedReference, Observation<'_>)| {
+            let may_be_empty = planned.reference.absent || planned.reference.min_count == Some(0);
+            let has_members = target.view().is_some_and(|view| !view.members.is_empty());
+            has_members || (may_be_empty && target.unavailable().is_none())
+        };
+        self.observations.targets().all(exists).then(|| "The change was made before the watch began".into())
+    }
+
+    fn start(&self, phase: &mut Phase, evidence: &str) {
+        let Phase::Armed(mut tracking) = std::mem::replace(phase, Phase::AwaitingBaseline) else { return };
+        for ((planned, observation), group) in self.observations.0.iter().zip(&mut tracking.groups) {
+            if let Some((view, group)) = observation.view().zip(group.as_mut()) {
+                group.start(view, self.context(planned, view, true, true));
+            }
+        }
+        tracking.timers.settling.restart();
+        *phase = Phase::Started(tracking, Start { at: self.now, evidence: text::sanitize(evidence, 400) });
+    }
+
+    /// A rollback says more than `Superseded` does, and a mismatch says more than a further revision.
+    fn verdict(&self, events: &[(String, Event)]) -> Option<(Reason, String)> {
+        let (reason, object, event) = events
+            .iter()
+            .filter_map(|(object, event)| Some((event.verdict(self.plan.if_superseded)?, object, event)))
+            .min_by_key(|(reason, _, event)| (*reason != Reason::RolledBack, matches!(event, Event::MovedOn(_))))?;
+        Some((reason, event.describe(object)))
+    }
+}

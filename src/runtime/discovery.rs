@@ -1,0 +1,63 @@
+//! Which resources one group and version serves. Nothing more is asked, so a broken API elsewhere is no obstacle.
+
+use std::time::{Duration, Instant};
+
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use tokio::sync::Notify;
+
+use super::{
+    clock::{now, with_jitter},
+    request,
+    startup_grace::StartupGrace,
+};
+use crate::{api_error::ApiError, cache::ServedResource, time::Backoff};
+
+/// A lookup that has been left alone for this long is repeated promptly the next time.
+const BACKOFF_RESET: Duration = Duration::from_secs(10);
+
+type Answer = Result<Vec<ServedResource>, ApiError>;
+
+/// Asks once, and again whenever `again` is notified. `report` also gets the time of asking.
+pub async fn keep_discovering<F: Future<Output = ()>>(
+    client: Client,
+    api_version: String,
+    again: &Notify,
+    report: impl Fn(Timestamp, Answer) -> F,
+) {
+    let mut backoff = Backoff::default();
+    let mut grace = StartupGrace::default();
+    loop {
+        let asked_at = now();
+        let answer = match grace.review(served_resources(&client, &api_version).await, Instant::now()) {
+            Err(error) if error.is_not_found() => Ok(Vec::new()),
+            answer => answer,
+        };
+        report(asked_at, answer).await;
+        tokio::time::sleep(with_jitter(backoff.next_delay())).await;
+        let idle_since = Instant::now();
+        again.notified().await;
+        if idle_since.elapsed() > BACKOFF_RESET {
+            backoff = Backoff::default();
+        }
+    }
+}
+
+pub async fn served_resources(client: &Client, api_version: &str) -> Answer {
+    let list = if api_version.contains('/') {
+        request::with_timeout(client.list_api_group_resources(api_version)).await?
+    } else {
+        request::with_timeout(client.list_core_api_resources(api_version)).await?
+    };
+    // This leaves out subresources such as `pods/log`, and any name that would not stay one segment of a URL.
+    let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let resources =
+        list.resources.into_iter().filter(|resource| is_plain(&resource.name)).map(|resource| ServedResource {
+            api_version: api_version.into(),
+            watchable: resource.verbs.iter().any(|verb| verb == "watch"),
+            kind: resource.kind,
+            plural: resource.name,
+            namespaced: resource.namespaced,
+        });
+    Ok(resources.collect())
+}

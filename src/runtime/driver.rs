@@ -1,0 +1,109 @@
+//! Runs an engine against a cluster.
+
+use std::time::{Duration, Instant};
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::Client;
+use tokio::sync::mpsc;
+
+use super::{
+    clock::{now, sleep_until},
+    io::{Inbox, Io, Received},
+};
+use crate::{
+    engine::{AssessOnce, Assessed, Effect, Engine, Input, Options, RunId},
+    run::{PlannedReference, Transition, Unavailable},
+};
+
+/// The driver may share its thread with the tasks that receive events, so it lets them run this often.
+const YIELD_INTERVAL: Duration = Duration::from_millis(5);
+/// The driver wakes at least this often. A gap of twice this shows that the process was frozen or starved.
+const HEARTBEAT: SignedDuration = SignedDuration::from_secs(2);
+
+/// Dropping the driver stops all of its tasks.
+pub struct Driver {
+    engine: Engine,
+    io: Io,
+    queue: mpsc::UnboundedReceiver<Received>,
+    wake_at: Option<Timestamp>,
+    /// The time of the last input that was handled.
+    engine_time: Timestamp,
+    yielded_at: Instant,
+}
+
+impl Driver {
+    pub fn new(client: Client, options: Options) -> Self {
+        let (io, queue) = Io::new(client);
+        Self { engine: Engine::new(options), io, queue, wake_at: None, engine_time: now(), yielded_at: Instant::now() }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub fn inbox(&self) -> Inbox {
+        self.io.inbox.clone()
+    }
+
+    /// Queues an input behind the events that were received before it.
+    pub fn send(&self, input: Input) {
+        self.io.inbox.send(input);
+    }
+
+    /// Waits for one input, handles it, and returns the transitions that it caused. This is safe to cancel.
+    pub async fn next_event(&mut self) -> Vec<(RunId, Transition)> {
+        if !self.queue.is_empty() && self.yielded_at.elapsed() > YIELD_INTERVAL {
+            tokio::task::yield_now().await;
+            self.yielded_at = Instant::now();
+        }
+        let heartbeat = self.engine_time + HEARTBEAT;
+        let (at, input) = tokio::select! {
+            // A timer must not overtake an event that was received before it was due.
+            biased;
+            Some(received) = self.queue.recv() => (received.at, received.input),
+            () = sleep_until(Some(self.wake_at.map_or(heartbeat, |at| at.min(heartbeat)))) => (now(), Input::Tick),
+        };
+        let mut transitions = Vec::new();
+        if at > heartbeat + HEARTBEAT {
+            self.handle(at, Input::HeldUp, &mut transitions);
+        }
+        self.handle(at, input, &mut transitions);
+        transitions
+    }
+
+    fn handle(&mut self, at: Timestamp, input: Input, transitions: &mut Vec<(RunId, Transition)>) {
+        self.engine_time = at;
+        self.wake_at = None;
+        for effect in self.engine.handle(at, input) {
+            match effect {
+                Effect::Io(request) => self.io.execute(request),
+                Effect::WakeAt(at) => self.wake_at = Some(at),
+                Effect::Publish(run, transition) => transitions.push((run, transition)),
+            }
+        }
+    }
+}
+
+/// Judges a reference as it is now. A cluster that cannot be reached is tried for `retry_for`.
+pub async fn assess_once(
+    client: Client,
+    namespace: &str,
+    planned: &PlannedReference,
+    retry_for: Duration,
+) -> Result<Assessed, Unavailable> {
+    let (mut io, mut queue) = Io::new(client);
+    let mut assessment = AssessOnce::new(Options::for_user());
+    let began = Instant::now();
+    loop {
+        let cause = match assessment.assess(planned, namespace, now()) {
+            Err(cause) if cause.is_syncing() || (cause.is_transient() && began.elapsed() < retry_for) => cause,
+            outcome => return outcome,
+        };
+        for request in assessment.take_requests() {
+            io.execute(request);
+        }
+        if let Received { at, input: Input::Cache(event), .. } = queue.recv().await.ok_or(cause)? {
+            assessment.apply(event, at);
+        }
+    }
+}

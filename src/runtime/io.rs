@@ -1,0 +1,129 @@
+//! Carries out the engine's requests as tasks, which report into one queue.
+
+use std::{collections::HashMap, sync::Arc};
+
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use serde_json::value::RawValue;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
+
+use super::{
+    clock::now,
+    decode::decode,
+    discovery::keep_discovering,
+    list_watch::{Restarts, list_watch},
+    snapshot,
+    task::Task,
+};
+use crate::{
+    cache::{CacheEvent, IoRequest, TaskId},
+    engine::Input,
+};
+
+/// Tasks go on receiving while the engine works, so that events get their true time. Beyond this many they wait, so
+/// that a slow engine cannot fill memory.
+const MAX_QUEUED_EVENTS: usize = 1024;
+const CONCURRENT_READS: usize = 16;
+
+pub struct Received {
+    pub at: Timestamp,
+    pub input: Input,
+    /// An event's place in the queue is given up when this is dropped.
+    _place: Option<OwnedSemaphorePermit>,
+}
+
+/// The sending end of the queue.
+#[derive(Clone)]
+pub struct Inbox {
+    queue: mpsc::UnboundedSender<Received>,
+    places: Arc<Semaphore>,
+}
+
+pub struct Io {
+    client: Client,
+    pub inbox: Inbox,
+    tasks: HashMap<TaskId, (Task, Control)>,
+    read_permits: Arc<Semaphore>,
+}
+
+enum Control {
+    Stream(Arc<Restarts>),
+    Lookup(Arc<Notify>),
+    Read,
+}
+
+impl Inbox {
+    /// Queues an input that takes no place, because its sender cannot wait.
+    pub fn send(&self, input: Input) {
+        let _ = self.queue.send(Received { at: now(), input, _place: None });
+    }
+
+    async fn report(&self, event: CacheEvent) {
+        let mut place = self.places.clone().try_acquire_owned().ok();
+        if place.is_none() {
+            place = self.places.clone().acquire_owned().await.ok();
+            self.send(Input::HeldUp);
+        }
+        let _ = self.queue.send(Received { at: now(), input: Input::Cache(event), _place: place });
+    }
+}
+
+impl Io {
+    pub fn new(client: Client) -> (Self, mpsc::UnboundedReceiver<Received>) {
+        let (queue, received) = mpsc::unbounded_channel();
+        let inbox = Inbox { queue, places: Arc::new(Semaphore::new(MAX_QUEUED_EVENTS)) };
+        (
+            Self { client, inbox, tasks: HashMap::new(), read_permits: Arc::new(Semaphore::new(CONCURRENT_READS)) },
+            received,
+        )
+    }
+
+    pub fn execute(&mut self, request: IoRequest) {
+        let (client, inbox) = (self.client.clone(), self.inbox.clone());
+        match request {
+            IoRequest::OpenStream(id, key, rule) => {
+                let restarts = Arc::new(Restarts::default());
+                self.spawn(id, Control::Stream(restarts.clone()), async move {
+                    let decode = |raw: &RawValue| decode(raw, rule, key.detail);
+                    let report = |event| inbox.report(CacheEvent::Stream(id, event));
+                    list_watch(client, key.collection, &restarts, decode, report).await;
+                });
+            }
+            IoRequest::Discover(id, api_version) => {
+                let again = Arc::new(Notify::new());
+                self.spawn(id, Control::Lookup(again.clone()), async move {
+                    let report = |asked_at, answer| inbox.report(CacheEvent::Discovered { id, asked_at, answer });
+                    keep_discovering(client, api_version, &again, report).await;
+                });
+            }
+            IoRequest::Read(id, collections) => {
+                let permits = self.read_permits.clone();
+                self.spawn(id, Control::Read, async move {
+                    let _permit = permits.acquire().await;
+                    let reads = collections.iter().map(|collection| snapshot::read(&client, collection));
+                    inbox.report(CacheEvent::Read(id, futures::future::try_join_all(reads).await)).await;
+                });
+            }
+            IoRequest::Reconnect(id) => {
+                if let Some((_, Control::Stream(restarts))) = self.tasks.get(&id) {
+                    restarts.reconnect.notify_waiters();
+                }
+            }
+            IoRequest::Relist(id) => {
+                if let Some((_, Control::Stream(restarts))) = self.tasks.get(&id) {
+                    restarts.relist.notify_waiters();
+                }
+            }
+            IoRequest::Rediscover(id) => {
+                if let Some((_, Control::Lookup(again))) = self.tasks.get(&id) {
+                    again.notify_one();
+                }
+            }
+            IoRequest::Close(id) => _ = self.tasks.remove(&id),
+        }
+    }
+
+    fn spawn(&mut self, id: TaskId, control: Control, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.insert(id, (Task::spawn(work), control));
+    }
+}

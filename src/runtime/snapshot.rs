@@ -1,0 +1,44 @@
+//! The request behind a consistent read: a paged list of metadata.
+
+use kube::Client;
+
+use super::request;
+use crate::{
+    api_error::ApiError,
+    cache::{Collection, Snapshot},
+};
+
+const PAGE_SIZE: u32 = 500;
+
+pub async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiError> {
+    let api = request::api(client, collection);
+    let mut snapshot = Snapshot::default();
+    let mut token = String::new();
+    loop {
+        let page =
+            request::with_timeout(api.list_metadata(&request::page_params(collection, PAGE_SIZE, &token))).await?;
+        snapshot.version = number(page.metadata.resource_version.as_deref());
+        for object in page.items {
+            snapshot.newest = snapshot.newest.max(number(object.metadata.resource_version.as_deref()));
+            snapshot.names.extend(object.metadata.name);
+        }
+        token = page.metadata.continue_.unwrap_or_default();
+        if token.is_empty() {
+            return Ok(snapshot);
+        }
+    }
+}
+
+/// The resourceVersion that a list would have now.
+pub async fn current_version(client: &Client, collection: &Collection) -> Result<u64, ApiError> {
+    // A label selector could make the apiserver search far for the one object. RBAC may depend on the field selector.
+    let any_labels = Collection { label_selector: String::new(), ..collection.clone() };
+    let api = request::api(client, collection);
+    let page = request::with_timeout(api.list_metadata(&request::page_params(&any_labels, 1, ""))).await?;
+    Ok(number(page.metadata.resource_version.as_deref()))
+}
+
+/// A resourceVersion that is no number reads as 0.
+pub fn number(resource_version: Option<&str>) -> u64 {
+    resource_version.and_then(|version| version.parse().ok()).unwrap_or_default()
+}

@@ -1,0 +1,53 @@
+//! What a target looked like before the change, apart from its revision.
+
+use super::event::Event;
+use crate::rules::Member;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BaselineState {
+    /// The fingerprints of the rule's start signals, in the rule's order.
+    pub signals: Vec<String>,
+    /// Whether the object was at work when it was last seen. Only turning so is a start.
+    pub busy: bool,
+    /// A partition of this or less releases a pod that was held back.
+    pub start_partition: Option<i64>,
+    /// The generation and the size are kept only to explain a change that is no rollout.
+    pub generation: Option<i64>,
+    pub size: Option<i64>,
+}
+
+impl BaselineState {
+    pub fn new(member: &Member) -> Self {
+        let assessment = &member.assessment;
+        Self {
+            signals: assessment.start_signals.iter().map(|signal| signal.fingerprint.clone()).collect(),
+            busy: assessment.busy.is_some(),
+            start_partition: assessment.partition.and_then(|partition| partition.highest_held),
+            generation: member.generation,
+            size: assessment.progress.map(|progress| progress.desired),
+        }
+    }
+
+    /// Looks for a start that changes no revision. `complete` says that the object's related kinds could be read.
+    pub fn find_start(&mut self, member: &Member, complete: bool) -> Option<Event> {
+        let assessment = &member.assessment;
+        if let Some(partition) = assessment.partition
+            && Some(partition.at) <= self.start_partition
+        {
+            return Some(Event::PartitionLowered(partition.at));
+        }
+        // An object that is judged without its pods may look busy for that reason alone.
+        if complete {
+            let was_busy = self.busy;
+            self.busy = assessment.busy.is_some();
+            if !was_busy && let Some(meaning) = assessment.busy {
+                return Some(Event::Signalled(meaning));
+            }
+        }
+        // An empty fingerprint means that the signal could not be read.
+        let mut signals = assessment.start_signals.iter().zip(&self.signals);
+        let (changed, _) =
+            signals.find(|(now, was)| !now.fingerprint.is_empty() && !was.is_empty() && now.fingerprint != **was)?;
+        Some(Event::Signalled(changed.meaning))
+    }
+}

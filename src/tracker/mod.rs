@@ -1,0 +1,22 @@
+//! Follows one object through a run. This module is pure.
+//!
+//! A rule says how an object is now. A [`Tracker`] remembers how it was, and so can tell a start, a rollback and a
+//! stale status. The timers of `failureGracePeriod` and `stableFor` are here too.
+
+mod baseline;
+mod event;
+mod evidence;
+mod failures;
+mod object;
+mod result;
+mod revisions;
+mod settling;
+
+pub use baseline::BaselineState;
+pub use event::Event;
+pub use evidence::{Evidence, FirstSeen, Verification};
+pub use failures::{FailureTimer, FailureTimers};
+pub use object::{Completion, Context, Expectation, Present, Role, Stage, TargetState, Tracker};
+pub use result::MemberResult;
+pub use revisions::{Origin, RevisionHistory};
+pub use settling::{Continuity, Settling};

@@ -1,0 +1,227 @@
+//! The tracker of one object.
+
+use super::{
+    baseline::BaselineState,
+    event::Event,
+    evidence::{Evidence, FirstSeen},
+    revisions::{Origin, RevisionHistory},
+};
+use crate::{
+    hash::Uid,
+    rules::{Member, Rule},
+};
+
+/// Why a run follows a reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It must roll out.
+    Target,
+    /// It must be stable, but need not change. The number is its place in `requires`.
+    Required(u8),
+}
+
+/// What a tracker needs to know about its run and its reference.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub role: Role,
+    pub rule: &'static Rule,
+    pub by_selector: bool,
+    pub has_expect: bool,
+    pub started: bool,
+    /// Whether the related kinds, such as pods, could be read too.
+    pub complete: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tracker {
+    Present(Box<Present>),
+    /// The object was deleted, or left the selector. A named object keeps its UID and its expectation, because one
+    /// that takes its name carries on its rollout.
+    Gone {
+        uid: Option<Uid>,
+        succeeded: bool,
+        expectation: Expectation,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Present {
+    pub uid: Uid,
+    pub completion: Completion,
+    pub evidence: Evidence,
+    /// An object that is only required has no rollout to follow.
+    pub target: Option<TargetState>,
+}
+
+/// Whether an object that runs to completion, such as a Job, has done so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completion {
+    Incomplete,
+    /// Its removal, by a TTL for example, now changes nothing.
+    Succeeded,
+    /// Its success is not this run's.
+    SucceededBeforeChange,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetState {
+    pub revisions: RevisionHistory,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Armed(BaselineState),
+    Started(Expectation),
+}
+
+/// Whether the object has matched `expect` since the run started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expectation {
+    NotMatched,
+    Matched,
+}
+
+impl Tracker {
+    pub fn new(member: &Member, first_seen: FirstSeen, context: Context) -> Self {
+        Self::Present(Box::new(Present::new(member, first_seen, context)))
+    }
+
+    /// A tracker for a name that the run has not seen before.
+    pub fn unseen() -> Self {
+        Self::Gone { uid: None, succeeded: false, expectation: Expectation::NotMatched }
+    }
+
+    /// Takes in the object's latest state, or its absence.
+    pub fn update(&mut self, member: Option<&Member>, context: Context) -> Vec<Event> {
+        let Some(member) = member else { return self.remove(context).into_iter().collect() };
+        let mut events = Vec::new();
+        if !matches!(self, Self::Present(present) if present.uid == member.uid) {
+            events.push(self.replace(member, context));
+        }
+        if let Self::Present(present) = self {
+            events.extend(present.update(member, context));
+        }
+        events
+    }
+
+    /// Tells the tracker that its run has started.
+    pub fn start(&mut self, member: &Member, context: Context) {
+        if let Self::Present(present) = self {
+            present.note_progress(member, Context { started: true, ..context });
+        }
+    }
+
+    pub fn baseline(&self) -> Option<&BaselineState> {
+        let Self::Present(present) = self else { return None };
+        match &present.target.as_ref()?.stage {
+            Stage::Armed(baseline) => Some(baseline),
+            Stage::Started(_) => None,
+        }
+    }
+
+    fn replace(&mut self, member: &Member, context: Context) -> Event {
+        let (earlier_uid, expectation) = match self {
+            Self::Present(present) => (Some(present.uid), present.expectation()),
+            Self::Gone { uid, expectation, .. } => (*uid, *expectation),
+        };
+        let mut present = Present::new(member, FirstSeen::AfterChange, context);
+        if let Some(target) = &mut present.target
+            && context.started
+            && !context.by_selector
+        {
+            target.stage = Stage::Started(expectation);
+        }
+        *self = Self::Present(Box::new(present));
+        match earlier_uid {
+            Some(uid) if uid != member.uid => Event::Recreated,
+            _ if context.by_selector => Event::JoinedSelector,
+            _ => Event::Created,
+        }
+    }
+
+    fn remove(&mut self, context: Context) -> Option<Event> {
+        let Self::Present(present) = self else { return None };
+        let succeeded = present.completion == Completion::Succeeded;
+        if context.by_selector {
+            *self = Self::Gone { uid: None, succeeded, expectation: Expectation::NotMatched };
+            return Some(Event::LeftSelector);
+        }
+        *self = Self::Gone { uid: Some(present.uid), succeeded, expectation: present.expectation() };
+        None
+    }
+}
+
+impl Present {
+    fn new(member: &Member, first_seen: FirstSeen, context: Context) -> Self {
+        let completion = match (member.assessment.finished, context.role, first_seen) {
+            (true, Role::Required(_), _) => Completion::Succeeded,
+            (true, Role::Target, FirstSeen::BeforeChange) => Completion::SucceededBeforeChange,
+            _ => Completion::Incomplete,
+        };
+        let stage = if context.started {
+            Stage::Started(Expectation::NotMatched)
+        } else {
+            Stage::Armed(BaselineState::new(member))
+        };
+        let target = match context.role {
+            Role::Target => {
+                Some(TargetState { revisions: RevisionHistory::new(member, context.rule, first_seen), stage })
+            }
+            Role::Required(_) => None,
+        };
+        Self { uid: member.uid, completion, evidence: Evidence::new(member, context.rule, first_seen), target }
+    }
+
+    fn expectation(&self) -> Expectation {
+        match self.target.as_ref().map(|target| &target.stage) {
+            Some(Stage::Started(expectation)) => *expectation,
+            _ => Expectation::NotMatched,
+        }
+    }
+
+    fn update(&mut self, member: &Member, context: Context) -> Vec<Event> {
+        self.evidence.update(member);
+        let events = match &mut self.target {
+            // Deletion raises the generation and changes the spec, but rolls nothing out.
+            Some(target) if !member.terminating => target.update(member, context),
+            _ => Vec::new(),
+        };
+        self.note_progress(member, context);
+        events
+    }
+
+    /// Notes a success and a match of `expect`. A target's count only once the run has started.
+    fn note_progress(&mut self, member: &Member, context: Context) {
+        if context.role == Role::Target && !context.started {
+            return;
+        }
+        if self.completion != Completion::SucceededBeforeChange {
+            self.completion = if member.assessment.finished { Completion::Succeeded } else { Completion::Incomplete };
+        }
+        let matches = context.has_expect && member.mismatch.is_none();
+        let expectation = if matches { Expectation::Matched } else { self.expectation() };
+        if let Some(target) = &mut self.target {
+            target.stage = Stage::Started(expectation);
+        }
+    }
+}
+
+impl TargetState {
+    fn update(&mut self, member: &Member, context: Context) -> Vec<Event> {
+        let revision = self.revisions.update(member, context.rule, context.started);
+        let other = match &mut self.stage {
+            Stage::Armed(baseline) => baseline.find_start(member, context.complete),
+            // An expression may read pods, so a mismatch without them proves nothing.
+            Stage::Started(Expectation::Matched) if context.complete => {
+                member.mismatch.clone().map(Event::StoppedMatching)
+            }
+            Stage::Started(_) => None,
+        };
+        // A lower partition rolls out the revision that the object already has.
+        if matches!(other, Some(Event::PartitionLowered(_))) {
+            self.revisions.origin = Origin::Rollout;
+        }
+        revision.into_iter().chain(other).collect()
+    }
+}
