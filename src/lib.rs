@@ -74,6 +74,9 @@ mod controller;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(test)]
+mod simulation;
+
 pub use library::{Error, Judgement, Report, Rollout, RolloutBuilder, Target, Update, assess};
 pub use rules::Verdict;
 pub use run::Transition;

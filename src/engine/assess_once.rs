@@ -5,7 +5,6 @@ use std::sync::Arc;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    assessments::Assessments,
     observer::{Observer, Occasion, Shared},
     options::Options,
     subscriptions::RunId,
@@ -36,7 +35,7 @@ impl AssessOnce {
     }
 
     pub fn assess(&mut self, planned: &PlannedReference, home: &str, now: Timestamp) -> Result<Assessed, Unavailable> {
-        self.shared.assessments = Assessments::default();
+        self.shared.assessments.clear();
         let occasion = Occasion { home, absence_trusted_since: None, now };
         match self.observer.observe(planned, &mut self.shared, &occasion).0 {
             Observation::Complete(view) => {

@@ -41,7 +41,18 @@ pub struct Judged {
 
 /// The results so far. They hold only while neither the caches nor the time change.
 #[derive(Default)]
-pub struct Assessments(HashMap<(SourcesVersion, Uid), Vec<(Arc<Criteria>, Judged)>>);
+pub struct Assessments {
+    results: HashMap<(SourcesVersion, Uid), Vec<(Arc<Criteria>, Judged)>>,
+    #[cfg(test)]
+    pub objects_judged: usize,
+}
+
+impl Assessments {
+    pub fn clear(&mut self) {
+        // A new map frees the memory that a relist may have made this one take.
+        self.results = HashMap::new();
+    }
+}
 
 /// All that judging the members of one reference takes.
 pub struct Assessor<'a> {
@@ -55,7 +66,7 @@ pub struct Assessor<'a> {
 
 impl Assessor<'_> {
     pub fn judge(&self, object: &Object, budget: &Budget, shared: &mut Assessments) -> Result<Judged, ExpressionError> {
-        let known = shared.0.entry((self.version, object.uid)).or_insert_with(|| Vec::with_capacity(1));
+        let known = shared.results.entry((self.version, object.uid)).or_insert_with(|| Vec::with_capacity(1));
         if let Some((_, judged)) = known.iter().find(|(criteria, _)| criteria == self.criteria) {
             return Ok(judged.clone());
         }
@@ -63,6 +74,10 @@ impl Assessor<'_> {
         let judge = Judge { kind: &self.kind, criteria: self.criteria, related: &related, now: self.now };
         let judged = Judged { member: Arc::new(judge.member(object, budget)?), topics: related.topics.take() };
         known.push((self.criteria.clone(), judged.clone()));
+        #[cfg(test)]
+        {
+            shared.objects_judged += 1;
+        }
         Ok(judged)
     }
 

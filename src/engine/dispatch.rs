@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{
-    active_run::ActiveRun, assessments::Assessments, observer::Shared, options::Options, subscriptions::RunId,
-};
+use super::{active_run::ActiveRun, observer::Shared, options::Options, subscriptions::RunId};
 use crate::{
     cache::{CacheEvent, IoRequest, Stream, Touched},
     run::{Plan, Run, Transition},
@@ -94,6 +92,11 @@ impl Engine {
         self.timers.is_empty() && self.shared.subscriptions.is_empty() && self.streams().next().is_none()
     }
 
+    #[cfg(test)]
+    pub fn objects_judged(&self) -> usize {
+        self.shared.assessments.objects_judged
+    }
+
     /// Returns the runs that must be reconciled.
     fn apply(&mut self, input: Input, now: Timestamp, effects: &mut Vec<Effect>) -> BTreeSet<RunId> {
         match input {
@@ -171,7 +174,7 @@ impl Engine {
                 active.unsubscribe(&mut self.shared.subscriptions);
             }
         }
-        self.shared.assessments = Assessments::default();
+        self.shared.assessments.clear();
     }
 
     fn stop(&mut self, id: RunId) {

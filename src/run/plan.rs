@@ -80,8 +80,6 @@ impl Plan {
         for (index, required) in (0..).zip(&spec.requires) {
             references.push(PlannedReference::new(Role::Required(index), required, None)?);
         }
-        // Validation has refused every duration that does not parse.
-        let length = |duration: &GoDuration| duration.parse().unwrap_or_default();
         Ok(Self {
             references: references.into(),
             hash: run_hash(spec),
@@ -134,6 +132,13 @@ impl PlannedReference {
     pub fn field(&self) -> String {
         field_of(self.role)
     }
+}
+
+/// This rounds up to microseconds, which is as precisely as a status stores a deadline.
+fn length(duration: &GoDuration) -> SignedDuration {
+    // Validation has refused every duration that does not parse.
+    let nanoseconds = duration.parse().unwrap_or_default().as_nanos();
+    SignedDuration::from_micros(((nanoseconds + 999) / 1000) as i64)
 }
 
 fn field_of(role: Role) -> String {

@@ -1,0 +1,157 @@
+//! Timeouts and timers, and what outages and backlogs do to them.
+
+use serde_json::json;
+
+use super::script::{Script, widget, widget_reference};
+use crate::{
+    api::Reason::*,
+    engine::Input,
+    run::{Change, HintStyle, Plan},
+    simulation::faults::{FaultKind, millis},
+};
+
+#[test]
+fn each_stage_has_its_own_timeout_verdict() {
+    let stable = || widget(1, 1, 1, true);
+    let unstable = || widget(1, 1, 1, false);
+    for (spec, target, expected) in [
+        (json!({"timeout": "1m"}), unstable(), NeverStable),
+        (json!({"timeout": "1m"}), stable(), NeverStarted),
+        (json!({"startTimeout": "1m"}), stable(), NeverStarted),
+        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed"}), stable(), Unchanged),
+        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "baseline": "Immediate"}), unstable(), NeverStarted),
+        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "expect": {"generation": 2}}), stable(), NeverStarted),
+        (json!({"timeout": "1m", "baseline": "None"}), unstable(), TimedOut),
+        (json!({"timeout": "1m", "baseline": "None", "stableFor": "2m"}), stable(), TimedOut),
+    ] {
+        let mut script = Script::new(spec.clone());
+        script.apply(&[target]);
+        assert_eq!(script.pass(59).outcome(), None, "{spec}");
+        assert_eq!(script.pass(1), expected, "{spec}");
+    }
+}
+
+#[test]
+fn a_relapse_or_an_outage_restarts_stable_for() {
+    let interruptions: [fn(&mut Script); 2] = [
+        |script| _ = script.apply(&[widget(1, 1, 1, false)]),
+        |script| _ = script.begin_fault(FaultKind::Disconnected),
+    ];
+    for interrupt in interruptions {
+        let mut script = Script::new(json!({"baseline": "None", "stableFor": "20s"}));
+        assert_eq!(script.apply(&[widget(1, 1, 1, true)]), Settling);
+        script.pass(19);
+        interrupt(&mut script);
+        script.pass(5);
+        script.end_faults();
+        script.apply(&[widget(1, 1, 1, true)]);
+        assert_eq!(script.pass(19), Settling);
+        assert_eq!(script.pass(1), RolledOut);
+    }
+}
+
+#[test]
+fn time_alone_decides_nothing_until_a_read_confirms_it() {
+    let mut script = Script::new(json!({"baseline": "None", "stableFor": "20s"}));
+    script.apply(&[widget(1, 1, 1, true)]);
+    script.begin_fault(FaultKind::SlowReads(5000));
+    assert_eq!(script.pass(24), Settling);
+    assert_eq!(script.pass(1), RolledOut);
+}
+
+#[test]
+fn a_deleted_target_fails_after_a_grace_period_with_no_outage() {
+    let mut script = Script::new(json!({"baseline": "None"}));
+    script.apply(&[widget(1, 1, 1, false)]);
+    assert_eq!(script.apply(&[]), TargetNotFound);
+    script.begin_fault(FaultKind::Disconnected);
+    script.pass(120);
+    script.end_faults();
+    assert_eq!(script.pass(59), TargetNotFound);
+    assert_eq!(script.pass(1), TargetDeleted);
+}
+
+#[test]
+fn a_brief_outage_only_postpones_the_grace_period() {
+    let mut script = Script::new(json!({"baseline": "None"}));
+    script.apply(&[widget(1, 1, 1, false)]);
+    script.apply(&[]);
+    script.pass(50);
+    assert_eq!(script.begin_fault(FaultKind::ServerErrors("widgets")), Disconnected);
+    script.end_faults();
+    assert_eq!(script.pass(9), TargetNotFound);
+    assert_eq!(script.pass(1), TargetDeleted);
+}
+
+#[test]
+fn after_an_outage_the_target_is_judged_before_the_deadline() {
+    for outage in [FaultKind::EventsDropped, FaultKind::Disconnected, FaultKind::Restart, FaultKind::Freeze] {
+        let mut script = Script::new(json!({"timeout": "1m", "stableFor": "20s"}));
+        script.apply(&[widget(1, 1, 1, true)]);
+        script.apply(&[widget(2, 2, 2, false)]);
+        script.begin_fault(outage);
+        script.apply(&[widget(2, 2, 2, true)]);
+        script.pass(600);
+        script.end_faults();
+        assert_eq!(script.pass(19), Settling, "{outage:?}");
+        assert_eq!(script.pass(11), RolledOut, "{outage:?}");
+    }
+}
+
+#[test]
+fn there_is_only_one_chance_to_settle_past_the_deadline() {
+    let mut script = Script::new(json!({"baseline": "None", "timeout": "10s", "stableFor": "20s"}));
+    script.apply(&[widget(1, 1, 1, true)]);
+    for expected in [Settling, TimedOut] {
+        script.begin_fault(FaultKind::ServerErrors("widgets"));
+        script.pass(11);
+        assert_eq!(script.end_faults(), expected);
+    }
+}
+
+#[test]
+fn a_run_that_cannot_read_still_ends() {
+    let mut script = Script::new(json!({"timeout": "1m"}));
+    assert_eq!(script.begin_fault(FaultKind::Forbidden("widgets")), Forbidden);
+    assert_eq!(script.pass(60), NeverStable);
+
+    for fault in [FaultKind::ServerErrors("widgets"), FaultKind::Lag("widgets")] {
+        let mut script = Script::new(json!({"timeout": "1m"}));
+        script.begin_fault(fault);
+        assert_eq!(script.pass(89), Disconnected, "{fault:?}");
+        assert_eq!(script.pass(1), NeverStable, "{fault:?}");
+        assert!(script.status().message.contains("Cannot read widgets"), "{}", script.status().message);
+    }
+}
+
+#[test]
+fn a_backlog_neither_uses_up_the_timeout_nor_extends_it() {
+    for (stable_after, expected) in [(35, RolledOut), (45, TimedOut)] {
+        let mut script = Script::new(json!({"timeout": "1m", "stableFor": "20s"}));
+        script.apply(&[widget(1, 1, 1, true)]);
+        script.begin_fault(FaultKind::Backlog);
+        script.apply(&[widget(2, 2, 2, false)]);
+        script.pass(stable_after);
+        script.apply(&[widget(2, 2, 2, true)]);
+        script.pass(59 - stable_after);
+        script.end_faults();
+
+        assert_eq!(script.pass(1), expected);
+        assert_eq!(millis(script.status().started_at.as_ref().unwrap().0), 0, "the start has the time of its event");
+    }
+}
+
+#[test]
+fn nothing_succeeds_while_the_command_runs() {
+    let spec = json!({"target": widget_reference("w"), "startTimeout": "5s"});
+    let mut script = Script::new(spec.clone());
+    script.replace_run(Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Flags).unwrap(), Change::UnderWay);
+    script.apply(&[widget(1, 1, 1, true)]);
+    assert_eq!(script.pass(60), Armed);
+    assert_eq!(script.apply(&[widget(2, 2, 2, true)]), Settling);
+
+    script.begin_fault(FaultKind::SlowReads(1000));
+    script.world.send(Input::ChangeMade(script.watch));
+    assert_eq!(script.pass(0), Settling, "the command's last write may not have been seen yet");
+    assert_eq!(script.pass(1), RolledOut);
+}
