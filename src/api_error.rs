@@ -14,7 +14,12 @@ const RETRY_AFTER_SILENCE: Duration = Duration::from_secs(2);
 pub enum ApiError {
     /// The apiserver answered with an error. `resource` is what the error is about, if the answer says.
     #[error("{message} (HTTP {code})")]
-    Status { code: u16, message: String, resource: String, retry_after: Duration },
+    Status {
+        code: u16,
+        message: String,
+        resource: String,
+        retry_after: Duration,
+    },
     /// The apiserver answered 403 or 404 just after an outage, which it does wrongly while it starts.
     #[error(transparent)]
     Starting(Box<ApiError>),
@@ -31,7 +36,9 @@ pub enum ApiError {
 
 impl ApiError {
     pub fn transport(error: &(dyn Error + 'static)) -> Self {
-        let innermost = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+        let innermost = std::iter::successors(Some(error), |error| (*error).source())
+            .last()
+            .unwrap_or(error);
         Self::Transport(text::sanitize(&innermost.to_string(), 300))
     }
 
@@ -76,10 +83,18 @@ impl ApiError {
 
 impl From<Status> for ApiError {
     fn from(status: Status) -> Self {
-        let standard = http::StatusCode::from_u16(status.code).ok().and_then(|code| code.canonical_reason());
-        let message = if status.message.is_empty() { standard.unwrap_or("error") } else { &status.message };
-        let (resource, seconds) =
-            status.details.map(|details| (details.kind, details.retry_after_seconds)).unwrap_or_default();
+        let standard = http::StatusCode::from_u16(status.code)
+            .ok()
+            .and_then(|code| code.canonical_reason());
+        let message = if status.message.is_empty() {
+            standard.unwrap_or("error")
+        } else {
+            &status.message
+        };
+        let (resource, seconds) = status
+            .details
+            .map(|details| (details.kind, details.retry_after_seconds))
+            .unwrap_or_default();
         Self::Status {
             code: status.code,
             message: text::sanitize(message, 600),

@@ -6,7 +6,11 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 fn truncate(hasher: Sha256) -> u64 {
-    hasher.finalize().iter().take(8).fold(0, |bits, byte| bits << 8 | u64::from(*byte))
+    hasher
+        .finalize()
+        .iter()
+        .take(8)
+        .fold(0, |bits, byte| bits << 8 | u64::from(*byte))
 }
 
 /// Hashes compact JSON with sorted keys. Null members and an empty `metadata` are left out, because Kubernetes

@@ -15,7 +15,12 @@ pub trait Json {
     /// Reads a whole number, which may be written as `3`, `3.0` or `"3"`.
     fn int(&self, path: &str) -> Option<i64> {
         let value = self.at(path);
-        let whole = || value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64);
+        let whole = || {
+            value
+                .as_f64()
+                .filter(|number| number.fract() == 0.0)
+                .map(|number| number as i64)
+        };
         value.as_i64().or_else(whole).or_else(|| value.as_str()?.parse().ok())
     }
 
@@ -55,12 +60,14 @@ fn steps(path: &str) -> impl Iterator<Item = &str> {
 /// Moves the value at `path` to the same place in `into`.
 pub fn transplant(from: &mut Value, into: &mut Map<String, Value>, path: &str) {
     let found = steps(path).try_fold(from, |value, step| value.get_mut(step));
-    let Some(value) = found.map(Value::take).filter(|value| !value.is_null()) else { return };
+    let Some(value) = found.map(Value::take).filter(|value| !value.is_null()) else {
+        return;
+    };
     let mut steps: Vec<&str> = steps(path).collect();
     let Some(last) = steps.pop() else { return };
-    let parent = steps
-        .into_iter()
-        .try_fold(into, |map, step| map.entry(step).or_insert_with(|| Map::new().into()).as_object_mut());
+    let parent = steps.into_iter().try_fold(into, |map, step| {
+        map.entry(step).or_insert_with(|| Map::new().into()).as_object_mut()
+    });
     if let Some(parent) = parent {
         parent.insert(last.into(), value);
     }
@@ -68,6 +75,13 @@ pub fn transplant(from: &mut Value, into: &mut Map<String, Value>, path: &str) {
 
 /// Returns a copy of an object without the given keys.
 pub fn without(value: &Value, keys: &[&str]) -> Value {
-    let entries = value.as_object().into_iter().flatten().filter(|(key, _)| !keys.contains(&key.as_str()));
-    entries.map(|(key, value)| (key.clone(), value.clone())).collect::<Map<_, _>>().into()
+    let entries = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !keys.contains(&key.as_str()));
+    entries
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect::<Map<_, _>>()
+        .into()
 }

@@ -3,8 +3,14 @@
 /// Returns one line of at most `limit` characters, with nothing in it that a terminal would interpret.
 pub fn sanitize(text: &str, limit: usize) -> String {
     let mut line = String::new();
-    let words = text.split(|c: char| c.is_whitespace() || is_unsafe(c)).filter(|word| !word.is_empty());
-    for (index, c) in words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).enumerate() {
+    let words = text
+        .split(|c: char| c.is_whitespace() || is_unsafe(c))
+        .filter(|word| !word.is_empty());
+    for (index, c) in words
+        .flat_map(|word| " ".chars().chain(word.chars()))
+        .skip(1)
+        .enumerate()
+    {
         if index == limit {
             line.pop();
             line.push('…');
@@ -28,8 +34,17 @@ pub fn counted(count: i64, noun: &str) -> String {
 /// Lists the first few names, as in "a, b, c, d, e and 4 more".
 pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
     const SHOWN: usize = 5;
-    let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+    let shown = names
+        .iter()
+        .take(SHOWN)
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join(", ");
+    if names.len() > SHOWN {
+        format!("{shown} and {} more", names.len() - SHOWN)
+    } else {
+        shown
+    }
 }
 
 /// Returns "; did you mean x?" if one of `known` is close to `given`, and otherwise an empty string.
@@ -45,7 +60,9 @@ pub fn did_you_mean(nearest: Option<&str>) -> String {
 /// Returns the known name that `given` is most likely a typo of, if any is close enough.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = given.to_lowercase();
-    let near_in_length = known.into_iter().filter(|name| name.len().abs_diff(given.len()) <= 4 && name.len() < 256);
+    let near_in_length = known
+        .into_iter()
+        .filter(|name| name.len().abs_diff(given.len()) <= 4 && name.len() < 256);
     near_in_length
         .map(|name| (strsim::osa_distance(&given, &name.to_lowercase()), name))
         .filter(|(distance, _)| *distance <= (given.len() / 3).clamp(1, 4))
@@ -66,7 +83,10 @@ mod tests {
 
     #[test]
     fn suggests_only_what_is_near() {
-        assert_eq!(suggestion("deploymnet", ["Deployment", "DaemonSet"]), "; did you mean Deployment?");
+        assert_eq!(
+            suggestion("deploymnet", ["Deployment", "DaemonSet"]),
+            "; did you mean Deployment?"
+        );
         assert_eq!(suggestion("web", ["database"]), "");
     }
 }

@@ -12,8 +12,11 @@ pub const NO_CONTROLLER: &str = "No controller has looked at this watch yet; if 
 /// The CustomResourceDefinition of [`RolloutWatch`].
 pub fn crd() -> CustomResourceDefinition {
     let mut crd = RolloutWatch::crd();
-    let schemas =
-        crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
+    let schemas = crd
+        .spec
+        .versions
+        .iter_mut()
+        .filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
     for status in schemas.filter_map(|schema| schema.properties.as_mut()?.get_mut("status")) {
         // Without a default, Helm and Flux take a watch that has no status for a finished one.
         status.default = Some(JSON(json!({

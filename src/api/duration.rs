@@ -13,7 +13,11 @@ const LONGEST: SignedDuration = SignedDuration::from_hours(87_600);
 // The duration is kept as text, so that a watch with a bad one still decodes and its status can report the error.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GoDuration(
-    #[schemars(length(max = 32), pattern(r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$"))] Box<str>,
+    #[schemars(
+        length(max = 32),
+        pattern(r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$")
+    )]
+    Box<str>,
 );
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,8 +73,18 @@ mod tests {
 
     #[test]
     fn reads_go_durations() {
-        for (text, millis) in [("0", 0), ("0s", 0), ("1h30m", 5_400_000), ("1.5s", 1500), ("250ms", 250)] {
-            assert_eq!(GoDuration::literal(text).length().unwrap().as_millis(), millis, "{text}");
+        for (text, millis) in [
+            ("0", 0),
+            ("0s", 0),
+            ("1h30m", 5_400_000),
+            ("1.5s", 1500),
+            ("250ms", 250),
+        ] {
+            assert_eq!(
+                GoDuration::literal(text).length().unwrap().as_millis(),
+                millis,
+                "{text}"
+            );
         }
         assert!("87600h".parse::<GoDuration>().is_ok());
     }

@@ -26,7 +26,11 @@ pub enum Violation {
 impl SpecError {
     /// An empty `field` points at the whole object at `path`.
     pub fn at(path: &str, field: &str, violation: Violation) -> Self {
-        let field = if field.is_empty() { path.into() } else { format!("{path}.{field}") };
+        let field = if field.is_empty() {
+            path.into()
+        } else {
+            format!("{path}.{field}")
+        };
         Self { field, violation }
     }
 }

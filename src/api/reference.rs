@@ -133,7 +133,10 @@ impl Reference {
         if self.resource.is_some() || name == "endpoints" {
             return name;
         }
-        match name.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u'])) {
+        match name
+            .strip_suffix('y')
+            .filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u']))
+        {
             Some(stem) => format!("{stem}ies"),
             None if ["s", "x", "z", "ch", "sh"].iter().any(|ending| name.ends_with(ending)) => format!("{name}es"),
             None => format!("{name}s"),
@@ -144,7 +147,8 @@ impl Reference {
     pub(crate) fn checked_scope(&self) -> Scope {
         let resource = self.checked_resource();
         let implied = IMPLIED_CLUSTER_SCOPE.contains(&(self.group(), &resource));
-        self.scope.unwrap_or(if implied { Scope::Cluster } else { Scope::Namespaced })
+        self.scope
+            .unwrap_or(if implied { Scope::Cluster } else { Scope::Namespaced })
     }
 
     /// Returns the name that messages use, such as `StatefulSet/db` or `Deployment -l app=web`.
@@ -175,7 +179,10 @@ pub(super) const REFERENCE_CONSTRAINTS: &[Constraint<Reference>] = &[
         message: "name is not '.', and holds no '/', '%' or '..'",
         cel: "!has(self.name) || !(self.name == '.' || self.name.contains('/') || self.name.contains('%') || self.name.contains('..'))",
         holds: |reference| {
-            reference.name.as_ref().is_none_or(|name| name != "." && !name.contains(['/', '%']) && !name.contains(".."))
+            reference
+                .name
+                .as_ref()
+                .is_none_or(|name| name != "." && !name.contains(['/', '%']) && !name.contains(".."))
         },
     },
     Constraint {
@@ -202,14 +209,22 @@ pub(super) const REFERENCE_CONSTRAINTS: &[Constraint<Reference>] = &[
         cel: "!has(self.condition) || !has(self.expressions) || !has(self.expressions.current)",
         holds: |reference| {
             reference.condition.is_none()
-                || reference.expressions.as_ref().is_none_or(|expressions| expressions.current.is_none())
+                || reference
+                    .expressions
+                    .as_ref()
+                    .is_none_or(|expressions| expressions.current.is_none())
         },
     },
     Constraint {
         field: "expressions",
         message: "expressions needs at least one of inProgress, failed and current",
         cel: "!has(self.expressions) || has(self.expressions.inProgress) || has(self.expressions.failed) || has(self.expressions.current)",
-        holds: |reference| reference.expressions.as_deref().is_none_or(|expressions| !is_default(expressions)),
+        holds: |reference| {
+            reference
+                .expressions
+                .as_deref()
+                .is_none_or(|expressions| !is_default(expressions))
+        },
     },
     Constraint {
         field: "absent",

@@ -119,7 +119,9 @@ impl RolloutWatchSpec {
 
     /// Returns the path of the field that holds the reference at `index` of [`Self::references`].
     pub(crate) fn reference_field(index: usize) -> String {
-        index.checked_sub(1).map_or_else(|| "spec.target".into(), |index| format!("spec.requires[{index}]"))
+        index
+            .checked_sub(1)
+            .map_or_else(|| "spec.target".into(), |index| format!("spec.requires[{index}]"))
     }
 }
 

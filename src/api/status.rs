@@ -77,7 +77,11 @@ pub struct Progress {
 
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{0}/{1} updated, {2}/{1} ready", self.updated, self.desired, self.ready)
+        write!(
+            f,
+            "{0}/{1} updated, {2}/{1} ready",
+            self.updated, self.desired, self.ready
+        )
     }
 }
 
@@ -96,8 +100,17 @@ struct StoredProgress {
 
 impl From<Progress> for StoredProgress {
     fn from(progress: Progress) -> Self {
-        let Progress { desired, updated, ready } = progress;
-        Self { desired, updated, ready, summary: Some(progress.to_string()) }
+        let Progress {
+            desired,
+            updated,
+            ready,
+        } = progress;
+        Self {
+            desired,
+            updated,
+            ready,
+            summary: Some(progress.to_string()),
+        }
     }
 }
 

@@ -32,13 +32,24 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
     check_constraints(SPEC_CONSTRAINTS, spec, "spec")?;
     check_length("spec", "requires", spec.requires.len(), 0..=MAX_REQUIRES)?;
     check_text_lengths("spec", "runID", &spec.run_id, 0..=MAX_EXPECTED_TEXT)?;
-    check_range("spec", "ttlSecondsAfterFinished", spec.ttl_seconds_after_finished.unwrap_or(0).into(), 0, i64::MAX)?;
+    check_range(
+        "spec",
+        "ttlSecondsAfterFinished",
+        spec.ttl_seconds_after_finished.unwrap_or(0).into(),
+        0,
+        i64::MAX,
+    )?;
     if let Some(expect) = &spec.expect {
         check_constraints(EXPECT_CONSTRAINTS, expect, "spec.expect")?;
         check_range("spec.expect", "generation", expect.generation.unwrap_or(1), 1, i64::MAX)?;
         check_text_lengths("spec.expect", "image", &expect.image, 1..=MAX_EXPECTED_TEXT)?;
         check_length("spec.expect", "annotations", expect.annotations.len(), 0..=MAX_TERMS)?;
-        check_text_lengths("spec.expect", "annotations", expect.annotations.values(), 0..=MAX_EXPECTED_TEXT)?;
+        check_text_lengths(
+            "spec.expect",
+            "annotations",
+            expect.annotations.values(),
+            0..=MAX_EXPECTED_TEXT,
+        )?;
     }
     for (index, reference) in spec.references().enumerate() {
         validate_reference(reference, &RolloutWatchSpec::reference_field(index))?;
@@ -49,7 +60,12 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
 fn validate_reference(reference: &Reference, path: &str) -> Result<(), SpecError> {
     check_constraints(REFERENCE_CONSTRAINTS, reference, path)?;
     check_pattern(path, "apiVersion", &reference.api_version, API_VERSION)?;
-    check_pattern(path, if reference.kind.is_some() { "kind" } else { "resource" }, reference.type_name(), TYPE_NAME)?;
+    check_pattern(
+        path,
+        if reference.kind.is_some() { "kind" } else { "resource" },
+        reference.type_name(),
+        TYPE_NAME,
+    )?;
     if let Some(namespace) = &reference.namespace {
         check_pattern(path, "namespace", namespace, NAMESPACE)?;
     }
@@ -61,7 +77,10 @@ fn validate_reference(reference: &Reference, path: &str) -> Result<(), SpecError
     check_length(path, "exclude", reference.exclude.len(), 0..=MAX_LISTED)?;
     check_text_lengths(path, "exclude", &reference.exclude, 1..=253)?;
     check_range(path, "minCount", reference.min_count.unwrap_or(0).into(), 0, 1000)?;
-    for (field, selector) in [("selector", &reference.selector), ("nodeSelector", &reference.node_selector)] {
+    for (field, selector) in [
+        ("selector", &reference.selector),
+        ("nodeSelector", &reference.node_selector),
+    ] {
         if let Some(selector) = selector {
             validate_selector(selector, &format!("{path}.{field}"))?;
         }
@@ -72,14 +91,28 @@ fn validate_reference(reference: &Reference, path: &str) -> Result<(), SpecError
 pub fn validate_selector(selector: &Selector, path: &str) -> Result<(), SpecError> {
     check_length(path, "matchLabels", selector.match_labels.len(), 0..=MAX_TERMS)?;
     check_text_lengths(path, "matchLabels", selector.match_labels.values(), 0..=63)?;
-    check_length(path, "matchExpressions", selector.match_expressions.len(), 0..=MAX_TERMS)?;
+    check_length(
+        path,
+        "matchExpressions",
+        selector.match_expressions.len(),
+        0..=MAX_TERMS,
+    )?;
     for (key, value) in &selector.match_labels {
         check_pattern(path, "matchLabels", key, LABEL_KEY)?;
         check_pattern(path, "matchLabels", value, LABEL_VALUE)?;
     }
     for requirement in &selector.match_expressions {
-        check_constraints(REQUIREMENT_CONSTRAINTS, requirement, &format!("{path}.matchExpressions"))?;
-        check_length(path, "matchExpressions.values", requirement.values.len(), 0..=MAX_LISTED)?;
+        check_constraints(
+            REQUIREMENT_CONSTRAINTS,
+            requirement,
+            &format!("{path}.matchExpressions"),
+        )?;
+        check_length(
+            path,
+            "matchExpressions.values",
+            requirement.values.len(),
+            0..=MAX_LISTED,
+        )?;
         check_text_lengths(path, "matchExpressions.values", &requirement.values, 0..=63)?;
         check_pattern(path, "matchExpressions.key", &requirement.key, LABEL_KEY)?;
         for value in &requirement.values {
@@ -100,7 +133,13 @@ fn check_range(path: &str, field: &str, value: i64, least: i64, most: i64) -> Re
 }
 
 fn check_length(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), SpecError> {
-    check_range(path, &format!("{field} (its length)"), length as i64, *range.start() as i64, *range.end() as i64)
+    check_range(
+        path,
+        &format!("{field} (its length)"),
+        length as i64,
+        *range.start() as i64,
+        *range.end() as i64,
+    )
 }
 
 fn check_text_lengths<'a>(
@@ -109,16 +148,35 @@ fn check_text_lengths<'a>(
     texts: impl IntoIterator<Item = &'a String>,
     range: RangeInclusive<usize>,
 ) -> Result<(), SpecError> {
-    texts.into_iter().try_for_each(|text| check_length(path, field, text.chars().count(), range.clone()))
+    texts
+        .into_iter()
+        .try_for_each(|text| check_length(path, field, text.chars().count(), range.clone()))
 }
 
 fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str) -> Result<(), SpecError> {
     static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        let patterns = [API_VERSION, TYPE_NAME, NAMESPACE, CONDITION_STATUS, LABEL_KEY, LABEL_VALUE];
+        let patterns = [
+            API_VERSION,
+            TYPE_NAME,
+            NAMESPACE,
+            CONDITION_STATUS,
+            LABEL_KEY,
+            LABEL_VALUE,
+        ];
         patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
     });
-    if COMPILED.iter().any(|regex| regex.as_str() == pattern && regex.is_match(text)) {
+    if COMPILED
+        .iter()
+        .any(|regex| regex.as_str() == pattern && regex.is_match(text))
+    {
         return Ok(());
     }
-    Err(SpecError::at(path, field, Violation::Pattern { text: text.into(), pattern }))
+    Err(SpecError::at(
+        path,
+        field,
+        Violation::Pattern {
+            text: text.into(),
+            pattern,
+        },
+    ))
 }

@@ -82,7 +82,10 @@ impl ConsistentRead {
             began: now,
             purpose,
             failure: failed.and_then(|failed| failed.failure.clone()),
-            state: State::Reading { task: informers.read(collections), dependencies },
+            state: State::Reading {
+                task: informers.read(collections),
+                dependencies,
+            },
             backoff: failed.map(|failed| failed.backoff).unwrap_or_default(),
         }
     }
@@ -94,9 +97,13 @@ impl ConsistentRead {
     /// Takes in the result and compares it with the caches. Returns whether they agree.
     pub fn advance(&mut self, informers: &mut Informers, now: Timestamp) -> bool {
         self.receive(informers, now);
-        let State::Comparing { behind, check_at } = &mut self.state else { return false };
+        let State::Comparing { behind, check_at } = &mut self.state else {
+            return false;
+        };
         behind.retain(|(dependency, snapshot)| {
-            informers.stream(dependency.stream).is_some_and(|stream| !dependency.has_caught_up(stream, snapshot))
+            informers
+                .stream(dependency.stream)
+                .is_some_and(|stream| !dependency.has_caught_up(stream, snapshot))
         });
         if behind.is_empty() {
             return true;
@@ -131,12 +138,20 @@ impl ConsistentRead {
     }
 
     fn receive(&mut self, informers: &mut Informers, now: Timestamp) {
-        let State::Reading { task, dependencies } = &mut self.state else { return };
+        let State::Reading { task, dependencies } = &mut self.state else {
+            return;
+        };
         let snapshots = match informers.take_read_result(task.id()) {
             None => return,
             Some(Ok(snapshots)) => snapshots,
             Some(Err(cause)) => {
-                return self.fail(Unavailable::Disconnected { what: "from the cluster".into(), cause }, now);
+                return self.fail(
+                    Unavailable::Disconnected {
+                        what: "from the cluster".into(),
+                        cause,
+                    },
+                    now,
+                );
             }
         };
         let mut behind = Vec::new();
@@ -148,7 +163,10 @@ impl ConsistentRead {
             }
             behind.push((dependency, snapshot));
         }
-        self.state = State::Comparing { behind, check_at: after(now, MAX_LAG) };
+        self.state = State::Comparing {
+            behind,
+            check_at: after(now, MAX_LAG),
+        };
         self.fail_if_any(repairs, informers, now);
     }
 
@@ -163,7 +181,9 @@ impl ConsistentRead {
 
     fn fail(&mut self, cause: Unavailable, now: Timestamp) {
         self.failure = Some(cause);
-        self.state = State::BackingOff { until: now + self.backoff.next_delay() };
+        self.state = State::BackingOff {
+            until: now + self.backoff.next_delay(),
+        };
     }
 }
 
@@ -174,7 +194,10 @@ fn repair(id: TaskId, informers: &Informers, snapshot: &Snapshot, now: Timestamp
     if stream.position >= snapshot.version {
         return Some(IoRequest::Relist(id));
     }
-    stream.heard_at.is_none_or(|heard| after(heard, MAX_LAG) <= now).then_some(IoRequest::Reconnect(id))
+    stream
+        .heard_at
+        .is_none_or(|heard| after(heard, MAX_LAG) <= now)
+        .then_some(IoRequest::Reconnect(id))
 }
 
 impl Dependency {
@@ -199,7 +222,9 @@ impl Dependency {
             Some(name) => stream.store.get(&self.namespace, name).is_none_or(accounted_for),
             None => {
                 let objects = stream.store.in_namespace(&self.namespace);
-                objects.filter(|object| self.selector.matches(|key| object.label(key))).all(accounted_for)
+                objects
+                    .filter(|object| self.selector.matches(|key| object.label(key)))
+                    .all(accounted_for)
             }
         }
     }

@@ -27,7 +27,10 @@ pub struct Handles {
 impl Handles {
     pub fn issue(&mut self) -> Handle {
         self.issued += 1;
-        Handle(Arc::new(Ownership { id: TaskId(self.issued), released: self.released.clone() }))
+        Handle(Arc::new(Ownership {
+            id: TaskId(self.issued),
+            released: self.released.clone(),
+        }))
     }
 
     pub fn take_released(&mut self) -> Vec<TaskId> {
@@ -53,6 +56,9 @@ impl WeakHandle {
 
 impl Drop for Ownership {
     fn drop(&mut self) {
-        self.released.lock().unwrap_or_else(PoisonError::into_inner).push(self.id);
+        self.released
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(self.id);
     }
 }

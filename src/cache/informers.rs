@@ -57,7 +57,8 @@ impl Informers {
         let handle = self.handles.issue();
         self.streams_by_key.insert(key.clone(), handle.downgrade());
         self.streams.insert(handle.id(), Stream::new(key.clone()));
-        self.requests.push(IoRequest::OpenStream(handle.id(), key.clone(), rule));
+        self.requests
+            .push(IoRequest::OpenStream(handle.id(), key.clone(), rule));
         handle
     }
 
@@ -81,7 +82,13 @@ impl Informers {
         }
         let handle = self.handles.issue();
         self.lookups_by_version.insert(api_version.into(), handle.downgrade());
-        self.lookups.insert(handle.id(), Lookup { api_version: api_version.into(), latest: None });
+        self.lookups.insert(
+            handle.id(),
+            Lookup {
+                api_version: api_version.into(),
+                latest: None,
+            },
+        );
         self.requests.push(IoRequest::Discover(handle.id(), api_version.into()));
         handle
     }
@@ -116,7 +123,11 @@ impl Informers {
                 self.streams_by_key.remove(&key);
             }
             if let Some(Lookup { api_version, .. }) = self.lookups.remove(&id)
-                && self.lookups_by_version.get(&api_version).and_then(WeakHandle::upgrade).is_none()
+                && self
+                    .lookups_by_version
+                    .get(&api_version)
+                    .and_then(WeakHandle::upgrade)
+                    .is_none()
             {
                 self.lookups_by_version.remove(&api_version);
             }
@@ -140,7 +151,9 @@ impl Informers {
                 self.apply_discovery(id, Discovered { asked_at, answer })
             }
             CacheEvent::Read(id, result) => {
-                let Some(slot) = self.reads.get_mut(&id) else { return Touched::Nobody };
+                let Some(slot) = self.reads.get_mut(&id) else {
+                    return Touched::Nobody;
+                };
                 *slot = Some(result);
                 Touched::Subscribers(Topic::answers(id))
             }
@@ -148,7 +161,9 @@ impl Informers {
     }
 
     fn apply_discovery(&mut self, id: TaskId, new: Discovered) -> Touched {
-        let Some(lookup) = self.lookups.get_mut(&id) else { return Touched::Nobody };
+        let Some(lookup) = self.lookups.get_mut(&id) else {
+            return Touched::Nobody;
+        };
         let touched = match &lookup.latest {
             // What is known stays known through an outage.
             Some(known) if known.answer.is_ok() && new.answer.is_err() => {

@@ -109,5 +109,8 @@ impl ServedResource {
 
 /// One term of a field selector. kube has a builder only for label selectors.
 pub fn field_equals(field: &str, value: &str) -> String {
-    format!("{field}={}", value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
+    format!(
+        "{field}={}",
+        value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=")
+    )
 }

@@ -20,7 +20,11 @@ impl Store {
 
     /// The result is sorted by name.
     pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Object> {
-        self.by_name.get(namespace).into_iter().flat_map(BTreeMap::values).map(Arc::as_ref)
+        self.by_name
+            .get(namespace)
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .map(Arc::as_ref)
     }
 
     /// The result is sorted by name. An owner in another namespace is none, whatever an object claims.
@@ -36,9 +40,15 @@ impl Store {
         let replaced = self.remove(&object.namespace, &object.name);
         let object = Arc::new(object);
         if let Some(owner) = object.owner {
-            self.by_owner.entry(owner).or_insert_with(|| Vec::with_capacity(1)).push(object.clone());
+            self.by_owner
+                .entry(owner)
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(object.clone());
         }
-        self.by_name.entry(object.namespace.clone()).or_default().insert(object.name.clone(), object);
+        self.by_name
+            .entry(object.namespace.clone())
+            .or_default()
+            .insert(object.name.clone(), object);
         replaced
     }
 
@@ -48,7 +58,10 @@ impl Store {
         if names.is_empty() {
             self.by_name.remove(namespace);
         }
-        if let Some((owner, siblings)) = object.owner.and_then(|owner| Some((owner, self.by_owner.get_mut(&owner)?))) {
+        if let Some((owner, siblings)) = object
+            .owner
+            .and_then(|owner| Some((owner, self.by_owner.get_mut(&owner)?)))
+        {
             siblings.retain(|sibling| !Arc::ptr_eq(sibling, &object));
             if siblings.is_empty() {
                 self.by_owner.remove(&owner);

@@ -115,7 +115,10 @@ impl Stream {
             StreamEvent::Resumed => self.enter(SyncState::Resumed { at: now }),
             StreamEvent::Failed { began, cause } => {
                 let is_repeat = matches!(&self.sync, SyncState::Lost { cause: known, .. } if *known == cause);
-                let change = self.enter(SyncState::Lost { attempted_at: began, cause });
+                let change = self.enter(SyncState::Lost {
+                    attempted_at: began,
+                    cause,
+                });
                 if is_repeat { StreamChange::FailedAgain } else { change }
             }
         }
@@ -135,8 +138,10 @@ impl Stream {
     fn touch(&mut self, id: TaskId, object: &Object) -> Vec<Topic> {
         self.position = self.position.max(object.version);
         self.last_change = object.version;
-        let mut topics =
-            vec![Topic::name(id, &object.namespace, &object.name), Topic::namespace(id, &object.namespace)];
+        let mut topics = vec![
+            Topic::name(id, &object.namespace, &object.name),
+            Topic::namespace(id, &object.namespace),
+        ];
         topics.extend(object.owner.map(|owner| Topic::owner(id, owner)));
         topics
     }
@@ -144,7 +149,11 @@ impl Stream {
 
 /// An object may have changed its owner, so the owner of its earlier state is touched too.
 fn changed(id: TaskId, name: Arc<str>, mut topics: Vec<Topic>, earlier: Option<Arc<Object>>) -> StreamChange {
-    topics.extend(earlier.and_then(|earlier| earlier.owner).map(|owner| Topic::owner(id, owner)));
+    topics.extend(
+        earlier
+            .and_then(|earlier| earlier.owner)
+            .map(|owner| Topic::owner(id, owner)),
+    );
     topics.dedup();
     StreamChange::Object { name, topics }
 }
@@ -160,14 +169,27 @@ mod tests {
     #[test]
     fn a_lost_stream_stays_so_until_a_list_is_whole() {
         let id = Handles::default().issue().id();
-        let mut stream = Stream::new(StreamKey { collection: Collection::default(), detail: Detail::Target });
-        let failed = || StreamEvent::Failed { began: NOW, cause: ApiError::Silent };
-        let lost = || SyncState::Lost { attempted_at: NOW, cause: ApiError::Silent };
+        let mut stream = Stream::new(StreamKey {
+            collection: Collection::default(),
+            detail: Detail::Target,
+        });
+        let failed = || StreamEvent::Failed {
+            began: NOW,
+            cause: ApiError::Silent,
+        };
+        let lost = || SyncState::Lost {
+            attempted_at: NOW,
+            cause: ApiError::Silent,
+        };
         for (event, change, sync) in [
             (failed(), StreamChange::Sync, lost()),
             (StreamEvent::Listing { began: NOW }, StreamChange::Nothing, lost()),
             (failed(), StreamChange::FailedAgain, lost()),
-            (StreamEvent::Listed { began: NOW, version: 1 }, StreamChange::Sync, SyncState::Synced { as_of: NOW }),
+            (
+                StreamEvent::Listed { began: NOW, version: 1 },
+                StreamChange::Sync,
+                SyncState::Synced { as_of: NOW },
+            ),
             (StreamEvent::Expired, StreamChange::Sync, SyncState::Relisting),
         ] {
             assert_eq!(stream.apply(id, event, NOW), change);

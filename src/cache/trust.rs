@@ -52,8 +52,18 @@ enum Connectivity {
 impl CacheTrust {
     /// `armed` says that the run resumes from a baseline that another process took.
     pub fn new(since: Timestamp, armed: bool) -> Self {
-        let connectivity = if armed { Connectivity::LostAtUnknownTime } else { Connectivity::Synced };
-        Self { since, age: CacheAge::Unknown, connectivity, confirmed_at: None, read: None }
+        let connectivity = if armed {
+            Connectivity::LostAtUnknownTime
+        } else {
+            Connectivity::Synced
+        };
+        Self {
+            since,
+            age: CacheAge::Unknown,
+            connectivity,
+            confirmed_at: None,
+            read: None,
+        }
     }
 
     pub fn since(&self) -> Timestamp {
@@ -72,11 +82,21 @@ impl CacheTrust {
         now: Timestamp,
     ) -> (Observations<'a>, Trust) {
         let syncs = || {
-            dependencies.iter().filter_map(|dependency| informers.stream(dependency.stream)).map(|stream| &stream.sync)
+            dependencies
+                .iter()
+                .filter_map(|dependency| informers.stream(dependency.stream))
+                .map(|stream| &stream.sync)
         };
         let listed_since = syncs().all(|sync| matches!(sync, SyncState::Synced { as_of } if *as_of >= self.since));
-        let resumed_at =
-            syncs().filter_map(|sync| if let SyncState::Resumed { at } = sync { Some(*at) } else { None }).max();
+        let resumed_at = syncs()
+            .filter_map(|sync| {
+                if let SyncState::Resumed { at } = sync {
+                    Some(*at)
+                } else {
+                    None
+                }
+            })
+            .max();
         // This comes before the read is advanced, because the event that completes the read may itself be late.
         let may_lag = armed && (self.read.is_some() || self.is_catching_up(resumed_at.max(held_up_at), now));
 
@@ -99,7 +119,9 @@ impl CacheTrust {
         }
         let may_be_old = self.age != CacheAge::CaughtUp && !listed_since;
         let observations = if may_be_old {
-            observations.withhold(&failure.unwrap_or_else(|| Unavailable::Syncing { what: "from the cluster".into() }))
+            observations.withhold(&failure.unwrap_or_else(|| Unavailable::Syncing {
+                what: "from the cluster".into(),
+            }))
         } else if let Some(failure) = failure {
             observations.degrade(&failure)
         } else {
@@ -112,7 +134,14 @@ impl CacheTrust {
         } else if self.connectivity == Connectivity::Synced {
             self.connectivity = Connectivity::LostAt(now);
         }
-        (observations, Trust { outage, may_lag, confirmed_at: self.confirmed_at })
+        (
+            observations,
+            Trust {
+                outage,
+                may_lag,
+                confirmed_at: self.confirmed_at,
+            },
+        )
     }
 
     /// Begins a consistent read if the run asks for one, the caches need one, or a failed one is due again.
@@ -129,9 +158,18 @@ impl CacheTrust {
             None => for_verdict || self.age == CacheAge::NeedsRead,
         };
         if is_due {
-            let purpose = if armed || for_verdict { Purpose::Verdict } else { Purpose::Baseline };
-            self.read =
-                Some(Box::new(ConsistentRead::begin(self.read.as_deref(), informers, dependencies, purpose, now)));
+            let purpose = if armed || for_verdict {
+                Purpose::Verdict
+            } else {
+                Purpose::Baseline
+            };
+            self.read = Some(Box::new(ConsistentRead::begin(
+                self.read.as_deref(),
+                informers,
+                dependencies,
+                purpose,
+                now,
+            )));
         }
     }
 

@@ -98,7 +98,10 @@ pub enum Command {
     /// Print the CustomResourceDefinition
     Crd,
     /// Print a completion script
-    #[command(alias = "completion", after_help = "Examples:\n  source <(rolloutwatch completions bash)")]
+    #[command(
+        alias = "completion",
+        after_help = "Examples:\n  source <(rolloutwatch completions bash)"
+    )]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -272,12 +275,20 @@ where
     T: DeserializeOwned + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(words).try_map(|given| {
-        serde_json::from_value(words.iter().copied().find(|word| word.eq_ignore_ascii_case(&given)).into())
+        serde_json::from_value(
+            words
+                .iter()
+                .copied()
+                .find(|word| word.eq_ignore_ascii_case(&given))
+                .into(),
+        )
     })
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
+    text.split_once('=')
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("write it as KEY=VALUE")
 }
 
 #[cfg(test)]

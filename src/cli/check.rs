@@ -52,7 +52,13 @@ pub async fn run(
         Some(file) => in_file(file, args)?,
         None => live(connection, args).await?,
     };
-    let width = lines.iter().map(|line| line.kind.len() + line.name.len()).max().unwrap_or(0).min(60) + 1;
+    let width = lines
+        .iter()
+        .map(|line| line.kind.len() + line.name.len())
+        .max()
+        .unwrap_or(0)
+        .min(60)
+        + 1;
     for line in &lines {
         let verdict = match line.verdict {
             Verdict::Stable => style(line.verdict).green(),
@@ -61,16 +67,25 @@ pub async fn run(
         };
         match output {
             Output::Json => print(serde_json::to_string(line).unwrap_or_default()),
-            Output::Text => {
-                print(format!("{verdict:11}  {:width$}  {}", format!("{}/{}", line.kind, line.name), line.message))
-            }
+            Output::Text => print(format!(
+                "{verdict:11}  {:width$}  {}",
+                format!("{}/{}", line.kind, line.name),
+                line.message
+            )),
         }
     }
-    Ok(if lines.iter().all(|line| line.verdict == Verdict::Stable) { Exit::Success } else { Exit::Failure })
+    Ok(if lines.iter().all(|line| line.verdict == Verdict::Stable) {
+        Exit::Success
+    } else {
+        Exit::Failure
+    })
 }
 
 fn plan(target: Reference) -> Result<PlannedReference, InvalidSpec> {
-    let spec = RolloutWatchSpec { baseline: Baseline::None, ..RolloutWatchSpec::new(target) };
+    let spec = RolloutWatchSpec {
+        baseline: Baseline::None,
+        ..RolloutWatchSpec::new(target)
+    };
     api::validate(&spec)?;
     PlannedReference::new(Role::Target, &spec.target, None)
 }
@@ -103,7 +118,11 @@ async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, C
     let assessed = runtime::assess_once(client.clone(), &namespace, &planned, FIRST_CONTACT_TIMEOUT).await?;
 
     let target = &planned.reference;
-    let name = target.name.clone().or(target.selector.as_ref().map(ToString::to_string)).unwrap_or_default();
+    let name = target
+        .name
+        .clone()
+        .or(target.selector.as_ref().map(ToString::to_string))
+        .unwrap_or_default();
     let line = |name: &str, verdict, message: &str| Line::new(&assessed.kind, name, verdict, message);
     if target.absent && assessed.members.is_empty() {
         return Ok(vec![line(&name, Verdict::Stable, "absent")]);
@@ -123,7 +142,11 @@ async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, C
         let suggestion = details::nearest_name(&client, &namespace, target).await;
         lines.push(line(&name, Verdict::Unknown, &format!("it does not exist{suggestion}")));
     } else if (count as i32) < needed {
-        lines.push(line(&name, Verdict::Unknown, &format!("{count} objects match, but {needed} must")));
+        lines.push(line(
+            &name,
+            Verdict::Unknown,
+            &format!("{count} objects match, but {needed} must"),
+        ));
     }
     let strays = assessed.findings.iter().map(|finding| &finding.blocker);
     lines.extend(strays.map(|stray| Line::new(&stray.kind, &stray.name, Verdict::Progressing, &stray.message)));

@@ -23,7 +23,10 @@ pub struct Signals {
 impl Signals {
     pub fn listen() -> Result<Self, CliError> {
         let listen = |kind| unix::signal(kind).map_err(CliError::Signals);
-        Ok(Self { interrupt: listen(SignalKind::interrupt())?, terminate: listen(SignalKind::terminate())? })
+        Ok(Self {
+            interrupt: listen(SignalKind::interrupt())?,
+            terminate: listen(SignalKind::terminate())?,
+        })
     }
 
     pub async fn next(&mut self) -> Signal {
@@ -43,10 +46,20 @@ impl Child {
     /// With `spare_stdout`, its output goes to standard error.
     pub fn start(command: &[OsString], spare_stdout: bool) -> Result<Self, CliError> {
         let (program, arguments) = command.split_first().ok_or(InputError::NoCommand)?;
-        let output = if spare_stdout { Stdio::from(stderr()) } else { Stdio::inherit() };
-        let process = tokio::process::Command::new(program).args(arguments).stdout(output).spawn();
+        let output = if spare_stdout {
+            Stdio::from(stderr())
+        } else {
+            Stdio::inherit()
+        };
+        let process = tokio::process::Command::new(program)
+            .args(arguments)
+            .stdout(output)
+            .spawn();
         let program = program.to_string_lossy().into_owned();
-        let process = process.map_err(|cause| CommandError::NotStarted { program: program.clone(), cause })?;
+        let process = process.map_err(|cause| CommandError::NotStarted {
+            program: program.clone(),
+            cause,
+        })?;
         Ok(Self { process, program })
     }
 
@@ -57,7 +70,10 @@ impl Child {
             Ok(status) if status.success() => Ok(()),
             Ok(status) => Err(match status.code() {
                 Some(code) => CommandError::Exited { program, code },
-                None => CommandError::Killed { program, signal: status.signal().unwrap_or_default() },
+                None => CommandError::Killed {
+                    program,
+                    signal: status.signal().unwrap_or_default(),
+                },
             }),
             Err(cause) => Err(CommandError::Lost { program, cause }),
         }

@@ -28,7 +28,10 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(args: ClusterArgs) -> Self {
-        Self { args, client: OnceCell::new() }
+        Self {
+            args,
+            client: OnceCell::new(),
+        }
     }
 
     pub async fn client(&self) -> Result<Client, CliError> {
@@ -61,39 +64,56 @@ impl Connection {
         }
         // The client's own retries can take a quarter of an hour, during which nobody would be told.
         config.default_retry = false;
-        let client = if config.proxy_url.is_some() { Client::try_from(config) } else { direct_client(&config) };
+        let client = if config.proxy_url.is_some() {
+            Client::try_from(config)
+        } else {
+            direct_client(&config)
+        };
         client.map_err(|error| AccessError::Credentials(Box::new(error)).into())
     }
 
     /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over, and the first to set a value wins.
     fn kubeconfig(&self) -> Result<Option<Kubeconfig>, InputError> {
-        let paths: Vec<_> =
-            match (&self.args.kubeconfig, std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty())) {
-                (Some(path), _) => vec![path.clone()],
-                (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
-                (None, None) => std::env::home_dir()
-                    .map(|home| home.join(".kube/config"))
-                    .into_iter()
-                    .filter(|path| path.exists())
-                    .collect(),
-            };
+        let paths: Vec<_> = match (
+            &self.args.kubeconfig,
+            std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty()),
+        ) {
+            (Some(path), _) => vec![path.clone()],
+            (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
+            (None, None) => std::env::home_dir()
+                .map(|home| home.join(".kube/config"))
+                .into_iter()
+                .filter(|path| path.exists())
+                .collect(),
+        };
         paths.iter().try_fold(None, |merged: Option<Kubeconfig>, path| {
             let next = Kubeconfig::read_from(path).and_then(|next| merged.unwrap_or_default().merge(next));
-            let cause = |error| InputError::UnreadableKubeconfig { path: path.clone(), cause: first_line(&error) };
+            let cause = |error| InputError::UnreadableKubeconfig {
+                path: path.clone(),
+                cause: first_line(&error),
+            };
             Ok(Some(next.map_err(cause)?))
         })
     }
 
     async fn choose_context(&self, kubeconfig: Kubeconfig) -> Result<Config, CliError> {
         let known = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
-        if let Some(wanted) = self.args.context.as_ref().filter(|wanted| !known().any(|name| name == *wanted)) {
+        if let Some(wanted) = self
+            .args
+            .context
+            .as_ref()
+            .filter(|wanted| !known().any(|name| name == *wanted))
+        {
             return Err(InputError::UnknownContext {
                 name: wanted.clone(),
                 suggestion: text::suggestion(wanted, known()),
             }
             .into());
         }
-        let options = KubeConfigOptions { context: self.args.context.clone(), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: self.args.context.clone(),
+            ..KubeConfigOptions::default()
+        };
         let own_proxy = own_proxy(&kubeconfig, options.context.as_ref());
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
         let mut config = config.map_err(|error| AccessError::Kubeconfig(Box::new(error)))?;
@@ -124,17 +144,33 @@ fn direct_client(config: &Config) -> kube::Result<Client> {
 
 fn own_proxy(kubeconfig: &Kubeconfig, context: Option<&String>) -> Option<Uri> {
     let name = context.or(kubeconfig.current_context.as_ref())?;
-    let context = kubeconfig.contexts.iter().find(|named| named.name == *name)?.context.as_ref()?;
-    let cluster = kubeconfig.clusters.iter().find(|named| named.name == context.cluster)?.cluster.as_ref()?;
+    let context = kubeconfig
+        .contexts
+        .iter()
+        .find(|named| named.name == *name)?
+        .context
+        .as_ref()?;
+    let cluster = kubeconfig
+        .clusters
+        .iter()
+        .find(|named| named.name == context.cluster)?
+        .cluster
+        .as_ref()?;
     cluster.proxy_url.as_ref()?.parse().ok()
 }
 
 fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// A parser's message goes on to quote the file, which holds credentials.
 fn first_line(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+    let innermost = std::iter::successors(Some(error), |error| (*error).source())
+        .last()
+        .unwrap_or(error);
     text::sanitize(innermost.to_string().lines().next().unwrap_or_default(), 300)
 }

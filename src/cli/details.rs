@@ -63,48 +63,97 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Re
     });
     let mut objects: Vec<&Blocker> = Vec::new();
     for object in report.blockers.iter().take(OBJECTS).chain(&own) {
-        if !objects.iter().any(|known| (&known.kind, &known.name) == (&object.kind, &object.name)) {
+        if !objects
+            .iter()
+            .any(|known| (&known.kind, &known.name) == (&object.kind, &object.name))
+        {
             objects.push(object);
         }
     }
-    let (warnings, logs): (Vec<_>, Vec<_>) =
-        join_all(objects.iter().map(|object| about(client, object))).await.into_iter().unzip();
-    Details { warnings: warnings.into_iter().flatten().collect(), logs: logs.into_iter().flatten().collect() }
+    let (warnings, logs): (Vec<_>, Vec<_>) = join_all(objects.iter().map(|object| about(client, object)))
+        .await
+        .into_iter()
+        .unzip();
+    Details {
+        warnings: warnings.into_iter().flatten().collect(),
+        logs: logs.into_iter().flatten().collect(),
+    }
 }
 
 async fn about(client: &Client, object: &Blocker) -> (Vec<Warning>, Vec<Log>) {
     let pod = match object.kind.as_str() {
         "Pod" => {
-            briefly(async { Api::<Pod>::namespaced(client.clone(), &object.namespace).get(&object.name).await.ok() })
-                .await
+            briefly(async {
+                Api::<Pod>::namespaced(client.clone(), &object.namespace)
+                    .get(&object.name)
+                    .await
+                    .ok()
+            })
+            .await
         }
         _ => Pod::default(),
     };
-    futures::join!(briefly(warnings(client, object, pod.metadata.uid.as_deref())), briefly(logs(client, object, &pod)))
+    futures::join!(
+        briefly(warnings(client, object, pod.metadata.uid.as_deref())),
+        briefly(logs(client, object, &pod))
+    )
 }
 
 async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
-    tokio::time::timeout(DETAILS_TIMEOUT, work).await.ok().flatten().unwrap_or_default()
+    tokio::time::timeout(DETAILS_TIMEOUT, work)
+        .await
+        .ok()
+        .flatten()
+        .unwrap_or_default()
 }
 
 /// The `uid` tells a StatefulSet's pod from the earlier ones of its name.
 async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Option<Vec<Warning>> {
     // Events about cluster-scoped objects are kept in the default namespace.
-    let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
-    let terms = [("type", "Warning"), ("involvedObject.kind", &object.kind), ("involvedObject.name", &object.name)];
+    let namespace = if object.namespace.is_empty() {
+        "default"
+    } else {
+        &object.namespace
+    };
+    let terms = [
+        ("type", "Warning"),
+        ("involvedObject.kind", &object.kind),
+        ("involvedObject.name", &object.name),
+    ];
     let params = ListParams::default().fields(&terms.map(|(field, value)| field_equals(field, value)).join(","));
-    let mut events = Api::<Event>::namespaced(client.clone(), namespace).list(&params).await.ok()?.items;
-    events.retain(|event| event.involved_object.uid.as_deref().zip(uid).is_none_or(|(about, uid)| about == uid));
+    let mut events = Api::<Event>::namespaced(client.clone(), namespace)
+        .list(&params)
+        .await
+        .ok()?
+        .items;
+    events.retain(|event| {
+        event
+            .involved_object
+            .uid
+            .as_deref()
+            .zip(uid)
+            .is_none_or(|(about, uid)| about == uid)
+    });
     events.sort_by_key(|event| {
-        let observed =
-            event.series.as_ref().and_then(|series| series.last_observed_time.as_ref()).or(event.event_time.as_ref());
-        event.last_timestamp.as_ref().map(|time| time.0).or(observed.map(|time| time.0))
+        let observed = event
+            .series
+            .as_ref()
+            .and_then(|series| series.last_observed_time.as_ref())
+            .or(event.event_time.as_ref());
+        event
+            .last_timestamp
+            .as_ref()
+            .map(|time| time.0)
+            .or(observed.map(|time| time.0))
     });
-    let latest = events.iter().skip(events.len().saturating_sub(EVENTS_EACH)).map(|event| Warning {
-        object: format!("{}/{}", object.kind, object.name),
-        reason: text::sanitize(event.reason.as_deref().unwrap_or_default(), 63),
-        message: text::sanitize(event.message.as_deref().unwrap_or_default(), LINE_LENGTH),
-    });
+    let latest = events
+        .iter()
+        .skip(events.len().saturating_sub(EVENTS_EACH))
+        .map(|event| Warning {
+            object: format!("{}/{}", object.kind, object.name),
+            reason: text::sanitize(event.reason.as_deref().unwrap_or_default(), 63),
+            message: text::sanitize(event.message.as_deref().unwrap_or_default(), LINE_LENGTH),
+        });
     Some(latest.collect())
 }
 
@@ -117,15 +166,30 @@ async fn logs(client: &Client, blocker: &Blocker, pod: &Pod) -> Option<Vec<Log>>
         ..Collection::default()
     };
     let mut logs = Vec::new();
-    for container in status.init_container_statuses.iter().chain(&status.container_statuses).flatten() {
+    for container in status
+        .init_container_statuses
+        .iter()
+        .chain(&status.container_statuses)
+        .flatten()
+    {
         let Some(params) = log_params(container) else { continue };
         // `Api::logs` fails on a log that is not UTF-8, as one that `limit_bytes` cuts in mid-character is not.
         let get = request::builder(&pods).logs(&blocker.name, &params).ok()?;
-        let Ok(body) = request::open(client, get).await else { continue };
+        let Ok(body) = request::open(client, get).await else {
+            continue;
+        };
         let log = body.collect_bytes().await.unwrap_or_default();
-        let lines: Vec<String> = String::from_utf8_lossy(&log).lines().take(LOG_LINES).map(harmless).collect();
+        let lines: Vec<String> = String::from_utf8_lossy(&log)
+            .lines()
+            .take(LOG_LINES)
+            .map(harmless)
+            .collect();
         if !lines.is_empty() {
-            logs.push(Log { pod: blocker.name.clone(), container: text::sanitize(&container.name, 63), lines });
+            logs.push(Log {
+                pod: blocker.name.clone(),
+                container: text::sanitize(&container.name, 63),
+                lines,
+            });
         }
     }
     Some(logs)
@@ -135,8 +199,11 @@ async fn logs(client: &Client, blocker: &Blocker, pod: &Pod) -> Option<Vec<Log>>
 fn log_params(container: &ContainerStatus) -> Option<LogParams> {
     let state = container.state.clone().unwrap_or_default();
     let exit_code = state.terminated.map(|terminated| terminated.exit_code);
-    let crashed_before =
-        exit_code.is_none() && container.last_state.as_ref().is_some_and(|last| last.terminated.is_some());
+    let crashed_before = exit_code.is_none()
+        && container
+            .last_state
+            .as_ref()
+            .is_some_and(|last| last.terminated.is_some());
     let is_unready = state.running.is_some() && !container.ready;
     (crashed_before || is_unready || exit_code.is_some_and(|code| code != 0)).then(|| LogParams {
         container: Some(container.name.clone()),
@@ -163,17 +230,28 @@ pub async fn nearest_name(client: &Client, home: &str, target: &Reference) -> St
         let name = target.name.as_ref()?;
         let resources = served_resources(client, &target.api_version).await.ok()?;
         let is_wanted = |name: &str| name.eq_ignore_ascii_case(target.type_name());
-        let served = resources.into_iter().find(|served| is_wanted(&served.kind) || is_wanted(&served.plural))?;
-        let namespace = if served.namespaced { target.namespace.as_deref().unwrap_or(home) } else { "" };
+        let served = resources
+            .into_iter()
+            .find(|served| is_wanted(&served.kind) || is_wanted(&served.plural))?;
+        let namespace = if served.namespaced {
+            target.namespace.as_deref().unwrap_or(home)
+        } else {
+            ""
+        };
         let collection = Collection {
             api_version: served.api_version,
             resource: served.plural,
             namespace: namespace.into(),
             ..Collection::default()
         };
-        let list =
-            request::api(client, &collection).list_metadata(&ListParams::default().limit(SUGGESTED_FROM)).await.ok()?;
-        let names = list.iter().filter_map(|object| object.metadata.name.as_deref()).filter(|known| known != name);
+        let list = request::api(client, &collection)
+            .list_metadata(&ListParams::default().limit(SUGGESTED_FROM))
+            .await
+            .ok()?;
+        let names = list
+            .iter()
+            .filter_map(|object| object.metadata.name.as_deref())
+            .filter(|known| known != name);
         Some(text::sanitize(&text::suggestion(name, names), 300))
     })
     .await
@@ -183,6 +261,9 @@ pub async fn nearest_name(client: &Client, home: &str, target: &Reference) -> St
 mod tests {
     #[test]
     fn log_lines_cannot_steer_a_terminal() {
-        assert_eq!(super::harmless("\tat \x1b]0;x\x07\r\u{9b}é"), r"    at \u{1b}]0;x\u{7}\r\u{9b}é");
+        assert_eq!(
+            super::harmless("\tat \x1b]0;x\x07\r\u{9b}é"),
+            r"    at \u{1b}]0;x\u{7}\r\u{9b}é"
+        );
     }
 }

@@ -70,13 +70,23 @@ pub enum ShapeError {
 
 /// Reads the objects of a YAML or JSON stream, and replaces each List with its items. The path `-` is standard input.
 pub fn read(path: &Path) -> Result<Vec<Value>, DocumentError> {
-    let bytes = read_bytes(path).map_err(|cause| DocumentError::Unreadable { file: name(path), cause })?;
-    objects(&bytes).map_err(|cause| DocumentError::Invalid { file: name(path), cause })
+    let bytes = read_bytes(path).map_err(|cause| DocumentError::Unreadable {
+        file: name(path),
+        cause,
+    })?;
+    objects(&bytes).map_err(|cause| DocumentError::Invalid {
+        file: name(path),
+        cause,
+    })
 }
 
 /// Stops one byte after the limit, which is enough to show that a file is too large.
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let source: Box<dyn Read> = if path == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
     let mut bytes = Vec::new();
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -84,7 +94,11 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Returns the name that messages use for the file.
 pub fn name(path: &Path) -> String {
-    if path == "-" { "standard input".into() } else { path.display().to_string() }
+    if path == "-" {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 fn objects(bytes: &[u8]) -> Result<Vec<Value>, ContentError> {
@@ -95,9 +109,16 @@ fn objects(bytes: &[u8]) -> Result<Vec<Value>, ContentError> {
     let text = decode(bytes)?.replace("\n\u{feff}", "\n");
     let mut objects = Vec::new();
     for (index, document) in parse(text.trim_start_matches('\u{feff}'))?.into_iter().enumerate() {
-        open_lists(document, &mut objects).map_err(|cause| ContentError::Document { number: index + 1, cause })?;
+        open_lists(document, &mut objects).map_err(|cause| ContentError::Document {
+            number: index + 1,
+            cause,
+        })?;
     }
-    if objects.is_empty() { Err(ContentError::NoObjects) } else { Ok(objects) }
+    if objects.is_empty() {
+        Err(ContentError::NoObjects)
+    } else {
+        Ok(objects)
+    }
 }
 
 fn decode(bytes: &[u8]) -> Result<String, ContentError> {
@@ -107,7 +128,12 @@ fn decode(bytes: &[u8]) -> Result<String, ContentError> {
         [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
         _ => {
             return str::from_utf8(bytes).map(Into::into).map_err(|error| {
-                let line = bytes.iter().take(error.valid_up_to()).filter(|byte| **byte == b'\n').count() + 1;
+                let line = bytes
+                    .iter()
+                    .take(error.valid_up_to())
+                    .filter(|byte| **byte == b'\n')
+                    .count()
+                    + 1;
                 ContentError::BrokenUtf8 { line }
             });
         }
@@ -116,28 +142,41 @@ fn decode(bytes: &[u8]) -> Result<String, ContentError> {
     if !rest.is_empty() {
         return Err(ContentError::BrokenUtf16);
     }
-    char::decode_utf16(units.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| ContentError::BrokenUtf16)
+    char::decode_utf16(units.iter().copied().map(unit))
+        .collect::<Result<_, _>>()
+        .map_err(|_| ContentError::BrokenUtf16)
 }
 
 fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
     if !text.trim_start().starts_with(['{', '[']) {
         return parse_yaml(text);
     }
-    match serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>() {
+    match serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect::<Result<Vec<Value>, _>>()
+    {
         Ok(documents) if documents.iter().all(|document| depth(document) <= MAX_DEPTH) => Ok(documents),
         Ok(_) => Err(ContentError::JsonTooDeep),
         Err(error) if open_brackets_at(text, &error) >= JSON_PARSER_DEPTH => Err(ContentError::JsonTooDeep),
         // The text may be YAML in flow style, or JSON between YAML's separators.
-        Err(error) => {
-            parse_yaml(text).map_err(|as_yaml| if text.contains("\n---") { as_yaml } else { ContentError::Json(error) })
-        }
+        Err(error) => parse_yaml(text).map_err(|as_yaml| {
+            if text.contains("\n---") {
+                as_yaml
+            } else {
+                ContentError::Json(error)
+            }
+        }),
     }
 }
 
 /// Counts the brackets that are open where the parser stopped. serde_json reports its recursion limit as an ordinary
 /// syntax error, so only the position distinguishes the two.
 fn open_brackets_at(text: &str, error: &serde_json::Error) -> usize {
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let mut bytes = text.bytes().take(line_start + error.column());
     let mut open = 0_usize;
     let mut in_string = false;
@@ -189,7 +228,10 @@ fn exceeded_limit(error: &serde_saphyr::Error, line: u64) -> Option<ContentError
     use serde_saphyr::Error;
     match error {
         Error::AliasError { error, .. } => exceeded_limit(error, line),
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. }
+        Error::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        }
         | Error::AliasReplayStackDepthExceeded { .. }
         | Error::RecursiveReferencesRequireWeakTypes { .. } => Some(ContentError::YamlTooDeep { line }),
         Error::ExternalMessage { source, .. } => match &**source {
@@ -198,7 +240,10 @@ fn exceeded_limit(error: &serde_saphyr::Error, line: u64) -> Option<ContentError
             }
             _ => None,
         },
-        Error::Budget { breach: BudgetBreach::Aliases { .. }, .. }
+        Error::Budget {
+            breach: BudgetBreach::Aliases { .. },
+            ..
+        }
         | Error::AliasReplayLimitExceeded { .. }
         | Error::AliasExpansionLimitExceeded { .. } => Some(ContentError::TooManyAliases),
         _ => None,
@@ -213,10 +258,14 @@ fn open_lists(mut document: Value, objects: &mut Vec<Value>) -> Result<(), Shape
         _ => return Err(ShapeError::PlainText),
     };
     for field in fields.keys() {
-        if let Some(known) =
-            TOP_LEVEL_FIELDS.iter().find(|known| *known != field && known.eq_ignore_ascii_case(field.trim()))
+        if let Some(known) = TOP_LEVEL_FIELDS
+            .iter()
+            .find(|known| *known != field && known.eq_ignore_ascii_case(field.trim()))
         {
-            return Err(ShapeError::MisspelledField { field: field.clone(), expected: known });
+            return Err(ShapeError::MisspelledField {
+                field: field.clone(),
+                expected: known,
+            });
         }
     }
     let kind = document.text("kind").to_owned();
@@ -233,7 +282,9 @@ fn open_lists(mut document: Value, objects: &mut Vec<Value>) -> Result<(), Shape
     items.into_iter().try_for_each(|mut item| {
         // A list from the apiserver, such as a PodList, gives the type of its items only once, at the top.
         if let Some(fields) = item.as_object_mut() {
-            fields.entry("kind").or_insert(kind.strip_suffix("List").unwrap_or_default().into());
+            fields
+                .entry("kind")
+                .or_insert(kind.strip_suffix("List").unwrap_or_default().into());
             fields.entry("apiVersion").or_insert(api_version.clone());
         }
         open_lists(item, objects)
@@ -254,7 +305,10 @@ mod tests {
         let pods = ["é", "no"].map(|name| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}}));
         let [first, second] = &pods;
         let utf16 = |bytes: fn(u16) -> [u8; 2]| {
-            format!("\u{feff}{}", YAML.replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
+            format!("\u{feff}{}", YAML.replace('\n', "\r\n"))
+                .encode_utf16()
+                .flat_map(bytes)
+                .collect()
         };
         let texts = [
             YAML.into(),
@@ -267,7 +321,10 @@ mod tests {
             json!({"kind": "List", "items": pods}).to_string(),
             json!({"apiVersion": "v1", "kind": "PodList", "items": [{"metadata": {"name": "é"}}, second]}).to_string(),
         ];
-        let files = texts.into_iter().map(String::into_bytes).chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]);
+        let files = texts
+            .into_iter()
+            .map(String::into_bytes)
+            .chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]);
         for file in files {
             assert_eq!(objects(&file).unwrap(), pods, "{}", String::from_utf8_lossy(&file));
         }
@@ -313,7 +370,12 @@ mod tests {
         let aliases = |count: usize| objects(format!("a: &a 1\nb: [{}]", "*a,".repeat(count)).as_bytes());
         assert!(aliases(MAX_ALIASES).is_ok());
         assert!(matches!(aliases(MAX_ALIASES + 1), Err(ContentError::TooManyAliases)));
-        assert!(objects(&vec![b' '; MAX_BYTES + 1]).unwrap_err().to_string().contains("64 MiB"));
+        assert!(
+            objects(&vec![b' '; MAX_BYTES + 1])
+                .unwrap_err()
+                .to_string()
+                .contains("64 MiB")
+        );
     }
 
     #[test]

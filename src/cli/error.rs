@@ -69,7 +69,11 @@ pub enum CliError {
     #[error("the command was not run")]
     CommandNotRun { verdict: Reason },
     #[error("{watch} ended {reason}: {message}")]
-    EndedUnarmed { watch: String, reason: Reason, message: String },
+    EndedUnarmed {
+        watch: String,
+        reason: Reason,
+        message: String,
+    },
     #[error("{watch} has no verdict in time: {message}")]
     NoVerdictInTime { watch: String, message: String },
     #[error("{watch} began another run before this one had a verdict")]
@@ -127,7 +131,11 @@ pub enum InputError {
     #[error("wait takes the name of a RolloutWatch; to follow {0} itself, use status")]
     NotAWatch(String),
     #[error("namespace {namespace} has no RolloutWatch {name}{suggestion}")]
-    UnknownWatch { namespace: String, name: String, suggestion: String },
+    UnknownWatch {
+        namespace: String,
+        name: String,
+        suggestion: String,
+    },
     #[error(transparent)]
     Duration(#[from] DurationError),
     #[error(transparent)]

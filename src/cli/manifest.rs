@@ -59,19 +59,27 @@ pub struct UnknownField {
 
 impl UnknownField {
     fn new<'a>(prefix: &str, field: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { path: format!("{prefix}{field}"), nearest: text::nearest(field, known).map(String::from) }
+        Self {
+            path: format!("{prefix}{field}"),
+            nearest: text::nearest(field, known).map(String::from),
+        }
     }
 }
 
 /// Other objects in the file are ignored, so that a watch can share a file with what it watches.
 pub fn read(path: &Path) -> Result<Manifest, ManifestError> {
-    choose(&documents::read(path)?).map_err(|cause| ManifestError::Invalid { file: documents::name(path), cause })
+    choose(&documents::read(path)?).map_err(|cause| ManifestError::Invalid {
+        file: documents::name(path),
+        cause,
+    })
 }
 
 fn choose(objects: &[Value]) -> Result<Manifest, ManifestProblem> {
     let watch = only_watch(objects)?;
     if watch.text("apiVersion") != RolloutWatch::api_version(&()) {
-        return Err(ManifestProblem::WrongApiVersion { found: watch.text("apiVersion").into() });
+        return Err(ManifestProblem::WrongApiVersion {
+            found: watch.text("apiVersion").into(),
+        });
     }
     // The apiserver adds metadata fields of its own, so only a near miss is taken for a mistake there.
     let mistyped =
@@ -84,17 +92,26 @@ fn choose(objects: &[Value]) -> Result<Manifest, ManifestProblem> {
         Some(_) => ManifestProblem::InvalidField(error),
         None => ManifestProblem::InvalidSpec(error.into_inner()),
     })?;
-    Ok(Manifest { metadata: watch.at("metadata").clone(), spec })
+    Ok(Manifest {
+        metadata: watch.at("metadata").clone(),
+        spec,
+    })
 }
 
 fn only_watch(objects: &[Value]) -> Result<&Value, ManifestProblem> {
-    let watches: Vec<&Value> =
-        objects.iter().filter(|object| object.text("kind").eq_ignore_ascii_case("RolloutWatch")).collect();
+    let watches: Vec<&Value> = objects
+        .iter()
+        .filter(|object| object.text("kind").eq_ignore_ascii_case("RolloutWatch"))
+        .collect();
     match *watches {
         [watch] => Ok(watch),
         [] => {
-            let kinds = objects.iter().map(|object| object.at("kind").as_str().unwrap_or("an object with no kind"));
-            Err(ManifestProblem::NoWatch { kinds: kinds.map(String::from).collect() })
+            let kinds = objects
+                .iter()
+                .map(|object| object.at("kind").as_str().unwrap_or("an object with no kind"));
+            Err(ManifestProblem::NoWatch {
+                kinds: kinds.map(String::from).collect(),
+            })
         }
         _ => Err(ManifestProblem::SeveralWatches { count: watches.len() }),
     }
@@ -119,7 +136,11 @@ fn check_fields(value: &Value, schema: &Value, path: &str) -> Result<Value, Unkn
         (Value::Object(fields), Some(known)) => {
             let check = |(field, value): (&String, &Value)| match known.get(field) {
                 Some(schema) => Ok((field.clone(), check_fields(value, schema, &format!("{path}.{field}"))?)),
-                None => Err(UnknownField::new(&format!("{path}."), field, known.keys().map(String::as_str))),
+                None => Err(UnknownField::new(
+                    &format!("{path}."),
+                    field,
+                    known.keys().map(String::as_str),
+                )),
             };
             fields.iter().filter(|(_, value)| !value.is_null()).map(check).collect()
         }
@@ -144,18 +165,33 @@ mod tests {
     fn names_the_field_and_the_nearest_match() {
         let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
         for (spec, expected) in [
-            (json!({"target": target, "stablefor": "1s"}), "spec.stablefor; did you mean stableFor?"),
-            (json!({"target": target, "requires": [{"nmae": "x"}]}), "spec.requires[0].nmae; did you mean name?"),
-            (json!({"target": target, "baseline": "none"}), "spec.baseline: unknown variant `none`"),
+            (
+                json!({"target": target, "stablefor": "1s"}),
+                "spec.stablefor; did you mean stableFor?",
+            ),
+            (
+                json!({"target": target, "requires": [{"nmae": "x"}]}),
+                "spec.requires[0].nmae; did you mean name?",
+            ),
+            (
+                json!({"target": target, "baseline": "none"}),
+                "spec.baseline: unknown variant `none`",
+            ),
             (json!({"target": target, "timeout": 30}), "spec.timeout: invalid type"),
             (json!({}), "spec: missing field `target`"),
         ] {
-            let error =
-                choose(&[json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "spec": spec})]).err().unwrap();
+            let error = choose(&[json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "spec": spec})])
+                .err()
+                .unwrap();
             assert!(error.to_string().contains(expected), "{error}");
         }
         let metadata = json!({"creationTimestamp": null, "lables": {}});
         let error = choose(&[json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "metadata": metadata})]).err();
-        assert!(error.unwrap().to_string().contains("metadata.lables; did you mean labels?"));
+        assert!(
+            error
+                .unwrap()
+                .to_string()
+                .contains("metadata.lables; did you mean labels?")
+        );
     }
 }

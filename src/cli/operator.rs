@@ -17,10 +17,14 @@ use crate::{
 
 pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, CliError> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr);
     match args.log_format {
         Output::Json => logs.json().flatten_event(true).init(),
-        Output::Text => logs.with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr()).init(),
+        Output::Text => logs
+            .with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr())
+            .init(),
     }
     let selector = args.watch_selector.unwrap_or_default();
     api::validate_selector(&selector, "--watch-selector").map_err(InputError::from)?;

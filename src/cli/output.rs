@@ -10,6 +10,10 @@ pub fn print(text: impl Display) {
 }
 
 pub fn print_yaml(value: &impl serde::Serialize) -> Result<(), CliError> {
-    print(serde_saphyr::to_string(value).map_err(|error| CliError::Yaml(Box::new(error)))?.trim_end());
+    print(
+        serde_saphyr::to_string(value)
+            .map_err(|error| CliError::Yaml(Box::new(error)))?
+            .trim_end(),
+    );
     Ok(())
 }

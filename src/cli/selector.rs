@@ -23,9 +23,11 @@ pub fn parse(text: &str) -> Result<Selector, SelectorError> {
     let mut selector = Selector::default();
     for term in terms {
         match requirement(term.trim()).ok_or_else(|| SelectorError::Malformed(term.into()))? {
-            Requirement { key, operator: Operator::In, mut values }
-                if values.len() == 1 && !selector.match_labels.contains_key(&key) =>
-            {
+            Requirement {
+                key,
+                operator: Operator::In,
+                mut values,
+            } if values.len() == 1 && !selector.match_labels.contains_key(&key) => {
                 selector.match_labels.insert(key, values.remove(0));
             }
             other => selector.match_expressions.push(other),
@@ -49,7 +51,9 @@ fn requirement(term: &str) -> Option<Requirement> {
         (key, Operator::In, vec![value])
     } else {
         term.strip_prefix('!')
-            .map_or((term, Operator::Exists, Vec::new()), |key| (key, Operator::DoesNotExist, Vec::new()))
+            .map_or((term, Operator::Exists, Vec::new()), |key| {
+                (key, Operator::DoesNotExist, Vec::new())
+            })
     };
     let key = Some(key.trim()).filter(|key| !key.is_empty() && !key.contains(' '))?;
     Some(Requirement {

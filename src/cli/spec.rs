@@ -18,7 +18,10 @@ pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manif
         }
         None => {
             let spec = RolloutWatchSpec::new(target::reference(connection, &args.target).await?);
-            Manifest { metadata: serde_json::Value::Null, spec }
+            Manifest {
+                metadata: serde_json::Value::Null,
+                spec,
+            }
         }
     };
     for required in &args.requires {
@@ -34,9 +37,10 @@ pub fn given_namespace<'a>(connection: &'a Connection, watch: &'a Manifest) -> R
         connection.given_namespace(),
         Some(watch.metadata.text("namespace")).filter(|namespace| !namespace.is_empty()),
     ) {
-        (Some(flag), Some(own)) if flag != own => {
-            Err(InputError::NamespaceConflict { manifest: own.into(), flag: flag.into() })
-        }
+        (Some(flag), Some(own)) if flag != own => Err(InputError::NamespaceConflict {
+            manifest: own.into(),
+            flag: flag.into(),
+        }),
         (flag, own) => Ok(flag.or(own)),
     }
 }

@@ -37,7 +37,10 @@ pub async fn run(
 ) -> Result<Exit, CliError> {
     let mut watch = spec::describe(connection, args).await?;
     if command.is_some() {
-        watch.spec.start_timeout.get_or_insert(GoDuration::literal(DEFAULT_START_TIMEOUT));
+        watch
+            .spec
+            .start_timeout
+            .get_or_insert(GoDuration::literal(DEFAULT_START_TIMEOUT));
     } else if args.run.baseline.is_some_and(|baseline| baseline != Baseline::None) {
         return Err(InputError::BaselineWithStatus.into());
     } else {
@@ -49,7 +52,9 @@ pub async fn run(
     let client = connection.client().await?;
     let namespace = spec::namespace(connection, &watch).await?;
     let target = watch.spec.target.clone();
-    let mut builder = Rollout::from_spec(client.clone(), watch.spec).namespace(&namespace).advise_on_flags();
+    let mut builder = Rollout::from_spec(client.clone(), watch.spec)
+        .namespace(&namespace)
+        .advise_on_flags();
     if command.is_some() {
         builder = builder.wait_for_change();
     }
@@ -146,7 +151,11 @@ impl Standalone {
         if report.revision.is_empty() && report.started_at.is_none() {
             let message = report.message.clone();
             report.message += self.name_suggestion.as_deref().unwrap_or_default();
-            for condition in report.conditions.iter_mut().filter(|condition| condition.message == message) {
+            for condition in report
+                .conditions
+                .iter_mut()
+                .filter(|condition| condition.message == message)
+            {
                 condition.message.clone_from(&report.message);
             }
         }
@@ -157,7 +166,11 @@ impl Standalone {
         let details = details::gather(&self.client, &self.namespace, &self.target, &report).await;
         let verdict = report.reason;
         // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
-        let deadline = if verdict.outcome() == Some(Outcome::OutOfTime) { Some(now()) } else { report.deadline };
+        let deadline = if verdict.outcome() == Some(Outcome::OutOfTime) {
+            Some(now())
+        } else {
+            report.deadline
+        };
         self.display.conclude(report, &details);
         let mut child = match self.command {
             UserCommand::None => return Ok(Exit::of(verdict)),
@@ -187,5 +200,8 @@ impl UserCommand {
 }
 
 fn interrupted(signal: Signal) -> CliError {
-    CliError::Interrupted { signal: signal.as_raw(), what: "the rollout itself".into() }
+    CliError::Interrupted {
+        signal: signal.as_raw(),
+        what: "the rollout itself".into(),
+    }
 }

@@ -38,7 +38,14 @@ pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) ->
     watch.spec.ttl_seconds_after_finished.get_or_insert(DEFAULT_TTL);
     Plan::new(&watch.spec, HintStyle::Fields)?;
     let target = &watch.spec.target;
-    let name = fresh_name(watch.metadata.at("name").as_str().or(target.name.as_deref()).unwrap_or(target.type_name()));
+    let name = fresh_name(
+        watch
+            .metadata
+            .at("name")
+            .as_str()
+            .or(target.name.as_deref())
+            .unwrap_or(target.type_name()),
+    );
     let mut metadata = json!({"name": name, "namespace": spec::given_namespace(connection, &watch)?,
                               "labels": watch.metadata.at("labels"), "annotations": watch.metadata.at("annotations")});
     if let Some(fields) = metadata.as_object_mut() {
@@ -55,25 +62,44 @@ pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) ->
     let post =
         request::builder(&watches_in(&namespace)).create(&PostParams::default(), manifest.to_string().into_bytes());
     match request::with_timeout(request::open(&client, post.map_err(ApiError::from)?)).await {
-        Err(ApiError::Status { code: 404, resource, .. }) if resource != "namespaces" => {
+        Err(ApiError::Status {
+            code: 404, resource, ..
+        }) if resource != "namespaces" => {
             return Err(InputError::NotInstalled.into());
         }
         answer => drop(answer?),
     }
     let waiter = Waiter::new(&client, &namespace, &name, None);
-    let (report, _) = waiter.wait(&mut Display::beside_stdout(), |report| report.armed_at.is_some()).await?;
+    let (report, _) = waiter
+        .wait(&mut Display::beside_stdout(), |report| report.armed_at.is_some())
+        .await?;
     if report.armed_at.is_none() {
-        return Err(CliError::EndedUnarmed { watch: name, reason: report.reason, message: report.message });
+        return Err(CliError::EndedUnarmed {
+            watch: name,
+            reason: report.reason,
+            message: report.message,
+        });
     }
     print(name);
     Ok(Exit::Success)
 }
 
 fn fresh_name(stem: &str) -> String {
-    let stem: String =
-        stem.chars().take(50).map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' }).collect();
+    let stem: String = stem
+        .chars()
+        .take(50)
+        .map(|c| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        })
+        .collect();
     let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
-    format!("{}-{suffix}", stem.trim_matches('-')).trim_start_matches('-').into()
+    format!("{}-{suffix}", stem.trim_matches('-'))
+        .trim_start_matches('-')
+        .into()
 }
 
 pub async fn wait(
@@ -87,11 +113,16 @@ pub async fn wait(
         Some(_) => return Err(InputError::NotAWatch(name.into()).into()),
         None => name,
     };
-    let timeout = timeout.map(|timeout| timeout.parse()).transpose().map_err(InputError::from)?;
+    let timeout = timeout
+        .map(|timeout| timeout.parse())
+        .transpose()
+        .map_err(InputError::from)?;
     let client = connection.client().await?;
     let namespace = connection.namespace().await?;
     let mut display = Display::new(output);
-    let (report, target) = Waiter::new(&client, &namespace, name, timeout).wait(&mut display, |_| false).await?;
+    let (report, target) = Waiter::new(&client, &namespace, name, timeout)
+        .wait(&mut display, |_| false)
+        .await?;
     let details = details::gather(&client, &namespace, &target, &report).await;
     let exit = Exit::of(report.reason);
     display.conclude(report, &details);
@@ -117,7 +148,16 @@ struct Waiter<'a> {
 
 impl<'a> Waiter<'a> {
     fn new(client: &'a Client, namespace: &'a str, name: &'a str, timeout: Option<SignedDuration>) -> Self {
-        Self { client, namespace, name, began: now(), timeout, latest: None, is_in_list: false, was_watched: false }
+        Self {
+            client,
+            namespace,
+            name,
+            began: now(),
+            timeout,
+            latest: None,
+            is_in_list: false,
+            was_watched: false,
+        }
     }
 
     /// Returns the report and the target once the run is over, or `is_enough`.
@@ -126,8 +166,10 @@ impl<'a> Waiter<'a> {
         display: &mut Display,
         is_enough: fn(&Report) -> bool,
     ) -> Result<(Report, Reference), CliError> {
-        let collection =
-            Collection { field_selector: field_equals("metadata.name", self.name), ..watches_in(self.namespace) };
+        let collection = Collection {
+            field_selector: field_equals("metadata.name", self.name),
+            ..watches_in(self.namespace)
+        };
         let (sender, mut events) = mpsc::channel(8);
         let client = self.client.clone();
         let _stream = Task::spawn(async move {
@@ -145,7 +187,9 @@ impl<'a> Waiter<'a> {
                     return Err(CliError::NoVerdictInTime { watch: self.name.into(), message: self.status().message });
                 }
             };
-            let Some(status) = self.apply(event).await? else { continue };
+            let Some(status) = self.apply(event).await? else {
+                continue;
+            };
             let report = Report::from(status);
             if report.done_at.is_some() || is_enough(&report) {
                 let target = self.latest.and_then(|watch| watch.spec.ok()).map(|spec| spec.target);
@@ -157,7 +201,9 @@ impl<'a> Waiter<'a> {
 
     /// Returns the status to show, if the event gives one.
     async fn apply(&mut self, event: StreamEvent<Box<StoredWatch>>) -> Result<Option<RolloutWatchStatus>, CliError> {
-        let deleted = || CliError::WatchDeleted { watch: self.name.into() };
+        let deleted = || CliError::WatchDeleted {
+            watch: self.name.into(),
+        };
         match event {
             StreamEvent::Applied(watch) => return self.observe(watch).map(Some),
             StreamEvent::Page(mut watches) => return watches.pop().map(|watch| self.observe(watch)).transpose(),
@@ -179,7 +225,9 @@ impl<'a> Waiter<'a> {
             .as_ref()
             .is_some_and(|known| known.identity.uid != watch.identity.uid || known.run_hash != watch.run_hash)
         {
-            return Err(CliError::WatchReplaced { watch: self.name.into() });
+            return Err(CliError::WatchReplaced {
+                watch: self.name.into(),
+            });
         }
         self.is_in_list = true;
         self.latest = Some(watch);
@@ -195,7 +243,11 @@ impl<'a> Waiter<'a> {
             _ if never_read && now() > self.began + FIRST_CONTACT_TIMEOUT => Err(cause.into()),
             _ => {
                 let message = format!("Cannot read the watch: {cause}; trying again");
-                Ok(RolloutWatchStatus { reason: Reason::Disconnected, message, ..self.status() })
+                Ok(RolloutWatchStatus {
+                    reason: Reason::Disconnected,
+                    message,
+                    ..self.status()
+                })
             }
         }
     }
@@ -209,7 +261,10 @@ impl<'a> Waiter<'a> {
             {
                 watch.status.clone()
             }
-            Some(_) => RolloutWatchStatus { message: NO_CONTROLLER.into(), ..RolloutWatchStatus::default() },
+            Some(_) => RolloutWatchStatus {
+                message: NO_CONTROLLER.into(),
+                ..RolloutWatchStatus::default()
+            },
         }
     }
 
@@ -221,14 +276,27 @@ impl<'a> Waiter<'a> {
         let spec = self.latest.as_ref()?.spec.as_ref().ok()?;
         let timeout = spec.timeout.parse().ok().filter(SignedDuration::is_positive)?;
         let stored = self.status().deadline.map(|deadline| deadline.0.max(self.began));
-        Some(after(stored.unwrap_or(after(self.began, timeout)), CONTROLLER_ALLOWANCE))
+        Some(after(
+            stored.unwrap_or(after(self.began, timeout)),
+            CONTROLLER_ALLOWANCE,
+        ))
     }
 
     async fn not_found(&self) -> InputError {
-        let Collection { api_version, resource, .. } = watches_in(self.namespace);
-        let watch =
-            Reference { api_version, resource: Some(resource), name: Some(self.name.into()), ..Reference::default() };
+        let Collection {
+            api_version, resource, ..
+        } = watches_in(self.namespace);
+        let watch = Reference {
+            api_version,
+            resource: Some(resource),
+            name: Some(self.name.into()),
+            ..Reference::default()
+        };
         let suggestion = details::nearest_name(self.client, self.namespace, &watch).await;
-        InputError::UnknownWatch { namespace: self.namespace.into(), name: self.name.into(), suggestion }
+        InputError::UnknownWatch {
+            namespace: self.namespace.into(),
+            name: self.name.into(),
+            suggestion,
+        }
     }
 }

@@ -21,8 +21,11 @@ pub async fn reference(connection: &Connection, args: &TargetArgs) -> Result<Ref
         (Some(_), Some(_)) => return Err(InputError::NameAndSelector.into()),
         _ => {}
     }
-    let mut reference =
-        Reference { name: name.map(Into::into), selector, ..of_type(&types::resolve(connection, type_).await?) };
+    let mut reference = Reference {
+        name: name.map(Into::into),
+        selector,
+        ..of_type(&types::resolve(connection, type_).await?)
+    };
     apply_flags(&mut reference, args);
     Ok(reference)
 }
@@ -40,8 +43,15 @@ pub async fn required(connection: &Connection, text: &str) -> Result<Reference, 
     let words = shlex::split(text).ok_or_else(|| InputError::UnclosedQuote { text: text.into() })?;
     let Required { target, namespace } = Required::try_parse_from(words).map_err(|error| {
         let error = error.to_string();
-        let cause = error.split("Usage:").next().unwrap_or_default().trim_start_matches("error: ");
-        InputError::Requires { text: text.into(), cause: cause.into() }
+        let cause = error
+            .split("Usage:")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        InputError::Requires {
+            text: text.into(),
+            cause: cause.into(),
+        }
     })?;
     let mut reference = reference(connection, &target).await?;
     if reference.checked_scope() == Scope::Namespaced {
@@ -52,8 +62,11 @@ pub async fn required(connection: &Connection, text: &str) -> Result<Reference, 
 
 /// The reference is spelled so that the admission policy, which has no discovery, reads it rightly.
 fn of_type(found: &ServedResource) -> Reference {
-    let mut reference =
-        Reference { api_version: found.api_version.clone(), kind: Some(found.kind.clone()), ..Reference::default() };
+    let mut reference = Reference {
+        api_version: found.api_version.clone(),
+        kind: Some(found.kind.clone()),
+        ..Reference::default()
+    };
     if reference.checked_resource() != found.plural {
         reference.kind = None;
         reference.resource = Some(found.plural.clone());
@@ -68,10 +81,17 @@ pub fn apply_flags(reference: &mut Reference, args: &TargetArgs) {
     reference.min_count = args.min_count.or(reference.min_count);
     reference.exclude.extend(args.exclude.iter().cloned());
     reference.absent |= args.absent;
-    reference.node_selector = args.node_selector.clone().map(Box::new).or(reference.node_selector.take());
+    reference.node_selector = args
+        .node_selector
+        .clone()
+        .map(Box::new)
+        .or(reference.node_selector.take());
     if let Some(condition) = &args.condition {
         let (type_, status) = condition.split_once('=').unwrap_or((condition, "True"));
-        reference.condition = Some(Box::new(ConditionTest { type_: type_.into(), status: status.into() }));
+        reference.condition = Some(Box::new(ConditionTest {
+            type_: type_.into(),
+            status: status.into(),
+        }));
     }
     if args.in_progress.is_some() || args.failed.is_some() || args.current.is_some() {
         let expressions = reference.expressions.get_or_insert_default();
@@ -85,7 +105,9 @@ pub fn apply_flags(reference: &mut Reference, args: &TargetArgs) {
 fn split(words: &[String]) -> Result<(&str, Option<&str>), InputError> {
     let (type_, name) = match words {
         [] => return Err(InputError::NoTarget),
-        [one] => one.split_once('/').map_or((&**one, None), |(type_, name)| (type_, Some(name))),
+        [one] => one
+            .split_once('/')
+            .map_or((&**one, None), |(type_, name)| (type_, Some(name))),
         [type_, name] if !type_.contains('/') && !name.contains('/') => (&**type_, Some(&**name)),
         _ => return Err(InputError::SeveralTargets(words.join(" "))),
     };
@@ -108,8 +130,9 @@ mod tests {
             if let Ok((type_, name)) = split(&words) {
                 assert!(!type_.is_empty() && name.is_none_or(|name| !name.is_empty() && !name.contains('/')));
             }
-            if let Some(read) =
-                selector::parse(&text).ok().filter(|read| crate::api::validate_selector(read, "").is_ok())
+            if let Some(read) = selector::parse(&text)
+                .ok()
+                .filter(|read| crate::api::validate_selector(read, "").is_ok())
             {
                 assert_eq!(selector::parse(&read.to_string()), Ok(read));
             }

@@ -38,7 +38,11 @@ struct Type {
 
 impl Type {
     fn new(api_version: &str, kind: &str, plural: &str, namespaced: bool, others: &[&str]) -> Self {
-        let names = [plural, kind].iter().chain(others).map(|name| name.to_lowercase()).collect();
+        let names = [plural, kind]
+            .iter()
+            .chain(others)
+            .map(|name| name.to_lowercase())
+            .collect();
         let resource = ServedResource {
             api_version: api_version.into(),
             kind: kind.into(),
@@ -61,9 +65,14 @@ impl Type {
 
 pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ServedResource, CliError> {
     let lower = spelling.to_lowercase();
-    let (name, qualifier) = lower.split_once('.').map_or((&*lower, None), |(name, rest)| (name, Some(rest)));
+    let (name, qualifier) = lower
+        .split_once('.')
+        .map_or((&*lower, None), |(name, rest)| (name, Some(rest)));
     let find = |types: &[Type]| {
-        types.iter().find(|type_| type_.answers_to(name, qualifier)).map(|type_| type_.resource.clone())
+        types
+            .iter()
+            .find(|type_| type_.answers_to(name, qualifier))
+            .map(|type_| type_.resource.clone())
     };
     if let Some(found) =
         find(&BUILT_IN.map(|(version, kind, plural, short)| Type::new(version, kind, plural, true, &[short])))
@@ -74,18 +83,25 @@ pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ServedRe
     // kubectl also takes the start of a group, as in certificates.cert-manager.
     let by_start_of_group = || {
         let start = format!("{}.", qualifier?);
-        let found =
-            types.iter().find(|type_| type_.answers_to(name, None) && type_.resource.group().starts_with(&start))?;
+        let found = types
+            .iter()
+            .find(|type_| type_.answers_to(name, None) && type_.resource.group().starts_with(&start))?;
         Some(found.resource.clone())
     };
     find(&types).or_else(by_start_of_group).ok_or_else(|| {
         let in_full = |type_: &Type, name: &String| {
             qualifier.map_or_else(|| name.clone(), |_| format!("{name}.{}", type_.resource.group()))
         };
-        let names: Vec<String> =
-            types.iter().flat_map(|type_| type_.names.iter().map(move |name| in_full(type_, name))).collect();
+        let names: Vec<String> = types
+            .iter()
+            .flat_map(|type_| type_.names.iter().map(move |name| in_full(type_, name)))
+            .collect();
         let suggestion = text::suggestion(spelling, names.iter().map(String::as_str));
-        InputError::UnknownType { type_: spelling.into(), suggestion }.into()
+        InputError::UnknownType {
+            type_: spelling.into(),
+            suggestion,
+        }
+        .into()
     })
 }
 
@@ -106,7 +122,13 @@ async fn served(client: &Client) -> Result<Vec<Type>, ApiError> {
                 let namespaced = resource.scope.as_deref() == Some("Namespaced");
                 let others = resource.short_names.iter().chain(&resource.singular_resource);
                 let others: Vec<&str> = others.map(String::as_str).filter(|name| !name.is_empty()).collect();
-                types.push(Type::new(api_version.trim_start_matches('/'), &kind, &plural, namespaced, &others));
+                types.push(Type::new(
+                    api_version.trim_start_matches('/'),
+                    &kind,
+                    &plural,
+                    namespaced,
+                    &others,
+                ));
             }
         }
     }

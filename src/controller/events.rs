@@ -24,16 +24,21 @@ pub struct Events {
 
 impl Events {
     pub fn new(client: Client) -> Self {
-        Self { client, waiting: VecDeque::new() }
+        Self {
+            client,
+            waiting: VecDeque::new(),
+        }
     }
 
     /// Logs a transition that `status` has stored, and queues its Event.
     pub fn announce(&mut self, watch: &Identity, transition: Transition, status: &RolloutWatchStatus) {
         let succeeded = status.reason.outcome() == Some(Outcome::Success);
         let (type_, reason, mut note) = match transition {
-            Transition::Armed => {
-                (EventType::Normal, "Armed".into(), format!("The baseline of {} is stored", status.target))
-            }
+            Transition::Armed => (
+                EventType::Normal,
+                "Armed".into(),
+                format!("The baseline of {} is stored", status.target),
+            ),
             Transition::Started => (EventType::Normal, "Started".into(), status.run.evidence.clone()),
             Transition::Done if succeeded => (EventType::Normal, status.reason.to_string(), status.message.clone()),
             Transition::Done => (EventType::Warning, status.reason.to_string(), status.message.clone()),
@@ -55,7 +60,13 @@ impl Events {
         let (watch, type_, reason, note) = self.waiting.pop_front()?;
         // Each Event gets a recorder of its own, because a shared one would fold a second run's Event into the first run's note.
         let recorder = Recorder::new(self.client.clone(), "rolloutwatch".into());
-        let event = Event { type_, reason, note: Some(note), action: "Watch".into(), secondary: None };
+        let event = Event {
+            type_,
+            reason,
+            note: Some(note),
+            action: "Watch".into(),
+            secondary: None,
+        };
         let about = ObjectReference {
             api_version: Some(RolloutWatch::api_version(&()).into()),
             kind: Some("RolloutWatch".into()),

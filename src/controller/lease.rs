@@ -156,7 +156,10 @@ impl Election {
         if let Ok(lease) = self.read().await {
             self.known = lease;
         }
-        let released = LeaseSpec { lease_transitions: Some(self.transitions()), ..LeaseSpec::default() };
+        let released = LeaseSpec {
+            lease_transitions: Some(self.transitions()),
+            ..LeaseSpec::default()
+        };
         if self.is_ours()
             && let Err(error) = self.write(released).await
         {
@@ -165,7 +168,9 @@ impl Election {
     }
 
     fn watch_after(&self, delay: Duration) -> impl Stream<Item = watcher::Result<Event<Lease>>> + Unpin + use<> {
-        let config = watcher::Config::default().fields(&field_equals("metadata.name", &self.name)).timeout(60);
+        let config = watcher::Config::default()
+            .fields(&field_equals("metadata.name", &self.name))
+            .timeout(60);
         let api = self.api.clone();
         let delayed = futures::stream::once(async move {
             sleep(delay).await;
@@ -182,14 +187,24 @@ impl Election {
         self.known = lease;
         // The holder of a Lease that was deleted does not know that yet, so only an empty holder frees it at once.
         let is_released = self.known.is_some() && self.holder().is_empty();
-        Some(Instant::now() + if is_released || self.is_ours() { Duration::ZERO } else { LEASE_DURATION })
+        Some(
+            Instant::now()
+                + if is_released || self.is_ours() {
+                    Duration::ZERO
+                } else {
+                    LEASE_DURATION
+                },
+        )
     }
 
     async fn renew_after(&mut self, pause: Duration) -> Result<(), ApiError> {
         sleep(pause).await;
         let outcome = self.hold().await;
         // Our own last write may have landed with its answer lost.
-        if outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(404 | 409))) {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| matches!(error.code(), Some(404 | 409)))
+        {
             self.known = self.read().await?;
         }
         outcome
@@ -199,8 +214,11 @@ impl Election {
         let began = Instant::now();
         let now = Some(MicroTime(now()));
         let is_takeover = self.known.is_some() && !self.is_ours();
-        let acquire_time =
-            if self.is_ours() { self.spec().and_then(|spec| spec.acquire_time.clone()) } else { now.clone() };
+        let acquire_time = if self.is_ours() {
+            self.spec().and_then(|spec| spec.acquire_time.clone())
+        } else {
+            now.clone()
+        };
         self.write(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: i32::try_from(LEASE_DURATION.as_secs()).ok(),
@@ -222,13 +240,28 @@ impl Election {
         let params = PostParams::default();
         let written = match &self.known {
             Some(known) => {
-                let lease = Lease { metadata: known.metadata.clone(), spec: Some(spec) };
+                let lease = Lease {
+                    metadata: known.metadata.clone(),
+                    spec: Some(spec),
+                };
                 request::within(LEASE_REQUEST_TIMEOUT, self.api.replace(&self.name, &params, &lease)).await
             }
             None => {
-                let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
-                request::within(LEASE_REQUEST_TIMEOUT, self.api.create(&params, &Lease { metadata, spec: Some(spec) }))
-                    .await
+                let metadata = ObjectMeta {
+                    name: Some(self.name.clone()),
+                    ..ObjectMeta::default()
+                };
+                request::within(
+                    LEASE_REQUEST_TIMEOUT,
+                    self.api.create(
+                        &params,
+                        &Lease {
+                            metadata,
+                            spec: Some(spec),
+                        },
+                    ),
+                )
+                .await
             }
         };
         self.known = Some(written?);
@@ -240,7 +273,9 @@ impl Election {
     }
 
     fn holder(&self) -> &str {
-        self.spec().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
+        self.spec()
+            .and_then(|spec| spec.holder_identity.as_deref())
+            .unwrap_or_default()
     }
 
     fn is_ours(&self) -> bool {

@@ -53,26 +53,41 @@ impl Metrics {
                 registry,
                 IntGauge::with_opts(opts("leader", "1 while this process serves the watches.")),
             )?,
-            ready: register(registry, IntGauge::with_opts(opts("ready", "1 while /readyz succeeds.")))?,
+            ready: register(
+                registry,
+                IntGauge::with_opts(opts("ready", "1 while /readyz succeeds.")),
+            )?,
             writes_waiting: register(
                 registry,
                 IntGauge::with_opts(opts("writes_waiting", "Statuses that are not stored yet.")),
             )?,
             watches: register(
                 registry,
-                IntGaugeVec::new(opts("watches", "Watches by the reason in their stored status."), &["reason"]),
+                IntGaugeVec::new(
+                    opts("watches", "Watches by the reason in their stored status."),
+                    &["reason"],
+                ),
             )?,
             outcomes: register(
                 registry,
-                IntCounterVec::new(opts("outcomes_total", "Verdicts stored."), &["kind", "reason", "outcome"]),
+                IntCounterVec::new(
+                    opts("outcomes_total", "Verdicts stored."),
+                    &["kind", "reason", "outcome"],
+                ),
             )?,
             time_to_start: register(
                 registry,
-                HistogramVec::new(seconds("time_to_start_seconds", "From StableBeforeStarting to Started."), &["kind"]),
+                HistogramVec::new(
+                    seconds("time_to_start_seconds", "From StableBeforeStarting to Started."),
+                    &["kind"],
+                ),
             )?,
             time_to_finish: register(
                 registry,
-                HistogramVec::new(seconds("time_to_finish_seconds", "From Started to Done."), &["kind", "outcome"]),
+                HistogramVec::new(
+                    seconds("time_to_finish_seconds", "From Started to Done."),
+                    &["kind", "outcome"],
+                ),
             )?,
             write_duration: register(
                 registry,
@@ -84,18 +99,25 @@ impl Metrics {
             )?,
             streams: register(
                 registry,
-                IntGaugeVec::new(opts("streams", "Watch streams on targets and related kinds."), &["state"]),
+                IntGaugeVec::new(
+                    opts("streams", "Watch streams on targets and related kinds."),
+                    &["state"],
+                ),
             )?,
             registry: registry.clone(),
         };
         // A counter that first appears at 1 shows no increase.
-        WRITE_ERRORS.iter().for_each(|cause| metrics.write_errors.with_label_values(&[cause]).inc_by(0));
+        WRITE_ERRORS
+            .iter()
+            .for_each(|cause| metrics.write_errors.with_label_values(&[cause]).inc_by(0));
         metrics.stand_by();
         Ok(metrics)
     }
 
     pub fn render(&self) -> String {
-        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+        TextEncoder::new()
+            .encode_to_string(&self.registry.gather())
+            .unwrap_or_default()
     }
 
     /// Clears what only a leader knows.
@@ -125,7 +147,12 @@ impl Metrics {
                 SyncState::Lost { .. } => failing += 1,
             }
         }
-        for (state, count) in [("live", live), ("listing", listing), ("refused", refused), ("failing", failing)] {
+        for (state, count) in [
+            ("live", live),
+            ("listing", listing),
+            ("refused", refused),
+            ("failing", failing),
+        ] {
             self.streams.with_label_values(&[state]).set(count);
         }
     }
@@ -146,7 +173,9 @@ impl Metrics {
             (Transition::Done, Some(Outcome::OutOfTime)) => "timeout",
             _ => return,
         };
-        self.outcomes.with_label_values(&[kind, &status.reason.to_string(), outcome]).inc();
+        self.outcomes
+            .with_label_values(&[kind, &status.reason.to_string(), outcome])
+            .inc();
         if let Some(seconds) = between(&status.started_at, &status.done_at) {
             self.time_to_finish.with_label_values(&[kind, outcome]).observe(seconds);
         }

@@ -49,9 +49,11 @@ pub enum StartError {
 pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), StartError> {
     let health = Arc::new(Health::new(Metrics::new()?));
     let _server = match settings.listen {
-        Some(address) => {
-            Some(server::serve(address, health.clone()).await.map_err(|cause| StartError::Listen { address, cause })?)
-        }
+        Some(address) => Some(
+            server::serve(address, health.clone())
+                .await
+                .map_err(|cause| StartError::Listen { address, cause })?,
+        ),
         None => None,
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
@@ -92,7 +94,10 @@ async fn lead(
     let (sender, mut events) = mpsc::channel(8);
     let restarts = Arc::new(Restarts::default());
     let watch_namespace = |(index, namespace): (usize, &String)| {
-        let collection = Collection { label_selector: settings.label_selector.clone(), ..watches_in(namespace) };
+        let collection = Collection {
+            label_selector: settings.label_selector.clone(),
+            ..watches_in(namespace)
+        };
         let (client, restarts, sender) = (client.clone(), restarts.clone(), sender.clone());
         Task::spawn(async move {
             let sender = &sender;
@@ -102,8 +107,17 @@ async fn lead(
     };
     let _streams: Vec<Task> = namespaces.iter().enumerate().map(watch_namespace).collect();
 
-    let credentials = Credentials::Controller { cross_namespace: settings.cross_namespace };
-    let driver = Driver::new(client.clone(), Options { scope, credentials, rules: RuleSet::default() });
+    let credentials = Credentials::Controller {
+        cross_namespace: settings.cross_namespace,
+    };
+    let driver = Driver::new(
+        client.clone(),
+        Options {
+            scope,
+            credentials,
+            rules: RuleSet::default(),
+        },
+    );
     let watches = Watches::new(driver, Events::new(client.clone()), health.clone());
     let mut writer = StatusWriter::new(client.clone(), watches, restarts.clone(), health.clone(), deadline);
     health.expect(namespaces.len());

@@ -33,20 +33,27 @@ pub async fn replace_status(
         "metadata": {"name": watch.name, "namespace": watch.namespace, "uid": watch.uid, "resourceVersion": version.to_string()},
         "status": RolloutWatchStatus { conditions: run::conditions(status), ..status.clone() },
     });
-    let params = PostParams { field_manager: Some("rolloutwatch".into()), ..PostParams::default() };
+    let params = PostParams {
+        field_manager: Some("rolloutwatch".into()),
+        ..PostParams::default()
+    };
     let builder = request::builder(&watches_in(&watch.namespace));
     let mut put = builder.replace_subresource("status", &watch.name, &params, body.to_string().into_bytes())?;
     // The apiserver's work on this request sets the pace of verdicts. `Api::replace_status` cannot spare it the strict
     // decoding of the body, or the encoding of the whole watch in the answer.
     let uri = format!("{}&fieldValidation=Ignore", put.uri());
     *put.uri_mut() = uri.parse().map_err(|error| ApiError::transport(&error))?;
-    put.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(ONLY_METADATA));
+    put.headers_mut()
+        .insert(header::ACCEPT, HeaderValue::from_static(ONLY_METADATA));
     let answer: Value = request::with_timeout(client.request(put)).await?;
     Ok(answer.text("metadata.resourceVersion").parse().unwrap_or(version))
 }
 
 pub async fn delete(client: &Client, watch: &Identity, version: u64) -> Result<(), ApiError> {
-    let preconditions = Preconditions { uid: Some(watch.uid.to_string()), resource_version: Some(version.to_string()) };
+    let preconditions = Preconditions {
+        uid: Some(watch.uid.to_string()),
+        resource_version: Some(version.to_string()),
+    };
     // The answer holds the watch, whose spec may not decode, so the `Api` is untyped.
     let api = request::api(client, &watches_in(&watch.namespace));
     request::with_timeout(api.delete(&watch.name, &DeleteParams::default().preconditions(preconditions))).await?;

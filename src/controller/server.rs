@@ -24,7 +24,10 @@ pub struct Health {
 
 impl Health {
     pub fn new(metrics: Metrics) -> Self {
-        Self { metrics, synced: Mutex::default() }
+        Self {
+            metrics,
+            synced: Mutex::default(),
+        }
     }
 
     /// Takes on a role that needs this many streams.
@@ -61,19 +64,27 @@ pub async fn serve(address: SocketAddr, health: Arc<Health>) -> std::io::Result<
     let addresses: Vec<SocketAddr> = [address].into_iter().chain(fallback).collect();
     let listener = tokio::net::TcpListener::bind(&*addresses).await?;
     let metrics = async |State(health): State<Arc<Health>>| {
-        ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], health.metrics.render())
+        (
+            [(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+            health.metrics.render(),
+        )
     };
     let routes = Router::new()
         // This is served by the controller's only thread, so an answer shows that it is not stuck.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics));
-    Ok(Task::spawn(async move { drop(axum::serve(listener, routes.with_state(health)).await) }))
+    Ok(Task::spawn(async move {
+        drop(axum::serve(listener, routes.with_state(health)).await)
+    }))
 }
 
 async fn ready(State(health): State<Arc<Health>>) -> (StatusCode, &'static str) {
     match health.metrics.ready.get() {
         1 => (StatusCode::OK, "ok\n"),
-        _ => (StatusCode::SERVICE_UNAVAILABLE, "cannot read the watches or the Lease; the log says why\n"),
+        _ => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "cannot read the watches or the Lease; the log says why\n",
+        ),
     }
 }

@@ -29,7 +29,11 @@ const CONCURRENT_EVENTS: usize = 2;
 const EVENT_DELAY: SignedDuration = SignedDuration::from_millis(50);
 
 enum Written {
-    Status { version: u64, status: Box<RolloutWatchStatus>, waiting_run: Option<RunId> },
+    Status {
+        version: u64,
+        status: Box<RolloutWatchStatus>,
+        waiting_run: Option<RunId>,
+    },
     Deletion,
 }
 
@@ -72,11 +76,22 @@ impl StatusWriter {
         self.send_due(now());
         let mut next_due = None;
         if self.writes.len() < CONCURRENT_WRITES && self.deadline.may_write() {
-            let due = self.watches.queue.next_due().into_iter().chain(self.next_event_due()).min();
+            let due = self
+                .watches
+                .queue
+                .next_due()
+                .into_iter()
+                .chain(self.next_event_due())
+                .min();
             next_due = due.map(|due| self.breaker.paused_until.map_or(due, |until| until.max(due)));
         }
-        self.health.metrics.count_streams(self.watches.driver.engine().streams());
-        self.health.metrics.writes_waiting.set((self.watches.queue.statuses() + self.writes.len()) as i64);
+        self.health
+            .metrics
+            .count_streams(self.watches.driver.engine().streams());
+        self.health
+            .metrics
+            .writes_waiting
+            .set((self.watches.queue.statuses() + self.writes.len()) as i64);
         tokio::select! {
             transitions = self.watches.driver.next_event() => {
                 for (run, transition) in transitions {
@@ -126,7 +141,9 @@ impl StatusWriter {
         let (client, watch, version) = (self.client.clone(), state.identity.clone(), state.stored.version);
         if slot.urgency == Urgency::Expiry {
             return self.spawn(id, async move {
-                requests::delete(&client, &watch, version).await.map(|()| Written::Deletion)
+                requests::delete(&client, &watch, version)
+                    .await
+                    .map(|()| Written::Deletion)
             });
         }
         let Some((status, waiting_run)) = wanted else { return };
@@ -141,7 +158,11 @@ impl StatusWriter {
         }
         self.spawn(id, async move {
             let version = requests::replace_status(&client, &watch, version, &status).await?;
-            Ok(Written::Status { version, status: Box::new(status), waiting_run })
+            Ok(Written::Status {
+                version,
+                status: Box::new(status),
+                waiting_run,
+            })
         });
     }
 
@@ -167,7 +188,11 @@ impl StatusWriter {
         match outcome {
             // The deletion is on its way here. If a finalizer holds the watch, asking again is of no use.
             Ok(Written::Deletion) => state.ttl_seconds = None,
-            Ok(Written::Status { version, status, waiting_run }) => {
+            Ok(Written::Status {
+                version,
+                status,
+                waiting_run,
+            }) => {
                 state.backoff = Backoff::default();
                 self.note_written(id, version, &status, waiting_run);
             }
@@ -189,8 +214,13 @@ impl StatusWriter {
 
     fn note_written(&mut self, id: Uid, version: u64, status: &RolloutWatchStatus, waiting_run: Option<RunId>) {
         // The stream may already have brought a later version.
-        if self.watches.state(id).is_some_and(|state| version >= state.stored.version) {
-            self.watches.note_own_status(id, StoredStatus::new(version, status, now()), status);
+        if self
+            .watches
+            .state(id)
+            .is_some_and(|state| version >= state.stored.version)
+        {
+            self.watches
+                .note_own_status(id, StoredStatus::new(version, status, now()), status);
         }
         if let Some(run) = waiting_run {
             self.watches.driver.send(Input::StatusStored(run));

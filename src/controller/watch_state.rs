@@ -63,7 +63,12 @@ pub enum WriteState {
 
 impl StoredStatus {
     pub fn new(version: u64, status: &RolloutWatchStatus, now: Timestamp) -> Self {
-        Self { version, learned_at: now, fingerprint: fingerprint(status), reason: status.reason }
+        Self {
+            version,
+            learned_at: now,
+            fingerprint: fingerprint(status),
+            reason: status.reason,
+        }
     }
 }
 
@@ -117,7 +122,9 @@ impl WatchState {
     }
 
     pub fn expires_at(&self) -> Option<Timestamp> {
-        let StatusSource::Finished { done_at } = self.source else { return None };
+        let StatusSource::Finished { done_at } = self.source else {
+            return None;
+        };
         Some(after(done_at, SignedDuration::from_secs(self.ttl_seconds?.into())))
     }
 }
@@ -138,7 +145,11 @@ mod tests {
 
     #[test]
     fn a_lower_version_is_news_only_in_a_list_that_began_after_the_higher_one_was_known() {
-        let identity = Identity { namespace: "a".into(), name: "b".into(), uid: "c".into() };
+        let identity = Identity {
+            namespace: "a".into(),
+            name: "b".into(),
+            uid: "c".into(),
+        };
         let stored = StoredStatus::new(100, &RolloutWatchStatus::default(), NOW);
         let watch = WatchState::new(identity, StatusSource::Run(RunId(0)), stored);
         let second = Duration::from_secs(1);
@@ -146,7 +157,10 @@ mod tests {
         assert!(watch.is_news(101, None));
         assert!(!watch.is_news(100, Some(NOW + second)));
         assert!(!watch.is_news(99, None), "an event from before our own write");
-        assert!(!watch.is_news(99, Some(NOW - second)), "a list that raced with our own write");
+        assert!(
+            !watch.is_news(99, Some(NOW - second)),
+            "a list that raced with our own write"
+        );
         assert!(watch.is_news(99, Some(NOW + second)), "a restore");
     }
 }

@@ -72,24 +72,38 @@ impl Watches {
     pub fn apply(&mut self, namespace: &str, event: StreamEvent<Box<StoredWatch>>) {
         match event {
             StreamEvent::Listing { began } => {
-                self.lists
-                    .insert(namespace.into(), ListInProgress { began, first_page_at: now(), seen: HashSet::new() });
+                self.lists.insert(
+                    namespace.into(),
+                    ListInProgress {
+                        began,
+                        first_page_at: now(),
+                        seen: HashSet::new(),
+                    },
+                );
             }
             StreamEvent::Page(watches) => {
-                let Some(list) = self.lists.get_mut(namespace) else { return };
-                list.seen.extend(watches.iter().map(|watch| Uid::of(&watch.identity.uid)));
+                let Some(list) = self.lists.get_mut(namespace) else {
+                    return;
+                };
+                list.seen
+                    .extend(watches.iter().map(|watch| Uid::of(&watch.identity.uid)));
                 let (since, began) = (list.first_page_at, list.began);
                 for watch in watches {
                     self.reconcile(*watch, since, Some(began));
                 }
             }
             StreamEvent::Listed { .. } => {
-                let Some(list) = self.lists.remove(namespace) else { return };
+                let Some(list) = self.lists.remove(namespace) else {
+                    return;
+                };
                 let covered = self
                     .states
                     .iter()
                     .filter(|(_, state)| namespace.is_empty() || *state.identity.namespace == *namespace);
-                let gone: Vec<Uid> = covered.map(|(id, _)| *id).filter(|id| !list.seen.contains(id)).collect();
+                let gone: Vec<Uid> = covered
+                    .map(|(id, _)| *id)
+                    .filter(|id| !list.seen.contains(id))
+                    .collect();
                 for id in gone {
                     self.forget(id);
                 }
@@ -101,7 +115,9 @@ impl Watches {
     }
 
     pub fn note_transition(&mut self, run: RunId, transition: Transition) {
-        let Some(id) = self.owners.get(&run).copied() else { return };
+        let Some(id) = self.owners.get(&run).copied() else {
+            return;
+        };
         let Some(state) = self.state(id) else { return };
         state.dirty = true;
         if matches!(transition, Transition::Armed | Transition::Started | Transition::Done) {
@@ -121,7 +137,13 @@ impl Watches {
             StatusSource::Verdict(status) => (RolloutWatchStatus::clone(status), None),
             StatusSource::Finished { .. } => return None,
         };
-        Some((RolloutWatchStatus { observed_generation: state.generation, ..status }, waiting_run))
+        Some((
+            RolloutWatchStatus {
+                observed_generation: state.generation,
+                ..status
+            },
+            waiting_run,
+        ))
     }
 
     /// Notes that a status which this process wrote is stored, and announces the stages that it shows.
@@ -184,9 +206,22 @@ impl Watches {
             self.note_stored(id, stored);
         }
 
-        let running = self.states.get(&id).and_then(|state| state.run()).filter(|_| is_own && same_spec);
-        let ttl_seconds = watch.spec.as_ref().ok().and_then(|spec| spec.ttl_seconds_after_finished);
-        let kind = watch.spec.as_ref().ok().and_then(|spec| rules::built_in_kind(&spec.target)).unwrap_or("Other");
+        let running = self
+            .states
+            .get(&id)
+            .and_then(|state| state.run())
+            .filter(|_| is_own && same_spec);
+        let ttl_seconds = watch
+            .spec
+            .as_ref()
+            .ok()
+            .and_then(|spec| spec.ttl_seconds_after_finished);
+        let kind = watch
+            .spec
+            .as_ref()
+            .ok()
+            .and_then(|spec| rules::built_in_kind(&spec.target))
+            .unwrap_or("Other");
         let (identity, generation, run_hash) = (watch.identity.clone(), watch.generation, watch.run_hash.clone());
         let source = match running {
             Some(_) if same_generation => None,
@@ -198,7 +233,8 @@ impl Watches {
             Some(source) if self.states.contains_key(&id) => self.set_source(id, source),
             Some(source) => {
                 self.health.metrics.move_watch(None, Some(stored.reason));
-                self.states.insert(id, Box::new(WatchState::new(identity, source, stored)));
+                self.states
+                    .insert(id, Box::new(WatchState::new(identity, source, stored)));
             }
             None => {}
         }
@@ -222,7 +258,11 @@ impl Watches {
                 self.driver.send(Input::Replan(run, Box::new(plan)));
                 None
             }
-            Err(cause) => Some(StatusSource::Verdict(Box::new(run::refused(watch.run_hash, &cause, now())))),
+            Err(cause) => Some(StatusSource::Verdict(Box::new(run::refused(
+                watch.run_hash,
+                &cause,
+                now(),
+            )))),
         }
     }
 
@@ -247,7 +287,14 @@ impl Watches {
         self.runs_begun += 1;
         let id = RunId(self.runs_begun);
         let run = Run::new(plan, status, Change::Unknown, now());
-        self.driver.send(Input::Start(id, Box::new(NewRun { run, namespace: watch.identity.namespace, since })));
+        self.driver.send(Input::Start(
+            id,
+            Box::new(NewRun {
+                run,
+                namespace: watch.identity.namespace,
+                since,
+            }),
+        ));
         StatusSource::Run(id)
     }
 
@@ -262,7 +309,9 @@ impl Watches {
 
     fn note_stored(&mut self, id: Uid, stored: StoredStatus) {
         let Some(state) = self.states.get_mut(&id) else { return };
-        self.health.metrics.move_watch(Some(state.stored.reason), Some(stored.reason));
+        self.health
+            .metrics
+            .move_watch(Some(state.stored.reason), Some(stored.reason));
         state.stored = stored;
         // Every write that was sent so far named another version, so none of them can land any more.
         state.sent = Vec::new();
@@ -288,18 +337,43 @@ impl Watches {
 
 fn next_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Option<Slot> {
     let run = match &state.source {
-        StatusSource::Finished { .. } => return Some(Slot { urgency: Urgency::Expiry, due: state.expires_at()? }),
-        StatusSource::Verdict(_) => return Some(Slot { urgency: Urgency::Verdict, due: now }),
+        StatusSource::Finished { .. } => {
+            return Some(Slot {
+                urgency: Urgency::Expiry,
+                due: state.expires_at()?,
+            });
+        }
+        StatusSource::Verdict(_) => {
+            return Some(Slot {
+                urgency: Urgency::Verdict,
+                due: now,
+            });
+        }
         StatusSource::Run(_) if state.dirty => run?,
         StatusSource::Run(_) => return None,
     };
     if run.is_done() {
-        return Some(Slot { urgency: Urgency::Verdict, due: now });
+        return Some(Slot {
+            urgency: Urgency::Verdict,
+            due: now,
+        });
     }
     if !state.unannounced.is_empty() {
-        return Some(Slot { urgency: Urgency::Stage, due: now });
+        return Some(Slot {
+            urgency: Urgency::Stage,
+            due: now,
+        });
     }
-    let delay = if run.is_syncing() || run.reason() == Reason::Disconnected { UNSYNCED_DELAY } else { PROGRESS_DELAY };
-    let earliest = state.written_at.map_or(now, |written_at| written_at + PROGRESS_INTERVAL);
-    Some(Slot { urgency: Urgency::Progress, due: earliest.max(now + delay) })
+    let delay = if run.is_syncing() || run.reason() == Reason::Disconnected {
+        UNSYNCED_DELAY
+    } else {
+        PROGRESS_DELAY
+    };
+    let earliest = state
+        .written_at
+        .map_or(now, |written_at| written_at + PROGRESS_INTERVAL);
+    Some(Slot {
+        urgency: Urgency::Progress,
+        due: earliest.max(now + delay),
+    })
 }

@@ -44,7 +44,14 @@ impl WriteQueue {
 
     /// The most urgent write that is due. Statuses count as due by `statuses_due_by`, but no watch is deleted early.
     pub fn most_urgent(&self, now: Timestamp, statuses_due_by: Timestamp) -> Option<(Uid, Slot)> {
-        self.heads().find(|(_, slot)| slot.due <= if slot.urgency == Urgency::Expiry { now } else { statuses_due_by })
+        self.heads().find(|(_, slot)| {
+            slot.due
+                <= if slot.urgency == Urgency::Expiry {
+                    now
+                } else {
+                    statuses_due_by
+                }
+        })
     }
 
     pub fn next_due(&self) -> Option<Timestamp> {
@@ -90,12 +97,18 @@ mod tests {
     #[test]
     fn verdicts_go_before_all_that_has_waited_longer() {
         let mut queue = WriteQueue::default();
-        let slot = |number, urgency| Slot { urgency, due: NOW - Duration::from_secs(number) };
+        let slot = |number, urgency| Slot {
+            urgency,
+            due: NOW - Duration::from_secs(number),
+        };
         for (number, urgency) in (0..).zip(URGENCIES) {
             queue.insert(watch(number), slot(number, urgency));
         }
         for (number, urgency) in (0..).zip([Urgency::Verdict, Urgency::Stage, Urgency::Progress, Urgency::Expiry]) {
-            assert_eq!(queue.most_urgent(NOW, NOW), Some((watch(number), slot(number, urgency))));
+            assert_eq!(
+                queue.most_urgent(NOW, NOW),
+                Some((watch(number), slot(number, urgency)))
+            );
             queue.remove(watch(number), slot(number, urgency));
         }
     }

@@ -27,7 +27,10 @@ impl ActiveRun {
         Self {
             id,
             namespace,
-            observers: (0..).zip(&run.plan().references).map(|(index, _)| Observer::new(id, index)).collect(),
+            observers: (0..)
+                .zip(&run.plan().references)
+                .map(|(index, _)| Observer::new(id, index))
+                .collect(),
             trust: CacheTrust::new(since, run.is_armed()),
             read_topics: Box::default(),
         }
@@ -61,7 +64,11 @@ impl ActiveRun {
         let armed = run.is_armed();
         // A baseline must not record a kind as missing that was installed just before the watch was created.
         let absence_trusted_since = (!armed).then_some(self.trust.since());
-        let occasion = Occasion { home: &self.namespace, absence_trusted_since, now };
+        let occasion = Occasion {
+            home: &self.namespace,
+            absence_trusted_since,
+            now,
+        };
         let mut observations = Observations(Vec::new());
         let mut dependencies = Vec::new();
         for (planned, observer) in plan.references.iter().zip(&mut self.observers) {
@@ -70,16 +77,32 @@ impl ActiveRun {
             dependencies.extend(its_dependencies);
         }
 
-        let (observations, trust) =
-            self.trust.review(observations, &dependencies, &mut shared.informers, armed, held_up_at, now);
+        let (observations, trust) = self.trust.review(
+            observations,
+            &dependencies,
+            &mut shared.informers,
+            armed,
+            held_up_at,
+            now,
+        );
         let Reconciled { transitions, needs } = run.reconcile(observations, trust, now);
         if run.is_done() {
             return (transitions, None);
         }
-        self.trust.read_if_needed(needs.consistent_read, dependencies, &mut shared.informers, armed, now);
-        shared.subscriptions.replace(self.id, &Subscriber::ConsistentRead, &mut self.read_topics, self.trust.topics());
+        self.trust
+            .read_if_needed(needs.consistent_read, dependencies, &mut shared.informers, armed, now);
+        shared.subscriptions.replace(
+            self.id,
+            &Subscriber::ConsistentRead,
+            &mut self.read_topics,
+            self.trust.topics(),
+        );
         let rechecks = self.observers.iter().filter_map(Observer::recheck_at);
-        let wake_at = rechecks.chain(needs.wake_at).chain(self.trust.wake_at()).filter(|at| *at > now).min();
+        let wake_at = rechecks
+            .chain(needs.wake_at)
+            .chain(self.trust.wake_at())
+            .filter(|at| *at > now)
+            .min();
         (transitions, wake_at)
     }
 

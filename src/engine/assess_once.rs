@@ -31,12 +31,19 @@ pub struct Assessed {
 
 impl AssessOnce {
     pub fn new(options: Options) -> Self {
-        Self { shared: Shared::new(options), observer: Observer::new(RunId(0), 0) }
+        Self {
+            shared: Shared::new(options),
+            observer: Observer::new(RunId(0), 0),
+        }
     }
 
     pub fn assess(&mut self, planned: &PlannedReference, home: &str, now: Timestamp) -> Result<Assessed, Unavailable> {
         self.shared.assessments.clear();
-        let occasion = Occasion { home, absence_trusted_since: None, now };
+        let occasion = Occasion {
+            home,
+            absence_trusted_since: None,
+            now,
+        };
         match self.observer.observe(planned, &mut self.shared, &occasion).0 {
             Observation::Complete(view) => {
                 let note = view.note();
@@ -59,7 +66,9 @@ impl AssessOnce {
         let informers = &mut self.shared.informers;
         // A list is enough, so the watch that follows it is ignored. It may even be refused.
         if let CacheEvent::Stream(id, _) = event
-            && informers.stream(id).is_some_and(|stream| matches!(stream.sync, SyncState::Synced { .. }))
+            && informers
+                .stream(id)
+                .is_some_and(|stream| matches!(stream.sync, SyncState::Synced { .. }))
         {
             return;
         }

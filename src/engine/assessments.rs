@@ -66,13 +66,24 @@ pub struct Assessor<'a> {
 
 impl Assessor<'_> {
     pub fn judge(&self, object: &Object, budget: &Budget, shared: &mut Assessments) -> Result<Judged, ExpressionError> {
-        let known = shared.results.entry((self.version, object.uid)).or_insert_with(|| Vec::with_capacity(1));
+        let known = shared
+            .results
+            .entry((self.version, object.uid))
+            .or_insert_with(|| Vec::with_capacity(1));
         if let Some((_, judged)) = known.iter().find(|(criteria, _)| criteria == self.criteria) {
             return Ok(judged.clone());
         }
         let related = self.related();
-        let judge = Judge { kind: &self.kind, criteria: self.criteria, related: &related, now: self.now };
-        let judged = Judged { member: Arc::new(judge.member(object, budget)?), topics: related.topics.take() };
+        let judge = Judge {
+            kind: &self.kind,
+            criteria: self.criteria,
+            related: &related,
+            now: self.now,
+        };
+        let judged = Judged {
+            member: Arc::new(judge.member(object, budget)?),
+            topics: related.topics.take(),
+        };
         known.push((self.criteria.clone(), judged.clone()));
         #[cfg(test)]
         {
@@ -83,14 +94,21 @@ impl Assessor<'_> {
 
     /// The findings of `nodeSelector`, which belong to no member, and the topics that they rest on.
     pub fn stray_nodes(&self, selector: &Selector, members: &Members) -> (Vec<Finding>, Vec<Topic>) {
-        let owned: HashSet<&str> =
-            members.values().flat_map(|member| &member.assessment.nodes).map(String::as_str).collect();
+        let owned: HashSet<&str> = members
+            .values()
+            .flat_map(|member| &member.assessment.nodes)
+            .map(String::as_str)
+            .collect();
         let related = self.related();
         (rules::stray_nodes(selector, &owned, &related), related.topics.take())
     }
 
     fn related(&self) -> CachedRelated<'_> {
-        CachedRelated { informers: self.informers, streams: &self.sources.related, topics: RefCell::default() }
+        CachedRelated {
+            informers: self.informers,
+            streams: &self.sources.related,
+            topics: RefCell::default(),
+        }
     }
 }
 
@@ -103,8 +121,10 @@ struct CachedRelated<'a> {
 
 impl CachedRelated<'_> {
     fn store(&self, kind: &Related, topic: impl FnOnce(TaskId) -> Topic) -> Option<&Store> {
-        let (_, id) =
-            self.streams.iter().find(|(known, _)| (known.group, known.resource) == (kind.group, kind.resource))?;
+        let (_, id) = self
+            .streams
+            .iter()
+            .find(|(known, _)| (known.group, known.resource) == (kind.group, kind.resource))?;
         self.topics.borrow_mut().push(topic(*id));
         Some(&self.informers.stream(*id)?.store)
     }
@@ -116,11 +136,20 @@ impl RelatedObjects for CachedRelated<'_> {
     }
 
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>> {
-        Some(self.store(kind, |id| Topic::name(id, namespace, name))?.get(namespace, name))
+        Some(
+            self.store(kind, |id| Topic::name(id, namespace, name))?
+                .get(namespace, name),
+        )
     }
 
     fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>> {
-        let objects = self.store(kind, |id| Topic::namespace(id, namespace))?.in_namespace(namespace);
-        Some(objects.filter(|object| selector.matches(|key| object.label(key))).collect())
+        let objects = self
+            .store(kind, |id| Topic::namespace(id, namespace))?
+            .in_namespace(namespace);
+        Some(
+            objects
+                .filter(|object| selector.matches(|key| object.label(key)))
+                .collect(),
+        )
     }
 }

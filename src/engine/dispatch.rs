@@ -58,7 +58,12 @@ struct RunSlot {
 
 impl Engine {
     pub fn new(options: Options) -> Self {
-        Self { shared: Shared::new(options), runs: BTreeMap::new(), timers: BTreeSet::new(), held_up_at: None }
+        Self {
+            shared: Shared::new(options),
+            runs: BTreeMap::new(),
+            timers: BTreeSet::new(),
+            held_up_at: None,
+        }
     }
 
     /// Inputs must come in the order in which they were received, and `received_at` is when that was.
@@ -67,8 +72,18 @@ impl Engine {
     /// of that is worked off, so a backlog delays a verdict but does not use up a timeout.
     pub fn handle(&mut self, received_at: Timestamp, input: Input) -> Vec<Effect> {
         let mut effects = Vec::new();
-        while let Some((due_at, _)) = self.timers.first().copied().filter(|(due_at, _)| *due_at <= received_at) {
-            let due = self.timers.iter().take_while(|(at, _)| *at == due_at).map(|(_, id)| *id).collect();
+        while let Some((due_at, _)) = self
+            .timers
+            .first()
+            .copied()
+            .filter(|(due_at, _)| *due_at <= received_at)
+        {
+            let due = self
+                .timers
+                .iter()
+                .take_while(|(at, _)| *at == due_at)
+                .map(|(_, id)| *id)
+                .collect();
             self.reconcile_all(due, due_at, &mut effects);
         }
         let concerned = self.apply(input, received_at, &mut effects);
@@ -104,7 +119,14 @@ impl Engine {
                 let NewRun { run, namespace, since } = *new;
                 let active = (!run.is_done()).then(|| ActiveRun::new(id, &run, namespace, since));
                 self.stop(id);
-                self.runs.insert(id, Box::new(RunSlot { run, active, wake_at: None }));
+                self.runs.insert(
+                    id,
+                    Box::new(RunSlot {
+                        run,
+                        active,
+                        wake_at: None,
+                    }),
+                );
                 effects.push(Effect::Publish(id, Transition::Began));
                 [id].into()
             }
@@ -140,7 +162,11 @@ impl Engine {
             Touched::Subscribers(topic) => self.shared.subscriptions.of(topic).map(|(id, _)| id).collect(),
             Touched::Holders(task) => {
                 let holds = |slot: &RunSlot| slot.active.as_ref().is_some_and(|active| active.holds(task));
-                self.runs.iter().filter(|(_, slot)| holds(slot)).map(|(id, _)| *id).collect()
+                self.runs
+                    .iter()
+                    .filter(|(_, slot)| holds(slot))
+                    .map(|(id, _)| *id)
+                    .collect()
             }
             Touched::Object { name, topics } => {
                 let mut concerned = BTreeSet::new();
@@ -160,7 +186,11 @@ impl Engine {
             let Some(slot) = self.runs.get_mut(&id) else { continue };
             let Some(active) = &mut slot.active else { continue };
             let (transitions, wake_at) = active.reconcile(&mut slot.run, &mut self.shared, self.held_up_at, now);
-            effects.extend(transitions.into_iter().map(|transition| Effect::Publish(id, transition)));
+            effects.extend(
+                transitions
+                    .into_iter()
+                    .map(|transition| Effect::Publish(id, transition)),
+            );
             if slot.wake_at != wake_at {
                 if let Some(earlier) = slot.wake_at {
                     self.timers.remove(&(earlier, id));

@@ -106,10 +106,16 @@ impl Observer {
             usage: Usage::default(),
         };
         let sources = resolver.resolve(planned);
-        let Usage { handles, mut topics, dependencies } = resolver.usage;
+        let Usage {
+            handles,
+            mut topics,
+            dependencies,
+        } = resolver.usage;
         let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, occasion.now));
         self.handles = handles.into();
-        shared.subscriptions.replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, topics);
+        shared
+            .subscriptions
+            .replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, topics);
 
         let parts = match parts {
             Ok(parts) => parts,
@@ -121,8 +127,24 @@ impl Observer {
                 ViewParts::of_missing_kind(planned, occasion.home, cause)
             }
         };
-        let ViewParts { kind, namespace, rule, changed, findings, forbidden_resource, unavailable } = parts;
-        let view = View { kind, namespace, rule, members: &self.members, changed, findings, forbidden_resource };
+        let ViewParts {
+            kind,
+            namespace,
+            rule,
+            changed,
+            findings,
+            forbidden_resource,
+            unavailable,
+        } = parts;
+        let view = View {
+            kind,
+            namespace,
+            rule,
+            members: &self.members,
+            changed,
+            findings,
+            forbidden_resource,
+        };
         match unavailable {
             None => (Observation::Complete(view), dependencies),
             Some(cause) => (Observation::Partial(view, cause), dependencies),
@@ -131,12 +153,20 @@ impl Observer {
 
     /// When a member's assessment next changes by the passing of time alone.
     pub fn recheck_at(&self) -> Option<Timestamp> {
-        self.members.values().filter_map(|member| member.assessment.recheck_at).min()
+        self.members
+            .values()
+            .filter_map(|member| member.assessment.recheck_at)
+            .min()
     }
 
     pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
         self.forget_members(subscriptions);
-        subscriptions.replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, Vec::new());
+        subscriptions.replace(
+            self.run,
+            &Subscriber::Reference(self.index),
+            &mut self.topics,
+            Vec::new(),
+        );
     }
 
     fn judge(
@@ -147,19 +177,29 @@ impl Observer {
         topics: &mut Vec<Topic>,
         now: Timestamp,
     ) -> Result<ViewParts, Unavailable> {
-        let Shared { options, informers, subscriptions, assessments } = shared;
+        let Shared {
+            options,
+            informers,
+            subscriptions,
+            assessments,
+        } = shared;
         let reference = &planned.reference;
-        let stream = informers
-            .stream(sources.stream)
-            .ok_or_else(|| Unavailable::Syncing { what: sources.served.plural.clone() })?;
-        let too_many = || Unavailable::TooManyMembers { reference: reference.label() };
+        let stream = informers.stream(sources.stream).ok_or_else(|| Unavailable::Syncing {
+            what: sources.served.plural.clone(),
+        })?;
+        let too_many = || Unavailable::TooManyMembers {
+            reference: reference.label(),
+        };
         let version = SourcesVersion::of(&sources, informers);
 
         let mut objects: Vec<&Object> = Vec::new();
         let changed = if self.judged_from == Some(version) {
             let mut changed = Vec::new();
             for name in self.take_stale(now) {
-                match stream.store.get(&sources.namespace, &name).filter(|object| resolve::is_member(object, reference))
+                match stream
+                    .store
+                    .get(&sources.namespace, &name)
+                    .filter(|object| resolve::is_member(object, reference))
                 {
                     Some(object) => objects.push(object),
                     None if self.members.contains_key(&name) => self.forget_member(&name, subscriptions),
@@ -181,13 +221,24 @@ impl Observer {
         self.judged_from = Some(version);
 
         let kind = options.rules.kind(sources.served.group(), &sources.served.kind);
-        let assessor = Assessor { informers, sources: &sources, version, kind, criteria: &planned.criteria, now };
+        let assessor = Assessor {
+            informers,
+            sources: &sources,
+            version,
+            kind,
+            criteria: &planned.criteria,
+            now,
+        };
         let budget = Budget::for_members(objects.len());
         for object in objects {
             let judged = assessor
                 .judge(object, &budget, assessments)
                 .map_err(|error| InvalidSpec::expression(planned.role, error))?;
-            let mut held = self.member_topics.get_mut(&object.name).map(std::mem::take).unwrap_or_default();
+            let mut held = self
+                .member_topics
+                .get_mut(&object.name)
+                .map(std::mem::take)
+                .unwrap_or_default();
             subscriptions.replace(
                 self.run,
                 &Subscriber::Member(self.index, object.name.clone()),
@@ -201,18 +252,38 @@ impl Observer {
             return Err(too_many());
         }
 
-        let strays = reference.node_selector.as_ref().map(|selector| assessor.stray_nodes(selector, &self.members));
+        let strays = reference
+            .node_selector
+            .as_ref()
+            .map(|selector| assessor.stray_nodes(selector, &self.members));
         let (findings, node_topics) = strays.unwrap_or_default();
         topics.extend(node_topics);
         let rule = assessor.kind.rule;
-        let Sources { served, namespace, unavailable, forbidden_resource, .. } = sources;
-        Ok(ViewParts { kind: served.kind, namespace, rule, changed, findings, forbidden_resource, unavailable })
+        let Sources {
+            served,
+            namespace,
+            unavailable,
+            forbidden_resource,
+            ..
+        } = sources;
+        Ok(ViewParts {
+            kind: served.kind,
+            namespace,
+            rule,
+            changed,
+            findings,
+            forbidden_resource,
+            unavailable,
+        })
     }
 
     /// The names that events have touched, and those of the members whose assessment has run out.
     fn take_stale(&mut self, now: Timestamp) -> Vec<Arc<str>> {
         let mut names = std::mem::take(&mut self.stale);
-        let expired = self.members.values().filter(|member| member.assessment.recheck_at.is_some_and(|at| at <= now));
+        let expired = self
+            .members
+            .values()
+            .filter(|member| member.assessment.recheck_at.is_some_and(|at| at <= now));
         names.extend(expired.map(|member| member.name.clone()));
         names.sort_unstable();
         names.dedup();
@@ -222,7 +293,12 @@ impl Observer {
     fn forget_member(&mut self, name: &Arc<str>, subscriptions: &mut Subscriptions) {
         self.members.remove(name);
         let mut held = self.member_topics.remove(name).unwrap_or_default();
-        subscriptions.replace(self.run, &Subscriber::Member(self.index, name.clone()), &mut held, Vec::new());
+        subscriptions.replace(
+            self.run,
+            &Subscriber::Member(self.index, name.clone()),
+            &mut held,
+            Vec::new(),
+        );
     }
 
     fn forget_members(&mut self, subscriptions: &mut Subscriptions) {

@@ -23,6 +23,10 @@ pub enum StreamScope {
 impl Options {
     /// The options for one run on the user's own credentials.
     pub fn for_user() -> Self {
-        Self { scope: StreamScope::Run, credentials: Credentials::User, rules: RuleSet::default() }
+        Self {
+            scope: StreamScope::Run,
+            credentials: Credentials::User,
+            rules: RuleSet::default(),
+        }
     }
 }

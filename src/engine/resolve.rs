@@ -74,7 +74,11 @@ impl Resolver<'_> {
         let served = self.find_kind(lookup.id(), reference)?;
         access::verify(self.options.credentials, planned, &served)?;
 
-        let namespace = if served.namespaced { reference.namespace.as_deref().unwrap_or(self.home) } else { "" };
+        let namespace = if served.namespaced {
+            reference.namespace.as_deref().unwrap_or(self.home)
+        } else {
+            ""
+        };
         let stream = self.synced_stream(Wanted {
             api_version: &served.api_version,
             group: served.group(),
@@ -83,7 +87,11 @@ impl Resolver<'_> {
             namespace,
             name: reference.name.as_deref(),
             selector: reference.selector.as_deref().cloned().unwrap_or_default(),
-            detail: if planned.criteria.uses_cel() { Detail::Whole } else { Detail::Target },
+            detail: if planned.criteria.uses_cel() {
+                Detail::Whole
+            } else {
+                Detail::Target
+            },
             related: None,
             for_baseline: true,
         });
@@ -97,8 +105,14 @@ impl Resolver<'_> {
         });
 
         let namespace = namespace.into();
-        let mut sources =
-            Sources { served, namespace, stream, related: Vec::new(), unavailable: None, forbidden_resource: None };
+        let mut sources = Sources {
+            served,
+            namespace,
+            stream,
+            related: Vec::new(),
+            unavailable: None,
+            forbidden_resource: None,
+        };
         self.add_related(&mut sources, planned);
         Ok(sources)
     }
@@ -108,7 +122,9 @@ impl Resolver<'_> {
         if rule.related.is_empty() || planned.reference.absent {
             return;
         }
-        let Some(selector) = self.selector_of_related(sources, &planned.reference) else { return };
+        let Some(selector) = self.selector_of_related(sources, &planned.reference) else {
+            return;
+        };
         for related in rule.related {
             let api_version = match (related.group, related.version) {
                 (_, None) => sources.served.api_version.clone(),
@@ -122,14 +138,21 @@ impl Resolver<'_> {
                 resource: related.resource,
                 namespace: if related.namespaced { &sources.namespace } else { "" },
                 name: None,
-                selector: if related.selected { selector.clone() } else { Selector::default() },
+                selector: if related.selected {
+                    selector.clone()
+                } else {
+                    Selector::default()
+                },
                 detail: Detail::Related,
                 related: Some(related),
                 for_baseline: !related.cross_checked || planned.criteria.reads_pods(),
             });
             match stream {
                 Ok(stream) => sources.related.push((related, stream)),
-                Err(Unavailable::Forbidden { credentials: Credentials::User, .. }) if related.optional => {
+                Err(Unavailable::Forbidden {
+                    credentials: Credentials::User,
+                    ..
+                }) if related.optional => {
                     sources.forbidden_resource.get_or_insert(related.resource);
                 }
                 Err(cause) => _ = sources.unavailable.get_or_insert(cause),
@@ -140,7 +163,11 @@ impl Resolver<'_> {
     /// The labels that the members' pods carry. Streams for a single run are not opened until there is a member.
     fn selector_of_related(&self, sources: &Sources, reference: &Reference) -> Option<Selector> {
         let store = &self.informers.stream(sources.stream)?.store;
-        if let Some(named) = reference.name.as_ref().and_then(|name| store.get(&sources.namespace, name)) {
+        if let Some(named) = reference
+            .name
+            .as_ref()
+            .and_then(|name| store.get(&sources.namespace, name))
+        {
             return Some(rules::selector_of(named));
         }
         let can_wait = self.options.scope == StreamScope::Run && reference.node_selector.is_none();
@@ -152,15 +179,24 @@ impl Resolver<'_> {
 
     fn find_kind(&mut self, lookup: TaskId, reference: &Reference) -> Result<ServedResource, Unavailable> {
         let api_version = &reference.api_version;
-        let syncing = || Unavailable::Syncing { what: api_version.clone() };
+        let syncing = || Unavailable::Syncing {
+            what: api_version.clone(),
+        };
         let discovered = self.informers.discovered(lookup).ok_or_else(syncing)?;
         let cause = match &discovered.answer {
             Ok(resources) => {
                 let wanted = reference.type_name();
-                let names =
-                    resources.iter().map(|served| if reference.kind.is_some() { &served.kind } else { &served.plural });
-                if let Some((served, _)) =
-                    resources.iter().zip(names.clone()).find(|(_, name)| name.eq_ignore_ascii_case(wanted))
+                let names = resources.iter().map(|served| {
+                    if reference.kind.is_some() {
+                        &served.kind
+                    } else {
+                        &served.plural
+                    }
+                });
+                if let Some((served, _)) = resources
+                    .iter()
+                    .zip(names.clone())
+                    .find(|(_, name)| name.eq_ignore_ascii_case(wanted))
                 {
                     return Ok(served.clone());
                 }
@@ -168,13 +204,20 @@ impl Resolver<'_> {
                     syncing()
                 } else {
                     let suggestion = text::suggestion(wanted, names.map(String::as_str));
-                    Unavailable::KindNotFound { kind: wanted.into(), api_version: api_version.clone(), suggestion }
+                    Unavailable::KindNotFound {
+                        kind: wanted.into(),
+                        api_version: api_version.clone(),
+                        suggestion,
+                    }
                 }
             }
             Err(cause) if cause.is_forbidden() => {
                 self.forbidden(reference.group(), &reference.checked_resource(), "", cause)
             }
-            Err(cause) => Unavailable::Disconnected { what: api_version.clone(), cause: cause.clone() },
+            Err(cause) => Unavailable::Disconnected {
+                what: api_version.clone(),
+                cause: cause.clone(),
+            },
         };
         self.informers.request(IoRequest::Rediscover(lookup));
         self.usage.topics.push(Topic::answers(lookup));
@@ -184,12 +227,26 @@ impl Resolver<'_> {
     /// The stream that holds the objects, if it is in sync.
     fn synced_stream(&mut self, wanted: Wanted<'_>) -> Result<TaskId, Unavailable> {
         let id = self.choose_stream(&wanted);
-        let syncing = || Unavailable::Syncing { what: wanted.resource.into() };
+        let syncing = || Unavailable::Syncing {
+            what: wanted.resource.into(),
+        };
         let (attempted_at, cause) = match &self.informers.stream(id).ok_or_else(syncing)?.sync {
             SyncState::Synced { .. } | SyncState::Resumed { .. } => {
-                let Wanted { namespace, name, selector, for_baseline, .. } = wanted;
+                let Wanted {
+                    namespace,
+                    name,
+                    selector,
+                    for_baseline,
+                    ..
+                } = wanted;
                 let (namespace, name) = (namespace.into(), name.map(Into::into));
-                self.usage.dependencies.push(Dependency { stream: id, namespace, name, selector, for_baseline });
+                self.usage.dependencies.push(Dependency {
+                    stream: id,
+                    namespace,
+                    name,
+                    selector,
+                    for_baseline,
+                });
                 return Ok(id);
             }
             SyncState::Relisting if wanted.related.is_some_and(|related| related.expires) => return Ok(id),
@@ -200,14 +257,21 @@ impl Resolver<'_> {
         Err(if cause.is_forbidden() {
             self.forbidden(wanted.group, wanted.resource, wanted.namespace, cause)
         } else if !cause.is_not_found() {
-            Unavailable::Disconnected { what: wanted.resource.into(), cause: cause.clone() }
+            Unavailable::Disconnected {
+                what: wanted.resource.into(),
+                cause: cause.clone(),
+            }
         } else if Some(attempted_at) < self.absence_trusted_since {
             self.usage.topics.push(Topic::answers(id));
             syncing()
         } else if wanted.related.is_some() {
             Unavailable::RelatedKindNotFound { kind, api_version }
         } else {
-            Unavailable::KindNotFound { kind, api_version, suggestion: String::new() }
+            Unavailable::KindNotFound {
+                kind,
+                api_version,
+                suggestion: String::new(),
+            }
         })
     }
 
@@ -219,7 +283,10 @@ impl Resolver<'_> {
             field_selector: wanted.related.map_or("", |related| related.field_selector).into(),
             ..Collection::default()
         };
-        let mut key = StreamKey { collection, detail: wanted.detail };
+        let mut key = StreamKey {
+            collection,
+            detail: wanted.detail,
+        };
         let wide = (self.options.scope == StreamScope::Cluster).then(|| self.open(&key, rule));
         key.collection.namespace = wanted.namespace.into();
         if let Some(wide) = wide
@@ -238,14 +305,19 @@ impl Resolver<'_> {
 
     /// Whether the stream of all namespaces is allowed, and is not behind the stream of one namespace.
     fn can_use_wide_stream(&mut self, wide: TaskId, narrow: &StreamKey) -> bool {
-        let Some(stream) = self.informers.stream(wide) else { return false };
+        let Some(stream) = self.informers.stream(wide) else {
+            return false;
+        };
         if matches!(&stream.sync, SyncState::Lost { cause, .. } if cause.is_forbidden()) {
             return false;
         }
         // A run that went back to an older cache would see the past as a change.
         let namespace = &narrow.collection.namespace;
         if !namespace.is_empty()
-            && self.informers.stream_of(narrow).is_some_and(|narrow| stream.position < narrow.last_change)
+            && self
+                .informers
+                .stream_of(narrow)
+                .is_some_and(|narrow| stream.position < narrow.last_change)
         {
             self.usage.topics.push(Topic::namespace(wide, namespace));
             return false;
@@ -275,7 +347,9 @@ impl Resolver<'_> {
 pub fn members<'a>(store: &'a Store, namespace: &'a str, reference: &'a Reference) -> impl Iterator<Item = &'a Object> {
     let named = reference.name.as_ref().and_then(|name| store.get(namespace, name));
     let selected = reference.selector.iter().flat_map(|_| store.in_namespace(namespace));
-    named.into_iter().chain(selected.filter(|object| is_member(object, reference)))
+    named
+        .into_iter()
+        .chain(selected.filter(|object| is_member(object, reference)))
 }
 
 pub fn is_member(object: &Object, reference: &Reference) -> bool {

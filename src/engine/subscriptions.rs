@@ -40,7 +40,9 @@ impl Subscriptions {
 
     pub fn of(&self, topic: Topic) -> impl Iterator<Item = (RunId, &Subscriber)> {
         let from_topic = self.0.range((topic, RunId(0), Subscriber::ConsistentRead)..);
-        from_topic.take_while(move |(known, ..)| *known == topic).map(|(_, run, subscriber)| (*run, subscriber))
+        from_topic
+            .take_while(move |(known, ..)| *known == topic)
+            .map(|(_, run, subscriber)| (*run, subscriber))
     }
 
     #[cfg(test)]

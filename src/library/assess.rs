@@ -56,13 +56,20 @@ pub fn assess(object: &impl Serialize) -> Judgement {
 
 pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
     let [api_version, kind] = ["apiVersion", "kind"].map(|path| json.text(path).to_owned());
-    let group = api_version.rsplit_once('/').map_or(String::new(), |(group, _)| group.to_lowercase());
+    let group = api_version
+        .rsplit_once('/')
+        .map_or(String::new(), |(group, _)| group.to_lowercase());
     if let Some(mistake) = misspelling(&api_version, &group, &kind) {
         return Judgement::unknown(&mistake);
     }
     let kind = RuleSet::default().kind(&group, &kind);
     let object = Object::digest(json, kind.rule, Detail::Whole);
-    let judge = Judge { kind: &kind, criteria, related: &NoRelatedObjects, now: now() };
+    let judge = Judge {
+        kind: &kind,
+        criteria,
+        related: &NoRelatedObjects,
+        now: now(),
+    };
     match judge.member(&object, &Budget::for_members(1)) {
         Ok(member) => Judgement::of(kind.name, &member),
         Err(error) => Judgement::unknown(&error.to_string()),
@@ -72,11 +79,20 @@ pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
 impl Judgement {
     pub(crate) fn of(kind: &str, member: &Member) -> Self {
         let assessment = &member.assessment;
-        let findings = if assessment.is_stable() { &[] } else { &assessment.findings[..] };
-        let worst = findings.first().map(|worst| worst.cite(&format!("{kind}/{}", member.name), &assessment.summary));
+        let findings = if assessment.is_stable() {
+            &[]
+        } else {
+            &assessment.findings[..]
+        };
+        let worst = findings
+            .first()
+            .map(|worst| worst.cite(&format!("{kind}/{}", member.name), &assessment.summary));
         Self {
             verdict: assessment.verdict,
-            message: text::sanitize(&format!("{}{}", assessment.summary, worst.unwrap_or_default()), MAX_MESSAGE),
+            message: text::sanitize(
+                &format!("{}{}", assessment.summary, worst.unwrap_or_default()),
+                MAX_MESSAGE,
+            ),
             progress: assessment.progress,
             blockers: findings.iter().map(|finding| finding.blocker.clone()).collect(),
         }
@@ -95,10 +111,15 @@ impl Judgement {
 /// A mistyped workload would be judged by the conventions, under which Available is enough to be stable.
 fn misspelling(api_version: &str, group: &str, kind: &str) -> Option<String> {
     let is_plain = |text: &str, punctuation: &str| {
-        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+        !text.is_empty()
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
     };
     if !is_plain(kind, "-") || !is_plain(api_version, "-./") {
-        return Some(format!("kind {kind:?} of apiVersion {api_version:?} cannot be a Kubernetes type"));
+        return Some(format!(
+            "kind {kind:?} of apiVersion {api_version:?} cannot be a Kubernetes type"
+        ));
     }
     let has_rule = |group| !rules::rule_for(group, kind).kind.is_empty();
     let meant_for_apps = group == "apps" || (!group.contains('.') && has_rule("apps"));

@@ -64,7 +64,13 @@ impl Rollout {
     /// ```
     pub fn from_spec(client: Client, spec: RolloutWatchSpec) -> RolloutBuilder {
         let namespace = client.default_namespace().into();
-        RolloutBuilder { client, namespace, spec, change: Change::Unknown, hint_style: HintStyle::Fields }
+        RolloutBuilder {
+            client,
+            namespace,
+            spec,
+            change: Change::Unknown,
+            hint_style: HintStyle::Fields,
+        }
     }
 }
 
@@ -181,17 +187,24 @@ impl RolloutBuilder {
     ///
     /// The spec is invalid.
     pub async fn spawn(self) -> Result<Rollout, Error> {
-        let plan = Plan::new(&self.spec, self.hint_style)
-            .map_err(|cause| Error::InvalidSpec { message: cause.to_string() })?;
+        let plan = Plan::new(&self.spec, self.hint_style).map_err(|cause| Error::InvalidSpec {
+            message: cause.to_string(),
+        })?;
         // An empty namespace would stand for all of them, in which no object is ever found by its name.
         if self.namespace.is_empty() {
-            return Err(Error::InvalidSpec { message: "namespace: it must not be empty".into() });
+            return Err(Error::InvalidSpec {
+                message: "namespace: it must not be empty".into(),
+            });
         }
         let since = now();
         let run = Run::new(plan, RolloutWatchStatus::default(), self.change, since);
         Ok(Rollout::spawn(
             Driver::new(self.client, Options::for_user()),
-            NewRun { run, namespace: self.namespace.into(), since },
+            NewRun {
+                run,
+                namespace: self.namespace.into(),
+                since,
+            },
         ))
     }
 

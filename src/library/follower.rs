@@ -24,7 +24,10 @@ pub const RUN: RunId = RunId(0);
 
 enum Contact {
     Awaited,
-    Failing { give_up_at: Timestamp, cause: Box<Unavailable> },
+    Failing {
+        give_up_at: Timestamp,
+        cause: Box<Unavailable>,
+    },
     Made,
 }
 
@@ -39,13 +42,24 @@ pub async fn follow(mut driver: Driver, journal: watch::Sender<Journal>) {
         let Some(run) = driver.engine().run(RUN) else { continue };
         let is_proven = matches!(journal.borrow().access, Access::Proven);
         // A run arms on its target alone, even if something that it requires may not be read.
-        if let Some(cause) = run.unavailable().filter(|cause| !is_proven && cause.reason() == Reason::Forbidden) {
+        if let Some(cause) = run
+            .unavailable()
+            .filter(|cause| !is_proven && cause.reason() == Reason::Forbidden)
+        {
             break cause.clone();
         }
         contact.update(run);
 
-        for (_, transition) in transitions.into_iter().filter(|(_, transition)| *transition != Transition::Recorded) {
-            journal.send_modify(|journal| journal.push(Update { transition, report: run.brief_status().into() }));
+        for (_, transition) in transitions
+            .into_iter()
+            .filter(|(_, transition)| *transition != Transition::Recorded)
+        {
+            journal.send_modify(|journal| {
+                journal.push(Update {
+                    transition,
+                    report: run.brief_status().into(),
+                })
+            });
         }
         if run.is_done() {
             return;
@@ -53,7 +67,10 @@ pub async fn follow(mut driver: Driver, journal: watch::Sender<Journal>) {
         // A change must not be made if its rollout can only be listed, and never watched.
         if !is_proven
             && run.is_armed()
-            && driver.engine().streams().all(|stream| stream.was_watched || stream.is_refused())
+            && driver
+                .engine()
+                .streams()
+                .all(|stream| stream.was_watched || stream.is_refused())
         {
             journal.send_modify(|journal| journal.access = Access::Proven);
         }
@@ -61,7 +78,10 @@ pub async fn follow(mut driver: Driver, journal: watch::Sender<Journal>) {
             driver.send(Input::StatusStored(RUN));
         }
     };
-    let error = Error::NoAccess { reason: denial.reason(), message: denial.to_string() };
+    let error = Error::NoAccess {
+        reason: denial.reason(),
+        message: denial.to_string(),
+    };
     journal.send_modify(|journal| journal.access = Access::Denied(error));
 }
 
@@ -70,18 +90,22 @@ impl Contact {
         *self = match (&*self, run.unavailable()) {
             (Self::Made, _) => return,
             (_, Some(cause)) if cause.is_syncing() => return,
-            (Self::Failing { give_up_at, .. }, Some(cause)) if cause.is_transient() => {
-                Self::Failing { give_up_at: *give_up_at, cause: Box::new(cause.clone()) }
-            }
-            (_, Some(cause)) if cause.is_transient() => {
-                Self::Failing { give_up_at: now() + FIRST_CONTACT_TIMEOUT, cause: Box::new(cause.clone()) }
-            }
+            (Self::Failing { give_up_at, .. }, Some(cause)) if cause.is_transient() => Self::Failing {
+                give_up_at: *give_up_at,
+                cause: Box::new(cause.clone()),
+            },
+            (_, Some(cause)) if cause.is_transient() => Self::Failing {
+                give_up_at: now() + FIRST_CONTACT_TIMEOUT,
+                cause: Box::new(cause.clone()),
+            },
             _ => Self::Made,
         };
     }
 
     async fn given_up(&self) -> Unavailable {
-        let Self::Failing { give_up_at, cause } = self else { return std::future::pending().await };
+        let Self::Failing { give_up_at, cause } = self else {
+            return std::future::pending().await;
+        };
         sleep_until(Some(*give_up_at)).await;
         Unavailable::clone(cause)
     }

@@ -47,7 +47,8 @@ impl Journal {
     }
 
     pub fn after(&self, number: u64) -> Option<&(u64, Update)> {
-        self.updates.get(self.updates.partition_point(|(known, _)| *known <= number))
+        self.updates
+            .get(self.updates.partition_point(|(known, _)| *known <= number))
     }
 
     /// The outcome of waiting for the baseline, once there is one.
@@ -73,14 +74,19 @@ impl Journal {
         }
         let report = self.report_of(Transition::Done)?.clone();
         Some(match report.reason {
-            Reason::InvalidSpec => Err(Error::InvalidSpec { message: report.message }),
+            Reason::InvalidSpec => Err(Error::InvalidSpec {
+                message: report.message,
+            }),
             reason if reason.outcome() == Some(Outcome::Success) => Ok(report),
             _ => Err(Error::Failed(Box::new(report))),
         })
     }
 
     fn report_of(&self, transition: Transition) -> Option<&Report> {
-        self.updates.iter().find(|(_, update)| update.transition == transition).map(|(_, update)| &update.report)
+        self.updates
+            .iter()
+            .find(|(_, update)| update.transition == transition)
+            .map(|(_, update)| &update.report)
     }
 }
 
@@ -93,14 +99,20 @@ mod tests {
         let mut journal = Journal::default();
         for stage in [Transition::Armed, Transition::Started, Transition::Done] {
             for transition in [Transition::Progressed; MAX_UPDATES].into_iter().chain([stage]) {
-                journal.push(Update { transition, report: Report::default() });
+                journal.push(Update {
+                    transition,
+                    report: Report::default(),
+                });
             }
         }
 
         let read = std::iter::successors(journal.after(0), |(number, _)| journal.after(*number));
         let transitions: Vec<Transition> = read.map(|(_, update)| update.transition).collect();
         assert_eq!(transitions.len(), MAX_UPDATES);
-        assert_eq!(transitions[..3], [Transition::Armed, Transition::Started, Transition::Progressed]);
+        assert_eq!(
+            transitions[..3],
+            [Transition::Armed, Transition::Started, Transition::Progressed]
+        );
         assert_eq!(transitions.last(), Some(&Transition::Done));
     }
 }

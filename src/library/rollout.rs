@@ -29,7 +29,11 @@ impl Rollout {
     pub(super) fn spawn(driver: Driver, run: NewRun) -> Self {
         driver.send(Input::Start(RUN, Box::new(run)));
         let (writer, journal) = watch::channel(Journal::default());
-        Self { journal, inbox: driver.inbox(), _task: Task::spawn(follower::follow(driver, writer)) }
+        Self {
+            journal,
+            inbox: driver.inbox(),
+            _task: Task::spawn(follower::follow(driver, writer)),
+        }
     }
 
     /// Waits until the baseline is recorded and the change may be made. [`arm`](crate::RolloutBuilder::arm) has done
@@ -82,16 +86,26 @@ impl Rollout {
     /// # }
     /// ```
     pub fn transitions(&self) -> impl Stream<Item = Update> + Send + Unpin + use<> {
-        Box::pin(futures::stream::unfold((self.journal.clone(), 0), |(mut journal, last)| async move {
-            let (number, update) =
-                journal.wait_for(|journal| journal.after(last).is_some()).await.ok()?.after(last)?.clone();
-            Some((update, (journal, number)))
-        }))
+        Box::pin(futures::stream::unfold(
+            (self.journal.clone(), 0),
+            |(mut journal, last)| async move {
+                let (number, update) = journal
+                    .wait_for(|journal| journal.after(last).is_some())
+                    .await
+                    .ok()?
+                    .after(last)?
+                    .clone();
+                Some((update, (journal, number)))
+            },
+        ))
     }
 
     async fn wait_for(&mut self, outcome: fn(&Journal) -> Option<Result<Report, Error>>) -> Result<Report, Error> {
         let journal = self.journal.wait_for(|journal| outcome(journal).is_some()).await;
-        journal.ok().and_then(|journal| outcome(&journal)).unwrap_or(Err(Error::Stopped))
+        journal
+            .ok()
+            .and_then(|journal| outcome(&journal))
+            .unwrap_or(Err(Error::Stopped))
     }
 }
 

@@ -34,7 +34,10 @@ impl Target {
 
     /// As [`named`](Self::named), for a kind that has no Rust type.
     pub fn named_kind(api_version: &str, kind: &str, name: impl Into<String>) -> Self {
-        Self(Reference { name: Some(name.into()), ..of_kind(api_version, kind) })
+        Self(Reference {
+            name: Some(name.into()),
+            ..of_kind(api_version, kind)
+        })
     }
 
     /// As [`labelled`](Self::labelled), for a kind that has no Rust type.
@@ -43,9 +46,18 @@ impl Target {
         kind: &str,
         labels: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let match_labels = labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let selector = Selector { match_labels, ..Selector::default() };
-        Self(Reference { selector: Some(Box::new(selector)), ..of_kind(api_version, kind) })
+        let match_labels = labels
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        let selector = Selector {
+            match_labels,
+            ..Selector::default()
+        };
+        Self(Reference {
+            selector: Some(Box::new(selector)),
+            ..of_kind(api_version, kind)
+        })
     }
 
     /// Looks in this namespace instead of the run's own.
@@ -68,7 +80,10 @@ impl Target {
 
     /// Replaces the kind's test for stable: the target is stable while this condition has this status, and is fresh.
     pub fn condition(mut self, type_: impl Into<String>, status: impl Into<String>) -> Self {
-        self.0.condition = Some(Box::new(ConditionTest { type_: type_.into(), status: status.into() }));
+        self.0.condition = Some(Box::new(ConditionTest {
+            type_: type_.into(),
+            status: status.into(),
+        }));
         self
     }
 
@@ -111,5 +126,9 @@ impl From<Target> for Reference {
 }
 
 fn of_kind(api_version: &str, kind: &str) -> Reference {
-    Reference { api_version: api_version.into(), kind: Some(kind.into()), ..Reference::default() }
+    Reference {
+        api_version: api_version.into(),
+        kind: Some(kind.into()),
+        ..Reference::default()
+    }
 }

@@ -109,7 +109,10 @@ pub struct Partition {
 
 impl StartSignal {
     pub fn new(meaning: &'static str, value: impl Into<Value>) -> Self {
-        Self { meaning, fingerprint: hash::of_json(&value.into()) }
+        Self {
+            meaning,
+            fingerprint: hash::of_json(&value.into()),
+        }
     }
 }
 
@@ -119,11 +122,18 @@ impl Assessment {
     }
 
     pub fn with(verdict: Verdict, summary: impl Into<String>) -> Self {
-        Self { verdict, summary: summary.into(), ..Self::default() }
+        Self {
+            verdict,
+            summary: summary.into(),
+            ..Self::default()
+        }
     }
 
     pub fn counting(stable: bool, progress: Progress) -> Self {
-        Self { progress: Some(progress), ..Self::new(stable, progress.to_string()) }
+        Self {
+            progress: Some(progress),
+            ..Self::new(stable, progress.to_string())
+        }
     }
 
     /// Returns an assessment that is stable while the condition `type_` has `status`.
@@ -132,8 +142,18 @@ impl Assessment {
             Some(found) => Self::new(found.is(status), found.to_string()).resting_on(found),
             None => {
                 let known: Vec<&str> = Condition::all(json).map(Condition::type_).collect();
-                let others = if known.is_empty() { String::new() } else { format!(", only {}", text::some_of(&known)) };
-                Self::new(false, format!("it has no {type_} condition yet{others}{}", text::suggestion(type_, known)))
+                let others = if known.is_empty() {
+                    String::new()
+                } else {
+                    format!(", only {}", text::some_of(&known))
+                };
+                Self::new(
+                    false,
+                    format!(
+                        "it has no {type_} condition yet{others}{}",
+                        text::suggestion(type_, known)
+                    ),
+                )
             }
         }
     }
@@ -229,7 +249,13 @@ impl Finding {
             reason: text::sanitize(reason, 63),
             message: text::sanitize(message, 400),
         };
-        Self { blocker, severity: Severity::Stuck, failure: None, advice: "", conventional: false }
+        Self {
+            blocker,
+            severity: Severity::Stuck,
+            failure: None,
+            advice: "",
+            conventional: false,
+        }
     }
 
     pub fn about(kind: &str, object: &Object, reason: &str, message: &str) -> Self {
@@ -238,7 +264,13 @@ impl Finding {
 
     /// Returns "; " and the blocker, to end a message about `subject`. It omits what `text_so_far` already contains.
     pub fn cite(&self, subject: &str, text_so_far: &str) -> String {
-        let Blocker { kind, name, reason, message, .. } = &self.blocker;
+        let Blocker {
+            kind,
+            name,
+            reason,
+            message,
+            ..
+        } = &self.blocker;
         if format!("{kind}/{name}") != subject {
             format!("; {}", self.blocker)
         } else if text_so_far.contains(message) && text_so_far.contains(reason) {
@@ -256,11 +288,17 @@ impl Finding {
     }
 
     pub fn routine(self) -> Self {
-        Self { severity: Severity::Routine, ..self }
+        Self {
+            severity: Severity::Routine,
+            ..self
+        }
     }
 
     pub fn conventional(self) -> Self {
-        Self { conventional: true, ..self }
+        Self {
+            conventional: true,
+            ..self
+        }
     }
 
     pub fn advising(self, advice: &'static str) -> Self {
@@ -269,7 +307,11 @@ impl Finding {
 
     /// Drops the failure, so that the finding blocks but cannot end the run.
     pub fn only_blocking(self) -> Self {
-        Self { severity: self.severity.min(Severity::Stuck), failure: None, ..self }
+        Self {
+            severity: self.severity.min(Severity::Stuck),
+            failure: None,
+            ..self
+        }
     }
 
     /// Records that the finding belongs to a revision that is not being followed.
@@ -277,7 +319,10 @@ impl Finding {
         if let Some(failure) = &mut self.failure {
             failure.policy = FailurePolicy::Ignore;
         }
-        Self { severity: self.severity.min(Severity::Stuck), ..self }
+        Self {
+            severity: self.severity.min(Severity::Stuck),
+            ..self
+        }
     }
 
     /// Attaches a failure of a related object, such as a pod. `identity` distinguishes it from other failures.
@@ -287,8 +332,17 @@ impl Finding {
             FailurePolicy::AfterGracePeriod => Severity::Failing,
             FailurePolicy::KeepTimer | FailurePolicy::Ignore => self.severity,
         };
-        let failure = Failure { key: hash::of_text(&identity.to_string()), reason, policy, from_status: false };
-        Self { severity, failure: Some(failure), ..self }
+        let failure = Failure {
+            key: hash::of_text(&identity.to_string()),
+            reason,
+            policy,
+            from_status: false,
+        };
+        Self {
+            severity,
+            failure: Some(failure),
+            ..self
+        }
     }
 
     /// Attaches a failure that the judged object reports in its own status.

@@ -20,7 +20,10 @@ impl<'a> Condition<'a> {
 
     /// Some controllers append instead of replacing, so the newest entry of the type counts.
     pub fn among(conditions: &'a [Value], type_: &str) -> Option<Self> {
-        let of_type = conditions.iter().map(Self).filter(|condition| condition.type_().eq_ignore_ascii_case(type_));
+        let of_type = conditions
+            .iter()
+            .map(Self)
+            .filter(|condition| condition.type_().eq_ignore_ascii_case(type_));
         of_type.max_by_key(|condition| condition.0.time("lastTransitionTime"))
     }
 
@@ -56,7 +59,9 @@ impl<'a> Condition<'a> {
 
     /// Joins the reason and the message, or returns whichever of them is set.
     pub fn explanation(self) -> String {
-        let parts = [self.reason(), self.message()].into_iter().filter(|part| !part.is_empty());
+        let parts = [self.reason(), self.message()]
+            .into_iter()
+            .filter(|part| !part.is_empty());
         parts.collect::<Vec<_>>().join(": ")
     }
 

@@ -74,7 +74,10 @@ impl Criteria {
     pub fn compile(reference: &Reference, expect: Option<&Expect>) -> Result<Self, ExpressionError> {
         let compile = |field, source: Option<&String>| {
             let compiled = source.map(|source| Expression::shared(source)).transpose();
-            compiled.map_err(|error| ExpressionError { field, problem: ExpressionProblem::Compile(error) })
+            compiled.map_err(|error| ExpressionError {
+                field,
+                problem: ExpressionProblem::Compile(error),
+            })
         };
         let expressions = reference.expressions.as_deref().cloned().unwrap_or_default();
         Ok(Self {
@@ -83,12 +86,17 @@ impl Criteria {
             failed: compile(ExpressionField::Failed, expressions.failed.as_ref())?,
             current: compile(ExpressionField::Current, expressions.current.as_ref())?,
             expect: expect.cloned().map(Box::new),
-            expect_expression: compile(ExpressionField::Expect, expect.and_then(|expect| expect.expression.as_ref()))?,
+            expect_expression: compile(
+                ExpressionField::Expect,
+                expect.and_then(|expect| expect.expression.as_ref()),
+            )?,
         })
     }
 
     fn expressions(&self) -> impl Iterator<Item = &Arc<Expression>> {
-        [&self.in_progress, &self.failed, &self.current, &self.expect_expression].into_iter().flatten()
+        [&self.in_progress, &self.failed, &self.current, &self.expect_expression]
+            .into_iter()
+            .flatten()
     }
 
     pub fn uses_cel(&self) -> bool {
@@ -103,21 +111,32 @@ impl Criteria {
     pub fn mismatch(&self, object: &Object, json: &Value, expression: Option<&Answer>) -> Option<String> {
         let expect = self.expect.as_deref()?;
         if let Some(generation) = expect.generation.filter(|wanted| object.generation < Some(*wanted)) {
-            let found = object.generation.map_or_else(|| "none".into(), |found| found.to_string());
+            let found = object
+                .generation
+                .map_or_else(|| "none".into(), |found| found.to_string());
             return Some(format!("expected generation {generation} or later, found {found}"));
         }
         let images: Vec<&str> = object.images.split_whitespace().collect();
-        if let Some(image) =
-            expect.image.as_ref().filter(|wanted| !images.iter().any(|image| image_matches(wanted, image)))
+        if let Some(image) = expect
+            .image
+            .as_ref()
+            .filter(|wanted| !images.iter().any(|image| image_matches(wanted, image)))
         {
-            let found = if images.is_empty() { "no pod template".into() } else { text::some_of(&images) };
+            let found = if images.is_empty() {
+                "no pod template".into()
+            } else {
+                text::some_of(&images)
+            };
             return Some(format!("expected image {image}, found {found}"));
         }
         for (key, wanted) in &expect.annotations {
             let found = json.at("metadata.annotations")[key].as_str();
             if found != Some(wanted) {
                 let found = found.map_or_else(|| "none".into(), |found| text::sanitize(found, 100));
-                return Some(format!("expected annotation {key}={}, found {found}", text::sanitize(wanted, 100)));
+                return Some(format!(
+                    "expected annotation {key}={}, found {found}",
+                    text::sanitize(wanted, 100)
+                ));
             }
         }
         let (source, answer) = self.expect_expression.as_ref().zip(expression)?;
@@ -132,7 +151,10 @@ fn image_matches(pattern: &str, image: &str) -> bool {
     match pattern.split_once('@') {
         None => glob(pattern, without_digest),
         Some((name, digest)) => {
-            let untagged = without_digest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map(|(name, _)| name);
+            let untagged = without_digest
+                .rsplit_once(':')
+                .filter(|(_, tag)| !tag.contains('/'))
+                .map(|(name, _)| name);
             image.split_once('@').is_some_and(|(_, found)| glob(digest, found))
                 && (glob(name, without_digest) || untagged.is_some_and(|untagged| glob(name, untagged)))
         }
@@ -141,10 +163,16 @@ fn image_matches(pattern: &str, image: &str) -> bool {
 
 fn glob(pattern: &str, text: &str) -> bool {
     let mut parts = pattern.split('*');
-    let Some(mut rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    let Some(mut rest) = text.strip_prefix(parts.next().unwrap_or_default()) else {
+        return false;
+    };
+    let Some(last) = parts.next_back() else {
+        return rest.is_empty();
+    };
     for part in parts {
-        let Some((_, after)) = rest.split_once(part) else { return false };
+        let Some((_, after)) = rest.split_once(part) else {
+            return false;
+        };
         rest = after;
     }
     rest.ends_with(last)

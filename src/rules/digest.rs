@@ -46,7 +46,11 @@ impl Object {
         if detail != Detail::Related {
             let spec = pod_spec(&json);
             let containers = spec.list("containers").iter().chain(spec.list("initContainers"));
-            object.images = containers.map(|container| container.text("image")).collect::<Vec<_>>().join(" ").into();
+            object.images = containers
+                .map(|container| container.text("image"))
+                .collect::<Vec<_>>()
+                .join(" ")
+                .into();
             object.lacks_probe = lacks_probe(spec);
             object.status_age = status_age(&json);
             object.generation_is_noisy =
@@ -63,7 +67,10 @@ impl Object {
 
     /// Returns a placeholder for an object of which only `metadata` could be decoded.
     pub fn unreadable(metadata_only: Value, rule: &Rule) -> Self {
-        Self { unreadable: true, ..Self::digest(metadata_only, rule, Detail::Related) }
+        Self {
+            unreadable: true,
+            ..Self::digest(metadata_only, rule, Detail::Related)
+        }
     }
 }
 
@@ -72,11 +79,17 @@ fn owner(json: &Value, rule: &Rule) -> Option<Uid> {
         return Some(Uid::of(json.text("involvedObject.uid")));
     }
     let owners = json.list("metadata.ownerReferences");
-    owners.iter().find(|owner| owner.flag("controller")).or(owners.first()).map(|owner| Uid::of(owner.text("uid")))
+    owners
+        .iter()
+        .find(|owner| owner.flag("controller"))
+        .or(owners.first())
+        .map(|owner| Uid::of(owner.text("uid")))
 }
 
 fn writers<'a>(json: &'a Value, field: &'a str) -> impl Iterator<Item = &'a Value> {
-    json.list("metadata.managedFields").iter().filter(move |entry| !entry["fieldsV1"][field].is_null())
+    json.list("metadata.managedFields")
+        .iter()
+        .filter(move |entry| !entry["fieldsV1"][field].is_null())
 }
 
 fn status_age(json: &Value) -> Option<std::cmp::Ordering> {
@@ -91,7 +104,10 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
             annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
             // A value that is longer than `expect` allows can never match, so it need not be kept.
             for value in annotations.values_mut() {
-                if value.as_str().is_some_and(|text| text.chars().nth(MAX_EXPECTED_TEXT).is_some()) {
+                if value
+                    .as_str()
+                    .is_some_and(|text| text.chars().nth(MAX_EXPECTED_TEXT).is_some())
+                {
                     *value = "(a long text)".into();
                 }
             }
@@ -100,7 +116,12 @@ fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {
     let Some(reads) = rule.reads else { return json };
     let for_targets: &[&str] = match detail {
         Detail::Related => &[],
-        _ => &["metadata.annotations", "spec.selector", "status.conditions", "status.observedGeneration"],
+        _ => &[
+            "metadata.annotations",
+            "spec.selector",
+            "status.conditions",
+            "status.observedGeneration",
+        ],
     };
     // The shortest paths go first, so that `status` is moved whole before `status.conditions` could be taken out of it.
     let mut paths: Vec<&str> = for_targets.iter().chain(reads).copied().collect();

@@ -71,17 +71,35 @@ impl Judge<'_> {
         if self.criteria.uses_cel() {
             fill_in_counts(&mut json, self.kind.rule);
         }
-        let Self { kind, criteria, related, now } = *self;
+        let Self {
+            kind,
+            criteria,
+            related,
+            now,
+        } = *self;
         let wants_pods = criteria.reads_pods();
-        let subject = Subject { kind: kind.name, object, json: &json, related, now, wants_pods };
+        let subject = Subject {
+            kind: kind.name,
+            object,
+            json: &json,
+            related,
+            now,
+            wants_pods,
+        };
         let mut assessment = kind.assess(&subject);
 
         let pods = assessment.pods.take().map(Value::Array);
-        let variables = Variables { object: &json, pods: pods.as_ref() };
+        let variables = Variables {
+            object: &json,
+            pods: pods.as_ref(),
+        };
         let test = |field, expression: Option<&Expression>| {
             let answer = expression.map(|expression| expression.test(variables, budget));
             if let Some(Answer::Refused(cause)) = answer {
-                return Err(ExpressionError { field, problem: ExpressionProblem::Refused(cause) });
+                return Err(ExpressionError {
+                    field,
+                    problem: ExpressionProblem::Refused(cause),
+                });
             }
             Ok(answer)
         };
@@ -93,7 +111,9 @@ impl Judge<'_> {
             add_generic_start_signals(&mut assessment, &subject);
         }
         assessment.finished &= assessment.is_stable();
-        assessment.require(assessment.finished || !member.terminating, || "it is being deleted".into());
+        assessment.require(assessment.finished || !member.terminating, || {
+            "it is being deleted".into()
+        });
         settle_verdict(&mut assessment);
         member.assessment = assessment;
         Ok(member)
@@ -132,10 +152,14 @@ fn apply_criteria(
     test: impl Fn(ExpressionField, Option<&Expression>) -> Result<Option<Answer>, ExpressionError>,
 ) -> Result<(), ExpressionError> {
     let quote = |expression: &Option<Arc<Expression>>| {
-        expression.as_ref().map_or_else(String::new, |expression| text::sanitize(&expression.source, 150))
+        expression
+            .as_ref()
+            .map_or_else(String::new, |expression| text::sanitize(&expression.source, 150))
     };
     // The counts stay in the summary. The rule's own words are dropped, because they could contradict the new verdict.
-    let counts = assessment.progress.map_or_else(String::new, |progress| format!("; {progress}"));
+    let counts = assessment
+        .progress
+        .map_or_else(String::new, |progress| format!("; {progress}"));
     let replace = |assessment: &mut Assessment, verdict: Verdict, summary: String| {
         assessment.verdict = verdict;
         assessment.summary = summary + &counts;
@@ -144,7 +168,11 @@ fn apply_criteria(
     if let Some(condition) = &criteria.condition {
         let by_condition = Assessment::by_condition(subject.json, &condition.type_, &condition.status);
         let wanted = format!(", not {}", condition.status);
-        let wanted = if by_condition.is_stable() || by_condition.judged.is_none() { "" } else { &wanted };
+        let wanted = if by_condition.is_stable() || by_condition.judged.is_none() {
+            ""
+        } else {
+            &wanted
+        };
         replace(assessment, by_condition.verdict, by_condition.summary + wanted);
         assessment.judged = by_condition.judged;
     }
@@ -161,7 +189,11 @@ fn apply_criteria(
     for (field, name, expression) in vetoes {
         match test(field, expression.as_deref())? {
             Some(Answer::Is(true)) => {
-                replace(assessment, Verdict::Progressing, format!("{name} is true: {}", quote(expression)));
+                replace(
+                    assessment,
+                    Verdict::Progressing,
+                    format!("{name} is true: {}", quote(expression)),
+                );
                 if field == ExpressionField::Failed {
                     let finding = subject.finding("ExpressionFailed", &controller_explanation(subject.json));
                     assessment.findings.push(
@@ -195,15 +227,21 @@ fn controller_explanation(json: &Value) -> String {
     let conditions =
         Condition::all(json).filter(|condition| !condition.message().is_empty() && !condition.is("Unknown"));
     let explanations: Vec<String> = conditions.map(|condition| condition.to_string()).collect();
-    if explanations.is_empty() { json.text("status.message").into() } else { explanations.join("; ") }
+    if explanations.is_empty() {
+        json.text("status.message").into()
+    } else {
+        explanations.join("; ")
+    }
 }
 
 /// A status that describes an earlier spec can neither be stable nor end the run.
 fn apply_freshness(assessment: &mut Assessment, subject: &Subject<'_>, freshness: Freshness) {
     let json = subject.json;
     let generation = subject.object.generation;
-    let by_condition =
-        assessment.judged.as_ref().and_then(|judged| Some((judged.state.as_str(), judged.observed_generation?)));
+    let by_condition = assessment
+        .judged
+        .as_ref()
+        .and_then(|judged| Some((judged.state.as_str(), judged.observed_generation?)));
     let stale = match by_condition.or_else(|| Some(("its status", json.int("status.observedGeneration")?))) {
         Some((what, observed)) => generation.filter(|generation| observed < *generation).map(|generation| {
             format!(
@@ -243,12 +281,18 @@ fn status_fingerprint(json: &Value) -> String {
         |condition: Condition<'_>| format!("{} {}", condition.state(), condition.0.text("lastTransitionTime"));
     let mut transitions: Vec<String> = Condition::all(json).map(transition).collect();
     transitions.sort();
-    if transitions.is_empty() { hash::of_json(json.at("status")) } else { hash::of_json(&transitions.into()) }
+    if transitions.is_empty() {
+        hash::of_json(json.at("status"))
+    } else {
+        hash::of_json(&transitions.into())
+    }
 }
 
 /// Sorts the findings, worst first, and lets the worst one turn an unstable verdict into Failing or Failed.
 fn settle_verdict(assessment: &mut Assessment) {
-    assessment.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    assessment
+        .findings
+        .sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     if !assessment.is_stable() {
         assessment.verdict = match assessment.findings.first().map(|finding| finding.severity) {
             Some(Severity::Failed) => Verdict::Failed,

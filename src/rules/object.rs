@@ -45,19 +45,27 @@ impl Object {
     }
 
     pub fn deletion_requested_at(&self) -> Option<Timestamp> {
-        self.deletion?.checked_sub(SignedDuration::from_secs(self.grace_seconds.into())).ok()
+        self.deletion?
+            .checked_sub(SignedDuration::from_secs(self.grace_seconds.into()))
+            .ok()
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
         let mut parts = self.labels.split_terminator('\0');
-        std::iter::from_fn(|| parts.next().zip(parts.next())).find(|(known, _)| *known == key).map(|(_, value)| value)
+        std::iter::from_fn(|| parts.next().zip(parts.next()))
+            .find(|(known, _)| *known == key)
+            .map(|(_, value)| value)
     }
 }
 
 /// Returns the selector of a workload's or a Service's pods. The selector is empty if the object has none.
 pub fn selector_of(object: &Object) -> Selector {
     let selector = object.json().at("spec.selector").clone();
-    let plain_labels =
-        serde_json::from_value(selector.clone()).map(|match_labels| Selector { match_labels, ..Selector::default() });
-    plain_labels.or_else(|_| serde_json::from_value(selector)).unwrap_or_default()
+    let plain_labels = serde_json::from_value(selector.clone()).map(|match_labels| Selector {
+        match_labels,
+        ..Selector::default()
+    });
+    plain_labels
+        .or_else(|_| serde_json::from_value(selector))
+        .unwrap_or_default()
 }

@@ -55,15 +55,21 @@ impl PodFacts {
         let runs_once = matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure");
         let inits = pod.list("status.initContainerStatuses");
         let statuses = || inits.iter().chain(pod.list("status.containerStatuses"));
-        let last_start = statuses().filter_map(|status| status.time("state.running.startedAt")).max();
+        let last_start = statuses()
+            .filter_map(|status| status.time("state.running.startedAt"))
+            .max();
         let problems = statuses()
             .enumerate()
             .filter_map(|(index, status)| container_problem(status, runs_once || index < inits.len(), unready_since));
-        let problem =
-            problems.chain((!ready).then(|| pod_problem(pod))).min_by_key(|problem| std::cmp::Reverse(problem.class));
+        let problem = problems
+            .chain((!ready).then(|| pod_problem(pod)))
+            .min_by_key(|problem| std::cmp::Reverse(problem.class));
         Self {
             node: pod.text("spec.nodeName").into(),
-            phase: PHASES.into_iter().find(|phase| *phase == pod.text("status.phase")).unwrap_or("Unknown"),
+            phase: PHASES
+                .into_iter()
+                .find(|phase| *phase == pod.text("status.phase"))
+                .unwrap_or("Unknown"),
             ready,
             up_since: last_start.max(ready_since),
             restarts: statuses().map(|status| status.count("restartCount")).sum(),
@@ -80,8 +86,10 @@ impl PodFacts {
 }
 
 fn is_disrupted(pod: &Value) -> bool {
-    let ends =
-        pod.list("status.containerStatuses").iter().filter_map(|status| status.time("state.terminated.finishedAt"));
+    let ends = pod
+        .list("status.containerStatuses")
+        .iter()
+        .filter_map(|status| status.time("state.terminated.finishedAt"));
     let disruption = Condition::holding(pod, "DisruptionTarget", "True");
     // A pod that has ended is deleted with no grace period.
     pod.count("metadata.deletionGracePeriodSeconds") > 0
@@ -92,13 +100,23 @@ fn is_disrupted(pod: &Value) -> bool {
 /// Returns the spec of a pod, or of the pods that a workload makes.
 pub fn pod_spec(json: &Value) -> &Value {
     let places = ["spec.template.spec", "spec.jobTemplate.spec.template.spec", "spec"];
-    places.iter().map(|path| json.at(path)).find(|spec| spec.at("containers").is_array()).unwrap_or(&Value::Null)
+    places
+        .iter()
+        .map(|path| json.at(path))
+        .find(|spec| spec.at("containers").is_array())
+        .unwrap_or(&Value::Null)
 }
 
 /// One container without a probe is enough, because that container is ready the moment it starts.
 pub fn lacks_probe(spec: &Value) -> bool {
-    let sidecars = spec.list("initContainers").iter().filter(|container| container.text("restartPolicy") == "Always");
-    spec.list("containers").iter().chain(sidecars).any(|container| container.at("readinessProbe").is_null())
+    let sidecars = spec
+        .list("initContainers")
+        .iter()
+        .filter(|container| container.text("restartPolicy") == "Always");
+    spec.list("containers")
+        .iter()
+        .chain(sidecars)
+        .any(|container| container.at("readinessProbe").is_null())
 }
 
 fn problem(class: ProblemClass, container: &str, reason: &str, message: &str) -> PodProblem {
@@ -109,7 +127,11 @@ fn problem(class: ProblemClass, container: &str, reason: &str, message: &str) ->
         (_, "") => format!("container {container}"),
         _ => format!("container {container}: {message}"),
     };
-    PodProblem { class, reason: text::sanitize(reason, 63), message: text::sanitize(&message, 300) }
+    PodProblem {
+        class,
+        reason: text::sanitize(reason, 63),
+        message: text::sanitize(&message, 300),
+    }
 }
 
 fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Timestamp>) -> Option<PodProblem> {
@@ -135,7 +157,11 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         let image = status.text("image");
         let message = status.text("state.waiting.message");
         let unnamed_image = class != ProblemClass::Misconfigured && !message.contains(image);
-        let message = if unnamed_image { format!("image {image}: {message}") } else { message.into() };
+        let message = if unnamed_image {
+            format!("image {image}: {message}")
+        } else {
+            message.into()
+        };
         return Some(problem(class, name, waiting, message.trim_end_matches(": ")));
     }
 
@@ -144,14 +170,24 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
     if ended.is_object() && may_finish && ended.int("exitCode") == Some(0) {
         return None;
     }
-    let last = if ended.is_object() { ended } else { status.at("lastState.terminated") };
+    let last = if ended.is_object() {
+        ended
+    } else {
+        status.at("lastState.terminated")
+    };
     // A node that reboots loses its containers, and starts them again under a higher count.
     let lost = matches!(last.text("reason"), "Unknown" | "ContainerStatusUnknown")
         || matches!(waiting, "ContainerCreating" | "PodInitializing")
         || (may_finish && last.count("exitCode") == 0);
     if (lost || (!ended.is_object() && restarts == 0)) && waiting != "CrashLoopBackOff" {
-        return (!waiting.is_empty())
-            .then(|| problem(ProblemClass::Starting, name, waiting, status.text("state.waiting.message")));
+        return (!waiting.is_empty()).then(|| {
+            problem(
+                ProblemClass::Starting,
+                name,
+                waiting,
+                status.text("state.waiting.message"),
+            )
+        });
     }
     // If the pod turned unready well after this container last started, the container had recovered from its crash.
     let recovered = status
@@ -159,7 +195,9 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
         .zip(unready_since)
         .is_some_and(|(started, unready)| unready.duration_since(started) > SignedDuration::from_secs(10));
     let up = status.at("state.running").is_object() && (status.flag("ready") || recovered);
-    let mut message = last.int("exitCode").map_or_else(|| "exited".into(), |code| format!("exited with code {code}"));
+    let mut message = last
+        .int("exitCode")
+        .map_or_else(|| "exited".into(), |code| format!("exited with code {code}"));
     match (last.text("reason"), last.text("message")) {
         ("" | "Error", "") => {}
         ("" | "Error", detail) | (detail, "") => message += &format!(" ({detail})"),
@@ -168,18 +206,40 @@ fn container_problem(status: &Value, may_finish: bool, unready_since: Option<Tim
     if restarts > 0 {
         message += &format!(", {}", text::counted(restarts, "restart"));
     }
-    let reason = if waiting == "CrashLoopBackOff" { waiting } else { "Crashed" };
-    Some(problem(if up { ProblemClass::Restarted } else { ProblemClass::Crashing }, name, reason, &message))
+    let reason = if waiting == "CrashLoopBackOff" {
+        waiting
+    } else {
+        "Crashed"
+    };
+    Some(problem(
+        if up {
+            ProblemClass::Restarted
+        } else {
+            ProblemClass::Crashing
+        },
+        name,
+        reason,
+        &message,
+    ))
 }
 
 /// Returns why a pod is not ready, as far as its own status shows.
 fn pod_problem(pod: &Value) -> PodProblem {
     if let Some(unscheduled) = Condition::holding(pod, "PodScheduled", "False") {
-        let reason = if unscheduled.reason().is_empty() { "Unschedulable" } else { unscheduled.reason() };
+        let reason = if unscheduled.reason().is_empty() {
+            "Unschedulable"
+        } else {
+            unscheduled.reason()
+        };
         return problem(ProblemClass::Unschedulable, "", reason, unscheduled.message());
     }
     if !pod.text("status.reason").is_empty() {
-        return problem(ProblemClass::Unready, "", pod.text("status.reason"), pod.text("status.message"));
+        return problem(
+            ProblemClass::Unready,
+            "",
+            pod.text("status.reason"),
+            pod.text("status.message"),
+        );
     }
     let running_unready = |status: &&Value| status.at("state.running").is_object() && !status.flag("ready");
     if let Some(init) = pod.list("status.initContainerStatuses").iter().find(running_unready) {

@@ -25,8 +25,14 @@ pub struct Revision {
 impl From<&str> for Revision {
     fn from(text: &str) -> Self {
         match text.split_once(SEPARATOR) {
-            Some((template, scale)) => Self { template: template.into(), scale: Some(scale.into()) },
-            None => Self { template: text.into(), scale: None },
+            Some((template, scale)) => Self {
+                template: template.into(),
+                scale: Some(scale.into()),
+            },
+            None => Self {
+                template: text.into(),
+                scale: None,
+            },
         }
     }
 }
@@ -46,15 +52,22 @@ pub fn of_template_or_spec(json: &Value) -> String {
         spec if pod_spec(json).is_object() && spec.at("template").is_object() => hash::of_json(spec.at("template")),
         Value::Null => hash::of_json(&content(json)),
         spec if SCALE_FIELDS.iter().all(|field| spec.at(field).is_null()) => hash::of_json(spec),
-        spec => {
-            of_parts(&without(spec, &SCALE_FIELDS), &SCALE_FIELDS.iter().map(|field| spec.at(field).clone()).collect())
-        }
+        spec => of_parts(
+            &without(spec, &SCALE_FIELDS),
+            &SCALE_FIELDS.iter().map(|field| spec.at(field).clone()).collect(),
+        ),
     }
 }
 
 /// Returns the revision of a pod or a Job. Their other fields are immutable, or are set and unset by schedulers.
 pub fn of_images(json: &Value) -> String {
-    hash::of_json(&pod_spec(json).list("containers").iter().map(|container| container.text("image")).collect())
+    hash::of_json(
+        &pod_spec(json)
+            .list("containers")
+            .iter()
+            .map(|container| container.text("image"))
+            .collect(),
+    )
 }
 
 /// Returns the desired state of an object, which may be in `spec` or beside it, as a ConfigMap's `data` is.
@@ -68,5 +81,7 @@ pub fn of_parts(template: &Value, scale: &Value) -> String {
 
 /// Returns the part of a revision that scaling, pausing and suspending do not change.
 pub fn template_part(revision: &str) -> &str {
-    revision.split_once(SEPARATOR).map_or(revision, |(template, _)| template)
+    revision
+        .split_once(SEPARATOR)
+        .map_or(revision, |(template, _)| template)
 }

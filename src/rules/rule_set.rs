@@ -27,7 +27,11 @@ pub struct Kind<'a> {
 impl RuleSet {
     pub fn kind<'a>(&self, group: &str, name: &'a str) -> Kind<'a> {
         let rule = rule_for(group, name);
-        let entry = if rule.is_generic() { self.catalog.entry(group, name) } else { None };
+        let entry = if rule.is_generic() {
+            self.catalog.entry(group, name)
+        } else {
+            None
+        };
         Kind { name, rule, entry }
     }
 }
@@ -54,12 +58,17 @@ mod tests {
     #[test]
     fn a_rule_set_judges_its_own_kinds_but_cannot_override_built_in_code() {
         let entry = json!({"kinds": ["Widget.example.com", "Deployment.apps"], "stable": ["status.mood=Fine"]});
-        let custom = RuleSet { catalog: serde_json::from_value(json!([entry])).unwrap() };
+        let custom = RuleSet {
+            catalog: serde_json::from_value(json!([entry])).unwrap(),
+        };
         let verdict = |rules: &RuleSet, api_version, kind| {
             let cache = FakeCache::new(&[object(api_version, kind, "a", "", json!({"status": {"mood": "Fine"}}))]);
             cache.judge(rules, &Criteria::default(), NOW).assessment.verdict
         };
-        assert_eq!(verdict(&RuleSet::default(), "example.com/v1", "Widget"), Verdict::Unknown);
+        assert_eq!(
+            verdict(&RuleSet::default(), "example.com/v1", "Widget"),
+            Verdict::Unknown
+        );
         assert_eq!(verdict(&custom, "example.com/v1", "Widget"), Verdict::Stable);
         assert_eq!(verdict(&custom, "apps/v1", "Deployment"), Verdict::Progressing);
     }

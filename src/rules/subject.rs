@@ -102,7 +102,10 @@ impl<'a> Subject<'a> {
 
     /// Returns whether the condition's `observedGeneration` is of an earlier spec.
     pub fn is_stale(&self, condition: Condition<'_>) -> bool {
-        condition.0.int("observedGeneration").is_some_and(|observed| Some(observed) < self.object.generation)
+        condition
+            .0
+            .int("observedGeneration")
+            .is_some_and(|observed| Some(observed) < self.object.generation)
     }
 
     /// Identifies a failure that the object reports in its own status. The same failure under a new revision counts as
@@ -110,7 +113,11 @@ impl<'a> Subject<'a> {
     pub fn failure_identity(&self, what: &str) -> String {
         let tracked = self.json.int("status.observedGeneration").is_some()
             || Condition::all(self.json).any(|condition| condition.0.int("observedGeneration").is_some());
-        let template = if tracked { revision::template_part(&self.object.revision) } else { "" };
+        let template = if tracked {
+            revision::template_part(&self.object.revision)
+        } else {
+            ""
+        };
         format!("{} {what} {template}", self.object.uid)
     }
 }

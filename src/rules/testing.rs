@@ -31,8 +31,16 @@ impl FakeCache {
         let digest = |json: &Value| {
             let group = json.text("apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
             let kind = json.text("kind");
-            let detail = if json["kind"] == objects[0]["kind"] { Detail::Target } else { Detail::Related };
-            (group.into(), kind.into(), Object::digest(json.clone(), rule_for(group, kind), detail))
+            let detail = if json["kind"] == objects[0]["kind"] {
+                Detail::Target
+            } else {
+                Detail::Related
+            };
+            (
+                group.into(),
+                kind.into(),
+                Object::digest(json.clone(), rule_for(group, kind), detail),
+            )
         };
         Self(objects.iter().map(digest).collect())
     }
@@ -40,7 +48,12 @@ impl FakeCache {
     /// Judges the first object.
     pub fn judge(&self, rules: &RuleSet, criteria: &Criteria, now: Timestamp) -> Member {
         let (group, kind, object) = &self.0[0];
-        let judge = Judge { kind: &rules.kind(group, kind), criteria, related: self, now };
+        let judge = Judge {
+            kind: &rules.kind(group, kind),
+            criteria,
+            related: self,
+            now,
+        };
         judge.member(object, &Budget::for_members(1)).unwrap()
     }
 
@@ -50,13 +63,20 @@ impl FakeCache {
 
     fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
         let kind = kind.to_owned();
-        self.0.iter().filter(move |(_, known, _)| *known == kind).map(|(.., object)| object)
+        self.0
+            .iter()
+            .filter(move |(_, known, _)| *known == kind)
+            .map(|(.., object)| object)
     }
 }
 
 impl RelatedObjects for FakeCache {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>> {
-        Some(self.of_kind(kind.kind).filter(|object| object.owner == Some(owner.uid)).collect())
+        Some(
+            self.of_kind(kind.kind)
+                .filter(|object| object.owner == Some(owner.uid))
+                .collect(),
+        )
     }
 
     fn named(&self, kind: &Related, _: &str, name: &str) -> Option<Option<&Object>> {
@@ -64,7 +84,11 @@ impl RelatedObjects for FakeCache {
     }
 
     fn selected(&self, kind: &Related, _: &str, selector: &Selector) -> Option<Vec<&Object>> {
-        Some(self.of_kind(kind.kind).filter(|object| selector.matches(|key| object.label(key))).collect())
+        Some(
+            self.of_kind(kind.kind)
+                .filter(|object| selector.matches(|key| object.label(key)))
+                .collect(),
+        )
     }
 }
 
@@ -72,7 +96,10 @@ impl RelatedObjects for FakeCache {
 pub fn object(api_version: &str, kind: &str, name: &str, owner: &str, rest: Value) -> Value {
     let metadata =
         json!({"name": name, "uid": name, "generation": 1, "ownerReferences": [{"uid": owner, "controller": true}]});
-    merged(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest)
+    merged(
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}),
+        rest,
+    )
 }
 
 pub fn merged(mut base: Value, patch: Value) -> Value {
@@ -102,14 +129,20 @@ pub fn pod(name: &str, owner: &str, rest: Value) -> Value {
         "containerStatuses": [{"name": "app", "ready": true, "state": {"running": {"startedAt": since}}}],
     });
     let spec = json!({"nodeName": "node-a", "containers": [{"name": "app"}]});
-    merged(object("v1", "Pod", name, owner, json!({"spec": spec, "status": status})), rest)
+    merged(
+        object("v1", "Pod", name, owner, json!({"spec": spec, "status": status})),
+        rest,
+    )
 }
 
 /// Returns the status of a pod whose container waits for that reason.
 pub fn waiting(reason: &str) -> Value {
     let container =
         json!({"name": "app", "state": {"waiting": {"reason": reason}}, "lastState": {"terminated": {"exitCode": 3}}});
-    merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}}))
+    merged(
+        conditions(&["Ready=False"]),
+        json!({"status": {"containerStatuses": [container]}}),
+    )
 }
 
 /// Each case has the cached objects, the first one's verdict, and text that its summary or a blocker must contain.
@@ -117,9 +150,12 @@ pub fn waiting(reason: &str) -> Value {
 pub fn assert_verdicts(cases: &[(Vec<Value>, Verdict, &str)]) {
     for (index, (objects, verdict, words)) in cases.iter().enumerate() {
         let assessment = FakeCache::new(objects).assess();
-        let output = assessment.findings.iter().fold(assessment.summary.clone(), |output, finding| {
-            format!("{output}; {}; {}", finding.blocker, finding.advice)
-        });
+        let output = assessment
+            .findings
+            .iter()
+            .fold(assessment.summary.clone(), |output, finding| {
+                format!("{output}; {}; {}", finding.blocker, finding.advice)
+            });
         assert_eq!(assessment.verdict, *verdict, "case {index}: {output}");
         assert!(output.contains(words), "case {index}: {words:?} is not in {output:?}");
     }
@@ -128,7 +164,12 @@ pub fn assert_verdicts(cases: &[(Vec<Value>, Verdict, &str)]) {
 /// Tries the same cases every time, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` asks for others.
 #[track_caller]
 pub fn seeded<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
-    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let outcome = TestRunner::new(proptest::test_runner::contextualize_config(config)).run(&strategy, |case| {
         test(case);
         Ok(())

@@ -24,11 +24,18 @@ const SLOW_START: SignedDuration = SignedDuration::from_secs(60);
 
 pub const REVISION_LABEL: &str = "controller-revision-hash";
 
-pub const PODS: Related =
-    Related { optional: true, selected: true, cross_checked: true, ..Related::new("", "Pod", "pods") };
+pub const PODS: Related = Related {
+    optional: true,
+    selected: true,
+    cross_checked: true,
+    ..Related::new("", "Pod", "pods")
+};
 
-pub const REVISIONS: Related =
-    Related { optional: true, selected: true, ..Related::new("apps", "ControllerRevision", "controllerrevisions") };
+pub const REVISIONS: Related = Related {
+    optional: true,
+    selected: true,
+    ..Related::new("apps", "ControllerRevision", "controllerrevisions")
+};
 
 /// StatefulSets, DaemonSets and Jobs report a refused pod nowhere but in an Event.
 pub const REFUSALS: Related = Related {
@@ -57,8 +64,12 @@ pub const CONTROLLER_REVISION: Rule = Rule {
     ..Rule::STATUSLESS
 };
 
-pub const EVENT: Rule =
-    Rule { kind: "Event", reads: Some(&["message", "lastTimestamp"]), revision: |_| String::new(), ..Rule::STATUSLESS };
+pub const EVENT: Rule = Rule {
+    kind: "Event",
+    reads: Some(&["message", "lastTimestamp"]),
+    revision: |_| String::new(),
+    ..Rule::STATUSLESS
+};
 
 pub struct Pod<'a> {
     pub object: &'a Object,
@@ -70,7 +81,12 @@ pub struct Pod<'a> {
 
 impl<'a> Pod<'a> {
     pub fn new(object: &'a Object, updated: bool) -> Option<Self> {
-        Some(Self { object, facts: object.pod.as_deref()?, updated, ordinal: None })
+        Some(Self {
+            object,
+            facts: object.pod.as_deref()?,
+            updated,
+            ordinal: None,
+        })
     }
 
     pub fn is_live(&self) -> bool {
@@ -83,7 +99,10 @@ impl<'a> Pod<'a> {
 
     /// Returns when the pod reaches the minimum uptime. A second is added because Kubernetes rounds times down.
     pub fn trusted_at(&self) -> Option<Timestamp> {
-        self.facts.up_since?.checked_add(MINIMUM_UPTIME + SignedDuration::from_secs(1)).ok()
+        self.facts
+            .up_since?
+            .checked_add(MINIMUM_UPTIME + SignedDuration::from_secs(1))
+            .ok()
     }
 
     fn slow_at(&self) -> Option<Timestamp> {
@@ -113,17 +132,26 @@ impl<'a> Pod<'a> {
             ProblemClass::Crashing if self.facts.restarts == 0 => {
                 (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs")
             }
-            ProblemClass::Crashing => (FailurePolicy::AfterGracePeriod, "read its log with kubectl logs --previous"),
-            ProblemClass::Misconfigured => {
-                (FailurePolicy::AfterGracePeriod, "check the container's command and what it refers to")
-            }
-            ProblemClass::Unpullable => {
-                (FailurePolicy::AfterGracePeriod, "check the image's name and the pull secrets")
-            }
+            ProblemClass::Crashing => (
+                FailurePolicy::AfterGracePeriod,
+                "read its log with kubectl logs --previous",
+            ),
+            ProblemClass::Misconfigured => (
+                FailurePolicy::AfterGracePeriod,
+                "check the container's command and what it refers to",
+            ),
+            ProblemClass::Unpullable => (
+                FailurePolicy::AfterGracePeriod,
+                "check the image's name and the pull secrets",
+            ),
             ProblemClass::InvalidImage => (FailurePolicy::Immediate, "correct the image's name"),
         };
         let policy = if self.updated { policy } else { FailurePolicy::Ignore };
-        Some(finding.advising(advice).failure(Reason::PodFailed, policy, self.object.uid))
+        Some(
+            finding
+                .advising(advice)
+                .failure(Reason::PodFailed, policy, self.object.uid),
+        )
     }
 
     pub fn for_cel(&self) -> Value {
@@ -172,7 +200,11 @@ pub struct ExpectedPods {
 
 impl ExpectedPods {
     pub fn all(desired: i64) -> Self {
-        Self { ready: desired, updated: desired, surplus: 0 }
+        Self {
+            ready: desired,
+            updated: desired,
+            surplus: 0,
+        }
     }
 }
 
@@ -194,19 +226,23 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
         && count(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
     // A pod that the kubelet rejects or evicts is replaced at once, and only the failed pod records the reason.
-    let rejected =
-        pods.iter().filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
+    let rejected = pods
+        .iter()
+        .filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
     if !assessment.is_stable()
         && let Some(pod) = rejected.max_by_key(|pod| pod.object.created)
     {
-        assessment.findings.extend(pod.diagnose(subject.now).map(Finding::only_blocking));
+        assessment
+            .findings
+            .extend(pod.diagnose(subject.now).map(Finding::only_blocking));
     }
     // A pod past its deletion deadline does not affect the verdict, but a StatefulSet or DaemonSet still waits to
     // replace it.
     if !assessment.is_stable() {
         let overdue = running().filter(|pod| pod.object.deletion.is_some_and(|deadline| deadline <= subject.now));
         assessment.findings.extend(overdue.map(|pod| {
-            pod.finding("Terminating", "it is past its deletion deadline").advising("check its node and its finalizers")
+            pod.finding("Terminating", "it is past its deletion deadline")
+                .advising("check its node and its finalizers")
         }));
     }
 }
@@ -218,7 +254,9 @@ pub fn require_minimum_uptime(assessment: &mut Assessment, subject: &Subject<'_>
         assessment.settled_at = (has_updated_pods && subject.object.lacks_probe).then_some(Timestamp::MAX);
         return;
     };
-    let new = pods.iter().filter(|pod| pod.is_live() && pod.updated && pod.facts.ready);
+    let new = pods
+        .iter()
+        .filter(|pod| pod.is_live() && pod.updated && pod.facts.ready);
     let unproven = new.filter(|pod| pod.facts.lacks_probe || pod.facts.restarts > 0);
     assessment.settled_at = unproven.map(|pod| pod.trusted_at().unwrap_or(Timestamp::MAX)).max();
 }
@@ -236,15 +274,20 @@ pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, histo
     let others = || history.iter().filter(|revision| !is_current(revision));
     let previous = others().max_by_key(|revision| revision.number);
     assessment.previous = previous.map(|revision| revision.object.revision.to_string());
-    assessment.replacing =
-        others().filter(|revision| revision.has_pods).map(|revision| revision.object.revision.to_string()).collect();
+    assessment.replacing = others()
+        .filter(|revision| revision.has_pods)
+        .map(|revision| revision.object.revision.to_string())
+        .collect();
     let number = history.iter().find(is_current).map(|revision| revision.number);
     assessment.counter = number.filter(|number| previous.is_none_or(|previous| previous.number < *number));
 }
 
 /// Returns the ControllerRevision of the subject's template.
 pub fn current_revision<'a>(subject: &Subject<'_>, revisions: &[&'a Object]) -> Option<&'a Object> {
-    let same_template = revisions.iter().copied().filter(|revision| revision.revision == subject.object.revision);
+    let same_template = revisions
+        .iter()
+        .copied()
+        .filter(|revision| revision.revision == subject.object.revision);
     same_template.max_by_key(|revision| revision.json().int("revision"))
 }
 
@@ -265,7 +308,12 @@ pub fn note_revisions(
 
 /// Returns the latest refusal to create a pod, unless a pod or a revision has been created since.
 pub fn refusal(subject: &Subject<'_>, pods: &[Pod<'_>], revision: Option<&Object>) -> Option<Finding> {
-    let last_success = pods.iter().map(|pod| pod.object).chain(revision).filter_map(|object| object.created).max();
+    let last_success = pods
+        .iter()
+        .map(|pod| pod.object)
+        .chain(revision)
+        .filter_map(|object| object.created)
+        .max();
     let events = subject.owned(&REFUSALS)?.into_iter().map(Object::json);
     let latest = events.max_by_key(|event| event.time("lastTimestamp"))?;
     (latest.time("lastTimestamp") >= last_success).then(|| refused(subject, latest.text("message")))
@@ -273,7 +321,9 @@ pub fn refusal(subject: &Subject<'_>, pods: &[Pod<'_>], revision: Option<&Object
 
 pub fn refused(subject: &Subject<'_>, message: &str) -> Finding {
     let message = message.trim_start_matches("(combined from similar events): ");
-    subject.finding("FailedCreate", message).advising("raise the quota, or change what was refused")
+    subject
+        .finding("FailedCreate", message)
+        .advising("raise the quota, or change what was refused")
 }
 
 /// Asks the user to delete the old pods, because the OnDelete strategy replaces none by itself.
@@ -282,6 +332,9 @@ pub fn ask_for_deletion(assessment: &mut Assessment, pods: &[Pod<'_>]) {
     if !old.is_empty() {
         let names: Vec<&str> = old.iter().map(|pod| &*pod.object.name).collect();
         assessment.summary += &format!("; the strategy is OnDelete, so delete {}", text::some_of(&names));
-        assessment.findings.extend(old.iter().map(|pod| pod.finding("AwaitingDeletion", "it is of an old revision")));
+        assessment.findings.extend(
+            old.iter()
+                .map(|pod| pod.finding("AwaitingDeletion", "it is of an old revision")),
+        );
     }
 }

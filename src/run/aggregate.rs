@@ -41,15 +41,28 @@ impl<'a> AggregateStatus<'a> {
     ) -> Self {
         let reference = &planned.reference;
         let Some(view) = observation.view() else {
-            return Self { label: reference.label(), summary: "it cannot be read".into(), ..Self::default() };
+            return Self {
+                label: reference.label(),
+                summary: "it cannot be read".into(),
+                ..Self::default()
+            };
         };
-        let aggregator = Aggregator { plan, view, group, followed: started && planned.is_target() };
+        let aggregator = Aggregator {
+            plan,
+            view,
+            group,
+            followed: started && planned.is_target(),
+        };
         let mut status = match &reference.name {
             _ if reference.absent => aggregator.absent(),
             Some(name) => aggregator.named(name),
             None => aggregator.selected(reference.min_count),
         };
-        status.label = Reference { kind: Some(view.kind.clone()), ..reference.clone() }.label();
+        status.label = Reference {
+            kind: Some(view.kind.clone()),
+            ..reference.clone()
+        }
+        .label();
         status.stable &= view.findings.is_empty();
         status.findings.extend(view.findings.iter().map(Cow::Borrowed));
         status
@@ -78,12 +91,23 @@ struct Aggregator<'a, 'b> {
 impl<'a> Aggregator<'a, '_> {
     fn absent(&self) -> AggregateStatus<'a> {
         let names: Vec<&str> = self.view.members().map(|member| &*member.name).collect();
-        let summary =
-            if names.is_empty() { "absent".into() } else { format!("not gone yet: {}", text::some_of(&names)) };
-        let mut status = AggregateStatus { stable: names.is_empty(), summary, ..AggregateStatus::default() };
+        let summary = if names.is_empty() {
+            "absent".into()
+        } else {
+            format!("not gone yet: {}", text::some_of(&names))
+        };
+        let mut status = AggregateStatus {
+            stable: names.is_empty(),
+            summary,
+            ..AggregateStatus::default()
+        };
         status.add_some(self.view.members(), |member| {
             if member.terminating {
-                self.finding(&member.name, "Terminating", "it is being deleted; finalizers may hold it")
+                self.finding(
+                    &member.name,
+                    "Terminating",
+                    "it is being deleted; finalizers may hold it",
+                )
             } else {
                 self.finding(&member.name, "StillExists", "")
             }
@@ -92,7 +116,9 @@ impl<'a> Aggregator<'a, '_> {
     }
 
     fn named(&self, name: &str) -> AggregateStatus<'a> {
-        let Some(member) = self.view.members().next() else { return self.not_found(name) };
+        let Some(member) = self.view.members().next() else {
+            return self.not_found(name);
+        };
         let result = self.result(member);
         let mut findings: Vec<_> = findings_of(member, result).collect();
         if self.followed && member.terminating && !member.assessment.finished {
@@ -111,14 +137,26 @@ impl<'a> Aggregator<'a, '_> {
     fn not_found(&self, name: &str) -> AggregateStatus<'a> {
         if self.gone().any(|(_, succeeded)| succeeded) {
             let summary = "it succeeded, and has been removed".into();
-            return AggregateStatus { stable: true, summary, ..AggregateStatus::default() };
+            return AggregateStatus {
+                stable: true,
+                summary,
+                ..AggregateStatus::default()
+            };
         }
         let (summary, finding) = match self.view.namespace.as_str() {
             _ if self.followed => ("it was deleted".into(), self.deletion(name, "Deleted")),
             "" => ("it does not exist".into(), self.finding(name, "NotFound", "")),
-            namespace => (format!("it does not exist in namespace {namespace}"), self.finding(name, "NotFound", "")),
+            namespace => (
+                format!("it does not exist in namespace {namespace}"),
+                self.finding(name, "NotFound", ""),
+            ),
         };
-        AggregateStatus { missing: true, summary, findings: vec![Cow::Owned(finding)], ..AggregateStatus::default() }
+        AggregateStatus {
+            missing: true,
+            summary,
+            findings: vec![Cow::Owned(finding)],
+            ..AggregateStatus::default()
+        }
     }
 
     fn selected(&self, min_count: Option<i32>) -> AggregateStatus<'a> {
@@ -128,13 +166,20 @@ impl<'a> Aggregator<'a, '_> {
         };
         let succeeded_and_gone = self.gone().filter(|(_, succeeded)| *succeeded).count();
         let count = self.view.members.len() + succeeded_and_gone;
-        let mut status = AggregateStatus { missing: count == 0 && needed > 0, ..AggregateStatus::default() };
+        let mut status = AggregateStatus {
+            missing: count == 0 && needed > 0,
+            ..AggregateStatus::default()
+        };
         if count < needed {
             let left = self.gone().filter(|(_, succeeded)| !succeeded);
             status.add_some(left, |(name, _)| self.finding(name, "Left", "it no longer matches"));
         }
 
-        let mut progress = Progress { desired: needed.saturating_sub(count) as i64, updated: 0, ready: 0 };
+        let mut progress = Progress {
+            desired: needed.saturating_sub(count) as i64,
+            updated: 0,
+            ready: 0,
+        };
         let mut stable = succeeded_and_gone;
         let mut unexplained = 0;
         for member in self.view.members() {
@@ -142,8 +187,14 @@ impl<'a> Aggregator<'a, '_> {
             stable += usize::from(result.is_stable());
             status.unverified |= result == MemberResult::AcceptedUnverified;
             let one = i64::from(result.is_stable());
-            progress =
-                sum(progress, member.assessment.progress.unwrap_or(Progress { desired: 1, updated: one, ready: one }));
+            progress = sum(
+                progress,
+                member.assessment.progress.unwrap_or(Progress {
+                    desired: 1,
+                    updated: one,
+                    ready: one,
+                }),
+            );
 
             let names_member = |finding: Cow<'_, Finding>| {
                 finding.blocker.kind == self.view.kind && finding.blocker.name == *member.name
@@ -197,12 +248,17 @@ impl<'a> Aggregator<'a, '_> {
     }
 
     fn deletion(&self, name: &str, reason: &str) -> Finding {
-        self.finding(name, reason, "").failure(Reason::TargetDeleted, FailurePolicy::AfterGracePeriod, "deleted")
+        self.finding(name, reason, "")
+            .failure(Reason::TargetDeleted, FailurePolicy::AfterGracePeriod, "deleted")
     }
 }
 
 fn findings_of<'a>(member: &'a Member, result: MemberResult<'_>) -> impl Iterator<Item = Cow<'a, Finding>> + use<'a> {
-    let findings = if matches!(result, MemberResult::Unexpected(_)) { &[] } else { &member.assessment.findings[..] };
+    let findings = if matches!(result, MemberResult::Unexpected(_)) {
+        &[]
+    } else {
+        &member.assessment.findings[..]
+    };
     findings.iter().map(|finding| {
         let mut finding = Cow::Borrowed(finding);
         // The user's own test may pass in spite of a failure, which then ends nothing.
@@ -217,5 +273,9 @@ fn findings_of<'a>(member: &'a Member, result: MemberResult<'_>) -> impl Iterato
 }
 
 pub fn sum(a: Progress, b: Progress) -> Progress {
-    Progress { desired: a.desired + b.desired, updated: a.updated + b.updated, ready: a.ready + b.ready }
+    Progress {
+        desired: a.desired + b.desired,
+        updated: a.updated + b.updated,
+        ready: a.ready + b.ready,
+    }
 }

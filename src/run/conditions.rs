@@ -24,9 +24,13 @@ pub fn conditions(status: &RolloutWatchStatus) -> Vec<Condition> {
         Some(MicroTime(at)) if status.run.stable_at_baseline => {
             condition("StableBeforeStarting", "True", at, "Stable", "The target was stable")
         }
-        Some(MicroTime(at)) => {
-            condition("StableBeforeStarting", "True", at, "NotRequired", "Stability was not checked")
-        }
+        Some(MicroTime(at)) => condition(
+            "StableBeforeStarting",
+            "True",
+            at,
+            "NotRequired",
+            "Stability was not checked",
+        ),
         None => condition("StableBeforeStarting", "False", began, reason, message),
     };
     let started = match status.started_at {

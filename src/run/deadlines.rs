@@ -35,7 +35,9 @@ impl Deadlines {
         };
         Self {
             overall: plan.timeout.map(|length| after(began_at, length)),
-            start: awaited_since.zip(plan.start_timeout).map(|(since, length)| after(since, length)),
+            start: awaited_since
+                .zip(plan.start_timeout)
+                .map(|(since, length)| after(since, length)),
         }
     }
 

@@ -49,7 +49,10 @@ pub struct Decider<'a> {
 
 impl Decider<'_> {
     pub fn decide(&mut self) -> Decision {
-        if let Some(finding) = self.timers.as_ref().and_then(|timers| timers.failures.immediate(self.messages.findings))
+        if let Some(finding) = self
+            .timers
+            .as_ref()
+            .and_then(|timers| timers.failures.immediate(self.messages.findings))
             && self.started
         {
             return Decision::End(self.messages.failed(finding, None));
@@ -72,8 +75,16 @@ impl Decider<'_> {
 
     fn decide_when_unavailable(&mut self, cause: &Unavailable) -> Decision {
         let waiting = self.messages.unavailable(cause);
-        if !self.deadlines.earliest().is_some_and(|deadline| self.has_passed(deadline)) {
-            return if cause.is_syncing() { Decision::Undecided } else { Decision::Wait(waiting) };
+        if !self
+            .deadlines
+            .earliest()
+            .is_some_and(|deadline| self.has_passed(deadline))
+        {
+            return if cause.is_syncing() {
+                Decision::Undecided
+            } else {
+                Decision::Wait(waiting)
+            };
         }
         if cause.is_transient() {
             let allowance_is_over = match *self.overdue {
@@ -117,7 +128,10 @@ impl Decider<'_> {
         if self.is_confirmed_after(succeeds_at) {
             return Decision::End(self.messages.succeeded());
         }
-        let out_of_time = self.deadlines.earliest().is_some_and(|deadline| self.is_confirmed_after(deadline));
+        let out_of_time = self
+            .deadlines
+            .earliest()
+            .is_some_and(|deadline| self.is_confirmed_after(deadline));
         // The stable stretch may have begun in good time, and only the news of it came late.
         let may_finish = window.continuity != Continuity::Observed && *self.overtime != Overtime::Spent;
         if out_of_time && !may_finish && window.ends_at > self.now {
@@ -135,7 +149,10 @@ impl Decider<'_> {
         if self.is_confirmed_after(succeeds_at) {
             return Decision::End(self.messages.unchanged());
         }
-        self.wait_until(self.deadlines.overall.filter(|deadline| *deadline < succeeds_at), self.messages.waiting())
+        self.wait_until(
+            self.deadlines.overall.filter(|deadline| *deadline < succeeds_at),
+            self.messages.waiting(),
+        )
     }
 
     fn wait_until(&mut self, deadline: Option<Timestamp>, waiting: Explained) -> Decision {
@@ -153,7 +170,13 @@ impl Decider<'_> {
             *settling = Settling::Unstable;
             return None;
         }
-        Some(StableWindow::observe(self.plan, self.observations, settling, self.trust.may_lag, self.now))
+        Some(StableWindow::observe(
+            self.plan,
+            self.observations,
+            settling,
+            self.trust.may_lag,
+            self.now,
+        ))
     }
 
     /// Runs the timers of `failureGracePeriod`, and gives the verdict once one has run out.
@@ -163,8 +186,12 @@ impl Decider<'_> {
         }
         let grace_period = self.plan.grace_period;
         let (finding, ends_at) =
-            self.timers.as_mut()?.failures.update(self.messages.findings, grace_period, self.now)?;
-        self.is_confirmed_after(ends_at).then(|| self.messages.failed(finding, Some(grace_period)))
+            self.timers
+                .as_mut()?
+                .failures
+                .update(self.messages.findings, grace_period, self.now)?;
+        self.is_confirmed_after(ends_at)
+            .then(|| self.messages.failed(finding, Some(grace_period)))
     }
 
     /// If `moment` is still to come, this also asks to be woken then.
@@ -188,6 +215,9 @@ impl Decider<'_> {
 
 impl Decision {
     pub fn invalid(cause: &Unavailable) -> Self {
-        Self::End(Explained { reason: Reason::InvalidSpec, message: cause.to_string() })
+        Self::End(Explained {
+            reason: Reason::InvalidSpec,
+            message: cause.to_string(),
+        })
     }
 }

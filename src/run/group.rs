@@ -33,7 +33,10 @@ impl Group {
         for member in view.members() {
             trackers.insert(member.name.clone(), Tracker::new(member, first_seen, context));
         }
-        Self { baseline_count: count_without_replacements(view), trackers }
+        Self {
+            baseline_count: count_without_replacements(view),
+            trackers,
+        }
     }
 
     /// Updates the trackers of the members that `changed` names.
@@ -53,7 +56,12 @@ impl Group {
                 continue;
             }
             let mut tracker = before.cloned().unwrap_or_else(Tracker::unseen);
-            update.events.extend(tracker.update(member, context).into_iter().map(|event| (name.clone(), event)));
+            update.events.extend(
+                tracker
+                    .update(member, context)
+                    .into_iter()
+                    .map(|event| (name.clone(), event)),
+            );
             if before != Some(&tracker) {
                 update.changed_trackers += 1;
                 self.trackers.insert(name, tracker);
@@ -89,7 +97,9 @@ impl Group {
 /// A member that is terminating and one that was created since count as one.
 fn count_without_replacements(view: &View<'_>) -> usize {
     let (leaving, staying): (Vec<&Member>, Vec<&Member>) = view.members().partition(|member| member.terminating);
-    let Some(first_left) = leaving.iter().filter_map(|member| member.since).min() else { return view.members.len() };
+    let Some(first_left) = leaving.iter().filter_map(|member| member.since).min() else {
+        return view.members.len();
+    };
     let replacements = staying.iter().filter(|member| member.since >= Some(first_left)).count();
     view.members.len() - replacements.min(leaving.len())
 }

@@ -57,21 +57,36 @@ impl Messages<'_> {
 
     pub fn waiting(&self) -> Explained {
         let (reason, message) = match self.awaited {
-            Awaited::Baseline => {
-                (Reason::WaitingForStable, format!("Waiting for a stable baseline of {}", self.unstable_baseline()))
-            }
-            Awaited::Start { .. } => (Reason::Armed, format!("{}: waiting for {}", self.label(), self.awaited_start())),
+            Awaited::Baseline => (
+                Reason::WaitingForStable,
+                format!("Waiting for a stable baseline of {}", self.unstable_baseline()),
+            ),
+            Awaited::Start { .. } => (
+                Reason::Armed,
+                format!("{}: waiting for {}", self.label(), self.awaited_start()),
+            ),
             Awaited::Completion => (Reason::Progressing, format!("Waiting for {}", self.obstacle())),
         };
         // A missing target holds nothing up if its creation is the change that is awaited.
         let awaits_creation = reason == Reason::Armed && self.plan.baseline == Baseline::Immediate;
-        let reason = if self.target.status.missing && !awaits_creation { Reason::TargetNotFound } else { reason };
+        let reason = if self.target.status.missing && !awaits_creation {
+            Reason::TargetNotFound
+        } else {
+            reason
+        };
         self.with_notes(reason, message)
     }
 
     pub fn unavailable(&self, cause: &Unavailable) -> Explained {
-        let retrying = if cause.is_transient() && !cause.is_syncing() { "; trying again" } else { "" };
-        Explained { reason: cause.reason(), message: format!("{cause}{retrying}") }
+        let retrying = if cause.is_transient() && !cause.is_syncing() {
+            "; trying again"
+        } else {
+            ""
+        };
+        Explained {
+            reason: cause.reason(),
+            message: format!("{cause}{retrying}"),
+        }
     }
 
     pub fn overdue(&self, cause: &Unavailable) -> Explained {
@@ -83,35 +98,60 @@ impl Messages<'_> {
     }
 
     pub fn settling(&self, cause: WaitCause) -> Explained {
-        self.with_notes(Reason::Settling, format!("{} is stable ({}); {cause}", self.label(), self.summary()))
+        self.with_notes(
+            Reason::Settling,
+            format!("{} is stable ({}); {cause}", self.label(), self.summary()),
+        )
     }
 
     pub fn succeeded(&self) -> Explained {
         let targets = self.references.iter().filter(|reference| reference.planned.is_target());
-        let mut members = targets.filter_map(|target| target.observation.view()).flat_map(View::members);
+        let mut members = targets
+            .filter_map(|target| target.observation.view())
+            .flat_map(View::members);
         let (reason, what) = if self.references.iter().any(|reference| reference.status.unverified) {
-            (Reason::Unverified, "looks stable, though nothing shows that the status is from after the change")
+            (
+                Reason::Unverified,
+                "looks stable, though nothing shows that the status is from after the change",
+            )
         } else if self.target.planned.reference.absent {
-            return Explained { reason: Reason::RolledOut, message: format!("{} is gone", self.label()) };
+            return Explained {
+                reason: Reason::RolledOut,
+                message: format!("{} is gone", self.label()),
+            };
         } else if members.any(|member| member.assessment.partitioned) {
             (Reason::Partitioned, "rolled out as far as its partition allows")
         } else {
             (Reason::RolledOut, "rolled out")
         };
-        self.with_notes(reason, format!("{} {what}: {}{}", self.label(), self.summary(), self.required()))
+        self.with_notes(
+            reason,
+            format!("{} {what}: {}{}", self.label(), self.summary(), self.required()),
+        )
     }
 
     pub fn unchanged(&self) -> Explained {
-        let message =
-            format!("{} needed no rollout, and is stable: {}{}", self.label(), self.summary(), self.required());
+        let message = format!(
+            "{} needed no rollout, and is stable: {}{}",
+            self.label(),
+            self.summary(),
+            self.required()
+        );
         self.with_notes(Reason::Unchanged, message)
     }
 
     /// `grace_period` is how long the failure was given, if it was given any time.
     pub fn failed(&self, finding: &Finding, grace_period: Option<SignedDuration>) -> Explained {
-        let reason = finding.failure.as_ref().map_or(Reason::TargetFailed, |failure| failure.reason);
+        let reason = finding
+            .failure
+            .as_ref()
+            .map_or(Reason::TargetFailed, |failure| failure.reason);
         let has_finding = |reference: &&ReferenceStatus<'_>| {
-            reference.status.findings.iter().any(|own| own.blocker == finding.blocker)
+            reference
+                .status
+                .findings
+                .iter()
+                .any(|own| own.blocker == finding.blocker)
         };
         let owner = self.references.iter().find(has_finding).unwrap_or(self.target);
         let label = &owner.status.label;
@@ -120,12 +160,25 @@ impl Messages<'_> {
             let message = format!("{label} was deleted during its rollout, and did not come back in {grace_period:#}");
             return Explained { reason, message };
         }
-        let (role, subject) =
-            if owner.planned.is_target() { ("", label.as_str()) } else { (", which is required,", self.label()) };
-        let how =
-            if grace_period.is_positive() { format!("kept failing for {grace_period:#}") } else { "failed".into() };
+        let (role, subject) = if owner.planned.is_target() {
+            ("", label.as_str())
+        } else {
+            (", which is required,", self.label())
+        };
+        let how = if grace_period.is_positive() {
+            format!("kept failing for {grace_period:#}")
+        } else {
+            "failed".into()
+        };
         let cause = finding.cite(subject, "");
-        self.with_notes(reason, format!("{label}{role} {how}: {}{}", cause.trim_start_matches("; "), advice(finding)))
+        self.with_notes(
+            reason,
+            format!(
+                "{label}{role} {how}: {}{}",
+                cause.trim_start_matches("; "),
+                advice(finding)
+            ),
+        )
     }
 
     /// `unavailable` says why the run could not be judged, if it could not.
@@ -136,7 +189,10 @@ impl Messages<'_> {
                 let advice = match self.plan.if_unchanged {
                     IfUnchanged::Succeed if !self.all_stable() => format!("; not stable either: {}", self.obstacle()),
                     IfUnchanged::Fail if self.all_stable() && !self.plan.has_expect && false_start.is_none() => {
-                        format!("; if no change is fine, use {}", self.plan.setting("ifUnchanged", "Succeed"))
+                        format!(
+                            "; if no change is fine, use {}",
+                            self.plan.setting("ifUnchanged", "Succeed")
+                        )
                     }
                     _ => String::new(),
                 };
@@ -150,7 +206,10 @@ impl Messages<'_> {
             ),
             Awaited::Completion => (Reason::TimedOut, "Not done", self.obstacle()),
         };
-        self.with_notes(reason, format!("{what} in {:#}. {}", self.timeout, unavailable.unwrap_or(&cause)))
+        self.with_notes(
+            reason,
+            format!("{what} in {:#}. {}", self.timeout, unavailable.unwrap_or(&cause)),
+        )
     }
 
     fn label(&self) -> &str {
@@ -163,14 +222,25 @@ impl Messages<'_> {
 
     fn required(&self) -> &'static str {
         let requires = self.references.iter().any(|reference| !reference.planned.is_target());
-        if requires { "; all that it requires is stable" } else { "" }
+        if requires {
+            "; all that it requires is stable"
+        } else {
+            ""
+        }
     }
 
     fn with_notes(&self, reason: Reason, message: String) -> Explained {
-        let mut notes: Vec<String> =
-            self.references.iter().filter_map(|reference| reference.observation.view()).map(View::note).collect();
+        let mut notes: Vec<String> = self
+            .references
+            .iter()
+            .filter_map(|reference| reference.observation.view())
+            .map(View::note)
+            .collect();
         notes.dedup();
-        Explained { reason, message: message + &notes.concat() }
+        Explained {
+            reason,
+            message: message + &notes.concat(),
+        }
     }
 
     /// Names the first reference that is not stable, and the worst thing in its way.
@@ -183,8 +253,17 @@ impl Messages<'_> {
         let role = if planned.is_target() { "" } else { ", which is required" };
         let mut text = format!("{}{role}: {}", status.label, status.summary);
         // A failure anywhere matters more than what merely blocks this reference.
-        let failure = self.findings.first().copied().filter(|finding| finding.severity >= Severity::Failing);
-        let own_worst = status.findings.iter().rev().max_by_key(|finding| finding.severity).map(AsRef::as_ref);
+        let failure = self
+            .findings
+            .first()
+            .copied()
+            .filter(|finding| finding.severity >= Severity::Failing);
+        let own_worst = status
+            .findings
+            .iter()
+            .rev()
+            .max_by_key(|finding| finding.severity)
+            .map(AsRef::as_ref);
         if let Some(worst) = failure.or(own_worst)
             && !status.missing
         {
@@ -200,9 +279,19 @@ impl Messages<'_> {
     }
 
     fn unstable_baseline(&self) -> String {
-        let case = if self.target.status.missing { "if the change creates it" } else { "if the change is the fix" };
-        let expected = self.mismatch().map_or_else(String::new, |mismatch| format!("; {mismatch}"));
-        format!("{}{expected}; {case}, use {}", self.obstacle(), self.plan.setting("baseline", "Immediate"))
+        let case = if self.target.status.missing {
+            "if the change creates it"
+        } else {
+            "if the change is the fix"
+        };
+        let expected = self
+            .mismatch()
+            .map_or_else(String::new, |mismatch| format!("; {mismatch}"));
+        format!(
+            "{}{expected}; {case}, use {}",
+            self.obstacle(),
+            self.plan.setting("baseline", "Immediate")
+        )
     }
 
     fn mismatch(&self) -> Option<String> {
@@ -224,11 +313,17 @@ impl Messages<'_> {
             return format!("the expected rollout: {mismatch}");
         }
         let start = match self.target.planned.reference.name {
-            Some(_) => self.target.observation.view().map_or("it to change", |view| view.rule.awaits),
+            Some(_) => self
+                .target
+                .observation
+                .view()
+                .map_or("it to change", |view| view.rule.awaits),
             None => "a member to begin a rollout, to join or to leave",
         };
         match &self.awaited {
-            Awaited::Start { false_start: Some(change) } => {
+            Awaited::Start {
+                false_start: Some(change),
+            } => {
                 format!(
                     "{start}; {change}, which is no rollout; to wait for that, use {}",
                     self.plan.setting("baseline", "None")
@@ -258,14 +353,21 @@ pub fn diverted(reason: Reason, cause: &str) -> Explained {
         Reason::RolledBack => "the change is not live",
         _ => "this is no longer the rollout that was being followed",
     };
-    Explained { reason, message: format!("{cause}; {consequence}") }
+    Explained {
+        reason,
+        message: format!("{cause}; {consequence}"),
+    }
 }
 
 fn false_start(target: &ReferenceStatus<'_>, group: &Group, was_stable: bool) -> Option<String> {
     let view = target.observation.view()?;
     let describe = |member: &Member| {
         let baseline = group.trackers.get(&member.name)?.baseline()?;
-        let who = if target.planned.reference.name.is_some() { "it" } else { &member.name };
+        let who = if target.planned.reference.name.is_some() {
+            "it"
+        } else {
+            &member.name
+        };
         match baseline.size.zip(member.assessment.progress) {
             Some((was, is)) if was != is.desired => Some(format!("{who} was scaled {was} to {}", is.desired)),
             _ if member.terminating => Some(format!("{who} is being deleted")),
@@ -282,5 +384,9 @@ fn false_start(target: &ReferenceStatus<'_>, group: &Group, was_stable: bool) ->
 }
 
 fn advice(finding: &Finding) -> String {
-    if finding.advice.is_empty() { String::new() } else { format!("; {}", finding.advice) }
+    if finding.advice.is_empty() {
+        String::new()
+    } else {
+        format!("; {}", finding.advice)
+    }
 }

@@ -67,8 +67,9 @@ impl View<'_> {
 
     /// A remark that each message about the reference ends with.
     pub fn note(&self) -> String {
-        self.forbidden_resource
-            .map_or_else(String::new, |resource| format!(" (no access to {resource}, so judged without them)"))
+        self.forbidden_resource.map_or_else(String::new, |resource| {
+            format!(" (no access to {resource}, so judged without them)")
+        })
     }
 }
 
@@ -103,21 +104,31 @@ impl<'a> Observations<'a> {
     }
 
     pub fn views(&self) -> impl Iterator<Item = (&PlannedReference, &View<'a>)> {
-        self.0.iter().filter_map(|(planned, observation)| Some((*planned, observation.view()?)))
+        self.0
+            .iter()
+            .filter_map(|(planned, observation)| Some((*planned, observation.view()?)))
     }
 
     /// The cause that the status should report.
     pub fn unavailable(&self) -> Option<&Unavailable> {
-        self.0.iter().filter_map(|(_, observation)| observation.unavailable()).max_by_key(|cause| cause.rank())
+        self.0
+            .iter()
+            .filter_map(|(_, observation)| observation.unavailable())
+            .max_by_key(|cause| cause.rank())
     }
 
     pub fn is_disconnected(&self) -> bool {
-        self.0.iter().any(|(_, observation)| observation.unavailable().is_some_and(Unavailable::is_transient))
+        self.0
+            .iter()
+            .any(|(_, observation)| observation.unavailable().is_some_and(Unavailable::is_transient))
     }
 
     /// Whether the run's timers must stand still: a target cannot be read, or the connection is down.
     pub fn is_unsynced(&self) -> bool {
-        self.is_disconnected() || self.targets().any(|(_, observation)| observation.unavailable().is_some())
+        self.is_disconnected()
+            || self
+                .targets()
+                .any(|(_, observation)| observation.unavailable().is_some())
     }
 
     /// Marks every view as partial, for a cause that concerns them all.
@@ -140,7 +151,12 @@ impl<'a> Observations<'a> {
     }
 
     fn map(self, change: impl Fn(Observation<'a>) -> Observation<'a>) -> Self {
-        Self(self.0.into_iter().map(|(planned, observation)| (planned, change(observation))).collect())
+        Self(
+            self.0
+                .into_iter()
+                .map(|(planned, observation)| (planned, change(observation)))
+                .collect(),
+        )
     }
 }
 

@@ -91,6 +91,10 @@ impl Phase {
     }
 
     pub fn finish(&mut self, at: Timestamp) {
-        *self = Self::Done { at, arming: self.arming(), start: self.start().cloned() };
+        *self = Self::Done {
+            at,
+            arming: self.arming(),
+            start: self.start().cloned(),
+        };
     }
 }

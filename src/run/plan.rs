@@ -60,7 +60,11 @@ pub enum InvalidSpec {
     #[error("{field}: {plural} cannot be watched")]
     NotWatchable { field: String, plural: String },
     #[error("{field}.kind: the plural of {kind} is irregular; write resource: {plural} instead of kind")]
-    IrregularPlural { field: String, kind: String, plural: String },
+    IrregularPlural {
+        field: String,
+        kind: String,
+        plural: String,
+    },
     #[error("{field}.scope: {kind} is namespaced; remove scope")]
     Namespaced { field: String, kind: String },
     #[error("{field}.scope: {kind} is cluster-scoped; write scope: Cluster, and no namespace")]
@@ -69,14 +73,21 @@ pub enum InvalidSpec {
 
 impl InvalidSpec {
     pub fn expression(role: Role, error: ExpressionError) -> Self {
-        Self::Expression { field: error.field.path(&field_of(role)), problem: error.problem }
+        Self::Expression {
+            field: error.field.path(&field_of(role)),
+            problem: error.problem,
+        }
     }
 }
 
 impl Plan {
     pub fn new(spec: &RolloutWatchSpec, hint_style: HintStyle) -> Result<Self, InvalidSpec> {
         api::validate(spec)?;
-        let mut references = vec![PlannedReference::new(Role::Target, &spec.target, spec.expect.as_deref())?];
+        let mut references = vec![PlannedReference::new(
+            Role::Target,
+            &spec.target,
+            spec.expect.as_deref(),
+        )?];
         for (index, required) in (0..).zip(&spec.requires) {
             references.push(PlannedReference::new(Role::Required(index), required, None)?);
         }
@@ -86,7 +97,11 @@ impl Plan {
             baseline: spec.baseline,
             has_expect: spec.expect.is_some(),
             timeout: Some(length(&spec.timeout)).filter(SignedDuration::is_positive),
-            start_timeout: spec.start_timeout.as_ref().map(length).filter(SignedDuration::is_positive),
+            start_timeout: spec
+                .start_timeout
+                .as_ref()
+                .map(length)
+                .filter(SignedDuration::is_positive),
             stable_for: spec.stable_for.as_ref().map(length),
             grace_period: length(&spec.failure_grace_period),
             if_unchanged: spec.if_unchanged,
@@ -106,7 +121,13 @@ impl Plan {
             HintStyle::Fields if value.is_empty() => field.into(),
             HintStyle::Fields => format!("{field}: {value}"),
             HintStyle::Flags => {
-                let kebab = |c: char| if c.is_uppercase() { format!("-{}", c.to_lowercase()) } else { c.to_string() };
+                let kebab = |c: char| {
+                    if c.is_uppercase() {
+                        format!("-{}", c.to_lowercase())
+                    } else {
+                        c.to_string()
+                    }
+                };
                 format!("--{} {value}", field.chars().map(kebab).collect::<String>())
             }
         };
@@ -119,7 +140,11 @@ impl PlannedReference {
         let criteria = Criteria::compile(reference, expect).map_err(|error| InvalidSpec::expression(role, error))?;
         Ok(Self {
             role,
-            reference: Reference { expressions: None, condition: None, ..reference.clone() },
+            reference: Reference {
+                expressions: None,
+                condition: None,
+                ..reference.clone()
+            },
             criteria: Arc::new(criteria),
         })
     }

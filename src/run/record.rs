@@ -27,7 +27,10 @@ pub fn refused(run_hash: String, cause: &InvalidSpec, now: Timestamp) -> Rollout
         message: text::sanitize(&cause.to_string(), MAX_MESSAGE),
         began_at: Some(MicroTime(now)),
         done_at: Some(MicroTime(now)),
-        run: RunMemory { spec: run_hash, ..RunMemory::default() },
+        run: RunMemory {
+            spec: run_hash,
+            ..RunMemory::default()
+        },
         ..RolloutWatchStatus::default()
     }
 }
@@ -44,11 +47,19 @@ pub fn store_header(plan: &Plan, phase: &Phase) -> RunMemory {
 
 pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
     let mut record = store_header(plan, phase);
-    let Some(Tracking { groups, timers, .. }) = phase.tracking() else { return record };
+    let Some(Tracking { groups, timers, .. }) = phase.tracking() else {
+        return record;
+    };
     for (reference, group) in (0..).zip(groups) {
-        record.counts.push(group.as_ref().map_or(NOT_RECORDED, |group| group.baseline_count as i32));
+        record
+            .counts
+            .push(group.as_ref().map_or(NOT_RECORDED, |group| group.baseline_count as i32));
         for (name, tracker) in group.iter().flat_map(|group| group.trackers.iter()) {
-            record.members.push(MemberMemory { reference, name: name.to_string(), ..store_tracker(tracker) });
+            record.members.push(MemberMemory {
+                reference,
+                name: name.to_string(),
+                ..store_tracker(tracker)
+            });
         }
     }
     while record.counts.last() == Some(&NOT_RECORDED) {
@@ -56,12 +67,19 @@ pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
     }
     record.old_trouble.clone_from(&timers.failures.preexisting);
     for timer in &timers.failures.running {
-        record.trouble.push(TroubleClock { key: timer.key.clone(), since: MicroTime(timer.since) });
+        record.trouble.push(TroubleClock {
+            key: timer.key.clone(),
+            since: MicroTime(timer.since),
+        });
     }
     match &timers.settling {
         Settling::Unstable => {}
         Settling::Interrupted => record.interrupted = true,
-        Settling::Stable { since, fingerprint, continuity } => {
+        Settling::Stable {
+            since,
+            fingerprint,
+            continuity,
+        } => {
             record.stable_since = Some(MicroTime(*since));
             record.steady = fingerprint.to_string();
             record.interrupted = *continuity == Continuity::AfterOutage;
@@ -72,31 +90,65 @@ pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
 
 pub fn load(plan: &Plan, status: &RolloutWatchStatus) -> Phase {
     let record = &status.run;
-    let arming = status.armed_at.as_ref().map(|at| Arming { at: at.0, was_stable: record.stable_at_baseline });
-    let start = status.started_at.as_ref().map(|at| Start { at: at.0, evidence: record.evidence.clone() });
+    let arming = status.armed_at.as_ref().map(|at| Arming {
+        at: at.0,
+        was_stable: record.stable_at_baseline,
+    });
+    let start = status.started_at.as_ref().map(|at| Start {
+        at: at.0,
+        evidence: record.evidence.clone(),
+    });
     if let Some(MicroTime(at)) = status.done_at {
         return Phase::Done { at, arming, start };
     }
     let Some(arming) = arming else { return Phase::Syncing };
 
     let groups = (0..).zip(&plan.references).map(|(index, planned): (u8, _)| {
-        let count = record.counts.get(usize::from(index)).and_then(|count| usize::try_from(*count).ok());
+        let count = record
+            .counts
+            .get(usize::from(index))
+            .and_then(|count| usize::try_from(*count).ok());
         let members = record.members.iter().filter(|member| member.reference == index);
-        let trackers =
-            members.map(|member| (member.name.as_str().into(), load_tracker(member, planned.role, start.is_some())));
-        Some(Group { baseline_count: count?, trackers: trackers.collect() })
+        let trackers = members.map(|member| {
+            (
+                member.name.as_str().into(),
+                load_tracker(member, planned.role, start.is_some()),
+            )
+        });
+        Some(Group {
+            baseline_count: count?,
+            trackers: trackers.collect(),
+        })
     });
-    let running = record.trouble.iter().map(|clock| FailureTimer { key: clock.key.clone(), since: clock.since.0 });
+    let running = record.trouble.iter().map(|clock| FailureTimer {
+        key: clock.key.clone(),
+        since: clock.since.0,
+    });
     let settling = match record.stable_since {
         Some(MicroTime(since)) => {
-            let continuity = if record.interrupted { Continuity::AfterOutage } else { Continuity::Observed };
-            Settling::Stable { since, fingerprint: record.steady.as_str().into(), continuity }
+            let continuity = if record.interrupted {
+                Continuity::AfterOutage
+            } else {
+                Continuity::Observed
+            };
+            Settling::Stable {
+                since,
+                fingerprint: record.steady.as_str().into(),
+                continuity,
+            }
         }
         None if record.interrupted => Settling::Interrupted,
         None => Settling::Unstable,
     };
-    let failures = FailureTimers { preexisting: record.old_trouble.clone(), running: running.collect() };
-    let tracking = Tracking { arming, groups: groups.collect(), timers: Timers { failures, settling } };
+    let failures = FailureTimers {
+        preexisting: record.old_trouble.clone(),
+        running: running.collect(),
+    };
+    let tracking = Tracking {
+        arming,
+        groups: groups.collect(),
+        timers: Timers { failures, settling },
+    };
     match start {
         Some(start) => Phase::Started(tracking, start),
         None => Phase::Armed(tracking),
@@ -107,7 +159,11 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
     let mut record = MemberMemory::default();
     let present = match tracker {
         Tracker::Present(present) => present,
-        Tracker::Gone { uid, succeeded, expectation } => {
+        Tracker::Gone {
+            uid,
+            succeeded,
+            expectation,
+        } => {
             let uid = uid.map(|uid| uid.to_string()).unwrap_or_default();
             return MemberMemory {
                 gone: true,
@@ -121,13 +177,20 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
     record.uid = present.uid.to_string();
     record.finished = present.completion == Completion::Succeeded;
     record.spent = present.completion == Completion::SucceededBeforeChange;
-    if let Evidence::Inferred { spec, status, verification } = &present.evidence {
+    if let Evidence::Inferred {
+        spec,
+        status,
+        verification,
+    } = &present.evidence
+    {
         record.spec_mark = spec.to_string();
         record.status_mark = status.to_string();
         record.unverified = *verification != Verification::Verified;
         record.seen_late = *verification == Verification::ChangeNotSeen;
     }
-    let Some(TargetState { revisions, stage }) = &present.target else { return record };
+    let Some(TargetState { revisions, stage }) = &present.target else {
+        return record;
+    };
     record.revision = revisions.current.to_string();
     record.counter = revisions.number;
     record.followed = revisions.origin == Origin::Rollout;
@@ -146,10 +209,20 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
 }
 
 fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
-    let expectation = if record.matched { Expectation::Matched } else { Expectation::NotMatched };
+    let expectation = if record.matched {
+        Expectation::Matched
+    } else {
+        Expectation::NotMatched
+    };
     let uid = match record.uid.parse().ok() {
         Some(uid) if !record.gone => uid,
-        uid => return Tracker::Gone { uid, succeeded: record.finished, expectation },
+        uid => {
+            return Tracker::Gone {
+                uid,
+                succeeded: record.finished,
+                expectation,
+            };
+        }
     };
     let completion = match (record.spent, record.finished) {
         (true, _) => Completion::SucceededBeforeChange,
@@ -163,12 +236,20 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
     };
     let evidence = match record.status_mark.as_str() {
         "" => Evidence::NotNeeded,
-        status => Evidence::Inferred { spec: record.spec_mark.as_str().into(), status: status.into(), verification },
+        status => Evidence::Inferred {
+            spec: record.spec_mark.as_str().into(),
+            status: status.into(),
+            verification,
+        },
     };
     let revisions = RevisionHistory {
         current: record.revision.as_str().into(),
         number: record.counter,
-        origin: if record.followed { Origin::Rollout } else { Origin::Baseline },
+        origin: if record.followed {
+            Origin::Rollout
+        } else {
+            Origin::Baseline
+        },
         earlier: record.left.iter().map(|revision| revision.as_str().into()).collect(),
     };
     let baseline = BaselineState {
@@ -178,7 +259,16 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         generation: record.generation,
         size: record.size,
     };
-    let stage = if started { Stage::Started(expectation) } else { Stage::Armed(baseline) };
+    let stage = if started {
+        Stage::Started(expectation)
+    } else {
+        Stage::Armed(baseline)
+    };
     let target = (role == Role::Target).then_some(TargetState { revisions, stage });
-    Tracker::Present(Box::new(Present { uid, completion, evidence, target }))
+    Tracker::Present(Box::new(Present {
+        uid,
+        completion,
+        evidence,
+        target,
+    }))
 }

@@ -44,9 +44,16 @@ impl StableWindow {
         now: Timestamp,
     ) -> Self {
         let (since, continuity) = settling.note_stable(&fingerprint(observations), may_lag, now);
-        let length = plan.stable_for.or_else(|| present(observations).map(default_length).max()).unwrap_or_default();
+        let length = plan
+            .stable_for
+            .or_else(|| present(observations).map(default_length).max())
+            .unwrap_or_default();
         let mut ends_at = after(since, length);
-        let mut cause = if length.is_zero() { WaitCause::ConsistentRead } else { WaitCause::StableFor(length) };
+        let mut cause = if length.is_zero() {
+            WaitCause::ConsistentRead
+        } else {
+            WaitCause::StableFor(length)
+        };
 
         let members = present(observations).flat_map(|(_, view)| view.members());
         if plan.stable_for.is_none()
@@ -54,14 +61,22 @@ impl StableWindow {
         {
             // A node's clock may be ahead of ours, but no pod needs more than the whole uptime from now.
             let whole_uptime = after(since, MINIMUM_UPTIME);
-            let pods_end =
-                if continuity == Continuity::AfterOutage { whole_uptime } else { pods_trusted_at.min(whole_uptime) };
+            let pods_end = if continuity == Continuity::AfterOutage {
+                whole_uptime
+            } else {
+                pods_trusted_at.min(whole_uptime)
+            };
             if pods_end > ends_at {
                 ends_at = pods_end;
                 cause = WaitCause::MinimumUptime;
             }
         }
-        Self { ends_at, cause, continuity, self_evident: ends_at <= since && rests_on_one_stream(observations) }
+        Self {
+            ends_at,
+            cause,
+            continuity,
+            self_evident: ends_at <= since && rests_on_one_stream(observations),
+        }
     }
 }
 
@@ -94,8 +109,18 @@ fn default_length((planned, view): (&PlannedReference, &View<'_>)) -> SignedDura
 fn fingerprint(observations: &Observations<'_>) -> String {
     let mut text = String::new();
     for member in present(observations).flat_map(|(_, view)| view.members()) {
-        let _ = write!(text, "{} {} {} ", member.uid, member.revision, member.assessment.restarts);
-        text.extend(member.assessment.start_signals.iter().map(|signal| signal.fingerprint.as_str()));
+        let _ = write!(
+            text,
+            "{} {} {} ",
+            member.uid, member.revision, member.assessment.restarts
+        );
+        text.extend(
+            member
+                .assessment
+                .start_signals
+                .iter()
+                .map(|signal| signal.fingerprint.as_str()),
+        );
         text.push(';');
     }
     hash::of_text(&text)
@@ -104,7 +129,9 @@ fn fingerprint(observations: &Observations<'_>) -> String {
 /// Whether a lagging cache could delay a success but never cause one. That holds for one named object whose rule checks
 /// every related kind against the object's own status.
 fn rests_on_one_stream(observations: &Observations<'_>) -> bool {
-    let [(planned, observation)] = &*observations.0 else { return false };
+    let [(planned, observation)] = &*observations.0 else {
+        return false;
+    };
     let cross_checked = |view: &View<'_>| view.rule.related.iter().all(|related| related.cross_checked);
     planned.reference.name.is_some() && !planned.criteria.reads_pods() && observation.view().is_some_and(cross_checked)
 }

@@ -81,10 +81,31 @@ impl Run {
     /// Resumes from `status`. An empty status begins a new run.
     pub fn new(plan: Plan, status: RolloutWatchStatus, change: Change, now: Timestamp) -> Self {
         let phase = record::load(&plan, &status);
-        let RolloutWatchStatus { reason, message, target, progress, blockers, revision, began_at, run, .. } = status;
-        let mut summary = Summary { reason, message, target, progress, blockers, revision };
+        let RolloutWatchStatus {
+            reason,
+            message,
+            target,
+            progress,
+            blockers,
+            revision,
+            began_at,
+            run,
+            ..
+        } = status;
+        let mut summary = Summary {
+            reason,
+            message,
+            target,
+            progress,
+            blockers,
+            revision,
+        };
         if began_at.is_none() {
-            let label = plan.targets().next().map(|target| target.reference.label()).unwrap_or_default();
+            let label = plan
+                .targets()
+                .next()
+                .map(|target| target.reference.label())
+                .unwrap_or_default();
             summary.target = text::sanitize(&label, MAX_LABEL);
             summary.reason = Reason::WaitingForStable;
             summary.message = format!("Reading {}", summary.target);
@@ -178,7 +199,10 @@ impl Run {
             Decision::Wait(waiting) => self.show(waiting),
             Decision::Undecided => {
                 if !was_started && let Some(start) = self.phase.start() {
-                    self.show(Explained { reason: Reason::Progressing, message: start.evidence.clone() });
+                    self.show(Explained {
+                        reason: Reason::Progressing,
+                        message: start.evidence.clone(),
+                    });
                 }
             }
         }
@@ -191,9 +215,15 @@ impl Run {
         let record_changed =
             tracked.changed_trackers > 0 || timers_before.as_ref() != self.phase.timers_mut().as_deref();
         let lesser = [
-            (Transition::ReasonChanged, self.reason() != summary_before.reason || was_syncing != self.is_syncing()),
+            (
+                Transition::ReasonChanged,
+                self.reason() != summary_before.reason || was_syncing != self.is_syncing(),
+            ),
             (Transition::Progressed, self.summary != summary_before),
-            (Transition::Recorded, record_changed || (self.awaits_storage() && !was_awaiting_storage)),
+            (
+                Transition::Recorded,
+                record_changed || (self.awaits_storage() && !was_awaiting_storage),
+            ),
         ];
         let happened = |(transition, happened): (Transition, bool)| happened.then_some(transition);
         let mut transitions: Vec<Transition> = stages.into_iter().filter_map(happened).collect();
@@ -226,7 +256,12 @@ impl Run {
     fn track<'a>(&mut self, observations: Observations<'a>, now: Timestamp) -> (Tracked, Observations<'a>) {
         // Changes may have been withheld from the trackers while something was unavailable.
         let all_members = self.unavailable.is_some();
-        let update = TrackerUpdate { plan: &self.plan, observations: &observations, all_members, now };
+        let update = TrackerUpdate {
+            plan: &self.plan,
+            observations: &observations,
+            all_members,
+            now,
+        };
         if self.record_bytes + update.reach(&self.phase) * MAX_TRACKER_BYTES <= MAX_RECORD_BYTES {
             let tracked = update.apply(&mut self.phase);
             self.record_bytes += tracked.changed_trackers * MAX_TRACKER_BYTES;
@@ -238,7 +273,9 @@ impl Run {
             let record = record::store(&self.plan, &phase);
             let bytes = serde_json::to_vec(&record).map_or(usize::MAX, |json| json.len());
             if bytes > MAX_RECORD_BYTES {
-                let cause = Unavailable::RecordTooLarge { members: record.members.len() };
+                let cause = Unavailable::RecordTooLarge {
+                    members: record.members.len(),
+                };
                 return (Tracked::default(), observations.withhold(&cause));
             }
             self.record_bytes = bytes;
@@ -265,17 +302,27 @@ impl Run {
             if planned.is_target() || self.is_armed() {
                 let group = self.phase.group(index);
                 let status = AggregateStatus::of(&self.plan, planned, observation, group, started);
-                references.push(ReferenceStatus { planned, observation, status });
+                references.push(ReferenceStatus {
+                    planned,
+                    observation,
+                    status,
+                });
                 groups.push(group);
             }
         }
-        let targets = references.iter().zip(groups).filter(|(reference, _)| reference.planned.is_target());
+        let targets = references
+            .iter()
+            .zip(groups)
+            .filter(|(reference, _)| reference.planned.is_target());
         let Some((target, group)) = targets.min_by_key(|(target, _)| target.status.stable) else {
             return (Decision::Undecided, Needs::default());
         };
         let awaited = Awaited::of(&self.phase, target, group);
-        let mut findings: Vec<&Finding> =
-            references.iter().flat_map(|reference| &reference.status.findings).map(AsRef::as_ref).collect();
+        let mut findings: Vec<&Finding> = references
+            .iter()
+            .flat_map(|reference| &reference.status.findings)
+            .map(AsRef::as_ref)
+            .collect();
         findings.sort_by_key(|finding| Reverse(finding.severity));
         if !observations.is_disconnected() {
             self.summary.describe(target, &references, &findings);
@@ -290,9 +337,20 @@ impl Run {
             _ => Overdue::No,
         };
         let start_is_late = deadlines.start.is_some_and(|deadline| deadline <= now);
-        let timeout = if start_is_late { self.plan.start_timeout } else { self.plan.timeout }.unwrap_or_default();
-        let messages =
-            Messages { plan: &self.plan, awaited, target, references: &references, findings: &findings, timeout };
+        let timeout = if start_is_late {
+            self.plan.start_timeout
+        } else {
+            self.plan.timeout
+        }
+        .unwrap_or_default();
+        let messages = Messages {
+            plan: &self.plan,
+            awaited,
+            target,
+            references: &references,
+            findings: &findings,
+            timeout,
+        };
         let mut decider = Decider {
             plan: &self.plan,
             observations,
@@ -320,7 +378,14 @@ impl Run {
     }
 
     fn status_with(&self, run: RunMemory) -> RolloutWatchStatus {
-        let Summary { reason, message, target, progress, blockers, revision } = self.summary.clone();
+        let Summary {
+            reason,
+            message,
+            target,
+            progress,
+            blockers,
+            revision,
+        } = self.summary.clone();
         let deadlines = self.deadlines();
         RolloutWatchStatus {
             reason,
@@ -343,11 +408,17 @@ impl Run {
 
 impl Summary {
     fn describe(&mut self, target: &ReferenceStatus<'_>, references: &[ReferenceStatus<'_>], findings: &[&Finding]) {
-        self.blockers = findings.iter().take(MAX_BLOCKERS).map(|finding| finding.blocker.clone()).collect();
+        self.blockers = findings
+            .iter()
+            .take(MAX_BLOCKERS)
+            .map(|finding| finding.blocker.clone())
+            .collect();
         let Some(view) = target.observation.view() else { return };
         self.target = text::sanitize(&target.status.label, MAX_LABEL);
         let targets = references.iter().filter(|reference| reference.planned.is_target());
-        self.progress = targets.filter_map(|target| target.status.progress).reduce(aggregate::sum);
+        self.progress = targets
+            .filter_map(|target| target.status.progress)
+            .reduce(aggregate::sum);
         if target.planned.reference.name.is_some()
             && let Some(member) = view.members().next()
         {

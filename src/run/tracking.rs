@@ -38,7 +38,9 @@ impl TrackerUpdate<'_> {
             Phase::Armed(tracking) => self.update_groups(tracking, false, &mut tracked),
             Phase::Started(tracking, _) => self.update_groups(tracking, true, &mut tracked),
             Phase::Syncing | Phase::AwaitingBaseline => {
-                let Some(tracking) = self.take_baseline() else { return tracked };
+                let Some(tracking) = self.take_baseline() else {
+                    return tracked;
+                };
                 tracked.changed_trackers = tracking.groups.iter().flatten().map(|group| group.trackers.len()).sum();
                 *phase = Phase::Armed(tracking);
                 Vec::new()
@@ -59,9 +61,10 @@ impl TrackerUpdate<'_> {
     /// At most this many trackers can change.
     pub fn reach(&self, phase: &Phase) -> usize {
         let of_reference = |(index, (_, observation)): (usize, &(_, Observation<'_>))| match observation.view() {
-            Some(View { changed: Changed::Only(names), .. }) if phase.group(index).is_some() && !self.all_members => {
-                names.len()
-            }
+            Some(View {
+                changed: Changed::Only(names),
+                ..
+            }) if phase.group(index).is_some() && !self.all_members => names.len(),
             Some(view) => view.members.len(),
             None => 0,
         };
@@ -81,7 +84,10 @@ impl TrackerUpdate<'_> {
 
     fn take_baseline(&self) -> Option<Tracking> {
         let Self { plan, observations, .. } = *self;
-        if observations.is_disconnected() || observations.targets().any(|(_, target)| target.baseline_view().is_none())
+        if observations.is_disconnected()
+            || observations
+                .targets()
+                .any(|(_, target)| target.baseline_view().is_none())
         {
             return None;
         }
@@ -99,14 +105,26 @@ impl TrackerUpdate<'_> {
             let view = observation.baseline_view()?;
             // With `expect`, the matching rollout is the user's own, and so is any failure that the target has then.
             if !already_made && !(planned.is_target() && plan.has_expect) {
-                timers.failures.note_preexisting(view.members().flat_map(|member| &member.assessment.findings));
+                timers
+                    .failures
+                    .note_preexisting(view.members().flat_map(|member| &member.assessment.findings));
             }
-            let first_seen =
-                if already_made && planned.is_target() { FirstSeen::AfterChange } else { FirstSeen::BeforeChange };
+            let first_seen = if already_made && planned.is_target() {
+                FirstSeen::AfterChange
+            } else {
+                FirstSeen::BeforeChange
+            };
             Some(Group::new(view, first_seen, self.context(planned, view, false, true)))
         });
         let groups = groups.collect();
-        Some(Tracking { arming: Arming { at: self.now, was_stable: must_be_stable }, groups, timers })
+        Some(Tracking {
+            arming: Arming {
+                at: self.now,
+                was_stable: must_be_stable,
+            },
+            groups,
+            timers,
+        })
     }
 
     /// Returns the events of the targets, each with the name of its object.
@@ -128,7 +146,10 @@ impl TrackerUpdate<'_> {
                     // A target that should be absent has no rollout to undo or to supersede.
                     if planned.is_target() && !planned.reference.absent {
                         events.extend(
-                            update.events.into_iter().map(|(name, event)| (format!("{}/{name}", view.kind), event)),
+                            update
+                                .events
+                                .into_iter()
+                                .map(|(name, event)| (format!("{}/{name}", view.kind), event)),
                         );
                     }
                 }
@@ -153,7 +174,11 @@ impl TrackerUpdate<'_> {
     fn matches_expect(&self) -> bool {
         let matches =
             |view: &View<'_>| !view.members.is_empty() && view.members().all(|member| member.mismatch.is_none());
-        self.plan.has_expect && self.observations.targets().all(|(_, target)| target.view().is_some_and(matches))
+        self.plan.has_expect
+            && self
+                .observations
+                .targets()
+                .all(|(_, target)| target.view().is_some_and(matches))
     }
 
     fn evidence_of_start(&self, events: &[(String, Event)]) -> Option<String> {
@@ -168,18 +193,29 @@ impl TrackerUpdate<'_> {
             let has_members = target.view().is_some_and(|view| !view.members.is_empty());
             has_members || (may_be_empty && target.unavailable().is_none())
         };
-        self.observations.targets().all(exists).then(|| "The change was made before the watch began".into())
+        self.observations
+            .targets()
+            .all(exists)
+            .then(|| "The change was made before the watch began".into())
     }
 
     fn start(&self, phase: &mut Phase, evidence: &str) {
-        let Phase::Armed(mut tracking) = std::mem::replace(phase, Phase::AwaitingBaseline) else { return };
+        let Phase::Armed(mut tracking) = std::mem::replace(phase, Phase::AwaitingBaseline) else {
+            return;
+        };
         for ((planned, observation), group) in self.observations.0.iter().zip(&mut tracking.groups) {
             if let Some((view, group)) = observation.view().zip(group.as_mut()) {
                 group.start(view, self.context(planned, view, true, true));
             }
         }
         tracking.timers.settling.restart();
-        *phase = Phase::Started(tracking, Start { at: self.now, evidence: text::sanitize(evidence, 400) });
+        *phase = Phase::Started(
+            tracking,
+            Start {
+                at: self.now,
+                evidence: text::sanitize(evidence, 400),
+            },
+        );
     }
 
     /// A rollback says more than `Superseded` does, and a mismatch says more than a further revision.

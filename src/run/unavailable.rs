@@ -28,12 +28,22 @@ pub enum Unavailable {
     #[error("A watch stream has fallen behind the cluster")]
     StreamBehind,
     #[error("The cluster serves no {kind} in {api_version}{}", advice_on_kind(suggestion))]
-    KindNotFound { kind: String, api_version: String, suggestion: String },
+    KindNotFound {
+        kind: String,
+        api_version: String,
+        suggestion: String,
+    },
     /// The reference's own kind is served, so its objects must not be taken for absent.
     #[error("The cluster serves no {kind} in {api_version}{}", advice_on_kind(""))]
     RelatedKindNotFound { kind: String, api_version: String },
     #[error(fmt = explain_forbidden)]
-    Forbidden { credentials: Credentials, group: String, resource: String, namespace: String, cause: ApiError },
+    Forbidden {
+        credentials: Credentials,
+        group: String,
+        resource: String,
+        namespace: String,
+        cause: ApiError,
+    },
     #[error(
         "{reference} reaches outside namespace {home}, which the controller serves only with --cross-namespace \
          (chart value crossNamespace, which needs admissionPolicy.enabled and no watchNamespaces)"
@@ -90,7 +100,11 @@ impl Unavailable {
 }
 
 fn advice_on_kind(suggestion: &str) -> &str {
-    if suggestion.is_empty() { "; install its CRD, or correct apiVersion and kind" } else { suggestion }
+    if suggestion.is_empty() {
+        "; install its CRD, or correct apiVersion and kind"
+    } else {
+        suggestion
+    }
 }
 
 fn explain_forbidden(
@@ -102,10 +116,18 @@ fn explain_forbidden(
     f: &mut fmt::Formatter<'_>,
 ) -> fmt::Result {
     let rule = format!(r#"{{apiGroups: ["{group}"], resources: ["{resource}"], verbs: [get, list, watch]}}"#);
-    let place = if namespace.is_empty() { String::new() } else { format!(" in namespace {namespace}") };
+    let place = if namespace.is_empty() {
+        String::new()
+    } else {
+        format!(" in namespace {namespace}")
+    };
     match credentials {
         Credentials::User => {
-            write!(f, "You may not watch {resource}{place}: {}. Ask for the rule {rule}", cause.message())
+            write!(
+                f,
+                "You may not watch {resource}{place}: {}. Ask for the rule {rule}",
+                cause.message()
+            )
         }
         Credentials::Controller { .. } => write!(
             f,

@@ -12,7 +12,9 @@ pub fn now() -> Timestamp {
 
 /// Sleeps until that time by the wall clock, or for ever.
 pub async fn sleep_until(at: Option<Timestamp>) {
-    let Some(at) = at else { return std::future::pending().await };
+    let Some(at) = at else {
+        return std::future::pending().await;
+    };
     // The wall clock may be set or the machine suspended, so a long sleep is taken in parts.
     while let Ok(left) = Duration::try_from(at.duration_since(now()))
         && !left.is_zero()

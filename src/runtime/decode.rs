@@ -64,11 +64,19 @@ impl<'de> DeserializeSeed<'de> for Abridged {
         if !self.0.is_empty() {
             return deserializer.deserialize_map(self);
         }
-        let outline = |Writer { time, subresource, fields }| {
+        let outline = |Writer {
+                           time,
+                           subresource,
+                           fields,
+                       }| {
             let [spec, status] = [fields.spec, fields.status].map(|written| written.map(|_| Map::new()));
             json!({"time": time, "subresource": subresource, "fieldsV1": {"f:spec": spec, "f:status": status}})
         };
-        Ok(Option::<Vec<Writer>>::deserialize(deserializer)?.into_iter().flatten().map(outline).collect())
+        Ok(Option::<Vec<Writer>>::deserialize(deserializer)?
+            .into_iter()
+            .flatten()
+            .map(outline)
+            .collect())
     }
 }
 
@@ -102,15 +110,28 @@ mod tests {
     fn abridging_keeps_all_that_rules_read() {
         let writer = |second: u8, field: &str| json!({"time": format!("2030-01-01T00:00:0{second}Z"), "fieldsV1": {field: {"f:a": {}}}});
         for (writers, status_age) in [
-            (json!([writer(1, "f:spec"), writer(2, "f:status"), writer(3, "f:metadata")]), Some(Ordering::Greater)),
-            (json!([writer(2, "f:spec"), writer(1, "f:status"), {}]), Some(Ordering::Less)),
+            (
+                json!([writer(1, "f:spec"), writer(2, "f:status"), writer(3, "f:metadata")]),
+                Some(Ordering::Greater),
+            ),
+            (
+                json!([writer(2, "f:spec"), writer(1, "f:status"), {}]),
+                Some(Ordering::Less),
+            ),
             (Value::Null, None),
         ] {
             let json =
                 json!({"metadata": {"name": "a", "managedFields": writers}, "spec": {"a": 1}, "status": {"a": [2]}});
-            let decoded = decode(&serde_json::value::to_raw_value(&json).unwrap(), &Rule::ANY, Detail::Target);
+            let decoded = decode(
+                &serde_json::value::to_raw_value(&json).unwrap(),
+                &Rule::ANY,
+                Detail::Target,
+            );
             assert_eq!(decoded.status_age, status_age);
-            assert_eq!(format!("{decoded:?}"), format!("{:?}", Object::digest(json, &Rule::ANY, Detail::Target)));
+            assert_eq!(
+                format!("{decoded:?}"),
+                format!("{:?}", Object::digest(json, &Rule::ANY, Detail::Target))
+            );
         }
     }
 }

@@ -51,8 +51,11 @@ pub async fn served_resources(client: &Client, api_version: &str) -> Answer {
     };
     // This leaves out subresources such as `pods/log`, and any name that would not stay one segment of a URL.
     let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    let resources =
-        list.resources.into_iter().filter(|resource| is_plain(&resource.name)).map(|resource| ServedResource {
+    let resources = list
+        .resources
+        .into_iter()
+        .filter(|resource| is_plain(&resource.name))
+        .map(|resource| ServedResource {
             api_version: api_version.into(),
             watchable: resource.verbs.iter().any(|verb| verb == "watch"),
             kind: resource.kind,

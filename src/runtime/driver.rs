@@ -34,7 +34,14 @@ pub struct Driver {
 impl Driver {
     pub fn new(client: Client, options: Options) -> Self {
         let (io, queue) = Io::new(client);
-        Self { engine: Engine::new(options), io, queue, wake_at: None, engine_time: now(), yielded_at: Instant::now() }
+        Self {
+            engine: Engine::new(options),
+            io,
+            queue,
+            wake_at: None,
+            engine_time: now(),
+            yielded_at: Instant::now(),
+        }
     }
 
     pub fn engine(&self) -> &Engine {
@@ -102,7 +109,12 @@ pub async fn assess_once(
         for request in assessment.take_requests() {
             io.execute(request);
         }
-        if let Received { at, input: Input::Cache(event), .. } = queue.recv().await.ok_or(cause)? {
+        if let Received {
+            at,
+            input: Input::Cache(event),
+            ..
+        } = queue.recv().await.ok_or(cause)?
+        {
             assessment.apply(event, at);
         }
     }

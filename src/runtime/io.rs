@@ -55,7 +55,11 @@ enum Control {
 impl Inbox {
     /// Queues an input that takes no place, because its sender cannot wait.
     pub fn send(&self, input: Input) {
-        let _ = self.queue.send(Received { at: now(), input, _place: None });
+        let _ = self.queue.send(Received {
+            at: now(),
+            input,
+            _place: None,
+        });
     }
 
     async fn report(&self, event: CacheEvent) {
@@ -64,16 +68,28 @@ impl Inbox {
             place = self.places.clone().acquire_owned().await.ok();
             self.send(Input::HeldUp);
         }
-        let _ = self.queue.send(Received { at: now(), input: Input::Cache(event), _place: place });
+        let _ = self.queue.send(Received {
+            at: now(),
+            input: Input::Cache(event),
+            _place: place,
+        });
     }
 }
 
 impl Io {
     pub fn new(client: Client) -> (Self, mpsc::UnboundedReceiver<Received>) {
         let (queue, received) = mpsc::unbounded_channel();
-        let inbox = Inbox { queue, places: Arc::new(Semaphore::new(MAX_QUEUED_EVENTS)) };
+        let inbox = Inbox {
+            queue,
+            places: Arc::new(Semaphore::new(MAX_QUEUED_EVENTS)),
+        };
         (
-            Self { client, inbox, tasks: HashMap::new(), read_permits: Arc::new(Semaphore::new(CONCURRENT_READS)) },
+            Self {
+                client,
+                inbox,
+                tasks: HashMap::new(),
+                read_permits: Arc::new(Semaphore::new(CONCURRENT_READS)),
+            },
             received,
         )
     }
@@ -101,7 +117,9 @@ impl Io {
                 self.spawn(id, Control::Read, async move {
                     let _permit = permits.acquire().await;
                     let reads = collections.iter().map(|collection| snapshot::read(&client, collection));
-                    inbox.report(CacheEvent::Read(id, futures::future::try_join_all(reads).await)).await;
+                    inbox
+                        .report(CacheEvent::Read(id, futures::future::try_join_all(reads).await))
+                        .await;
                 });
             }
             IoRequest::Reconnect(id) => {

@@ -173,7 +173,11 @@ impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> 
         }
         tracing::warn!(path = request::builder(&self.collection).url_path, failure = %cause, "cannot watch");
         if self.attempts != Attempts::Forbidden {
-            self.attempts = if cause.is_forbidden() { Attempts::Forbidden } else { Attempts::Failing };
+            self.attempts = if cause.is_forbidden() {
+                Attempts::Forbidden
+            } else {
+                Attempts::Failing
+            };
         }
         self.may_be_restored = true;
         (self.report)(StreamEvent::Failed { began, cause }).await;
@@ -252,7 +256,9 @@ impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> 
             return false;
         }
         // If this request fails, the next watch asks again.
-        let Ok(current) = snapshot::current_version(&self.client, &self.collection).await else { return false };
+        let Ok(current) = snapshot::current_version(&self.client, &self.collection).await else {
+            return false;
+        };
         self.may_be_restored = false;
         (1..snapshot::number(Some(version))).contains(&current)
     }
@@ -267,7 +273,11 @@ impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> 
                 Ok(Some(Err(_))) if began.elapsed() > HEALTHY_WATCH => return Ok(Ended::Cut),
                 Ok(Some(frame)) => frame?,
             };
-            for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {
+            for piece in frame
+                .data_ref()
+                .into_iter()
+                .flat_map(|data| data.split_inclusive(|byte| *byte == b'\n'))
+            {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
                     self.report_line(&std::mem::take(&mut line)).await?;

@@ -66,7 +66,11 @@ pub async fn open(client: &Client, request: Request<Vec<u8>>) -> Result<Body, Ap
     Err(status.with_code(head.status.as_u16()).into())
 }
 
-fn api_resource(Collection { api_version, resource, .. }: &Collection) -> ApiResource {
+fn api_resource(
+    Collection {
+        api_version, resource, ..
+    }: &Collection,
+) -> ApiResource {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     // A URL does not hold the kind.
     ApiResource {

@@ -32,7 +32,10 @@ pub async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, 
 /// The resourceVersion that a list would have now.
 pub async fn current_version(client: &Client, collection: &Collection) -> Result<u64, ApiError> {
     // A label selector could make the apiserver search far for the one object. RBAC may depend on the field selector.
-    let any_labels = Collection { label_selector: String::new(), ..collection.clone() };
+    let any_labels = Collection {
+        label_selector: String::new(),
+        ..collection.clone()
+    };
     let api = request::api(client, collection);
     let page = request::with_timeout(api.list_metadata(&request::page_params(&any_labels, 1, ""))).await?;
     Ok(number(page.metadata.resource_version.as_deref()))
@@ -40,5 +43,7 @@ pub async fn current_version(client: &Client, collection: &Collection) -> Result
 
 /// A resourceVersion that is no number reads as 0.
 pub fn number(resource_version: Option<&str>) -> u64 {
-    resource_version.and_then(|version| version.parse().ok()).unwrap_or_default()
+    resource_version
+        .and_then(|version| version.parse().ok())
+        .unwrap_or_default()
 }

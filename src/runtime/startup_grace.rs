@@ -17,7 +17,9 @@ pub enum StartupGrace {
 
 impl StartupGrace {
     pub fn review<T>(&mut self, outcome: Result<T, ApiError>, now: Instant) -> Result<T, ApiError> {
-        let is_refusal = outcome.as_ref().is_err_and(|error| error.is_forbidden() || error.is_not_found());
+        let is_refusal = outcome
+            .as_ref()
+            .is_err_and(|error| error.is_forbidden() || error.is_not_found());
         *self = match *self {
             _ if outcome.as_ref().is_err_and(ApiError::is_outage) => Self::AfterOutage,
             Self::AfterOutage if is_refusal => Self::RefusedSince(now),
@@ -41,9 +43,14 @@ mod tests {
     fn a_refusal_is_believed_at_once_unless_it_follows_an_outage() {
         let mut grace = StartupGrace::default();
         let began = Instant::now();
-        for (second, code, believed) in
-            [(0, 403, true), (1, 503, true), (9, 403, false), (18, 404, false), (19, 403, true), (20, 403, true)]
-        {
+        for (second, code, believed) in [
+            (0, 403, true),
+            (1, 503, true),
+            (9, 403, false),
+            (18, 404, false),
+            (19, 403, true),
+            (20, 403, true),
+        ] {
             let error = Status::default().with_code(code).into();
             let reviewed = grace.review::<()>(Err(error), began + Duration::from_secs(second));
             assert_eq!(reviewed.unwrap_err().code(), believed.then_some(code), "at {second}s");

@@ -53,18 +53,29 @@ struct Metadata {
 impl StoredWatch {
     pub fn decode(raw: &RawValue) -> Box<Self> {
         let RawWatch { metadata, spec, status } = serde_json::from_str(raw.get()).unwrap_or_default();
-        let Metadata { namespace, name, uid, resource_version, generation } = metadata;
+        let Metadata {
+            namespace,
+            name,
+            uid,
+            resource_version,
+            generation,
+        } = metadata;
         let source = spec.map_or("null", RawValue::get);
         let spec = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(source));
         let spec = spec.map_err(|error| InvalidSpec::Undecodable(error.to_string()));
-        let status = status.and_then(|status| serde_json::from_str(status.get()).ok()).unwrap_or_default();
+        let status = status
+            .and_then(|status| serde_json::from_str(status.get()).ok())
+            .unwrap_or_default();
         Box::new(Self {
             identity: Identity { namespace, name, uid },
             version: snapshot::number(resource_version.as_deref()),
             generation,
             run_hash: spec.as_ref().map_or_else(|_| hash::of_text(source), run_hash),
             spec,
-            status: RolloutWatchStatus { conditions: Vec::new(), ..status },
+            status: RolloutWatchStatus {
+                conditions: Vec::new(),
+                ..status
+            },
         })
     }
 }

@@ -33,9 +33,19 @@ pub struct Write {
 
 impl ApiServer {
     pub fn serve(&mut self, api_version: &str, kind: &str, namespaced: bool) {
-        if !self.served.iter().any(|served| served.api_version == api_version && served.kind == kind) {
+        if !self
+            .served
+            .iter()
+            .any(|served| served.api_version == api_version && served.kind == kind)
+        {
             let (api_version, kind, plural) = (api_version.into(), kind.into(), plural(kind));
-            self.served.push(ServedResource { api_version, kind, plural, namespaced, watchable: true });
+            self.served.push(ServedResource {
+                api_version,
+                kind,
+                plural,
+                namespaced,
+                watchable: true,
+            });
         }
     }
 
@@ -44,7 +54,11 @@ impl ApiServer {
         let mut earlier = std::mem::take(&mut self.objects);
         for object in objects {
             let namespace = object.text("metadata.namespace");
-            let key = (plural(object.text("kind")), namespace.into(), object.text("metadata.name").into());
+            let key = (
+                plural(object.text("kind")),
+                namespace.into(),
+                object.text("metadata.name").into(),
+            );
             self.serve(object.text("apiVersion"), object.text("kind"), !namespace.is_empty());
             let stored = match earlier.remove(&key) {
                 Some((written, stored)) if written == object => stored,
@@ -66,22 +80,33 @@ impl ApiServer {
     }
 
     pub fn discover(&self, api_version: &str) -> Vec<ServedResource> {
-        self.served.iter().filter(|served| served.api_version == api_version).cloned().collect()
+        self.served
+            .iter()
+            .filter(|served| served.api_version == api_version)
+            .cloned()
+            .collect()
     }
 
     pub fn list(&self, collection: &Collection) -> Vec<Rc<Value>> {
-        let in_collection =
-            self.objects.iter().filter(|((resource, ..), (_, stored))| contains(collection, resource, stored));
+        let in_collection = self
+            .objects
+            .iter()
+            .filter(|((resource, ..), (_, stored))| contains(collection, resource, stored));
         in_collection.map(|(_, (_, stored))| stored.clone()).collect()
     }
 
     pub fn snapshot(&self, collection: &Collection) -> Snapshot {
         let objects = self.list(collection);
-        let versions = objects.iter().filter_map(|object| object.text("metadata.resourceVersion").parse().ok());
+        let versions = objects
+            .iter()
+            .filter_map(|object| object.text("metadata.resourceVersion").parse().ok());
         Snapshot {
             version: self.version(),
             newest: versions.max().unwrap_or(0),
-            names: objects.iter().map(|object| object.text("metadata.name").into()).collect(),
+            names: objects
+                .iter()
+                .map(|object| object.text("metadata.name").into())
+                .collect(),
         }
     }
 
@@ -96,13 +121,22 @@ impl ApiServer {
     fn write(&mut self, (resource, ..): &Key, mut object: Value, is_deletion: bool, at: Millis) -> Rc<Value> {
         object["metadata"]["resourceVersion"] = (self.version() + 1).to_string().into();
         let object = Rc::new(object);
-        self.log.push(Write { at, resource: resource.clone(), object: object.clone(), is_deletion });
+        self.log.push(Write {
+            at,
+            resource: resource.clone(),
+            object: object.clone(),
+            is_deletion,
+        });
         object
     }
 }
 
 pub fn plural(kind: &str) -> String {
-    Reference { kind: Some(kind.into()), ..Reference::default() }.checked_resource()
+    Reference {
+        kind: Some(kind.into()),
+        ..Reference::default()
+    }
+    .checked_resource()
 }
 
 /// Of the selectors, only terms of the form `key=value` are understood.

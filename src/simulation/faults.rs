@@ -56,7 +56,10 @@ pub struct Faults(pub Vec<Fault>);
 
 impl Faults {
     pub fn active(&self, now: Millis) -> impl Iterator<Item = FaultKind> {
-        self.0.iter().filter(move |fault| fault.during.contains(&now)).map(|fault| fault.kind)
+        self.0
+            .iter()
+            .filter(move |fault| fault.during.contains(&now))
+            .map(|fault| fault.kind)
     }
 
     pub fn has(&self, kind: FaultKind, now: Millis) -> bool {
@@ -69,6 +72,10 @@ impl Faults {
 
     /// When a fault next begins or ends.
     pub fn next_change(&self, now: Millis) -> Option<Millis> {
-        self.0.iter().flat_map(|fault| [fault.during.start, fault.during.end]).filter(|time| *time > now).min()
+        self.0
+            .iter()
+            .flat_map(|fault| [fault.during.start, fault.during.end])
+            .filter(|time| *time > now)
+            .min()
     }
 }

@@ -90,16 +90,22 @@ impl History {
     pub fn from_seed(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         // Successes have the most ways to go wrong, so they are drawn more often.
-        let endings =
-            Ending::ALL.into_iter().chain([Ending::Succeeds; 4]).chain([Ending::SucceedsJustInTime, Ending::Fails]);
+        let endings = Ending::ALL
+            .into_iter()
+            .chain([Ending::Succeeds; 4])
+            .chain([Ending::SucceedsJustInTime, Ending::Fails]);
         let ending = random.choice(endings.collect::<Vec<_>>()).unwrap();
         let needs_revisions = matches!(ending, Ending::RolledBack | Ending::Superseded);
-        let kinds: Vec<_> =
-            ModelKind::ALL.into_iter().filter(|kind| kind.has_revisions() || !needs_revisions).collect();
+        let kinds: Vec<_> = ModelKind::ALL
+            .into_iter()
+            .filter(|kind| kind.has_revisions() || !needs_revisions)
+            .collect();
         let kind = random.choice(kinds).unwrap();
         let history = Self {
             ending,
-            scope: random.choice([StreamScope::Cluster, StreamScope::Namespace, StreamScope::Run]).unwrap(),
+            scope: random
+                .choice([StreamScope::Cluster, StreamScope::Namespace, StreamScope::Run])
+                .unwrap(),
             spec: json!({}),
             models: Vec::new(),
             steps: Vec::new(),
@@ -108,7 +114,12 @@ impl History {
             stable_for: 0,
             grace_period: random.choice([10 * SECOND, 30 * SECOND]).unwrap(),
         };
-        let mut generator = Generator { random, history, targets: 1, kind };
+        let mut generator = Generator {
+            random,
+            history,
+            targets: 1,
+            kind,
+        };
         generator.choose_references();
         generator.write_steps();
         generator.choose_faults();
@@ -118,9 +129,15 @@ impl History {
 
 impl Generator {
     fn choose_references(&mut self) {
-        let Self { random, history, kind, .. } = self;
+        let Self {
+            random, history, kind, ..
+        } = self;
         let mut target = kind.reference(true);
-        let mut default_stable_for = if *kind == ModelKind::ClusterOperator { 30 * SECOND } else { 0 };
+        let mut default_stable_for = if *kind == ModelKind::ClusterOperator {
+            30 * SECOND
+        } else {
+            0
+        };
         if history.ending != Ending::Deleted && random.u8(..3) == 0 {
             self.targets = random.usize(1..=3);
             target["selector"] = json!({"matchLabels": {"group": "web"}});
@@ -128,7 +145,9 @@ impl Generator {
         } else {
             target["name"] = "web0".into();
         }
-        history.models.extend((0..self.targets).map(|number| Model::new(*kind, format!("web{number}"))));
+        history
+            .models
+            .extend((0..self.targets).map(|number| Model::new(*kind, format!("web{number}"))));
         history.spec["target"] = target;
 
         if matches!(history.ending, Ending::RequirementFails | Ending::RequirementHangs) || random.u8(..3) == 0 {
@@ -140,7 +159,9 @@ impl Generator {
                 default_stable_for = 30 * SECOND;
             }
         }
-        let stable_for = random.choice([None, Some(0), Some(8 * SECOND), Some(20 * SECOND)]).unwrap();
+        let stable_for = random
+            .choice([None, Some(0), Some(8 * SECOND), Some(20 * SECOND)])
+            .unwrap();
         history.stable_for = stable_for.unwrap_or(default_stable_for);
         history.spec["stableFor"] = stable_for.map(duration).into();
         history.spec["failureGracePeriod"] = duration(history.grace_period);
@@ -195,7 +216,12 @@ impl Generator {
     fn make_change(&mut self) {
         let baseline = self
             .random
-            .choice([Baseline::WhenStable, Baseline::WhenStable, Baseline::Immediate, Baseline::None])
+            .choice([
+                Baseline::WhenStable,
+                Baseline::WhenStable,
+                Baseline::Immediate,
+                Baseline::None,
+            ])
             .unwrap();
         self.history.spec["baseline"] = json!(baseline);
         let edit = Step::Act(0, Action::Edit(2));
@@ -204,7 +230,11 @@ impl Generator {
         } else if self.kind.has_revisions() && self.targets == 1 && self.random.u8(..4) == 0 {
             // With `expect`, the watch and the change may arrive in either order.
             self.history.spec["expect"] = json!({"generation": 3});
-            let order = if self.random.bool() { [edit, Step::CreateWatch] } else { [Step::CreateWatch, edit] };
+            let order = if self.random.bool() {
+                [edit, Step::CreateWatch]
+            } else {
+                [Step::CreateWatch, edit]
+            };
             self.history.steps.extend(order);
         } else {
             self.history.steps.extend([Step::CreateWatch, Step::AwaitArmed, edit]);
@@ -259,9 +289,16 @@ impl Generator {
         self.make_change();
         // A failure that is there when the baseline is taken only blocks, so this one must come later.
         self.push(Step::AwaitStarted);
-        self.act(self.targets, Action::Reconcile(if fails { Readiness::Failing } else { Readiness::Unready }));
+        self.act(
+            self.targets,
+            Action::Reconcile(if fails { Readiness::Failing } else { Readiness::Unready }),
+        );
         self.act(self.targets - 1, Action::Reconcile(Readiness::Ready));
-        vec![if fails { self.history.models[self.targets].kind.failure() } else { Reason::TimedOut }]
+        vec![if fails {
+            self.history.models[self.targets].kind.failure()
+        } else {
+            Reason::TimedOut
+        }]
     }
 
     fn change_nothing(&mut self) -> Vec<Reason> {
@@ -292,7 +329,12 @@ impl Generator {
         if !(verdict == Reason::RolledBack && self.kind.has_pods()) {
             self.push(Step::AwaitStarted);
         }
-        self.history.spec["ifSuperseded"] = if verdict == Reason::Superseded { "Fail" } else { "Follow" }.into();
+        self.history.spec["ifSuperseded"] = if verdict == Reason::Superseded {
+            "Fail"
+        } else {
+            "Follow"
+        }
+        .into();
         self.act(0, action);
         self.act(0, Action::Reconcile(Readiness::Ready));
         vec![verdict]
@@ -316,14 +358,21 @@ impl Generator {
                     FaultKind::Forbidden(_) => return,
                     _ => self.random.i64(start..deadline + 120 * SECOND),
                 };
-                self.history.faults.0.push(Fault { kind, during: start..end });
+                self.history.faults.0.push(Fault {
+                    kind,
+                    during: start..end,
+                });
             }
             Ending::Unreadable => {
                 let resource = self.random.choice(self.kind.resources()).unwrap();
-                let kind = self.random.choice([FaultKind::Lag, FaultKind::ServerErrors, FaultKind::Forbidden]).unwrap()(
-                    resource,
-                );
-                self.history.faults.0.push(Fault { kind, during: 0..FOR_EVER });
+                let kind = self
+                    .random
+                    .choice([FaultKind::Lag, FaultKind::ServerErrors, FaultKind::Forbidden])
+                    .unwrap()(resource);
+                self.history.faults.0.push(Fault {
+                    kind,
+                    during: 0..FOR_EVER,
+                });
             }
             _ => {
                 for _ in 0..self.random.usize(..6) {
@@ -334,7 +383,10 @@ impl Generator {
                     }
                     let start = self.random.i64(SECOND / 2..length + 20 * SECOND);
                     let longest = self.random.choice([2, 10, 60]).unwrap() * SECOND;
-                    self.history.faults.0.push(Fault { kind, during: start..start + self.random.i64(1..longest) });
+                    self.history.faults.0.push(Fault {
+                        kind,
+                        during: start..start + self.random.i64(1..longest),
+                    });
                 }
             }
         }
@@ -362,12 +414,18 @@ impl Generator {
 
     /// How long the steps take if no wait for a stage holds them up.
     fn length(&self) -> Millis {
-        self.history.steps.iter().map(|step| if let Step::Pause(length) = step { *length } else { 0 }).sum()
+        self.history
+            .steps
+            .iter()
+            .map(|step| if let Step::Pause(length) = step { *length } else { 0 })
+            .sum()
     }
 
     fn act(&mut self, index: usize, action: Action) {
         let longest = self.random.choice([50, 4 * SECOND]).unwrap();
-        self.history.steps.extend([Step::Pause(self.random.i64(1..longest)), Step::Act(index, action)]);
+        self.history
+            .steps
+            .extend([Step::Pause(self.random.i64(1..longest)), Step::Act(index, action)]);
     }
 
     fn pause_for_less_than(&mut self, limit: Millis) {

@@ -54,8 +54,13 @@ pub struct Model {
 }
 
 impl ModelKind {
-    pub const ALL: [Self; 5] =
-        [Self::Deployment, Self::StatefulSet, Self::ClusterOperator, Self::Widget, Self::MachineSet];
+    pub const ALL: [Self; 5] = [
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::ClusterOperator,
+        Self::Widget,
+        Self::MachineSet,
+    ];
 
     /// The other kinds show a change only when their controller acts on it, and cannot be rolled back.
     pub fn has_revisions(self) -> bool {
@@ -67,7 +72,11 @@ impl ModelKind {
     }
 
     pub fn failure(self) -> Reason {
-        if self.has_pods() { Reason::PodFailed } else { Reason::TargetFailed }
+        if self.has_pods() {
+            Reason::PodFailed
+        } else {
+            Reason::TargetFailed
+        }
     }
 
     pub fn resources(self) -> &'static [&'static str] {
@@ -188,7 +197,11 @@ impl Model {
             let set = json!({"metadata": numbered(number), "spec": {"replicas": i64::from(has_pod), "template": template(revision)}});
             objects.push(self.object("apps/v1", "ReplicaSet", &name, &self.name, set));
             if has_pod {
-                let readiness = if revision == current { self.readiness } else { Readiness::Ready };
+                let readiness = if revision == current {
+                    self.readiness
+                } else {
+                    Readiness::Ready
+                };
                 objects.push(self.pod(&format!("{name}-a"), &name, revision, readiness));
             }
         }
@@ -200,11 +213,19 @@ impl Model {
         let revision_name = |revision| format!("{}-{revision}", self.name);
         let ready = i64::from(self.reported == Readiness::Ready);
         let status = json!({"replicas": 1, "updatedReplicas": 1, "readyReplicas": ready, "updateRevision": revision_name(current)});
-        let mut objects =
-            vec![self.workload(status), self.pod(&format!("{}-0", self.name), &self.name, current, self.readiness)];
+        let mut objects = vec![
+            self.workload(status),
+            self.pod(&format!("{}-0", self.name), &self.name, current, self.readiness),
+        ];
         for &(revision, number) in &self.history {
             let body = json!({"revision": number, "data": {"spec": {"template": template(revision)}}});
-            objects.push(self.object("apps/v1", "ControllerRevision", &revision_name(revision), &self.name, body));
+            objects.push(self.object(
+                "apps/v1",
+                "ControllerRevision",
+                &revision_name(revision),
+                &self.name,
+                body,
+            ));
         }
         objects
     }
@@ -234,7 +255,11 @@ impl Model {
     /// The set's own counts go on saying that all is well, whatever its Machine does.
     fn machine_set(&self) -> Vec<Value> {
         let name = format!("{}-{}", self.name, self.revision);
-        let phase = if self.readiness == Readiness::Failing { "Failed" } else { "Running" };
+        let phase = if self.readiness == Readiness::Failing {
+            "Failed"
+        } else {
+            "Running"
+        };
         let node = json!({"metadata": {"namespace": null}, "status": {"conditions": [self.condition("Ready", self.readiness == Readiness::Ready)]}});
         vec![
             self.own_object(json!({"spec": {"replicas": 1}, "status": {"observedGeneration": 1, "replicas": 1, "readyReplicas": 1}})),
@@ -267,7 +292,13 @@ impl Model {
     }
 
     fn own_object(&self, rest: Value) -> Value {
-        self.object(self.kind.api_version(), &format!("{:?}", self.kind), &self.name, "", rest)
+        self.object(
+            self.kind.api_version(),
+            &format!("{:?}", self.kind),
+            &self.name,
+            "",
+            rest,
+        )
     }
 
     fn object(&self, api_version: &str, kind: &str, name: &str, owner: &str, rest: Value) -> Value {

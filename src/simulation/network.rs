@@ -52,7 +52,10 @@ enum SimulatedTask {
 
 enum ReadState {
     Sending,
-    Answering { due: Millis, result: Result<Vec<Snapshot>, ApiError> },
+    Answering {
+        due: Millis,
+        result: Result<Vec<Snapshot>, ApiError>,
+    },
     Answered,
 }
 
@@ -74,7 +77,12 @@ enum WatchPhase {
 
 impl Network {
     pub fn new(max_latency: Millis, seed: u64) -> Self {
-        Self { tasks: BTreeMap::new(), max_latency, random: fastrand::Rng::with_seed(seed), reads_begun: 0 }
+        Self {
+            tasks: BTreeMap::new(),
+            max_latency,
+            random: fastrand::Rng::with_seed(seed),
+            reads_begun: 0,
+        }
     }
 
     pub fn open_tasks(&self) -> usize {
@@ -83,7 +91,10 @@ impl Network {
 
     pub fn execute(&mut self, request: IoRequest, now: Millis) {
         let latency = self.random.i64(0..=self.max_latency);
-        let connecting = WatchPhase::Connecting { began: now, after_failure: false };
+        let connecting = WatchPhase::Connecting {
+            began: now,
+            after_failure: false,
+        };
         match request {
             IoRequest::OpenStream(id, key, rule) => {
                 let stream = SimulatedStream {
@@ -99,12 +110,22 @@ impl Network {
             IoRequest::Discover(id, api_version) => {
                 self.tasks.insert(
                     id,
-                    SimulatedTask::Lookup { api_version, due: Some(now + latency), backoff: Backoff::default() },
+                    SimulatedTask::Lookup {
+                        api_version,
+                        due: Some(now + latency),
+                        backoff: Backoff::default(),
+                    },
                 );
             }
             IoRequest::Read(id, collections) => {
                 self.reads_begun += 1;
-                self.tasks.insert(id, SimulatedTask::Read { collections, state: ReadState::Sending });
+                self.tasks.insert(
+                    id,
+                    SimulatedTask::Read {
+                        collections,
+                        state: ReadState::Sending,
+                    },
+                );
             }
             IoRequest::Rediscover(id) => {
                 if let Some(SimulatedTask::Lookup { due, backoff, .. }) = self.tasks.get_mut(&id) {
@@ -131,22 +152,36 @@ impl Network {
         let mut events = Vec::new();
         for (&id, task) in &mut self.tasks {
             match task {
-                SimulatedTask::Stream(stream) => {
-                    events.extend(stream.poll(moment).into_iter().map(|event| CacheEvent::Stream(id, event)))
-                }
+                SimulatedTask::Stream(stream) => events.extend(
+                    stream
+                        .poll(moment)
+                        .into_iter()
+                        .map(|event| CacheEvent::Stream(id, event)),
+                ),
                 SimulatedTask::Lookup { api_version, due, .. } if due.is_some_and(|due| due <= now) => {
                     *due = None;
                     let answer = refusal(moment, "").map_or_else(|| Ok(apiserver.discover(api_version)), Err);
-                    events.push(CacheEvent::Discovered { id, asked_at: timestamp(now), answer });
+                    events.push(CacheEvent::Discovered {
+                        id,
+                        asked_at: timestamp(now),
+                        answer,
+                    });
                 }
                 SimulatedTask::Lookup { .. } => {}
                 SimulatedTask::Read { collections, state } => {
                     *state = match std::mem::replace(state, ReadState::Answered) {
                         ReadState::Sending => {
-                            let delay =
-                                |fault| if let FaultKind::SlowReads(delay) = fault { Some(delay) } else { None };
-                            let delay =
-                                faults.active(now).find_map(delay).unwrap_or(self.random.i64(0..=self.max_latency));
+                            let delay = |fault| {
+                                if let FaultKind::SlowReads(delay) = fault {
+                                    Some(delay)
+                                } else {
+                                    None
+                                }
+                            };
+                            let delay = faults
+                                .active(now)
+                                .find_map(delay)
+                                .unwrap_or(self.random.i64(0..=self.max_latency));
                             ReadState::Answering {
                                 due: now + delay.min(REQUEST_TIMEOUT),
                                 result: read(moment, collections, delay),
@@ -169,9 +204,18 @@ impl Network {
         let due = |task: &SimulatedTask| match task {
             SimulatedTask::Stream(stream) => stream.due(moment),
             SimulatedTask::Lookup { due, .. } => *due,
-            SimulatedTask::Read { state: ReadState::Sending, .. } => Some(moment.now),
-            SimulatedTask::Read { state: ReadState::Answering { due, .. }, .. } => Some(*due),
-            SimulatedTask::Read { state: ReadState::Answered, .. } => None,
+            SimulatedTask::Read {
+                state: ReadState::Sending,
+                ..
+            } => Some(moment.now),
+            SimulatedTask::Read {
+                state: ReadState::Answering { due, .. },
+                ..
+            } => Some(*due),
+            SimulatedTask::Read {
+                state: ReadState::Answered,
+                ..
+            } => None,
         };
         self.tasks.values().filter_map(due).min()
     }
@@ -187,7 +231,10 @@ impl SimulatedStream {
         match self.state {
             WatchPhase::Connecting { .. } if lags && self.version.is_none() => None,
             WatchPhase::Connecting { began, .. } => Some(began + self.latency),
-            WatchPhase::Watching { opened_at, last_event_at } => {
+            WatchPhase::Watching {
+                opened_at,
+                last_event_at,
+            } => {
                 if let Some(silenced_at) = silenced_at(moment, opened_at) {
                     Some(silenced_at + SILENCE_IS_NOTICED_AFTER)
                 } else if refusal(moment, &collection.resource).is_some() {
@@ -218,17 +265,36 @@ impl SimulatedStream {
             (WatchPhase::Watching { opened_at, .. }, None, version) => {
                 let (version, write) = moment.apiserver.next_write(collection, version.unwrap()).unwrap();
                 self.version = Some(version);
-                self.state = WatchPhase::Watching { opened_at, last_event_at: now };
+                self.state = WatchPhase::Watching {
+                    opened_at,
+                    last_event_at: now,
+                };
                 let object = digest(&write.object);
-                vec![if write.is_deletion { StreamEvent::Deleted(object) } else { StreamEvent::Applied(object) }]
+                vec![if write.is_deletion {
+                    StreamEvent::Deleted(object)
+                } else {
+                    StreamEvent::Applied(object)
+                }]
             }
             (WatchPhase::Connecting { began, after_failure }, None, version) => {
-                self.state = WatchPhase::Watching { opened_at: now, last_event_at: now };
+                self.state = WatchPhase::Watching {
+                    opened_at: now,
+                    last_event_at: now,
+                };
                 self.backoff = Backoff::default();
                 if version.is_some() {
-                    return if after_failure { vec![StreamEvent::Resumed] } else { Vec::new() };
+                    return if after_failure {
+                        vec![StreamEvent::Resumed]
+                    } else {
+                        Vec::new()
+                    };
                 }
-                let page = moment.apiserver.list(collection).iter().map(|object| digest(object)).collect();
+                let page = moment
+                    .apiserver
+                    .list(collection)
+                    .iter()
+                    .map(|object| digest(object))
+                    .collect();
                 let (began, version) = (timestamp(began), moment.apiserver.version());
                 self.version = Some(version);
                 vec![
@@ -246,16 +312,28 @@ impl SimulatedStream {
             self.version = None;
         }
         let delay = self.backoff.next_delay().max(cause.retry_after());
-        self.state = WatchPhase::Connecting { began: now + delay.as_millis() as Millis, after_failure: true };
-        vec![StreamEvent::Failed { began: timestamp(now), cause }]
+        self.state = WatchPhase::Connecting {
+            began: now + delay.as_millis() as Millis,
+            after_failure: true,
+        };
+        vec![StreamEvent::Failed {
+            began: timestamp(now),
+            cause,
+        }]
     }
 }
 
 /// When a watch that was opened at `opened_at` went silent, if it has.
 fn silenced_at(moment: Moment<'_>, opened_at: Millis) -> Option<Millis> {
-    let silences =
-        moment.faults.0.iter().filter(|fault| fault.kind == FaultKind::Silence).map(|fault| fault.during.start);
-    silences.filter(|start| opened_at < *start && *start <= moment.now).min()
+    let silences = moment
+        .faults
+        .0
+        .iter()
+        .filter(|fault| fault.kind == FaultKind::Silence)
+        .map(|fault| fault.during.start);
+    silences
+        .filter(|start| opened_at < *start && *start <= moment.now)
+        .min()
 }
 
 /// The error with which a request for `resource` fails now, if it does.
@@ -271,7 +349,9 @@ fn refusal(Moment { faults, now, .. }: Moment<'_>, resource: &str) -> Option<Api
 /// A slow read shows the cluster as it was when the read began, which is the least that a real one promises.
 fn read(moment: Moment<'_>, collections: &[Collection], delay: Millis) -> Result<Vec<Snapshot>, ApiError> {
     if delay > REQUEST_TIMEOUT {
-        return Err(ApiError::Timeout(std::time::Duration::from_millis(REQUEST_TIMEOUT as u64)));
+        return Err(ApiError::Timeout(std::time::Duration::from_millis(
+            REQUEST_TIMEOUT as u64,
+        )));
     }
     let snapshot = |collection: &Collection| {
         refusal(moment, &collection.resource).map_or_else(|| Ok(moment.apiserver.snapshot(collection)), Err)

@@ -29,8 +29,15 @@ struct Truth {
 
 pub fn new_world(history: &History, seed: u64) -> World {
     let credentials = Credentials::Controller { cross_namespace: true };
-    let mut world =
-        World::new(Options { scope: history.scope, credentials, rules: RuleSet::default() }, MAX_LATENCY, seed);
+    let mut world = World::new(
+        Options {
+            scope: history.scope,
+            credentials,
+            rules: RuleSet::default(),
+        },
+        MAX_LATENCY,
+        seed,
+    );
     world.faults = history.faults.clone();
     world
 }
@@ -61,8 +68,14 @@ pub fn play(history: &History, world: &mut World) {
             Step::AwaitStarted => world.run_until(STUCK_AFTER, |world| world.status(watch).started_at.is_some()),
             Step::Act(index, action) => {
                 models[index].apply(action, world.now);
-                world.apiserver.replace_all(models.iter().flat_map(Model::objects), world.now);
-                world.trace.push(format!("{:9.3}s  {}: {action:?}", world.now as f64 / 1000., models[index].name));
+                world
+                    .apiserver
+                    .replace_all(models.iter().flat_map(Model::objects), world.now);
+                world.trace.push(format!(
+                    "{:9.3}s  {}: {action:?}",
+                    world.now as f64 / 1000.,
+                    models[index].name
+                ));
                 truths.push(truth(&models, world.now));
             }
         }
@@ -73,7 +86,11 @@ pub fn play(history: &History, world: &mut World) {
 }
 
 fn truth(models: &[Model], since: Millis) -> Truth {
-    Truth { since, all_stable: models.iter().all(Model::is_stable), any_failing: models.iter().any(Model::is_failing) }
+    Truth {
+        since,
+        all_stable: models.iter().all(Model::is_stable),
+        any_failing: models.iter().any(Model::is_failing),
+    }
 }
 
 fn check_verdict(history: &History, truths: &[Truth], status: &RolloutWatchStatus) {
@@ -90,7 +107,10 @@ fn check_verdict(history: &History, truths: &[Truth], status: &RolloutWatchStatu
             // No history is stable for long enough before its last step, apart from the time before the change.
             let stable_since =
                 holds_since(truths, |truth| truth.all_stable).expect("a success on a target that is not stable");
-            assert!(done_at >= stable_since + history.stable_for, "the success came before stableFor was over");
+            assert!(
+                done_at >= stable_since + history.stable_for,
+                "the success came before stableFor was over"
+            );
         }
         Reason::PodFailed | Reason::TargetFailed | Reason::TargetDeleted => {
             let failing_since =
@@ -101,9 +121,22 @@ fn check_verdict(history: &History, truths: &[Truth], status: &RolloutWatchStatu
             );
         }
         reason if reason.outcome() == Some(Outcome::OutOfTime) => {
-            let timeout = history.spec.get("startTimeout").unwrap_or(&history.spec["timeout"]).as_str().unwrap();
-            let timeout = timeout.parse::<crate::api::GoDuration>().unwrap().length().unwrap().as_millis() as Millis;
-            assert!(done_at >= truths[0].since + timeout, "the run ended before its time was up");
+            let timeout = history
+                .spec
+                .get("startTimeout")
+                .unwrap_or(&history.spec["timeout"])
+                .as_str()
+                .unwrap();
+            let timeout = timeout
+                .parse::<crate::api::GoDuration>()
+                .unwrap()
+                .length()
+                .unwrap()
+                .as_millis() as Millis;
+            assert!(
+                done_at >= truths[0].since + timeout,
+                "the run ended before its time was up"
+            );
         }
         _ => {}
     }
@@ -111,5 +144,10 @@ fn check_verdict(history: &History, truths: &[Truth], status: &RolloutWatchStatu
 
 /// Since when `holds` has been true without a break, at the end of the history.
 fn holds_since(truths: &[Truth], holds: impl Fn(&Truth) -> bool) -> Option<Millis> {
-    truths.iter().rev().take_while(|truth| holds(truth)).last().map(|truth| truth.since)
+    truths
+        .iter()
+        .rev()
+        .take_while(|truth| holds(truth))
+        .last()
+        .map(|truth| truth.since)
 }

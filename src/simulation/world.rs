@@ -60,7 +60,11 @@ impl World {
         let id = RunId(self.watches.len() as u64);
         self.watches.insert(
             id,
-            SimulatedWatch { spec: serde_json::from_value(spec.clone()).unwrap(), status, is_served: false },
+            SimulatedWatch {
+                spec: serde_json::from_value(spec.clone()).unwrap(),
+                status,
+                is_served: false,
+            },
         );
         id
     }
@@ -90,8 +94,15 @@ impl World {
         let mut steps_at_once = 0;
         loop {
             self.step();
-            let work = self.process.as_ref().and_then(|process| process.next_work(self.moment()));
-            let next = work.into_iter().chain(self.faults.next_change(self.now)).min().unwrap_or(Millis::MAX);
+            let work = self
+                .process
+                .as_ref()
+                .and_then(|process| process.next_work(self.moment()));
+            let next = work
+                .into_iter()
+                .chain(self.faults.next_change(self.now))
+                .min()
+                .unwrap_or(Millis::MAX);
             if next <= self.now {
                 steps_at_once += 1;
                 assert!(steps_at_once < MAX_STEPS_AT_ONCE, "time never moves on");
@@ -118,7 +129,11 @@ impl World {
     }
 
     fn moment(&self) -> Moment<'_> {
-        Moment { apiserver: &self.apiserver, faults: &self.faults, now: self.now }
+        Moment {
+            apiserver: &self.apiserver,
+            faults: &self.faults,
+            now: self.now,
+        }
     }
 
     fn step(&mut self) {
@@ -127,9 +142,15 @@ impl World {
             return self.restart_process();
         }
         let network = || Network::new(self.max_latency, self.seed.wrapping_add(now as u64));
-        let process = self.process.get_or_insert_with(|| Process::new(self.options.clone(), network()));
+        let process = self
+            .process
+            .get_or_insert_with(|| Process::new(self.options.clone(), network()));
         let has_watches = !self.faults.is_disconnected(now) && !self.faults.has(FaultKind::Freeze, now);
-        for (id, watch) in self.watches.iter_mut().filter(|(_, watch)| has_watches && !watch.is_served) {
+        for (id, watch) in self
+            .watches
+            .iter_mut()
+            .filter(|(_, watch)| has_watches && !watch.is_served)
+        {
             watch.is_served = true;
             let run = Run::new(
                 Plan::new(&watch.spec, HintStyle::Fields).unwrap(),
@@ -140,10 +161,18 @@ impl World {
             if watch.status.began_at.is_some() {
                 assert_eq!(run.status(), watch.status, "the status changes by being loaded");
             }
-            let new = NewRun { run, namespace: self.namespace.as_str().into(), since: timestamp(now) };
+            let new = NewRun {
+                run,
+                namespace: self.namespace.as_str().into(),
+                since: timestamp(now),
+            };
             process.send(Input::Start(*id, Box::new(new)), now);
         }
-        process.work(Moment { apiserver: &self.apiserver, faults: &self.faults, now });
+        process.work(Moment {
+            apiserver: &self.apiserver,
+            faults: &self.faults,
+            now,
+        });
         if has_watches {
             self.store_statuses();
         }
@@ -155,7 +184,10 @@ impl World {
             let Some(run) = process.engine.run(*id) else { continue };
             let status = run.status();
             if !process.unstored.remove(id) {
-                assert_eq!(status, watch.status, "the status changed, but the engine did not say so");
+                assert_eq!(
+                    status, watch.status,
+                    "the status changed, but the engine did not say so"
+                );
                 continue;
             }
             if run.awaits_storage() {
@@ -176,10 +208,17 @@ impl World {
 
 /// Checks what holds for any two statuses of a run, one after the other.
 fn assert_may_follow(earlier: &RolloutWatchStatus, later: &RolloutWatchStatus) {
-    assert!(earlier.done_at.is_none() || earlier == later, "the verdict is not final");
+    assert!(
+        earlier.done_at.is_none() || earlier == later,
+        "the verdict is not final"
+    );
     for (before, after) in run::conditions(earlier).iter().zip(run::conditions(later)) {
         let is_kept = after.status == "True" && after.last_transition_time == before.last_transition_time;
-        assert!(before.status != "True" || is_kept, "{} went back from True", before.type_);
+        assert!(
+            before.status != "True" || is_kept,
+            "{} went back from True",
+            before.type_
+        );
     }
     assert_eq!(later.done_at.is_some(), later.reason.outcome().is_some());
     assert!(later.started_at.is_none() || later.armed_at.is_some());

@@ -20,7 +20,11 @@ impl BaselineState {
     pub fn new(member: &Member) -> Self {
         let assessment = &member.assessment;
         Self {
-            signals: assessment.start_signals.iter().map(|signal| signal.fingerprint.clone()).collect(),
+            signals: assessment
+                .start_signals
+                .iter()
+                .map(|signal| signal.fingerprint.clone())
+                .collect(),
             busy: assessment.busy.is_some(),
             start_partition: assessment.partition.and_then(|partition| partition.highest_held),
             generation: member.generation,

@@ -51,7 +51,11 @@ impl Event {
     /// A sentence about `object`, which is written like `Deployment/web`.
     pub fn describe(&self, object: &str) -> String {
         let revisions = |RevisionChange { from, to, images }: &RevisionChange| {
-            let images = if images.is_empty() { String::new() } else { format!(" ({images})") };
+            let images = if images.is_empty() {
+                String::new()
+            } else {
+                format!(" ({images})")
+            };
             format!("from revision {from} to {to}{images}")
         };
         match self {

@@ -16,7 +16,11 @@ pub enum Evidence {
     /// The object's rule can tell a stale status by itself.
     NotNeeded,
     /// Freshness is inferred from the order in which these two fingerprints change.
-    Inferred { spec: Box<str>, status: Box<str>, verification: Verification },
+    Inferred {
+        spec: Box<str>,
+        status: Box<str>,
+        verification: Verification,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +41,14 @@ impl Evidence {
             && ever_changed
             && member.assessment.is_stable()
             && member.status_age != Some(Ordering::Greater);
-        Self::of(member, if may_be_stale { Verification::ChangeNotSeen } else { Verification::Verified })
+        Self::of(
+            member,
+            if may_be_stale {
+                Verification::ChangeNotSeen
+            } else {
+                Verification::Verified
+            },
+        )
     }
 
     pub fn update(&mut self, member: &Member) {
@@ -46,9 +57,11 @@ impl Evidence {
             return;
         };
         let (verification, status_changed) = match self {
-            Self::Inferred { spec, status, verification } if **spec == now.spec => {
-                (*verification, **status != now.status)
-            }
+            Self::Inferred {
+                spec,
+                status,
+                verification,
+            } if **spec == now.spec => (*verification, **status != now.status),
             Self::Inferred { status, .. } => (Verification::SpecChanged, **status != now.status),
             Self::NotNeeded => (Verification::SpecChanged, true),
         };
@@ -66,9 +79,11 @@ impl Evidence {
 
     fn of(member: &Member, verification: Verification) -> Self {
         match &member.assessment.fingerprints {
-            Some(now) => {
-                Self::Inferred { spec: now.spec.as_str().into(), status: now.status.as_str().into(), verification }
-            }
+            Some(now) => Self::Inferred {
+                spec: now.spec.as_str().into(),
+                status: now.status.as_str().into(),
+                verification,
+            },
             None => Self::NotNeeded,
         }
     }

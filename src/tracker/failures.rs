@@ -29,14 +29,16 @@ pub struct FailureTimer {
 impl FailureTimers {
     pub fn note_preexisting<'a>(&mut self, findings: impl Iterator<Item = &'a Finding>) {
         let room = MAX_PREEXISTING.saturating_sub(self.preexisting.len());
-        self.preexisting.extend(failures(findings).map(|(_, failure)| failure.key.clone()).take(room));
+        self.preexisting
+            .extend(failures(findings).map(|(_, failure)| failure.key.clone()).take(room));
     }
 
     /// Forgets the preexisting failures that have cleared, so that they count if they come back.
     pub fn forget_cleared(&mut self, findings: &[&Finding]) {
         if !self.preexisting.is_empty() {
-            let present: HashSet<&String> =
-                failures(findings.iter().copied()).map(|(_, failure)| &failure.key).collect();
+            let present: HashSet<&String> = failures(findings.iter().copied())
+                .map(|(_, failure)| &failure.key)
+                .collect();
             self.preexisting.retain(|key| present.contains(key));
         }
     }
@@ -44,7 +46,9 @@ impl FailureTimers {
     /// The first failure that needs no grace period.
     pub fn immediate<'a>(&self, findings: &[&'a Finding]) -> Option<&'a Finding> {
         let mut counted = self.counted(findings).into_iter();
-        counted.find(|(_, failure)| failure.policy == FailurePolicy::Immediate).map(|(finding, _)| finding)
+        counted
+            .find(|(_, failure)| failure.policy == FailurePolicy::Immediate)
+            .map(|(finding, _)| finding)
     }
 
     /// Starts and stops the timers. Returns the active failure whose grace period ends first, and when that is.
@@ -57,12 +61,19 @@ impl FailureTimers {
         let counted = self.counted(findings);
         // A failure in a status that is stale for a moment keeps its timer, or an autoscaler would keep resetting it.
         let in_status = failures(findings.iter().copied()).filter(|(_, failure)| failure.from_status);
-        let lasting: HashSet<&String> =
-            counted.iter().copied().chain(in_status).map(|(_, failure)| &failure.key).collect();
+        let lasting: HashSet<&String> = counted
+            .iter()
+            .copied()
+            .chain(in_status)
+            .map(|(_, failure)| &failure.key)
+            .collect();
         self.running.retain(|timer| lasting.contains(&timer.key));
         for (_, failure) in &counted {
             if self.running.len() < MAX_TIMERS && self.since(failure).is_none() {
-                self.running.push(FailureTimer { key: failure.key.clone(), since: now });
+                self.running.push(FailureTimer {
+                    key: failure.key.clone(),
+                    since: now,
+                });
             }
         }
         counted
@@ -80,7 +91,10 @@ impl FailureTimers {
     }
 
     fn since(&self, failure: &Failure) -> Option<Timestamp> {
-        self.running.iter().find(|timer| timer.key == failure.key).map(|timer| timer.since)
+        self.running
+            .iter()
+            .find(|timer| timer.key == failure.key)
+            .map(|timer| timer.since)
     }
 
     fn counted<'a>(&self, findings: &[&'a Finding]) -> Vec<(&'a Finding, &'a Failure)> {

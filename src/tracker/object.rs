@@ -89,12 +89,18 @@ impl Tracker {
 
     /// A tracker for a name that the run has not seen before.
     pub fn unseen() -> Self {
-        Self::Gone { uid: None, succeeded: false, expectation: Expectation::NotMatched }
+        Self::Gone {
+            uid: None,
+            succeeded: false,
+            expectation: Expectation::NotMatched,
+        }
     }
 
     /// Takes in the object's latest state, or its absence.
     pub fn update(&mut self, member: Option<&Member>, context: Context) -> Vec<Event> {
-        let Some(member) = member else { return self.remove(context).into_iter().collect() };
+        let Some(member) = member else {
+            return self.remove(context).into_iter().collect();
+        };
         let mut events = Vec::new();
         if !matches!(self, Self::Present(present) if present.uid == member.uid) {
             events.push(self.replace(member, context));
@@ -108,7 +114,13 @@ impl Tracker {
     /// Tells the tracker that its run has started.
     pub fn start(&mut self, member: &Member, context: Context) {
         if let Self::Present(present) = self {
-            present.note_progress(member, Context { started: true, ..context });
+            present.note_progress(
+                member,
+                Context {
+                    started: true,
+                    ..context
+                },
+            );
         }
     }
 
@@ -144,10 +156,18 @@ impl Tracker {
         let Self::Present(present) = self else { return None };
         let succeeded = present.completion == Completion::Succeeded;
         if context.by_selector {
-            *self = Self::Gone { uid: None, succeeded, expectation: Expectation::NotMatched };
+            *self = Self::Gone {
+                uid: None,
+                succeeded,
+                expectation: Expectation::NotMatched,
+            };
             return Some(Event::LeftSelector);
         }
-        *self = Self::Gone { uid: Some(present.uid), succeeded, expectation: present.expectation() };
+        *self = Self::Gone {
+            uid: Some(present.uid),
+            succeeded,
+            expectation: present.expectation(),
+        };
         None
     }
 }
@@ -165,12 +185,18 @@ impl Present {
             Stage::Armed(BaselineState::new(member))
         };
         let target = match context.role {
-            Role::Target => {
-                Some(TargetState { revisions: RevisionHistory::new(member, context.rule, first_seen), stage })
-            }
+            Role::Target => Some(TargetState {
+                revisions: RevisionHistory::new(member, context.rule, first_seen),
+                stage,
+            }),
             Role::Required(_) => None,
         };
-        Self { uid: member.uid, completion, evidence: Evidence::new(member, context.rule, first_seen), target }
+        Self {
+            uid: member.uid,
+            completion,
+            evidence: Evidence::new(member, context.rule, first_seen),
+            target,
+        }
     }
 
     fn expectation(&self) -> Expectation {
@@ -197,10 +223,18 @@ impl Present {
             return;
         }
         if self.completion != Completion::SucceededBeforeChange {
-            self.completion = if member.assessment.finished { Completion::Succeeded } else { Completion::Incomplete };
+            self.completion = if member.assessment.finished {
+                Completion::Succeeded
+            } else {
+                Completion::Incomplete
+            };
         }
         let matches = context.has_expect && member.mismatch.is_none();
-        let expectation = if matches { Expectation::Matched } else { self.expectation() };
+        let expectation = if matches {
+            Expectation::Matched
+        } else {
+            self.expectation()
+        };
         if let Some(target) = &mut self.target {
             target.stage = Stage::Started(expectation);
         }

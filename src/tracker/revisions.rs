@@ -32,8 +32,12 @@ impl RevisionHistory {
             FirstSeen::BeforeChange => Origin::Baseline,
             FirstSeen::AfterChange => Origin::Rollout,
         };
-        let mut history =
-            Self { current: member.revision.clone(), number: assessment.counter, origin, earlier: Vec::new() };
+        let mut history = Self {
+            current: member.revision.clone(),
+            number: assessment.counter,
+            origin,
+            earlier: Vec::new(),
+        };
         if rule.starts != Starts::OnSignalsOnly {
             for revision in &assessment.replacing {
                 history.remember(revision.as_str().into());
@@ -57,7 +61,10 @@ impl RevisionHistory {
             return self.update_number(member.assessment.counter);
         }
         let only_scaled = self.current.template == member.revision.template;
-        let had_template = self.earlier.iter().any(|earlier| earlier.template == member.revision.template);
+        let had_template = self
+            .earlier
+            .iter()
+            .any(|earlier| earlier.template == member.revision.template);
         let from = std::mem::replace(&mut self.current, member.revision.clone());
         // Scaling or pausing matters only if the rollout being followed was such a change too.
         if only_scaled && self.origin == Origin::Rollout && !had_template {
@@ -65,14 +72,19 @@ impl RevisionHistory {
         }
 
         let is_return = self.earlier.contains(&self.current) || (had_template && !only_scaled);
-        let change = RevisionChange { from: from.clone(), to: self.current.clone(), images: member.images.clone() };
+        let change = RevisionChange {
+            from: from.clone(),
+            to: self.current.clone(),
+            images: member.images.clone(),
+        };
         let event = match self.origin {
             Origin::Rollout if started && is_return => Event::RolledBack(change),
             Origin::Rollout if started => Event::MovedOn(change),
             _ => Event::Revised(change),
         };
         let current = &self.current;
-        self.earlier.retain(|earlier| earlier != current && (only_scaled || earlier.template != current.template));
+        self.earlier
+            .retain(|earlier| earlier != current && (only_scaled || earlier.template != current.template));
         self.remember(from);
         self.origin = Origin::Rollout;
         self.number = member.assessment.counter;

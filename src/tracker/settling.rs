@@ -38,14 +38,22 @@ impl Settling {
     /// Notes that everything is stable now. Returns since when it has been, and how well that is known.
     pub fn note_stable(&mut self, new_fingerprint: &str, may_lag: bool, now: Timestamp) -> (Timestamp, Continuity) {
         let continuity = match self {
-            Self::Stable { since, fingerprint, continuity } if **fingerprint == *new_fingerprint => {
+            Self::Stable {
+                since,
+                fingerprint,
+                continuity,
+            } if **fingerprint == *new_fingerprint => {
                 return (*since, *continuity);
             }
             Self::Interrupted => Continuity::AfterOutage,
             _ if may_lag => Continuity::MaybeLate,
             _ => Continuity::Observed,
         };
-        *self = Self::Stable { since: now, fingerprint: new_fingerprint.into(), continuity };
+        *self = Self::Stable {
+            since: now,
+            fingerprint: new_fingerprint.into(),
+            continuity,
+        };
         (now, continuity)
     }
 }

@@ -11,7 +11,13 @@ use crate::support::test_env::TestEnv;
 fn a_forbidden_requirement_is_exit_5_and_the_command_never_starts() {
     let env = TestEnv::bare();
     let (widget, web) = (env.widget("cache"), env.object(DEPLOYMENT, "web"));
-    let reads = ["create", "role", "reader", "--verb=get,list,watch", "--resource=widgets.example.com"];
+    let reads = [
+        "create",
+        "role",
+        "reader",
+        "--verb=get,list,watch",
+        "--resource=widgets.example.com",
+    ];
     succeed(&mut env.kubectl(&reads));
     succeed(&mut env.kubectl(&["create", "rolebinding", "reader", "--role=reader", "--user=reader"]));
     let kubeconfig = env.cluster.kubeconfig_for_user("reader", &env.namespace);

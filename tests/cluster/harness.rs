@@ -36,16 +36,28 @@ fn a_sandbox_is_gone_after_its_owner_is_interrupted_or_killed() {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let line = BufReader::new(victim.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+        let line = BufReader::new(victim.stderr.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let (server, directory) = line.split_once(' ').unwrap();
         // A zombie has no program.
-        let remains = || [Path::new(&format!("/proc/{server}/exe")).exists(), Path::new(directory).exists()];
+        let remains = || {
+            [
+                Path::new(&format!("/proc/{server}/exe")).exists(),
+                Path::new(directory).exists(),
+            ]
+        };
         assert_eq!(remains(), [true, true]);
 
         kill_process_group(Pid::from_child(&victim), signal).unwrap();
         victim.wait().unwrap();
 
-        assert!(poll(|| (remains() == [false, false]).then_some(())).is_some(), "{signal:?} left {line} behind");
+        assert!(
+            poll(|| (remains() == [false, false]).then_some(())).is_some(),
+            "{signal:?} left {line} behind"
+        );
     }
 }
 
@@ -88,7 +100,10 @@ fn the_real_job_controller_sees_pods_succeed_and_fail() {
 fn a_dead_node_makes_its_daemon_pod_unready_until_it_returns() {
     let env = TestEnv::shared();
     let labels = json!({"pool": env.namespace});
-    let [_, node] = ["a", "b"].map(|name| env.cluster.add_node(&format!("{name}.{}", env.namespace), labels.clone()));
+    let [_, node] = ["a", "b"].map(|name| {
+        env.cluster
+            .add_node(&format!("{name}.{}", env.namespace), labels.clone())
+    });
     let agent = env.object(DAEMON_SET, "agent");
     agent.create_workload("agent:1", json!({"template": {"spec": {"nodeSelector": labels}}}));
     let ready = |count: u64| move |agent: &Value| agent["status"]["numberReady"] == count;
@@ -105,11 +120,22 @@ fn a_dead_node_makes_its_daemon_pod_unready_until_it_returns() {
 fn pods_have_the_statuses_that_a_real_kubelet_gives_them() {
     let env = TestEnv::shared();
     let cluster = &env.cluster;
-    let path = format!("{}:{}", cluster.tools_directory().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        cluster.tools_directory().display(),
+        std::env::var("PATH").unwrap()
+    );
     for pod in ["ready", "unpullable", "crashing", "relapsing"] {
         let mut script = cluster.sandbox.command(&in_repository("tests/node/statuses.sh"));
-        script.args([&env.namespace, pod]).env("KUBECONFIG", &cluster.kubeconfig).env("PATH", &path);
+        script
+            .args([&env.namespace, pod])
+            .env("KUBECONFIG", &cluster.kubeconfig)
+            .env("PATH", &path);
         let output = script.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+        );
     }
 }

@@ -20,17 +20,33 @@ const PROCESSOR_SECONDS: u64 = 60;
 fn capped(arguments: &[&str], input: &str) -> Output {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
-    let caps = format!(r#"ulimit -d {} && ulimit -t {PROCESSOR_SECONDS} && exec "$@""#, MEMORY >> 10);
+    let caps = format!(
+        r#"ulimit -d {} && ulimit -t {PROCESSOR_SECONDS} && exec "$@""#,
+        MEMORY >> 10
+    );
     let mut command = Command::new("sh");
-    command.args(["-c", &caps, "sh", env!("CARGO_BIN_EXE_rolloutwatch")]).args(arguments).arg("-f").arg(file.path());
+    command
+        .args(["-c", &caps, "sh", env!("CARGO_BIN_EXE_rolloutwatch")])
+        .args(arguments)
+        .arg("-f")
+        .arg(file.path());
     command.env("KUBECONFIG", Path::new("/no/cluster")).output().unwrap()
 }
 
 #[track_caller]
 fn assert_limit(within: &Output, beyond: &Output, words: &str) {
-    assert_eq!(within.status.code(), Some(0), "{words}: {}", String::from_utf8_lossy(&within.stderr));
+    assert_eq!(
+        within.status.code(),
+        Some(0),
+        "{words}: {}",
+        String::from_utf8_lossy(&within.stderr)
+    );
     let said = String::from_utf8_lossy(&beyond.stderr);
-    assert!(beyond.status.code() == Some(2) && said.contains(words), "{words}: {}: {said}", beyond.status);
+    assert!(
+        beyond.status.code() == Some(2) && said.contains(words),
+        "{words}: {}: {said}",
+        beyond.status
+    );
 }
 
 type OfSize<'a> = &'a dyn Fn(usize) -> String;
@@ -45,7 +61,11 @@ fn of_input_files() {
     let aliases = |count: usize| format!("{OBJECT}one: &a 1\nmany: [{}]", "*a,".repeat(count));
     // A list counts as two values more than it holds.
     let repeated = |values: usize| {
-        let (list, copies, single) = ("1,".repeat(998), "*a,".repeat(values / 1000), "*b,".repeat(values % 1000));
+        let (list, copies, single) = (
+            "1,".repeat(998),
+            "*a,".repeat(values / 1000),
+            "*b,".repeat(values % 1000),
+        );
         format!("{OBJECT}list: &a [{list}]\none: &b 1\nmany: [{copies}{single}]")
     };
     let limits: [(OfSize<'_>, usize, &str); 4] = [
@@ -55,7 +75,11 @@ fn of_input_files() {
         (&repeated, 500_000, "500000"),
     ];
     for (file, limit, words) in limits {
-        assert_limit(&capped(&["check"], &file(limit)), &capped(&["check"], &file(limit + 1)), words);
+        assert_limit(
+            &capped(&["check"], &file(limit)),
+            &capped(&["check"], &file(limit + 1)),
+            words,
+        );
     }
 }
 
@@ -69,7 +93,11 @@ fn of_expressions() {
     let operations = |depth: usize| format!("1{} > 0", "+1".repeat(depth - 2));
     let limits: [(OfSize<'_>, usize); 4] = [(&long, 4096), (&operators, 400), (&brackets, 24), (&operations, 64)];
     for (source, limit) in limits {
-        assert_limit(&check(&source(limit), 0), &check(&source(limit + 1), 0), &format!("limit of {limit}"));
+        assert_limit(
+            &check(&source(limit), 0),
+            &check(&source(limit + 1), 0),
+            &format!("limit of {limit}"),
+        );
     }
 
     // Work and the size of a pattern are estimates, so the edge is searched for.
@@ -77,14 +105,27 @@ fn of_expressions() {
         assert!(attempt(within).status.success());
         while beyond - within > 1 {
             let middle = within.midpoint(beyond);
-            *if attempt(middle).status.success() { &mut within } else { &mut beyond } = middle;
+            *if attempt(middle).status.success() {
+                &mut within
+            } else {
+                &mut beyond
+            } = middle;
         }
         attempt(beyond)
     };
     let refusal = last_accepted(&|items| check("items.all(a, items.all(b, a == b))", items), (10, 1000));
-    assert!(refusal.status.code().is_some() && format!("{refusal:?}").contains("steps"), "{refusal:?}");
-    let refusal = last_accepted(&|count| check(&format!("!''.matches('a{{{count}}}')"), 0), (100, 100_000));
-    assert!(refusal.status.code() == Some(1) && format!("{refusal:?}").contains("131072"), "{refusal:?}");
+    assert!(
+        refusal.status.code().is_some() && format!("{refusal:?}").contains("steps"),
+        "{refusal:?}"
+    );
+    let refusal = last_accepted(
+        &|count| check(&format!("!''.matches('a{{{count}}}')"), 0),
+        (100, 100_000),
+    );
+    assert!(
+        refusal.status.code() == Some(1) && format!("{refusal:?}").contains("131072"),
+        "{refusal:?}"
+    );
 }
 
 #[test]
@@ -103,15 +144,29 @@ fn of_the_spec_in_the_apiserver_and_on_the_command_line() {
         ("stableFor", 87_600, &|n| json!({"stableFor": format!("{n}h")})),
         ("image", 1024, &|n| json!({"expect": {"image": text(n)}})),
         ("annotations", 32, &|n| json!({"expect": {"annotations": labels(n)}})),
-        ("annotations", 1024, &|n| json!({"expect": {"annotations": {"a": text(n)}}})),
+        (
+            "annotations",
+            1024,
+            &|n| json!({"expect": {"annotations": {"a": text(n)}}}),
+        ),
         ("expression", 4096, &|n| json!({"expect": {"expression": text(n)}})),
         ("name", 253, &|n| json!({"target": {"name": text(n)}})),
         ("type", 316, &|n| json!({"target": {"condition": {"type": text(n)}}})),
         ("minCount", 1000, &|n| several(json!({"minCount": n}))),
-        ("exclude", 100, &|n| several(json!({"exclude": names(n).collect::<Value>()}))),
-        ("matchLabels", 32, &|n| several(json!({"selector": {"matchLabels": labels(n)}}))),
-        ("matchExpressions", 32, &|n| terms(vec![json!({"key": "a", "operator": "Exists"}); n])),
-        ("values", 100, &|n| terms(vec![json!({"key": "a", "operator": "In", "values": names(n).collect::<Value>()})])),
+        ("exclude", 100, &|n| {
+            several(json!({"exclude": names(n).collect::<Value>()}))
+        }),
+        ("matchLabels", 32, &|n| {
+            several(json!({"selector": {"matchLabels": labels(n)}}))
+        }),
+        ("matchExpressions", 32, &|n| {
+            terms(vec![json!({"key": "a", "operator": "Exists"}); n])
+        }),
+        ("values", 100, &|n| {
+            terms(vec![
+                json!({"key": "a", "operator": "In", "values": names(n).collect::<Value>()}),
+            ])
+        }),
     ];
     let env = TestEnv::shared();
     for (field, limit, edit) in limits {
@@ -128,7 +183,10 @@ fn of_the_spec_in_the_apiserver_and_on_the_command_line() {
         let apply = |manifest| run_with_input(&mut env.kubectl(&["create", "--dry-run=server", "-f", "-"]), manifest);
         let [accepted, refused] = [apply(&within), apply(&beyond)];
         assert!(accepted.status.success(), "{field}: {accepted:?}");
-        assert!(String::from_utf8_lossy(&refused.stderr).contains(field), "{field}: {refused:?}");
+        assert!(
+            String::from_utf8_lossy(&refused.stderr).contains(field),
+            "{field}: {refused:?}"
+        );
     }
 }
 
@@ -136,7 +194,15 @@ fn capped_controller(env: &TestEnv) -> Controller {
     let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
     let pid = Pid::from_raw(controller.process.id().cast_signed());
     for (resource, cap) in [(Resource::Data, MEMORY), (Resource::Cpu, PROCESSOR_SECONDS)] {
-        prlimit(pid, resource, Rlimit { current: Some(cap), maximum: Some(cap) }).unwrap();
+        prlimit(
+            pid,
+            resource,
+            Rlimit {
+                current: Some(cap),
+                maximum: Some(cap),
+            },
+        )
+        .unwrap();
     }
     controller
 }
@@ -152,10 +218,15 @@ fn of_members_and_of_their_record() {
     let of =
         |references: usize| json!({"target": thousand, "requires": vec![&thousand; references - 1], "stableFor": "0s"});
 
-    env.watch(json!({"target": all})).waits_as("TooManyMembers").assert_mentions(&["1000"]);
-    env.watch(of(4)).waits_as("TooManyMembers").assert_mentions(&["1000000"]);
+    env.watch(json!({"target": all}))
+        .waits_as("TooManyMembers")
+        .assert_mentions(&["1000"]);
+    env.watch(of(4))
+        .waits_as("TooManyMembers")
+        .assert_mentions(&["1000000"]);
     let mut fits = env.arm(of(3));
-    env.object(CONFIG_MAP, &longest_name(1)).patch(json!({"data": {"changed": "yes"}}));
+    env.object(CONFIG_MAP, &longest_name(1))
+        .patch(json!({"data": {"changed": "yes"}}));
 
     fits.ends("RolledOut");
 }
@@ -166,9 +237,21 @@ fn an_object_that_nests_too_deeply_holds_up_only_its_own_watch() {
     let [within, beyond] = [127, 128].map(|depth| {
         let widget = env.widget(&format!("depth-{depth}"));
         // The object and its status are two levels. Our own client could not read the answer.
-        let patch = format!(r#"{{"status": {{"deep": {}{}}}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2));
+        let patch = format!(
+            r#"{{"status": {{"deep": {}{}}}}}"#,
+            "[".repeat(depth - 2),
+            "]".repeat(depth - 2)
+        );
         let patched = env
-            .kubectl(&["patch", "widget", &widget.name, "--subresource=status", "--type=merge", "-p", &patch])
+            .kubectl(&[
+                "patch",
+                "widget",
+                &widget.name,
+                "--subresource=status",
+                "--type=merge",
+                "-p",
+                &patch,
+            ])
             .output();
         assert!(patched.as_ref().unwrap().status.success(), "{patched:?}");
         json!({"target": widget.reference(), "baseline": "None"})
@@ -182,10 +265,14 @@ fn an_object_that_nests_too_deeply_holds_up_only_its_own_watch() {
 #[test]
 fn a_kind_whose_page_is_too_large_is_listed_in_smaller_ones() {
     let env = TestEnv::unserved();
-    env.create_config_maps((0..20).map(|n| format!("huge-{n}")), &json!({"text": "a".repeat(1_000_000)}));
+    env.create_config_maps(
+        (0..20).map(|n| format!("huge-{n}")),
+        &json!({"text": "a".repeat(1_000_000)}),
+    );
     let _controller = capped_controller(&env);
 
     let all = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 20}));
 
-    env.watch(json!({"target": all, "baseline": "None", "stableFor": "0s"})).ends("RolledOut");
+    env.watch(json!({"target": all, "baseline": "None", "stableFor": "0s"}))
+        .ends("RolledOut");
 }

@@ -1,6 +1,11 @@
 //! The binary against a real control plane, from the outside. The tests mostly wait: use `--test-threads=24`.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test stops at the first fault")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test stops at the first fault"
+)]
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -70,5 +70,8 @@ on_the_command_line! {
 #[test]
 fn the_cluster_has_no_rollout_watch_crd() {
     let definitions = succeed(&mut TestEnv::shared().kubectl(&["get", "crd", "-o", "name"]));
-    assert!(definitions.contains("widgets") && !definitions.contains("rolloutwatch"), "{definitions}");
+    assert!(
+        definitions.contains("widgets") && !definitions.contains("rolloutwatch"),
+        "{definitions}"
+    );
 }

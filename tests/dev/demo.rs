@@ -17,7 +17,10 @@ pub fn run(cluster: &Cluster) {
     let kubectl = |arguments: &str| assert!(try_kubectl(cluster, arguments), "kubectl {arguments} failed");
 
     say("A StatefulSet with three replicas.");
-    cluster.object(STATEFUL_SET, "default", "db").create_workload("db:1", json!({"replicas": 3})).until_updated(3);
+    cluster
+        .object(STATEFUL_SET, "default", "db")
+        .create_workload("db:1", json!({"replicas": 3}))
+        .until_updated(3);
     kubectl("get sts/db");
 
     say("A good rollout: arm a watch, make the change, wait for the verdict.");
@@ -47,7 +50,12 @@ fn say(text: &str) {
 
 fn try_kubectl(cluster: &Cluster, arguments: &str) -> bool {
     println!("$ kubectl {arguments}");
-    cluster.tool("kubectl").args(arguments.split(' ')).status().unwrap().success()
+    cluster
+        .tool("kubectl")
+        .args(arguments.split(' '))
+        .status()
+        .unwrap()
+        .success()
 }
 
 fn apply_watch(cluster: &Cluster, run_id: &str) {
@@ -64,7 +72,12 @@ spec:
 "
     );
     println!("$ kubectl apply -f - <<EOF\n{manifest}EOF");
-    let mut kubectl = cluster.tool("kubectl").args(["apply", "-f", "-"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut kubectl = cluster
+        .tool("kubectl")
+        .args(["apply", "-f", "-"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     kubectl.stdin.take().unwrap().write_all(manifest.as_bytes()).unwrap();
     assert!(kubectl.wait().unwrap().success(), "the watch was refused");
 }

@@ -1,6 +1,11 @@
 //! The test cluster, for people: `cargo run --example dev -- --help`.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "like a test, it stops at the first fault")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "like a test, it stops at the first fault"
+)]
 
 mod bench;
 mod demo;
@@ -51,7 +56,10 @@ fn main() -> ExitCode {
 }
 
 fn serve(cluster: &Cluster) {
-    eprintln!("\n{}\n\nThe cluster runs until Ctrl-C. In another shell:", support::kubelet::behaviour::HELP);
+    eprintln!(
+        "\n{}\n\nThe cluster runs until Ctrl-C. In another shell:",
+        support::kubelet::behaviour::HELP
+    );
     println!("export KUBECONFIG={}", cluster.kubeconfig.display());
     println!("export PATH={}:\"$PATH\"", cluster.tools_directory().display());
     loop {

@@ -27,10 +27,22 @@ pub fn run() {
     let (job, widget) = (env.object(JOB, "migrate"), env.widget("untracked"));
     widget.patch_status(json!({"conditions": [{"type": "Ready", "status": "True"}]}));
     let others = [
-        ("deployment", json!({"target": web.reference(), "requires": [agent.reference()], "ifSuperseded": "Fail"})),
-        ("daemon-set", json!({"target": agent.reference(), "runID": "7", "startTimeout": "20m"})),
-        ("selector", json!({"target": merged(DEPLOYMENT.selector(json!({})), json!({"exclude": ["none"]}))})),
-        ("expected", json!({"target": web.reference(), "expect": {"image": "web:2"}})),
+        (
+            "deployment",
+            json!({"target": web.reference(), "requires": [agent.reference()], "ifSuperseded": "Fail"}),
+        ),
+        (
+            "daemon-set",
+            json!({"target": agent.reference(), "runID": "7", "startTimeout": "20m"}),
+        ),
+        (
+            "selector",
+            json!({"target": merged(DEPLOYMENT.selector(json!({})), json!({"exclude": ["none"]}))}),
+        ),
+        (
+            "expected",
+            json!({"target": web.reference(), "expect": {"image": "web:2"}}),
+        ),
         ("absent", json!({"target": job.reference(), "baseline": "Immediate"})),
         ("unverified", json!({"target": widget.reference()})),
     ];
@@ -39,7 +51,12 @@ pub fn run() {
     widget.edit_to_generation(2);
     others[5].1.until_started();
     // A further Deployment would be a member of the watch named `selector`.
-    let kinds = [TargetKind::StatefulSet, TargetKind::Operator, TargetKind::Condition, TargetKind::MachineSet];
+    let kinds = [
+        TargetKind::StatefulSet,
+        TargetKind::Operator,
+        TargetKind::Condition,
+        TargetKind::MachineSet,
+    ];
     let mut cells = every_stage_on(&kinds);
     cells.retain(|(_, stage)| matches!(stage, Stage::Armed | Stage::Started | Stage::Settling | Stage::Failing));
     let mut matrix = RunMatrix::new(&fixture, &cells, Window(SignedDuration::from_secs(15)));
@@ -52,15 +69,26 @@ pub fn run() {
         workload.until_updated(1);
     }
     let _controller = fixture.start_controller(&[]);
-    let mut reasons: Value =
-        matrix.cases.iter_mut().map(|case| (case.name.clone(), case.verify().reason().to_owned())).collect();
+    let mut reasons: Value = matrix
+        .cases
+        .iter_mut()
+        .map(|case| (case.name.clone(), case.verify().reason().to_owned()))
+        .collect();
     for (index, (name, watch)) in others.iter_mut().enumerate() {
-        let report: Report = if index < 4 { watch.ends("RolledOut") } else { watch.latest() };
+        let report: Report = if index < 4 {
+            watch.ends("RolledOut")
+        } else {
+            watch.latest()
+        };
         reasons[*name] = report.reason().into();
     }
 
     let later = get(&env, KINDS);
-    let changed: Vec<_> = later.iter().filter(|object| !objects.contains(object)).cloned().collect();
+    let changed: Vec<_> = later
+        .iter()
+        .filter(|object| !objects.contains(object))
+        .cloned()
+        .collect();
     let outdated: Value = objects
         .iter()
         .filter(|object| !later.contains(object))

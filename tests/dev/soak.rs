@@ -81,8 +81,12 @@ pub fn run(settings: &Settings) -> bool {
     eprintln!("Soaking for {} minutes, with --seed {seed}.", settings.minutes);
     let env = TestEnv::private(&[]);
     let fixture = Fixture::new(&env);
-    let soak =
-        Soak { fixture: &fixture, tally: Tally::default(), names: AtomicUsize::new(0), apiserver: RwLock::new(()) };
+    let soak = Soak {
+        fixture: &fixture,
+        tally: Tally::default(),
+        names: AtomicUsize::new(0),
+        apiserver: RwLock::new(()),
+    };
     let controller = Mutex::new(fixture.start_controller(&[]));
     for kind in TargetKind::ALL {
         env.arm(
@@ -97,7 +101,11 @@ pub fn run(settings: &Settings) -> bool {
             while Instant::now() < end {
                 let fault = *random.choice(choices).unwrap();
                 *faults.entry(fault).or_default() += 1;
-                soak.inject(fault, Duration::from_millis(random.u64(200..7000)), &mut controller.lock().unwrap());
+                soak.inject(
+                    fault,
+                    Duration::from_millis(random.u64(200..7000)),
+                    &mut controller.lock().unwrap(),
+                );
                 sleep(Duration::from_millis(random.u64(2000..10_000)));
             }
         });
@@ -108,16 +116,34 @@ pub fn run(settings: &Settings) -> bool {
     use Fault::*;
     let length = Duration::from_secs(60 * settings.minutes);
     let start = run_phase(length / 5, &[Kill, Kill, Disconnect, Gone, LostReplies, Lag]);
-    let survivable =
-        [Disconnect, Partition, Refusals, LostReplies, Gone, Lag, Silence, Revocation, Freeze, ApiserverRestart];
+    let survivable = [
+        Disconnect,
+        Partition,
+        Refusals,
+        LostReplies,
+        Gone,
+        Lag,
+        Silence,
+        Revocation,
+        Freeze,
+        ApiserverRestart,
+    ];
     let end = run_phase(length * 4 / 5, &survivable);
 
-    let Tally { runs, wrong, stuck, late } = &soak.tally;
+    let Tally {
+        runs,
+        wrong,
+        stuck,
+        late,
+    } = &soak.tally;
     let [runs, wrong, stuck, late] = [runs, wrong, stuck, late].map(|count| count.load(Relaxed));
     println!("faults          {} {faults:?}", faults.values().sum::<u32>());
     println!("runs            {runs} ({late} had a clock run out before their target moved)");
     println!("wrong verdicts  {wrong}\nstuck watches   {stuck}");
-    println!("memory          {:.1} MiB after the last kill, {:.1} MiB at the end", start.mebibytes, end.mebibytes);
+    println!(
+        "memory          {:.1} MiB after the last kill, {:.1} MiB at the end",
+        start.mebibytes, end.mebibytes
+    );
     println!(
         "open streams    {}, then {}\nwatches held    {}, then {}",
         start.streams, end.streams, start.watches, end.watches
@@ -146,14 +172,19 @@ impl Soak<'_> {
         while Instant::now() < end {
             self.tally.runs.fetch_add(1, Relaxed);
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.run_case())) {
-                let stuck = panic.downcast_ref::<String>().is_some_and(|cause| cause.contains("never came"));
+                let stuck = panic
+                    .downcast_ref::<String>()
+                    .is_some_and(|cause| cause.contains("never came"));
                 if stuck { &self.tally.stuck } else { &self.tally.wrong }.fetch_add(1, Relaxed);
             }
         }
     }
 
     fn run_case(&self) {
-        let (kind, stage) = (fastrand::choice(TargetKind::ALL).unwrap(), fastrand::choice(Stage::ALL).unwrap());
+        let (kind, stage) = (
+            fastrand::choice(TargetKind::ALL).unwrap(),
+            fastrand::choice(Stage::ALL).unwrap(),
+        );
         let name = format!("{stage:?}-{}", self.names.fetch_add(1, Relaxed)).to_lowercase();
         let mut case = self.while_up(|| RunCase::new(self.fixture, name, kind, stage, WINDOW));
         case.await_baseline();

@@ -55,7 +55,11 @@ impl Cluster {
         let sandbox = Sandbox::new();
         let ports = Ports::reserve();
         let token: String = std::iter::repeat_with(fastrand::alphanumeric).take(32).collect();
-        fs::write(sandbox.path("tokens.csv"), format!("{token},admin,admin,system:masters\n")).unwrap();
+        fs::write(
+            sandbox.path("tokens.csv"),
+            format!("{token},admin,admin,system:masters\n"),
+        )
+        .unwrap();
         let kubeconfig = write_kubeconfig(&sandbox, &ports.url(), "admin", "default", json!({"token": token}));
 
         let etcd = start_etcd(&sandbox, &ports);
@@ -77,7 +81,10 @@ impl Cluster {
         };
         cluster.install_foreign_crds(|file| !file.starts_with(OLDER_CLUSTER_API));
         for name in ["node-a", "node-b", "node-c"] {
-            cluster.add_node(name, json!({kubelet::GENERAL_PURPOSE: "true", "kubernetes.io/os": "linux"}));
+            cluster.add_node(
+                name,
+                json!({kubelet::GENERAL_PURPOSE: "true", "kubernetes.io/os": "linux"}),
+            );
         }
         cluster.wait_for_service_account("default");
         cluster
@@ -117,7 +124,9 @@ impl Cluster {
     /// `kubectl` or `helm`, as the administrator.
     pub fn tool(&self, name: &str) -> Command {
         let mut command = self.sandbox.command(&TOOLS.join(name));
-        command.env("KUBECONFIG", &self.kubeconfig).current_dir(in_repository(""));
+        command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .current_dir(in_repository(""));
         command
     }
 
@@ -150,13 +159,28 @@ impl Cluster {
     /// A user with no rights until a test grants some.
     pub fn kubeconfig_for_user(&self, user: &str, namespace: &str) -> PathBuf {
         let credentials = json!({"token": self.token, "as": user});
-        write_kubeconfig(&self.sandbox, &self.url(), &format!("user-{namespace}-{user}"), namespace, credentials)
+        write_kubeconfig(
+            &self.sandbox,
+            &self.url(),
+            &format!("user-{namespace}-{user}"),
+            namespace,
+            credentials,
+        )
     }
 
     pub fn kubeconfig_for_service_account(&self, namespace: &str, name: &str) -> PathBuf {
-        let token = succeed(self.tool("kubectl").args(["create", "token", name, "-n", namespace, "--duration=24h"]));
+        let token = succeed(
+            self.tool("kubectl")
+                .args(["create", "token", name, "-n", namespace, "--duration=24h"]),
+        );
         let credentials = json!({"token": token.trim()});
-        write_kubeconfig(&self.sandbox, &self.url(), &format!("account-{namespace}-{name}"), namespace, credentials)
+        write_kubeconfig(
+            &self.sandbox,
+            &self.url(),
+            &format!("account-{namespace}-{name}"),
+            namespace,
+            credentials,
+        )
     }
 
     /// A kubeconfig that reaches the cluster through the proxy at `url`.
@@ -166,7 +190,11 @@ impl Cluster {
 
     /// A client that adds no credentials and does not retry, as a proxy needs.
     pub fn anonymous_client(&self) -> Client {
-        connect_with(&write_kubeconfig(&self.sandbox, &self.url(), "anonymous", "default", json!({})), false).unwrap()
+        connect_with(
+            &write_kubeconfig(&self.sandbox, &self.url(), "anonymous", "default", json!({})),
+            false,
+        )
+        .unwrap()
     }
 
     pub fn install_crd(&self, definition: Value) {
@@ -176,8 +204,9 @@ impl Cluster {
     }
 
     pub fn wait_for_crd(&self, name: &str) {
-        self.object(objects::CRD, "", name)
-            .until("be established", |crd| condition(&crd["status"], "Established")["status"] == "True");
+        self.object(objects::CRD, "", name).until("be established", |crd| {
+            condition(&crd["status"], "Established")["status"] == "True"
+        });
     }
 
     /// Replaces Cluster API v1beta2 with v1beta1. Not for a cluster that other tests use.
@@ -197,20 +226,28 @@ impl Cluster {
             if !wanted(&name) {
                 continue;
             }
-            let original = upstream.as_ref().filter(|_| UPSTREAM_PREFIXES.iter().any(|start| name.starts_with(start)));
-            kubectl.arg("-f").arg(original.map_or(file.path(), |directory| Path::new(directory).join(&name)));
+            let original = upstream
+                .as_ref()
+                .filter(|_| UPSTREAM_PREFIXES.iter().any(|start| name.starts_with(start)));
+            kubectl
+                .arg("-f")
+                .arg(original.map_or(file.path(), |directory| Path::new(directory).join(&name)));
         }
-        succeed(&mut kubectl).split_whitespace().for_each(|name| self.wait_for_crd(name));
+        succeed(&mut kubectl)
+            .split_whitespace()
+            .for_each(|name| self.wait_for_crd(name));
     }
 
     /// The apiserver refuses pods until the controller manager has created the default ServiceAccount.
     fn wait_for_service_account(&self, namespace: &str) {
-        self.object(objects::SERVICE_ACCOUNT, namespace, "default").until("exist", |account| !account.is_null());
+        self.object(objects::SERVICE_ACCOUNT, namespace, "default")
+            .until("exist", |account| !account.is_null());
     }
 
     /// Waits for the controller manager to fill an aggregated ClusterRole.
     pub fn wait_for_aggregation(&self, role: &str) {
-        self.object(objects::CLUSTER_ROLE, "", role).until("have rules", |role| !items(&role["rules"]).is_empty());
+        self.object(objects::CLUSTER_ROLE, "", role)
+            .until("have rules", |role| !items(&role["rules"]).is_empty());
     }
 }
 
@@ -224,12 +261,21 @@ impl Drop for Cluster {
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 pub fn run_with_input(command: &mut Command, input: &str) -> Output {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     child.wait_with_output().unwrap()
 }
@@ -259,12 +305,16 @@ pub fn connect(kubeconfig: &Path) -> Option<Client> {
 fn connect_with(kubeconfig: &Path, retry: bool) -> Option<Client> {
     RUNTIME.block_on(async {
         let kubeconfig = Kubeconfig::read_from(kubeconfig).ok()?;
-        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.ok()?;
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+            .await
+            .ok()?;
         (config.proxy_url, config.default_retry) = (None, retry);
         Client::try_from(config).ok()
     })
 }
 
 fn is_ready(client: &Client) -> bool {
-    RUNTIME.block_on(client.request_text(http::Request::get("/readyz").body(Vec::new()).unwrap())).is_ok()
+    RUNTIME
+        .block_on(client.request_text(http::Request::get("/readyz").body(Vec::new()).unwrap()))
+        .is_ok()
 }

@@ -18,7 +18,10 @@ pub struct MachineDeployment<'a> {
 impl TestEnv {
     /// A MachineDeployment that has settled on the template `small`, with a ready Machine named `old-a`.
     pub fn machine_deployment(&self, api_version: &'static str) -> MachineDeployment<'_> {
-        let object = self.object(Kind::namespaced(api_version, "MachineDeployment", "machinedeployments"), "workers");
+        let object = self.object(
+            Kind::namespaced(api_version, "MachineDeployment", "machinedeployments"),
+            "workers",
+        );
         let deployment = MachineDeployment { env: self, object };
         deployment.object.create(json!({"spec": deployment.spec("small")}));
         deployment.add_set("small");
@@ -31,11 +34,17 @@ impl TestEnv {
 
 impl MachineDeployment<'_> {
     pub fn set(&self, template: &str) -> Object {
-        self.env.object(Kind::namespaced(self.object.kind.api_version, "MachineSet", "machinesets"), template)
+        self.env.object(
+            Kind::namespaced(self.object.kind.api_version, "MachineSet", "machinesets"),
+            template,
+        )
     }
 
     pub fn machine(&self, name: &str) -> Object {
-        self.env.object(Kind::namespaced(self.object.kind.api_version, "Machine", "machines"), name)
+        self.env.object(
+            Kind::namespaced(self.object.kind.api_version, "Machine", "machines"),
+            name,
+        )
     }
 
     pub fn change_template(&self, template: &str) {
@@ -43,20 +52,29 @@ impl MachineDeployment<'_> {
     }
 
     pub fn add_set(&self, template: &str) {
-        self.set(template).create(json!({"metadata": owned_by(&self.object), "spec": self.spec(template)}));
+        self.set(template)
+            .create(json!({"metadata": owned_by(&self.object), "spec": self.spec(template)}));
     }
 
     /// Adds a Machine that has no Node yet.
     pub fn provision(&self, template: &str, name: &str) {
-        let metadata = merged(owned_by(&self.set(template)), json!({"finalizers": ["cluster.x-k8s.io/machine"]}));
-        self.machine(name).create(json!({"metadata": metadata, "spec": self.machine_spec("ExampleMachine", name)}));
-        self.machine(name).patch_status(json!({"phase": "Provisioning", "observedGeneration": 1}));
-        self.machine(name).report(&[json!({"type": "Ready", "status": "False", "message": "the instance is booting"})]);
+        let metadata = merged(
+            owned_by(&self.set(template)),
+            json!({"finalizers": ["cluster.x-k8s.io/machine"]}),
+        );
+        self.machine(name)
+            .create(json!({"metadata": metadata, "spec": self.machine_spec("ExampleMachine", name)}));
+        self.machine(name)
+            .patch_status(json!({"phase": "Provisioning", "observedGeneration": 1}));
+        self.machine(name)
+            .report(&[json!({"type": "Ready", "status": "False", "message": "the instance is booting"})]);
     }
 
     pub fn join(&self, name: &str) {
-        self.machine(name).patch_status(json!({"phase": "Running", "nodeRef": {"name": format!("{name}.node")}}));
-        self.machine(name).report(&[json!({"type": "Ready", "status": "True", "message": "the Node has joined"})]);
+        self.machine(name)
+            .patch_status(json!({"phase": "Running", "nodeRef": {"name": format!("{name}.node")}}));
+        self.machine(name)
+            .report(&[json!({"type": "Ready", "status": "True", "message": "the Node has joined"})]);
     }
 
     pub fn finish_deleting(&self, name: &str) {
@@ -65,7 +83,11 @@ impl MachineDeployment<'_> {
 
     /// Writes the counts of a finished rollout for the present generation, whether or not they are true.
     pub fn report_finished(&self) {
-        let updated = if self.object.kind.api_version == V1BETA1 { "updatedReplicas" } else { "upToDateReplicas" };
+        let updated = if self.object.kind.api_version == V1BETA1 {
+            "updatedReplicas"
+        } else {
+            "upToDateReplicas"
+        };
         self.object.patch_status(json!({
             "observedGeneration": self.object.get()["metadata"]["generation"],
             "replicas": 1, "readyReplicas": 1, "availableReplicas": 1, updated: 1,

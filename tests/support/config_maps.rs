@@ -20,6 +20,8 @@ impl TestEnv {
             object.metadata.labels = Some([("set".into(), "big".into())].into());
             api.create(&PostParams::default(), &object).await.map(drop)
         };
-        RUNTIME.block_on(stream::iter(names).map(create).buffer_unordered(8).try_collect::<()>()).unwrap();
+        RUNTIME
+            .block_on(stream::iter(names).map(create).buffer_unordered(8).try_collect::<()>())
+            .unwrap();
     }
 }

@@ -9,8 +9,14 @@ use super::sandbox::{Port, Sandbox, Server};
 
 /// The directory of the Kubernetes programs.
 pub static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let output = Command::new(in_repository("tests/tools.sh")).stderr(Stdio::inherit()).output().unwrap();
-    assert!(output.status.success(), "tests/tools.sh found no Kubernetes programs: see its message and its header");
+    let output = Command::new(in_repository("tests/tools.sh"))
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "tests/tools.sh found no Kubernetes programs: see its message and its header"
+    );
     String::from_utf8(output.stdout).unwrap().trim().into()
 });
 
@@ -22,7 +28,11 @@ pub struct Ports {
 
 impl Ports {
     pub fn reserve() -> Self {
-        Self { apiserver: Port::reserve(), etcd: Port::reserve(), etcd_peer: Port::reserve() }
+        Self {
+            apiserver: Port::reserve(),
+            etcd: Port::reserve(),
+            etcd_peer: Port::reserve(),
+        }
     }
 
     pub fn url(&self) -> String {
@@ -33,13 +43,16 @@ impl Ports {
 pub fn start_etcd(sandbox: &Sandbox, ports: &Ports) -> Server {
     let (client, peer) = (ports.etcd.address(), ports.etcd_peer.address());
     let mut etcd = sandbox.command(&TOOLS.join("etcd"));
-    etcd.arg("--unsafe-no-fsync").arg("--data-dir").arg(sandbox.path("etcd")).args([
-        format!("--listen-client-urls=http://{client}"),
-        format!("--advertise-client-urls=http://{client}"),
-        format!("--listen-peer-urls=http://{peer}"),
-        format!("--initial-advertise-peer-urls=http://{peer}"),
-        format!("--initial-cluster=default=http://{peer}"),
-    ]);
+    etcd.arg("--unsafe-no-fsync")
+        .arg("--data-dir")
+        .arg(sandbox.path("etcd"))
+        .args([
+            format!("--listen-client-urls=http://{client}"),
+            format!("--advertise-client-urls=http://{client}"),
+            format!("--listen-peer-urls=http://{peer}"),
+            format!("--initial-advertise-peer-urls=http://{peer}"),
+            format!("--initial-cluster=default=http://{peer}"),
+        ]);
     let mut server = sandbox.start("etcd", &mut etcd);
     server.wait_until_ready(|| std::net::TcpStream::connect(&client).is_ok());
     server
@@ -70,15 +83,19 @@ pub fn start_apiserver(sandbox: &Sandbox, ports: &Ports) -> Server {
 
 pub fn start_controller_manager(sandbox: &Sandbox, kubeconfig: &Path, controllers: &str) -> Server {
     let mut manager = sandbox.command(&TOOLS.join("kube-controller-manager"));
-    manager.current_dir(sandbox.path("")).arg("--kubeconfig").arg(kubeconfig).args([
-        &format!("--controllers={controllers}"),
-        "--leader-elect=false",
-        "--secure-port=0",
-        "--service-account-private-key-file=apiserver.key",
-        "--root-ca-file=apiserver.crt",
-        "--flex-volume-plugin-dir=volume-plugins",
-        "--kube-api-qps=500",
-        "--kube-api-burst=1000",
-    ]);
+    manager
+        .current_dir(sandbox.path(""))
+        .arg("--kubeconfig")
+        .arg(kubeconfig)
+        .args([
+            &format!("--controllers={controllers}"),
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--service-account-private-key-file=apiserver.key",
+            "--root-ca-file=apiserver.crt",
+            "--flex-volume-plugin-dir=volume-plugins",
+            "--kube-api-qps=500",
+            "--kube-api-burst=1000",
+        ]);
     sandbox.start("kube-controller-manager", &mut manager)
 }

@@ -23,7 +23,14 @@ pub struct Controller {
 impl Cluster {
     /// The simulated kubelet reports the chart's pods as ready, but runs nothing in them.
     pub fn install_chart(&self, helm_arguments: &[&str]) {
-        let install = ["install", RELEASE, "charts/rolloutwatch", "-n", RELEASE, "--create-namespace"];
+        let install = [
+            "install",
+            RELEASE,
+            "charts/rolloutwatch",
+            "-n",
+            RELEASE,
+            "--create-namespace",
+        ];
         succeed(self.tool("helm").args(install).args(helm_arguments));
         self.wait_for_crd("rolloutwatches.rolloutwatch.io");
         self.wait_for_aggregation("view");
@@ -42,8 +49,12 @@ impl Cluster {
 
     /// Whether RBAC allows `request`, such as `get pods -n web`.
     pub fn allows(&self, user: &str, request: &str) -> bool {
-        let output =
-            self.tool("kubectl").args(["auth", "can-i", "--as", user]).args(request.split(' ')).output().unwrap();
+        let output = self
+            .tool("kubectl")
+            .args(["auth", "can-i", "--as", user])
+            .args(request.split(' '))
+            .output()
+            .unwrap();
         match String::from_utf8_lossy(&output.stdout).split_whitespace().next() {
             Some("yes") => true,
             Some("no") => false,
@@ -54,7 +65,10 @@ impl Cluster {
     /// Grants take a moment to be aggregated, and to reach the authorizer.
     #[track_caller]
     pub fn until_allowed(&self, user: &str, request: &str) {
-        assert!(poll(|| self.allows(user, request).then_some(())).is_some(), "{user} may not {request}");
+        assert!(
+            poll(|| self.allows(user, request).then_some(())).is_some(),
+            "{user} may not {request}"
+        );
     }
 
     /// The binary under test.
@@ -72,8 +86,13 @@ impl Cluster {
     /// As a pod of this Deployment would run: under its ServiceAccount, with its arguments but for the address.
     pub fn start_controller_of(&self, deployment: &Value) -> Controller {
         let pod = &deployment["spec"]["template"]["spec"];
-        let arguments: Vec<_> = items(&pod["containers"][0]["args"]).iter().filter_map(Value::as_str).collect();
-        let ["controller", "--listen", _, arguments @ ..] = &arguments[..] else { panic!("unexpected {arguments:?}") };
+        let arguments: Vec<_> = items(&pod["containers"][0]["args"])
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
+        let ["controller", "--listen", _, arguments @ ..] = &arguments[..] else {
+            panic!("unexpected {arguments:?}")
+        };
         let namespace = deployment["metadata"]["namespace"].as_str().unwrap();
         self.start_controller_as(namespace, pod["serviceAccountName"].as_str().unwrap(), arguments)
     }
@@ -85,7 +104,9 @@ impl Cluster {
     pub fn start_controller_with(&self, kubeconfig: &Path, arguments: &[&str]) -> Controller {
         let port = Port::reserve();
         let mut command = self.rolloutwatch(kubeconfig);
-        command.args(["controller", "--listen", &port.address()]).args(arguments);
+        command
+            .args(["controller", "--listen", &port.address()])
+            .args(arguments);
         let mut process = self.sandbox.start(&format!("controller-{}", port.number), &mut command);
         process.wait_until_ready(|| get(&port, "/readyz").is_some());
         Controller { process, port }
@@ -102,20 +123,30 @@ impl Controller {
     pub fn metric(&self, start: &str) -> f64 {
         let metrics = self.get("/metrics").unwrap_or_default();
         let value = |line: &str| line.rsplit(' ').next()?.parse::<f64>().ok();
-        metrics.lines().filter(|line| line.starts_with(start)).filter_map(value).sum()
+        metrics
+            .lines()
+            .filter(|line| line.starts_with(start))
+            .filter_map(value)
+            .sum()
     }
 
     #[track_caller]
     pub fn until_metric(&self, line: &str) {
         let found = poll(|| self.get("/metrics")?.lines().any(|served| served == line).then_some(()));
-        assert!(found.is_some(), "{line} never came; the metrics are {:?}", self.get("/metrics"));
+        assert!(
+            found.is_some(),
+            "{line} never came; the metrics are {:?}",
+            self.get("/metrics")
+        );
     }
 }
 
 fn get(port: &Port, path: &str) -> Option<String> {
     let mut stream = TcpStream::connect(port.address()).ok()?;
     stream.set_read_timeout(Some(WAIT_TIMEOUT)).ok()?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
+    stream
+        .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+        .ok()?;
     let mut response = String::new();
     stream.read_to_string(&mut response).ok()?;
     let (head, body) = response.split_once("\r\n\r\n")?;
@@ -125,7 +156,14 @@ fn get(port: &Port, path: &str) -> Option<String> {
 /// Cargo tells tests where the binary is. An example finds it above its own directory.
 fn binary() -> PathBuf {
     option_env!("CARGO_BIN_EXE_rolloutwatch").map_or_else(
-        || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("rolloutwatch"),
+        || {
+            std::env::current_exe()
+                .unwrap()
+                .ancestors()
+                .nth(2)
+                .unwrap()
+                .join("rolloutwatch")
+        },
         PathBuf::from,
     )
 }

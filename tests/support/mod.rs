@@ -35,8 +35,13 @@ use tokio::runtime::{Builder, Runtime};
 /// The limit on any one wait. Its only purpose is to turn a hang into a failure, so it is generous.
 pub const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .unwrap()
+});
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -54,14 +59,20 @@ pub fn items(array: &Value) -> &[Value] {
 
 /// The condition of that type in a status, or null.
 pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
-    items(&status["conditions"]).iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+    items(&status["conditions"])
+        .iter()
+        .find(|condition| condition["type"] == kind)
+        .unwrap_or(&Value::Null)
 }
 
 /// Adds or replaces a condition. Its transition time moves only when its status does.
 pub fn set_condition(status: &mut Value, mut new: Value) {
     let old = condition(status, new["type"].as_str().unwrap());
-    new["lastTransitionTime"] =
-        if old["status"] == new["status"] { old["lastTransitionTime"].clone() } else { now().into() };
+    new["lastTransitionTime"] = if old["status"] == new["status"] {
+        old["lastTransitionTime"].clone()
+    } else {
+        now().into()
+    };
     let mut conditions = items(&status["conditions"]).to_vec();
     match conditions.iter_mut().find(|condition| condition["type"] == new["type"]) {
         Some(old) => *old = new,

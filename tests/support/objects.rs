@@ -22,11 +22,21 @@ pub struct Kind {
 
 impl Kind {
     pub const fn namespaced(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
-        Self { api_version, name, plural, namespaced: true }
+        Self {
+            api_version,
+            name,
+            plural,
+            namespaced: true,
+        }
     }
 
     pub const fn cluster_scoped(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
-        Self { api_version, name, plural, namespaced: false }
+        Self {
+            api_version,
+            name,
+            plural,
+            namespaced: false,
+        }
     }
 
     pub fn resource(self) -> ApiResource {
@@ -43,8 +53,11 @@ impl Kind {
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 pub const CLUSTER_ROLE: Kind = Kind::cluster_scoped(RBAC, "ClusterRole", "clusterroles");
 pub const CLUSTER_ROLE_BINDING: Kind = Kind::cluster_scoped(RBAC, "ClusterRoleBinding", "clusterrolebindings");
-pub const CRD: Kind =
-    Kind::cluster_scoped("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+pub const CRD: Kind = Kind::cluster_scoped(
+    "apiextensions.k8s.io/v1",
+    "CustomResourceDefinition",
+    "customresourcedefinitions",
+);
 pub const NAMESPACE: Kind = Kind::cluster_scoped("v1", "Namespace", "namespaces");
 pub const NODE: Kind = Kind::cluster_scoped("v1", "Node", "nodes");
 pub const POD: Kind = Kind::namespaced("v1", "Pod", "pods");
@@ -75,7 +88,11 @@ impl Object {
         } else {
             Api::all_with(client.clone(), &kind.resource())
         };
-        Self { api, kind, name: name.to_owned() }
+        Self {
+            api,
+            kind,
+            name: name.to_owned(),
+        }
     }
 
     /// A reference for a watch's spec.
@@ -89,7 +106,11 @@ impl Object {
         let head =
             json!({"apiVersion": self.kind.api_version, "kind": self.kind.name, "metadata": {"name": self.name}});
         let object = serde_json::from_value(merged(head, body)).unwrap();
-        json!(RUNTIME.block_on(self.api.create(&PostParams::default(), &object)).unwrap())
+        json!(
+            RUNTIME
+                .block_on(self.api.create(&PostParams::default(), &object))
+                .unwrap()
+        )
     }
 
     #[track_caller]
@@ -100,20 +121,33 @@ impl Object {
     /// Applies a JSON merge patch.
     #[track_caller]
     pub fn patch(&self, patch: Value) -> Value {
-        json!(RUNTIME.block_on(self.api.patch(&self.name, &strict(), &Patch::Merge(patch))).unwrap())
+        json!(
+            RUNTIME
+                .block_on(self.api.patch(&self.name, &strict(), &Patch::Merge(patch)))
+                .unwrap()
+        )
     }
 
     /// Merges fields into the status, as the object's own controller.
     #[track_caller]
     pub fn patch_status(&self, status: Value) -> Value {
-        let params = PatchParams { field_manager: Some("simulated-controller".into()), ..strict() };
+        let params = PatchParams {
+            field_manager: Some("simulated-controller".into()),
+            ..strict()
+        };
         let patch = Patch::Merge(json!({"status": status}));
-        json!(RUNTIME.block_on(self.api.patch_status(&self.name, &params, &patch)).unwrap())
+        json!(
+            RUNTIME
+                .block_on(self.api.patch_status(&self.name, &params, &patch))
+                .unwrap()
+        )
     }
 
     #[track_caller]
     pub fn delete(&self) {
-        RUNTIME.block_on(self.api.delete(&self.name, &DeleteParams::background())).unwrap();
+        RUNTIME
+            .block_on(self.api.delete(&self.name, &DeleteParams::background()))
+            .unwrap();
     }
 
     /// The present state and every later one. An absent object is null.
@@ -153,7 +187,10 @@ impl Object {
             }
             last = state;
         }
-        panic!("expected {} {} to {expected}; it is {last:#}", self.kind.name, self.name);
+        panic!(
+            "expected {} {} to {expected}; it is {last:#}",
+            self.kind.name, self.name
+        );
     }
 }
 
@@ -169,7 +206,9 @@ pub struct States {
 
 impl States {
     pub fn next(&self, deadline: Instant) -> Option<Value> {
-        self.receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
+        self.receiver
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .ok()
     }
 }
 

@@ -40,7 +40,11 @@ impl TestEnv {
                 "template": {"metadata": {"labels": labels}, "spec": {}},
             },
         }));
-        let set = MachineSet { env: self, object, uid: created["metadata"]["uid"].clone() };
+        let set = MachineSet {
+            env: self,
+            object,
+            uid: created["metadata"]["uid"].clone(),
+        };
         for machine in machines {
             set.provision(machine);
             set.join(machine, true);
@@ -109,7 +113,8 @@ impl MachineSet<'_> {
             "status": super::kubelet::node_status(json!({}), ready),
         }));
         let reference = json!({"kind": "Node", "name": node.name, "uid": created["metadata"]["uid"]});
-        self.machine(name).patch_status(json!({"phase": "Running", "nodeRef": reference}));
+        self.machine(name)
+            .patch_status(json!({"phase": "Running", "nodeRef": reference}));
     }
 
     pub fn fail(&self, name: &str, error: &str) {

@@ -19,10 +19,16 @@ impl TestEnv {
     /// A ready proxy named `edge`, with one backend. Its Services are labelled `proxy=edge`.
     pub fn proxy(&self) -> Proxy {
         let (object, deployment) = (self.object(PROXY, "edge"), self.object(DEPLOYMENT, "edge"));
-        deployment.create_workload("edge:1", json!({"replicas": 1})).until_updated(1);
+        deployment
+            .create_workload("edge:1", json!({"replicas": 1}))
+            .until_updated(1);
         let [service, _] = ["public", "internal"].map(|name| self.service_for("edge", name, json!({})));
         object.create(json!({"spec": {"backends": ["blue"]}}));
-        let proxy = Proxy { object, deployment, service };
+        let proxy = Proxy {
+            object,
+            deployment,
+            service,
+        };
         proxy.report_backends(1, 0);
         proxy
     }
@@ -48,6 +54,7 @@ impl Proxy {
     /// A count of 0 is omitted.
     pub fn report_backends(&self, active: u64, obsolete: u64) {
         let [active, obsolete] = [active, obsolete].map(|count| (count > 0).then_some(count));
-        self.object.patch_status(json!({"activeBackends": active, "obsoleteBackends": obsolete}));
+        self.object
+            .patch_status(json!({"activeBackends": active, "obsoleteBackends": obsolete}));
     }
 }

@@ -14,8 +14,14 @@ pub enum Route {
 impl Route {
     /// The running test's. Rust names each test's thread after the test's path.
     pub fn current() -> Self {
-        let standalone = std::thread::current().name().is_some_and(|test| test.starts_with(COMMAND_LINE_MODULE));
-        if standalone { Self::CommandLine } else { Self::Controller }
+        let standalone = std::thread::current()
+            .name()
+            .is_some_and(|test| test.starts_with(COMMAND_LINE_MODULE));
+        if standalone {
+            Self::CommandLine
+        } else {
+            Self::Controller
+        }
     }
 
     /// How advice spells a setting on this route.

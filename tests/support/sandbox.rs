@@ -30,13 +30,30 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         let spawn = |command: &mut Command| {
-            command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+            command
+                .process_group(0)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap()
         };
         let group_leader = spawn(&mut Command::new("cat"));
-        let directory = tempfile::Builder::new().prefix("rolloutwatch-").tempdir().unwrap().keep();
-        let reaper =
-            spawn(Command::new("sh").args(["-c", REAPER, "reaper", &group_leader.id().to_string()]).arg(&directory));
-        Self { directory, group_leader, reaper }
+        let directory = tempfile::Builder::new()
+            .prefix("rolloutwatch-")
+            .tempdir()
+            .unwrap()
+            .keep();
+        let reaper = spawn(
+            Command::new("sh")
+                .args(["-c", REAPER, "reaper", &group_leader.id().to_string()])
+                .arg(&directory),
+        );
+        Self {
+            directory,
+            group_leader,
+            reaper,
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -69,7 +86,10 @@ impl Sandbox {
         let log = self.path(&format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log).unwrap();
         let child = command.stdout(file.try_clone().unwrap()).stderr(file).spawn();
-        Server { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), log }
+        Server {
+            child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")),
+            log,
+        }
     }
 }
 
@@ -107,8 +127,19 @@ impl Server {
     }
 
     pub fn wait_until_ready(&mut self, mut is_ready: impl FnMut() -> bool) {
-        let outcome = poll(|| self.child.try_wait().unwrap().map(Err).or_else(|| is_ready().then_some(Ok(()))));
-        assert!(outcome == Some(Ok(())), "{} never became ready ({outcome:?}):\n{}", self.log.display(), self.log());
+        let outcome = poll(|| {
+            self.child
+                .try_wait()
+                .unwrap()
+                .map(Err)
+                .or_else(|| is_ready().then_some(Ok(())))
+        });
+        assert!(
+            outcome == Some(Ok(())),
+            "{} never became ready ({outcome:?}):\n{}",
+            self.log.display(),
+            self.log()
+        );
     }
 }
 

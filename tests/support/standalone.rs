@@ -30,15 +30,35 @@ impl StandaloneRun {
         std::fs::write(&manifest, watch.to_string()).unwrap();
 
         // The command exits at once, and the test makes the change.
-        let (verb, change): (_, &[&str]) =
-            if spec["baseline"] == "None" { ("status", &[]) } else { ("run", &["--", "true"]) };
+        let (verb, change): (_, &[&str]) = if spec["baseline"] == "None" {
+            ("status", &[])
+        } else {
+            ("run", &["--", "true"])
+        };
         let mut command = cluster.rolloutwatch(kubeconfig);
-        command.args([verb, "-n", namespace, "-o", "json", "-f"]).arg(manifest.path()).args(change);
-        let mut process = command.stdout(Stdio::piped()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
+        command
+            .args([verb, "-n", namespace, "-o", "json", "-f"])
+            .arg(manifest.path())
+            .args(change);
+        let mut process = command
+            .stdout(Stdio::piped())
+            .stderr(stderr.reopen().unwrap())
+            .spawn()
+            .unwrap();
 
         let (stdout, (sender, lines)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
-        std::thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Self { process, lines, stderr, _manifest: manifest }
+        std::thread::spawn(move || {
+            stdout
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Self {
+            process,
+            lines,
+            stderr,
+            _manifest: manifest,
+        }
     }
 
     pub fn into_watch(mut self) -> Watch {
@@ -57,21 +77,42 @@ impl StandaloneRun {
     }
 
     fn next_report(&mut self, deadline: Instant) -> Option<Report> {
-        let line = match self.lines.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        let line = match self
+            .lines
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        {
             Ok(line) => line,
             Err(RecvTimeoutError::Timeout) => return None,
             Err(RecvTimeoutError::Disconnected) => {
-                panic!("rolloutwatch gave no verdict, and exited with {:?}: {}", self.exit_code(), self.stderr())
+                panic!(
+                    "rolloutwatch gave no verdict, and exited with {:?}: {}",
+                    self.exit_code(),
+                    self.stderr()
+                )
             }
         };
         let report = Report(serde_json::from_str(&line).unwrap_or_else(|error| panic!("{error} in {line}")));
-        let events: &[&str] = if report.is("Done") { &["verdict"] } else { &["status", "heartbeat"] };
-        assert!(events.iter().any(|event| report.0["event"] == *event), "expected one of {events:?} in {line}");
+        let events: &[&str] = if report.is("Done") {
+            &["verdict"]
+        } else {
+            &["status", "heartbeat"]
+        };
+        assert!(
+            events.iter().any(|event| report.0["event"] == *event),
+            "expected one of {events:?} in {line}"
+        );
         if report.is("Done") {
-            assert_eq!(self.exit_code(), Some(exit_code_for(report.reason())), "the exit code disagrees with {line}");
+            assert_eq!(
+                self.exit_code(),
+                Some(exit_code_for(report.reason())),
+                "the exit code disagrees with {line}"
+            );
             let stderr = self.stderr();
             let failed_first = !report.is("Ready") && stderr == "rolloutwatch: the command was not run\n";
-            assert!(stderr.is_empty() || failed_first, "there is more than the verdict: {stderr}");
+            assert!(
+                stderr.is_empty() || failed_first,
+                "there is more than the verdict: {stderr}"
+            );
         }
         Some(report)
     }

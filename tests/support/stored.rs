@@ -29,7 +29,9 @@ impl StoredWatch {
 fn follow(object: &Object, write: impl FnOnce() -> Value) -> Watch {
     let states = object.states();
     // Once the first state is in, no later one can be missed.
-    states.next(std::time::Instant::now() + super::WAIT_TIMEOUT).expect("RolloutWatches cannot be listed");
+    states
+        .next(std::time::Instant::now() + super::WAIT_TIMEOUT)
+        .expect("RolloutWatches cannot be listed");
     let first_generation = write()["metadata"]["generation"].as_i64();
     Watch::new(Box::new(move |deadline| {
         loop {
@@ -37,7 +39,10 @@ fn follow(object: &Object, write: impl FnOnce() -> Value) -> Watch {
             let observed = &state["status"]["observedGeneration"];
             if observed.as_i64() >= first_generation {
                 for condition in items(&state["status"]["conditions"]) {
-                    assert_eq!(condition["observedGeneration"], *observed, "{condition} is of another generation");
+                    assert_eq!(
+                        condition["observedGeneration"], *observed,
+                        "{condition} is of another generation"
+                    );
                 }
                 return Some(Report(state["status"].take()));
             }

@@ -82,7 +82,11 @@ impl TestEnv {
     /// As `shared`, in a new cluster. Keep the controller, if the route needs one, until the test ends.
     pub fn isolated(prepare: impl FnOnce(&Cluster)) -> (Self, Option<Controller>) {
         let installed = Route::current() == Route::Controller;
-        let cluster = if installed { installed_cluster(&[]) } else { bare_cluster() };
+        let cluster = if installed {
+            installed_cluster(&[])
+        } else {
+            bare_cluster()
+        };
         prepare(&cluster);
         let controller = installed.then(|| cluster.start_controller(&["--cross-namespace"]));
         (Self::within(cluster), controller)
@@ -135,7 +139,9 @@ impl TestEnv {
 
     /// Makes an edit that begins a new run, and follows that one.
     pub fn edit(&self, name: &str, spec: Value) -> StoredWatch {
-        StoredWatch::follow(self.object(ROLLOUT_WATCH, name), |watch| watch.patch(json!({"spec": spec})))
+        StoredWatch::follow(self.object(ROLLOUT_WATCH, name), |watch| {
+            watch.patch(json!({"spec": spec}))
+        })
     }
 
     /// The message for a spec that cannot be compiled.
@@ -164,13 +170,19 @@ impl Drop for TestEnv {
         if !std::thread::panicking() {
             return;
         }
-        let files = std::fs::read_dir(self.cluster.sandbox.path("")).into_iter().flatten().flatten();
+        let files = std::fs::read_dir(self.cluster.sandbox.path(""))
+            .into_iter()
+            .flatten()
+            .flatten();
         for file in files.filter(|file| file.file_name().to_string_lossy().starts_with("controller-")) {
             let log = std::fs::read_to_string(file.path()).unwrap_or_default();
             let relevant = |line: &&str| line.contains(&self.namespace) || line.contains("panicked");
             let lines: Vec<_> = log.lines().filter(relevant).collect();
             if !lines.is_empty() {
-                eprintln!("The controller's log:\n{}", lines[lines.len().saturating_sub(20)..].join("\n"));
+                eprintln!(
+                    "The controller's log:\n{}",
+                    lines[lines.len().saturating_sub(20)..].join("\n")
+                );
             }
         }
     }

@@ -57,14 +57,21 @@ impl Report {
 
     #[track_caller]
     pub fn assert_mentions(&self, facts: &[&str]) -> &Self {
-        facts.iter().for_each(|fact| assert!(self.mentions(fact), "{fact:?} is not mentioned"));
+        facts
+            .iter()
+            .for_each(|fact| assert!(self.mentions(fact), "{fact:?} is not mentioned"));
         self
     }
 
     /// Whole seconds from a Kubernetes timestamp to the verdict.
     pub fn seconds_to_done_from(&self, time: &Value) -> i64 {
-        let seconds =
-            |time: &Value| time.as_str().unwrap().parse::<k8s_openapi::jiff::Timestamp>().unwrap().as_second();
+        let seconds = |time: &Value| {
+            time.as_str()
+                .unwrap()
+                .parse::<k8s_openapi::jiff::Timestamp>()
+                .unwrap()
+                .as_second()
+        };
         seconds(&self.condition("Done")["lastTransitionTime"]) - seconds(time)
     }
 
@@ -74,7 +81,10 @@ impl Report {
             assert!(!self.condition(kind).is_null(), "the {kind} condition is missing");
             assert!(self.is(kind) || !earlier.is(kind), "{kind} went back from True");
         }
-        assert!(!earlier.is("Done") || self.reason() == earlier.reason(), "the verdict changed after Done");
+        assert!(
+            !earlier.is("Done") || self.reason() == earlier.reason(),
+            "the verdict changed after Done"
+        );
         assert_eq!(self.condition("Done")["reason"], self.reason());
         assert_eq!(self.condition("Done")["message"], self.message());
         assert!(!self.message().is_empty(), "there is no message");
@@ -86,7 +96,10 @@ impl Report {
         };
         let found = ["Error", "Ready", "Stalled"].map(|kind| self.condition(kind)["status"].as_str().unwrap());
         assert_eq!(found, expected, "Error, Ready and Stalled disagree with Done");
-        assert!(!self.is("Done") || self.condition("Error")["reason"] == self.reason(), "Error has another reason");
+        assert!(
+            !self.is("Done") || self.condition("Error")["reason"] == self.reason(),
+            "Error has another reason"
+        );
     }
 }
 
@@ -101,7 +114,10 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(source: Source) -> Self {
-        Self { source, history: Vec::new() }
+        Self {
+            source,
+            history: Vec::new(),
+        }
     }
 
     /// The newest report that has arrived.
@@ -116,7 +132,11 @@ impl Watch {
     pub fn until(&mut self, expected: &str, test: impl Fn(&Report) -> bool) -> Report {
         let deadline = Instant::now() + WAIT_TIMEOUT;
         while !self.history.last().is_some_and(&test) {
-            assert!(!self.last().is("Done"), "expected {expected}, but the run ended {}", self.last().reason());
+            assert!(
+                !self.last().is("Done"),
+                "expected {expected}, but the run ended {}",
+                self.last().reason()
+            );
             assert!(self.receive(deadline), "expected {expected}, but it never came");
         }
         self.last()
@@ -133,12 +153,16 @@ impl Watch {
     #[track_caller]
     pub fn waits_as(&mut self, reason: &str) -> Report {
         // A run whose first read is slow says so, under the reason WaitingForStable.
-        self.waits(reason, |report| report.reason() == reason && !report.message().starts_with("Reading "))
+        self.waits(reason, |report| {
+            report.reason() == reason && !report.message().starts_with("Reading ")
+        })
     }
 
     #[track_caller]
     pub fn waits_naming(&mut self, facts: &[&str]) -> Report {
-        self.waits(&format!("a report naming {facts:?}"), |report| facts.iter().all(|fact| report.mentions(fact)))
+        self.waits(&format!("a report naming {facts:?}"), |report| {
+            facts.iter().all(|fact| report.mentions(fact))
+        })
     }
 
     #[track_caller]
@@ -154,7 +178,11 @@ impl Watch {
     #[track_caller]
     pub fn assert_not_done(&mut self) {
         let latest = self.latest();
-        assert!(!latest.is("Done"), "the run should be waiting, but it ended {}", latest.reason());
+        assert!(
+            !latest.is("Done"),
+            "the run should be waiting, but it ended {}",
+            latest.reason()
+        );
     }
 
     /// Waits for the verdict, which must have this reason.
@@ -171,7 +199,9 @@ impl Watch {
 
     #[track_caller]
     fn receive(&mut self, deadline: Instant) -> bool {
-        let Some(report) = (self.source)(deadline) else { return false };
+        let Some(report) = (self.source)(deadline) else {
+            return false;
+        };
         let earlier = self.last();
         self.history.push(report);
         self.last().assert_follows(&earlier);
@@ -183,7 +213,9 @@ impl Drop for Watch {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("The watch reported:");
-            self.history.iter().for_each(|report| eprintln!("  {}: {}", report.reason(), report.message()));
+            self.history
+                .iter()
+                .for_each(|report| eprintln!("  {}: {}", report.reason(), report.message()));
             eprintln!("Its last status: {}", self.last().0);
         }
     }

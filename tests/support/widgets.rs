@@ -25,7 +25,10 @@ impl Object {
     pub fn edit_to_generation(&self, generation: u64) {
         let present = self.get()["metadata"]["generation"].as_u64().unwrap();
         for size in present + 1..=generation {
-            assert_eq!(self.patch(json!({"spec": {"size": size}}))["metadata"]["generation"], size);
+            assert_eq!(
+                self.patch(json!({"spec": {"size": size}}))["metadata"]["generation"],
+                size
+            );
         }
     }
 
@@ -37,7 +40,10 @@ impl Object {
     pub fn report(&self, conditions: &[Value]) -> Value {
         let mut status = self.get()["status"].take();
         for condition in conditions {
-            set_condition(&mut status, merged(json!({"reason": "Reported", "message": ""}), condition.clone()));
+            set_condition(
+                &mut status,
+                merged(json!({"reason": "Reported", "message": ""}), condition.clone()),
+            );
         }
         self.patch_status(json!({"conditions": status["conditions"]}))
     }

@@ -21,7 +21,9 @@ pub struct Window(pub SignedDuration);
 impl Window {
     /// Call this before the program can have started its own clock.
     pub fn start(self) -> Timer {
-        Timer { end: Timestamp::now() + self.0 }
+        Timer {
+            end: Timestamp::now() + self.0,
+        }
     }
 }
 

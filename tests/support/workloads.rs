@@ -65,7 +65,9 @@ impl Object {
     /// Waits for a pod of that name to have the image, then lets it run normally.
     #[track_caller]
     pub fn release(&self, image: &str) {
-        self.until(&format!("run {image}"), |pod| pod["spec"]["containers"][0]["image"] == image);
+        self.until(&format!("run {image}"), |pod| {
+            pod["spec"]["containers"][0]["image"] == image
+        });
         self.steer("ready");
     }
 
@@ -80,21 +82,26 @@ impl TestEnv {
     /// A StatefulSet named `db`, settled on the image `db:1`.
     pub fn stateful_set(&self, replicas: u64, spec: Value) -> Object {
         let db = self.object(STATEFUL_SET, "db");
-        db.create_workload("db:1", merged(json!({"replicas": replicas}), spec)).until_updated(replicas);
+        db.create_workload("db:1", merged(json!({"replicas": replicas}), spec))
+            .until_updated(replicas);
         db
     }
 
     /// A Deployment named `web`, settled on the image `web:1`.
     pub fn deployment(&self, replicas: u64, spec: Value) -> Object {
         let web = self.object(DEPLOYMENT, "web");
-        web.create_workload("web:1", merged(json!({"replicas": replicas}), spec)).until_updated(replicas);
+        web.create_workload("web:1", merged(json!({"replicas": replicas}), spec))
+            .until_updated(replicas);
         web
     }
 
     /// A DaemonSet named `agent`, settled on the image `agent:1`, and the Nodes that were added for it.
     pub fn daemon_set<const N: usize>(&self, nodes: [&str; N], spec: Value) -> (Object, [Object; N]) {
         let pool = json!({"pool": self.namespace});
-        let nodes = nodes.map(|name| self.cluster.add_node(&format!("{name}.{}", self.namespace), pool.clone()));
+        let nodes = nodes.map(|name| {
+            self.cluster
+                .add_node(&format!("{name}.{}", self.namespace), pool.clone())
+        });
         let agent = self.object(DAEMON_SET, "agent");
         let spec = merged(json!({"template": {"spec": {"nodeSelector": pool}}}), spec);
         agent.create_workload("agent:1", spec).until_updated(N as u64);
@@ -114,13 +121,20 @@ impl TestEnv {
     pub fn pod_with(&self, image: &str) -> Object {
         let api = Api::<DynamicObject>::namespaced_with(self.cluster.client.clone(), &self.namespace, &POD.resource());
         let found = poll(|| {
-            RUNTIME.block_on(api.list(&ListParams::default())).unwrap().iter().map(|pod| json!(pod)).find(|pod| {
-                pod["spec"]["containers"][0]["image"] == image
-                    && pod["metadata"]["annotations"][kubelet::BEHAVIOUR].is_null()
-                    && pod["metadata"]["deletionTimestamp"].is_null()
-            })
+            RUNTIME
+                .block_on(api.list(&ListParams::default()))
+                .unwrap()
+                .iter()
+                .map(|pod| json!(pod))
+                .find(|pod| {
+                    pod["spec"]["containers"][0]["image"] == image
+                        && pod["metadata"]["annotations"][kubelet::BEHAVIOUR].is_null()
+                        && pod["metadata"]["deletionTimestamp"].is_null()
+                })
         });
-        let Some(pod) = found else { panic!("expected a pod with the image {image}") };
+        let Some(pod) = found else {
+            panic!("expected a pod with the image {image}")
+        };
         self.pod(pod["metadata"]["name"].as_str().unwrap())
     }
 

@@ -15,8 +15,9 @@ pub struct Live(ProgressBar);
 impl Live {
     pub fn new(elapsed: Duration) -> Self {
         let target = ProgressDrawTarget::term_like_with_hz(Box::new(Term::buffered_stdout()), 10);
-        let bar =
-            ProgressBar::with_draw_target(None, target).with_elapsed(elapsed).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::with_draw_target(None, target)
+            .with_elapsed(elapsed)
+            .with_finish(ProgressFinish::AndClear);
         bar.set_style(layout(false));
         bar.enable_steady_tick(Duration::from_millis(200));
         Self(bar)
@@ -24,7 +25,11 @@ impl Live {
 
     pub fn show(&self, report: &Report) {
         let stage = |name: &str, reached: bool| {
-            if reached { style(format!("✓ {name}")).green() } else { style(format!("· {name}")).dim() }
+            if reached {
+                style(format!("✓ {name}")).green()
+            } else {
+                style(format!("· {name}")).dim()
+            }
         };
         let stages = [
             stage("Baseline", report.armed_at.is_some()),
@@ -37,7 +42,11 @@ impl Live {
             stages.map(|stage| stage.to_string()).join("  ")
         ));
 
-        let progress = if report.started_at.is_some() { report.progress } else { None };
+        let progress = if report.started_at.is_some() {
+            report.progress
+        } else {
+            None
+        };
         self.0.set_style(layout(progress.is_some()));
         let mut lines = Vec::new();
         if let Some(progress) = progress {
@@ -46,9 +55,17 @@ impl Live {
             self.0.set_position(done.clamp(0, progress.desired.max(0)) as u64);
             lines.push(progress.to_string());
         }
-        lines.push(format!("{}: {}", style(report.reason).cyan(), text::sanitize(&report.message, 400)));
+        lines.push(format!(
+            "{}: {}",
+            style(report.reason).cyan(),
+            text::sanitize(&report.message, 400)
+        ));
         let width = usize::from(Term::stdout().size().1).saturating_sub(3);
-        let blockers = report.blockers.iter().take(BLOCKERS).map(|blocker| text::sanitize(&blocker.to_string(), 400));
+        let blockers = report
+            .blockers
+            .iter()
+            .take(BLOCKERS)
+            .map(|blocker| text::sanitize(&blocker.to_string(), 400));
         lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));
         self.0.set_message(lines.join("\n"));
     }

@@ -155,11 +155,17 @@ impl Display {
         if !details.warnings.is_empty() {
             print("\nWarning events:");
             for warning in &details.warnings {
-                print(format_args!("  {}: {}: {}", warning.object, warning.reason, warning.message));
+                print(format_args!(
+                    "  {}: {}: {}",
+                    warning.object, warning.reason, warning.message
+                ));
             }
         }
         for log in &details.logs {
-            print(format_args!("\nLast log lines of Pod/{}, container {}:", log.pod, log.container));
+            print(format_args!(
+                "\nLast log lines of Pod/{}, container {}:",
+                log.pod, log.container
+            ));
             // The bar keeps a line such as "::error::" from being read as a CI system's command.
             log.lines.iter().for_each(|line| print(format_args!("  | {line}")));
         }
@@ -184,7 +190,11 @@ impl Display {
             seconds % 60,
             text::sanitize(&self.report.message, 1500)
         );
-        if self.to_stderr { drop(writeln!(std::io::stderr(), "{line}")) } else { print(line) }
+        if self.to_stderr {
+            drop(writeln!(std::io::stderr(), "{line}"))
+        } else {
+            print(line)
+        }
     }
 
     fn write_json(&self, kind: LineKind, details: &Details) {

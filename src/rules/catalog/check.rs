@@ -61,8 +61,12 @@ impl TryFrom<String> for Match {
     type Error = CheckError;
 
     fn try_from(source: String) -> Result<Self, CheckError> {
-        let (name, rest) = source.split_once('=').ok_or_else(|| CheckError::NoEqualsSign(source.clone()))?;
-        let (values, reasons) = rest.split_once('/').map_or((rest, None), |(values, reasons)| (values, Some(reasons)));
+        let (name, rest) = source
+            .split_once('=')
+            .ok_or_else(|| CheckError::NoEqualsSign(source.clone()))?;
+        let (values, reasons) = rest
+            .split_once('/')
+            .map_or((rest, None), |(values, reasons)| (values, Some(reasons)));
         Ok(Self {
             name: name.trim_end_matches('?').into(),
             may_be_absent: name.ends_with('?'),
@@ -79,12 +83,23 @@ impl Check {
             Self::Match(matcher) => Ok(matcher.on_condition(conditions)),
             Self::Cel { cel, says, compiled } => {
                 let expression = compiled.get_or_init(|| Expression::shared(cel)).clone()?;
-                let holds = match expression.test(Variables { object: json, pods: None }, &Budget::for_members(1)) {
+                let holds = match expression.test(
+                    Variables {
+                        object: json,
+                        pods: None,
+                    },
+                    &Budget::for_members(1),
+                ) {
                     Answer::Is(holds) => holds,
                     Answer::Missing(_) => false,
                     Answer::Error(error) | Answer::Refused(error) => return Err(CheckError::Evaluation(error)),
                 };
-                Ok(CheckResult { holds, state: says.clone(), wanted: None, condition: None })
+                Ok(CheckResult {
+                    holds,
+                    state: says.clone(),
+                    wanted: None,
+                    condition: None,
+                })
             }
         }
     }
@@ -96,7 +111,9 @@ impl Check {
 
 impl Match {
     fn is_field(&self) -> bool {
-        ["status.", "spec.", "metadata."].iter().any(|root| self.name.starts_with(root))
+        ["status.", "spec.", "metadata."]
+            .iter()
+            .any(|root| self.name.starts_with(root))
     }
 
     fn on_field<'a>(&self, json: &Value) -> CheckResult<'a> {
@@ -123,17 +140,36 @@ impl Match {
         let Some(found) = Condition::among(conditions, &self.name) else {
             return self.absent(&format!("{} condition", self.name));
         };
-        let has_reason = self.reasons.as_ref().is_none_or(|reasons| is_one_of(found.reason(), reasons));
-        let wanted = if has_reason { None } else { self.reasons.as_ref().map(|reasons| reasons.replace('|', " or ")) };
+        let has_reason = self
+            .reasons
+            .as_ref()
+            .is_none_or(|reasons| is_one_of(found.reason(), reasons));
+        let wanted = if has_reason {
+            None
+        } else {
+            self.reasons.as_ref().map(|reasons| reasons.replace('|', " or "))
+        };
         let holds = has_reason && is_one_of(found.status(), &self.values);
-        CheckResult { holds, state: found.state(), wanted, condition: Some(found) }
+        CheckResult {
+            holds,
+            state: found.state(),
+            wanted,
+            condition: Some(found),
+        }
     }
 
     fn absent<'a>(&self, what: &str) -> CheckResult<'a> {
-        CheckResult { holds: self.may_be_absent, state: format!("it has no {what} yet"), wanted: None, condition: None }
+        CheckResult {
+            holds: self.may_be_absent,
+            state: format!("it has no {what} yet"),
+            wanted: None,
+            condition: None,
+        }
     }
 }
 
 fn is_one_of(value: &str, choices: &str) -> bool {
-    choices.split('|').any(|choice| choice == "*" || choice.eq_ignore_ascii_case(value))
+    choices
+        .split('|')
+        .any(|choice| choice == "*" || choice.eq_ignore_ascii_case(value))
 }

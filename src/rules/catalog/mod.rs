@@ -29,7 +29,11 @@ impl Catalog {
             name.split_once('.')
                 .is_some_and(|(its_kind, its_group)| its_group == group && its_kind.eq_ignore_ascii_case(kind))
         };
-        self.0.iter().chain(&*BUILT_IN).find(|entry| entry.kinds.iter().any(is_wanted)).cloned()
+        self.0
+            .iter()
+            .chain(&*BUILT_IN)
+            .find(|entry| entry.kinds.iter().any(is_wanted))
+            .cloned()
     }
 }
 
@@ -80,17 +84,28 @@ impl CatalogEntry {
     pub fn assess(&self, subject: &Subject<'_>) -> Assessment {
         self.run_checks(subject).unwrap_or_else(|error| {
             let advice = "say what stable means with condition or expressions";
-            Assessment::with(Verdict::Unknown, format!("the catalog cannot judge it ({error}); {advice}"))
+            Assessment::with(
+                Verdict::Unknown,
+                format!("the catalog cannot judge it ({error}); {advice}"),
+            )
         })
     }
 
     fn run_checks(&self, subject: &Subject<'_>) -> Result<Assessment, CheckError> {
         let json = subject.json;
-        if self.statusless.as_ref().map(|check| check.run(json, &[])).transpose()?.is_some_and(|result| result.holds) {
+        if self
+            .statusless
+            .as_ref()
+            .map(|check| check.run(json, &[]))
+            .transpose()?
+            .is_some_and(|result| result.holds)
+        {
             return Ok(Assessment::new(true, "it exists, and gets no status"));
         }
-        let decoded: Option<Vec<Value>> =
-            self.encoded_conditions.as_ref().and_then(|path| serde_json::from_str(json.text(path)).ok());
+        let decoded: Option<Vec<Value>> = self
+            .encoded_conditions
+            .as_ref()
+            .and_then(|path| serde_json::from_str(json.text(path)).ok());
         let conditions = decoded.as_deref().unwrap_or(json.list("status.conditions"));
         let message = json.text(self.message.as_deref().unwrap_or("status.message"));
 
@@ -108,10 +123,20 @@ impl CatalogEntry {
         }
         for (checks, is_failure) in [(&self.failing, true), (&self.waiting, false)] {
             for check in checks {
-                let CheckResult { holds: true, state, condition, .. } = check.run(json, conditions)? else { continue };
+                let CheckResult {
+                    holds: true,
+                    state,
+                    condition,
+                    ..
+                } = check.run(json, conditions)?
+                else {
+                    continue;
+                };
                 note(&mut assessment, false, state.clone());
-                let mut finding = condition
-                    .map_or_else(|| subject.finding(&state, message), |condition| subject.finding_from(condition));
+                let mut finding = condition.map_or_else(
+                    || subject.finding(&state, message),
+                    |condition| subject.finding_from(condition),
+                );
                 if is_failure && !condition.is_some_and(|condition| subject.is_stale(condition)) {
                     finding = finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity(&state));
                 }
@@ -141,7 +166,12 @@ fn require_all(
     prefix: &str,
 ) -> Result<(), CheckError> {
     for check in checks {
-        let CheckResult { holds, state, wanted, condition } = check.run(subject.json, conditions)?;
+        let CheckResult {
+            holds,
+            state,
+            wanted,
+            condition,
+        } = check.run(subject.json, conditions)?;
         // Only a condition or a wanted value can explain why the object is stable.
         if holds && (check.is_cel() || (wanted.is_none() && condition.is_none())) {
             continue;
@@ -154,7 +184,11 @@ fn require_all(
         note(assessment, holds, format!("{prefix}{found}{wanted}"));
         if let Some(condition) = condition {
             if subject.is_stale(condition) {
-                note(assessment, false, format!("{prefix}{} is from an earlier generation", condition.state()));
+                note(
+                    assessment,
+                    false,
+                    format!("{prefix}{} is from an earlier generation", condition.state()),
+                );
             }
             if assessment.judged.is_none() {
                 *assessment = std::mem::take(assessment).resting_on(condition);
@@ -167,17 +201,33 @@ fn require_all(
 impl PerItem {
     fn require(&self, assessment: &mut Assessment, subject: &Subject<'_>) -> Result<(), CheckError> {
         // The item for a parent that was removed from the spec may never be cleaned up, so stale items are skipped.
-        let is_fresh =
-            |item: &&Value| item.list("conditions").iter().any(|condition| !subject.is_stale(Condition(condition)));
+        let is_fresh = |item: &&Value| {
+            item.list("conditions")
+                .iter()
+                .any(|condition| !subject.is_stale(Condition(condition)))
+        };
         let items = subject.json.list(&self.of);
         let fresh: Vec<&Value> = items.iter().filter(is_fresh).collect();
         for item in &fresh {
             let prefix = format!("{}: ", item.at(&self.name).as_str().unwrap_or(&self.of));
             require_all(assessment, subject, &self.stable, item.list("conditions"), &prefix)?;
         }
-        let wanted = self.one_for.as_ref().map_or(items, |path| subject.json.list(path)).len().max(1);
+        let wanted = self
+            .one_for
+            .as_ref()
+            .map_or(items, |path| subject.json.list(path))
+            .len()
+            .max(1);
         if fresh.len() < wanted {
-            note(assessment, false, format!("{} has {} of {wanted} reports on the present spec", self.of, fresh.len()));
+            note(
+                assessment,
+                false,
+                format!(
+                    "{} has {} of {wanted} reports on the present spec",
+                    self.of,
+                    fresh.len()
+                ),
+            );
         }
         Ok(())
     }
@@ -195,8 +245,14 @@ impl Replicas {
         };
         let ready = json.count(&self.ready);
         let updated = self.updated.as_ref().map_or(ready, |path| json.count(path));
-        let mut assessment =
-            Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
+        let mut assessment = Assessment::counting(
+            ready >= desired && updated >= desired,
+            Progress {
+                desired,
+                updated,
+                ready,
+            },
+        );
         let total = self.total.as_ref().map_or(0, |path| json.count(path));
         assessment.require(total <= desired, || "old or surplus replicas remain".into());
         assessment

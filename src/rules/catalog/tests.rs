@@ -23,7 +23,12 @@ fn expand(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(expand),
         Value::Object(map) => {
-            for short in map.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten() {
+            for short in map
+                .get_mut("conditions")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten()
+            {
                 let (type_, rest) = short.as_str().unwrap().split_once('=').unwrap();
                 let (rest, generation) = rest.split_once('@').unwrap_or((rest, "1"));
                 let (status, reason) = rest.split_once('/').unwrap_or((rest, ""));
@@ -42,17 +47,24 @@ fn every_kind_is_judged_as_its_cases_say() {
     for entry in entries() {
         let cases = cases.remove(&entry.kinds[0]).unwrap_or_default();
         let stable = cases.iter().filter(|case| case["is"] == "stable").count();
-        assert!(0 < stable && stable < cases.len(), "{} needs a stable and an unsettled case", entry.kinds[0]);
+        assert!(
+            0 < stable && stable < cases.len(),
+            "{} needs a stable and an unsettled case",
+            entry.kinds[0]
+        );
         for (kind, group) in entry.kinds.iter().map(|name| name.split_once('.').unwrap()) {
             for case in &cases {
                 let mut json = merged(without(&cases[0], &["is", "says"]), without(case, &["is", "says"]));
                 expand(&mut json);
                 let assessment = FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json)]).assess();
-                let output = assessment
-                    .findings
-                    .iter()
-                    .fold(assessment.summary, |output, finding| format!("{output}; {}", finding.blocker));
-                assert_eq!(assessment.verdict.to_string(), case.text("is"), "{kind} {case}: {output}");
+                let output = assessment.findings.iter().fold(assessment.summary, |output, finding| {
+                    format!("{output}; {}", finding.blocker)
+                });
+                assert_eq!(
+                    assessment.verdict.to_string(),
+                    case.text("is"),
+                    "{kind} {case}: {output}"
+                );
                 assert!(output.contains(case.text("says")), "{kind} {case}: {output}");
             }
         }
@@ -62,10 +74,18 @@ fn every_kind_is_judged_as_its_cases_say() {
 
 #[test]
 fn only_a_cron_job_is_stable_before_its_controller_reports() {
-    for (kind, group) in entries().iter().flat_map(|entry| &entry.kinds).map(|name| name.split_once('.').unwrap()) {
+    for (kind, group) in entries()
+        .iter()
+        .flat_map(|entry| &entry.kinds)
+        .map(|name| name.split_once('.').unwrap())
+    {
         let assessment =
             FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json!({"spec": {}}))]).assess();
-        let expected = if kind == "CronJob" { Verdict::Stable } else { Verdict::Progressing };
+        let expected = if kind == "CronJob" {
+            Verdict::Stable
+        } else {
+            Verdict::Progressing
+        };
         assert_eq!(assessment.verdict, expected, "{kind}: {}", assessment.summary);
     }
 }
@@ -74,8 +94,13 @@ fn only_a_cron_job_is_stable_before_its_controller_reports() {
 fn every_expression_compiles() {
     for entry in entries() {
         let nested = entry.each.iter().flat_map(|each| &each.stable);
-        for check in
-            entry.failing.iter().chain(&entry.waiting).chain(&entry.stable).chain(&entry.statusless).chain(nested)
+        for check in entry
+            .failing
+            .iter()
+            .chain(&entry.waiting)
+            .chain(&entry.stable)
+            .chain(&entry.statusless)
+            .chain(nested)
         {
             if let Check::Cel { cel, .. } = check {
                 assert_eq!(Expression::shared(cel).err(), None, "{cel}");
@@ -90,10 +115,18 @@ fn every_kind_has_one_entry_no_rule_and_a_row_in_the_manual() {
     let names: Vec<&String> = entries().iter().flat_map(|entry| &entry.kinds).collect();
     for name in &names {
         let (kind, group) = name.split_once('.').unwrap();
-        assert_eq!(names.iter().filter(|other| *other == name).count(), 1, "{name} is listed twice");
+        assert_eq!(
+            names.iter().filter(|other| *other == name).count(),
+            1,
+            "{name} is listed twice"
+        );
         assert!(!rule_for(group, kind).is(group, kind), "{name} has a rule");
-        let mut rows =
-            manual.lines().filter_map(|line| line.strip_prefix(&format!("| `{group}` | "))?.split_once(" |"));
-        assert!(rows.any(|(kinds, _)| kinds.split(", ").any(|listed| listed == kind)), "docs/catalog.md lacks {name}");
+        let mut rows = manual
+            .lines()
+            .filter_map(|line| line.strip_prefix(&format!("| `{group}` | "))?.split_once(" |"));
+        assert!(
+            rows.any(|(kinds, _)| kinds.split(", ").any(|listed| listed == kind)),
+            "docs/catalog.md lacks {name}"
+        );
     }
 }

@@ -30,7 +30,10 @@ pub struct OverBudget {
 
 impl Budget {
     pub fn for_members(members: usize) -> Self {
-        Self { limit: STEPS + STEPS_PER_MEMBER * members as u64, spent: Cell::new(0) }
+        Self {
+            limit: STEPS + STEPS_PER_MEMBER * members as u64,
+            spent: Cell::new(0),
+        }
     }
 
     pub(super) fn charge<'a>(
@@ -38,14 +41,21 @@ impl Budget {
         tree: &'a IdedExpr,
         variables: impl Iterator<Item = (&'a str, &'a Value)>,
     ) -> Result<(), OverBudget> {
-        let mut estimate = Estimate { budget: self, times: 1, scope: Vec::new() };
+        let mut estimate = Estimate {
+            budget: self,
+            times: 1,
+            scope: Vec::new(),
+        };
         let within = variables.into_iter().try_for_each(|(name, value)| {
             let bound = Bound::Data(Rc::new([value]));
             estimate.touch(&bound)?;
             estimate.scope.push((name, bound));
             Some(())
         });
-        within.and_then(|()| estimate.of(tree)).map(drop).ok_or(OverBudget { limit: self.limit })
+        within
+            .and_then(|()| estimate.of(tree))
+            .map(drop)
+            .ok_or(OverBudget { limit: self.limit })
     }
 }
 
@@ -66,7 +76,10 @@ fn size_of(value: &Value) -> u64 {
         + match value {
             Value::String(text) => text.len() as u64,
             Value::Array(items) => items.iter().map(size_of).sum(),
-            Value::Object(map) => map.iter().map(|(key, value)| NODE_BYTES + key.len() as u64 + size_of(value)).sum(),
+            Value::Object(map) => map
+                .iter()
+                .map(|(key, value)| NODE_BYTES + key.len() as u64 + size_of(value))
+                .sum(),
             _ => 0,
         }
 }
@@ -131,7 +144,11 @@ impl<'a> Estimate<'a, '_> {
             Bound::Data(values) => {
                 let lists = || values.iter().filter_map(|value| value.as_array());
                 let maps = || values.iter().filter_map(|value| value.as_object());
-                let length = lists().map(Vec::len).chain(maps().map(|map| map.len())).max().unwrap_or(0);
+                let length = lists()
+                    .map(Vec::len)
+                    .chain(maps().map(|map| map.len()))
+                    .max()
+                    .unwrap_or(0);
                 let parts = self.data(lists().flatten().chain(maps().flat_map(|map| map.values())))?;
                 let parts = match maps().flat_map(|map| map.keys()).map(String::len).max() {
                     Some(key) => self.either(parts, Bound::Bytes(NODE_BYTES + key as u64))?,
@@ -154,12 +171,19 @@ impl<'a> Estimate<'a, '_> {
         match &node.expr {
             Expr::Literal(LiteralValue::String(text)) => Some(Bound::Bytes(NODE_BYTES + text.inner().len() as u64)),
             Expr::Literal(LiteralValue::Bytes(bytes)) => Some(Bound::Bytes(NODE_BYTES + bytes.inner().len() as u64)),
-            Expr::Ident(name) => {
-                Some(self.scope.iter().rfind(|(known, _)| known == name).map_or(SCALAR, |(_, bound)| bound.clone()))
-            }
+            Expr::Ident(name) => Some(
+                self.scope
+                    .iter()
+                    .rfind(|(known, _)| known == name)
+                    .map_or(SCALAR, |(_, bound)| bound.clone()),
+            ),
             Expr::Select(select) => {
                 let operand = self.of(&select.operand)?;
-                if select.test { Some(SCALAR) } else { self.field(operand, &select.field) }
+                if select.test {
+                    Some(SCALAR)
+                } else {
+                    self.field(operand, &select.field)
+                }
             }
             Expr::List(list) => {
                 let mut item = Bound::Data(Rc::new([]));
@@ -204,7 +228,11 @@ impl<'a> Estimate<'a, '_> {
                     Some(field) => self.field(container.clone(), field)?,
                     None => self.items(container)?.1,
                 };
-                return if name == op::INDEX { Some(part) } else { self.touch(&part).map(|_| part) };
+                return if name == op::INDEX {
+                    Some(part)
+                } else {
+                    self.touch(&part).map(|_| part)
+                };
             }
             _ => {}
         }
@@ -219,7 +247,9 @@ impl<'a> Estimate<'a, '_> {
             }
             ("orValue" | "or", [a, b]) => self.either(a.clone(), b.clone())?,
             ("value" | "dyn" | "of" | "ofNonZeroValue", [.., only]) => only.clone(),
-            (MATCHES, _) => self.spend(REGEX_STEPS.saturating_add(first).saturating_add(sum)).map(|()| SCALAR)?,
+            (MATCHES, _) => self
+                .spend(REGEX_STEPS.saturating_add(first).saturating_add(sum))
+                .map(|()| SCALAR)?,
             ("indexOf" | "lastIndexOf", _) => self.spend(product / BYTES_PER_STEP / 16).map(|()| SCALAR)?,
             _ if SETS.contains(&name) => self.spend(product / NODE_BYTES / 32).map(|()| SCALAR)?,
             ("replace", _) => Bound::Bytes(product),
@@ -227,8 +257,12 @@ impl<'a> Estimate<'a, '_> {
             ("split", _) => Bound::List(first, Bound::Bytes(first).into()),
             ("format", _) => {
                 // A precision such as %.999999999f makes as many digits, so the format must be a literal.
-                let numbers = literal(0)?.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
-                let digits = numbers.fold(0, |sum: u64, digits| sum.saturating_add(digits.parse().unwrap_or(u64::MAX)));
+                let numbers = literal(0)?
+                    .split(|c: char| !c.is_ascii_digit())
+                    .filter(|digits| !digits.is_empty());
+                let digits = numbers.fold(0, |sum: u64, digits| {
+                    sum.saturating_add(digits.parse().unwrap_or(u64::MAX))
+                });
                 Bound::Bytes(sum.saturating_mul(10).saturating_add(digits))
             }
             (op::ADD, _) => Bound::Bytes(sum),
@@ -254,8 +288,10 @@ impl<'a> Estimate<'a, '_> {
         let outer_scope = self.scope.len();
         self.times = outer_times.saturating_mul(length.max(1));
         self.touch(&item)?;
-        self.scope
-            .extend([(comprehension.accu_var.as_str(), initial.clone()), (comprehension.iter_var.as_str(), item)]);
+        self.scope.extend([
+            (comprehension.accu_var.as_str(), initial.clone()),
+            (comprehension.iter_var.as_str(), item),
+        ]);
         self.of(&comprehension.loop_cond)?;
         let step = self.of(&comprehension.loop_step)?;
         self.times = outer_times;

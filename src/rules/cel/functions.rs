@@ -40,9 +40,15 @@ pub fn context() -> Context<'static, 'static> {
 
 /// Points calls of `matches` and `sets.*` at the functions above.
 pub fn redirect(call: &mut CallExpr) {
-    let on_sets =
-        call.target.as_ref().is_some_and(|target| matches!(&target.expr, Expr::Ident(name) if name == "sets"));
-    if on_sets && let Some(name) = SETS.iter().find(|name| name.strip_prefix("@sets.") == Some(&call.func_name)) {
+    let on_sets = call
+        .target
+        .as_ref()
+        .is_some_and(|target| matches!(&target.expr, Expr::Ident(name) if name == "sets"));
+    if on_sets
+        && let Some(name) = SETS
+            .iter()
+            .find(|name| name.strip_prefix("@sets.") == Some(&call.func_name))
+    {
         call.target = None;
         call.func_name = (*name).into();
     } else if call.func_name == "matches" {
@@ -53,6 +59,11 @@ pub fn redirect(call: &mut CallExpr) {
 
 /// This replaces the interpreter's own `matches`, which would compile a pattern of up to 10 MB.
 fn matches(text: Arc<String>, pattern: Arc<String>) -> Result<bool, ExecutionError> {
-    let regex = regex::bytes::RegexBuilder::new(&pattern).unicode(false).size_limit(MAX_COMPILED_REGEX).build();
-    Ok(regex.map_err(|error| ExecutionError::function_error("matches", error))?.is_match(text.as_bytes()))
+    let regex = regex::bytes::RegexBuilder::new(&pattern)
+        .unicode(false)
+        .size_limit(MAX_COMPILED_REGEX)
+        .build();
+    Ok(regex
+        .map_err(|error| ExecutionError::function_error("matches", error))?
+        .is_match(text.as_bytes()))
 }

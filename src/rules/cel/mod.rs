@@ -111,7 +111,9 @@ impl Expression {
     fn compile(source: &str) -> Result<Self, CompileError> {
         check_size(source)?;
         let parsed = std::thread::scope(|scope| {
-            let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse(source));
+            let parser = std::thread::Builder::new()
+                .stack_size(PARSER_STACK)
+                .spawn_scoped(scope, || parse(source));
             parser.ok()?.join().ok()
         });
         parsed.unwrap_or(Err(CompileError::Unparsable))
@@ -122,7 +124,11 @@ impl Expression {
     }
 
     pub fn test(&self, variables: Variables<'_>, budget: &Budget) -> Answer {
-        let used = || self.identifiers.iter().filter_map(|name| Some((name.as_str(), variables.get(name)?)));
+        let used = || {
+            self.identifiers
+                .iter()
+                .filter_map(|name| Some((name.as_str(), variables.get(name)?)))
+        };
         if let Err(refusal) = budget.charge(&self.tree, used()) {
             return Answer::Refused(refusal.to_string());
         }
@@ -153,12 +159,17 @@ impl Expression {
 
     /// Returns the dotted path in the source that contains `key`, for use in a message.
     fn path_to(&self, key: &str) -> String {
-        let words = self.source.split_inclusive(|c: char| !c.is_alphanumeric() && c != '.' && c != '_');
+        let words = self
+            .source
+            .split_inclusive(|c: char| !c.is_alphanumeric() && c != '.' && c != '_');
         let mut paths = words.map(|word| match word.strip_suffix('(') {
             Some(call) => call.rsplit_once('.').map_or("", |(receiver, _)| receiver),
             None => word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'),
         });
-        paths.find(|path| path.split('.').any(|step| step == key)).unwrap_or(key).into()
+        paths
+            .find(|path| path.split('.').any(|step| step == key))
+            .unwrap_or(key)
+            .into()
     }
 }
 
@@ -173,7 +184,11 @@ fn check_size(source: &str) -> Result<(), CompileError> {
     }
     let mut depth = 0_usize;
     for c in source.chars() {
-        depth = if "([{".contains(c) { depth + 1 } else { depth.saturating_sub(")]}".contains(c).into()) };
+        depth = if "([{".contains(c) {
+            depth + 1
+        } else {
+            depth.saturating_sub(")]}".contains(c).into())
+        };
         if depth > MAX_BRACKETS {
             return Err(CompileError::TooManyBrackets);
         }
@@ -182,17 +197,27 @@ fn check_size(source: &str) -> Result<(), CompileError> {
 }
 
 fn parse(source: &str) -> Result<Expression, CompileError> {
-    let program = functions::environment().compile(source).map_err(|errors| match errors.errors.first() {
-        Some(error) => {
-            let cause = text::sanitize(error.msg.trim_start_matches("Syntax error: "), 120);
-            CompileError::Syntax { line: error.pos.0, column: error.pos.1, cause }
-        }
-        None => CompileError::Unparsable,
-    })?;
+    let program = functions::environment()
+        .compile(source)
+        .map_err(|errors| match errors.errors.first() {
+            Some(error) => {
+                let cause = text::sanitize(error.msg.trim_start_matches("Syntax error: "), 120);
+                CompileError::Syntax {
+                    line: error.pos.0,
+                    column: error.pos.1,
+                    cause,
+                }
+            }
+            None => CompileError::Unparsable,
+        })?;
     let mut tree = program.expression().clone();
     let mut identifiers = BTreeSet::new();
     prepare(&mut tree, 1, &mut identifiers)?;
-    Ok(Expression { source: source.into(), tree, identifiers })
+    Ok(Expression {
+        source: source.into(),
+        tree,
+        identifiers,
+    })
 }
 
 /// Checks the depth, collects the identifiers, and swaps in the bounded `matches`.
@@ -230,7 +255,9 @@ fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>
         }
         Expr::Struct(_) | Expr::Unspecified => return Err(CompileError::MessageLiteral),
     };
-    children.into_iter().try_for_each(|child| prepare(child, depth + 1, identifiers))
+    children
+        .into_iter()
+        .try_for_each(|child| prepare(child, depth + 1, identifiers))
 }
 
 /// Converts without serde, which would make positive integers unsigned. CEL cannot add those to signed ones.
@@ -238,14 +265,17 @@ fn to_cel(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(flag) => cel::Value::Bool(*flag),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)), cel::Value::Int)
-        }
+        Value::Number(number) => number.as_i64().map_or_else(
+            || cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)),
+            cel::Value::Int,
+        ),
         Value::String(text) => cel::Value::String(Arc::new(text.clone())),
         Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(to_cel).collect())),
-        Value::Object(map) => {
-            map.iter().map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into()
-        }
+        Value::Object(map) => map
+            .iter()
+            .map(|(key, value)| (key.clone(), to_cel(value)))
+            .collect::<HashMap<_, _>>()
+            .into(),
     }
 }
 

@@ -39,16 +39,28 @@ fn accepts_the_expressions_that_flux_accepts() {
 
 #[test]
 fn names_the_missing_field() {
-    assert_eq!(answer("status.obsolete == 0", &sample()), Answer::Missing("status.obsolete".into()));
-    assert_eq!(answer("status.phase == 'Up'", &json!({})), Answer::Missing("status.phase".into()));
-    assert_eq!(answer("pods.all(p, p.ready)", &sample()), Answer::Missing("pods".into()));
+    assert_eq!(
+        answer("status.obsolete == 0", &sample()),
+        Answer::Missing("status.obsolete".into())
+    );
+    assert_eq!(
+        answer("status.phase == 'Up'", &json!({})),
+        Answer::Missing("status.phase".into())
+    );
+    assert_eq!(
+        answer("pods.all(p, p.ready)", &sample()),
+        Answer::Missing("pods".into())
+    );
 }
 
 #[test]
 fn distinguishes_errors_from_false() {
     assert!(matches!(answer("status.active", &sample()), Answer::Error(_)));
     assert!(matches!(answer("status.active > 'x'", &sample()), Answer::Error(_)));
-    assert_eq!(answer("frobnicate(status)", &sample()), Answer::Refused("there is no function frobnicate".into()));
+    assert_eq!(
+        answer("frobnicate(status)", &sample()),
+        Answer::Refused("there is no function frobnicate".into())
+    );
     let error = Expression::compile("status.a ==\n  == 1").err().unwrap();
     assert!(error.to_string().contains("line 2, column 3"), "{error}");
 }
@@ -59,11 +71,21 @@ fn refuses_just_above_each_limit_of_size() {
     let long = |length: usize| format!("true{}", " ".repeat(length - 4));
     let operators = |count: usize| format!("'{}' in []", "+".repeat(count - 1));
     let chain = |depth: usize| format!("1{}", "+1".repeat(depth - 1));
-    let limits: [(&dyn Fn(usize) -> String, usize); 4] =
-        [(&nested, MAX_BRACKETS), (&long, MAX_EXPRESSION_LENGTH), (&operators, MAX_OPERATORS), (&chain, MAX_DEPTH)];
+    let limits: [(&dyn Fn(usize) -> String, usize); 4] = [
+        (&nested, MAX_BRACKETS),
+        (&long, MAX_EXPRESSION_LENGTH),
+        (&operators, MAX_OPERATORS),
+        (&chain, MAX_DEPTH),
+    ];
     for (source, limit) in limits {
         assert!(Expression::compile(&source(limit)).is_ok(), "{limit}");
-        assert!(Expression::compile(&source(limit + 1)).err().unwrap().to_string().contains(&limit.to_string()));
+        assert!(
+            Expression::compile(&source(limit + 1))
+                .err()
+                .unwrap()
+                .to_string()
+                .contains(&limit.to_string())
+        );
     }
     assert!(Expression::compile(&chain(MAX_OPERATORS)).is_err());
 }
@@ -84,7 +106,10 @@ fn refuses_runaway_work_without_doing_it() {
     ] {
         assert!(matches!(answer(source, &object), Answer::Refused(_)), "{source}");
     }
-    assert!(matches!(answer("'a'.matches('((a{999}){999}){999}')", &object), Answer::Error(_)));
+    assert!(matches!(
+        answer("'a'.matches('((a{999}){999}){999}')", &object),
+        Answer::Error(_)
+    ));
 }
 
 #[test]
@@ -93,6 +118,9 @@ fn affords_a_loop_over_the_pods_of_a_large_cluster() {
                      "ready": true, "updated": true, "terminating": false, "restarts": 0});
     let pods = Value::Array(vec![pod; 2000]);
     let expression = Expression::compile("pods.filter(p, p.ready && p.updated).size() >= size(pods) - 2").unwrap();
-    let variables = Variables { object: &Value::Null, pods: Some(&pods) };
+    let variables = Variables {
+        object: &Value::Null,
+        pods: Some(&pods),
+    };
     assert_eq!(expression.test(variables, &Budget::for_members(1)), Answer::Is(true));
 }

@@ -57,7 +57,9 @@ pub fn vetoes(subject: &Subject<'_>, is_summarised: bool) -> Vec<Finding> {
             Meaning::Failure if holds => is_among(type_, FAILURES),
             Meaning::Unsettled if holds => false,
             _ if holds
-                || SUMMARIES.iter().find(|summary| Condition::find(subject.json, summary).is_some())
+                || SUMMARIES
+                    .iter()
+                    .find(|summary| Condition::find(subject.json, summary).is_some())
                     == Some(&type_) =>
             {
                 return None;
@@ -87,5 +89,8 @@ fn meaning(condition: Condition<'_>) -> Meaning {
 fn latest<'a>(subject: &Subject<'a>) -> impl Iterator<Item = Condition<'a>> {
     let json = subject.json;
     let types: BTreeSet<&str> = Condition::all(json).map(Condition::type_).collect();
-    types.into_iter().take(MAX_TYPES).filter_map(move |type_| Condition::find(json, type_))
+    types
+        .into_iter()
+        .take(MAX_TYPES)
+        .filter_map(move |type_| Condition::find(json, type_))
 }

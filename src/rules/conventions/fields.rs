@@ -19,8 +19,13 @@ const PHASE_FIELDS: &str = "phase state status health compliant";
 const TASKS: &str = "job run task workflow experiment backup restore snapshot migration build test upgrade operation";
 const MAX_DEPTH: usize = 3;
 const FLAGS: [&str; 2] = ["status.ready", "status.readyToUse"];
-const ERRORS: [&str; 5] =
-    ["status.error", "status.error.message", "status.errorMessage", "status.failureMessage", "status.failureReason"];
+const ERRORS: [&str; 5] = [
+    "status.error",
+    "status.error.message",
+    "status.errorMessage",
+    "status.failureMessage",
+    "status.failureReason",
+];
 const PAUSES: [&str; 4] = ["spec.paused", "spec.pause", "spec.suspend", "spec.suspended"];
 
 pub struct StatusPhase {
@@ -56,7 +61,11 @@ pub fn phases(subject: &Subject<'_>) -> Vec<StatusPhase> {
         let is_under_way = is_task && words.ends_in("running active accepted");
         StatusPhase {
             state: format!("{path}={}", text::sanitize(value, 100)),
-            meaning: if is_under_way { Meaning::Unsettled } else { words.as_phase() },
+            meaning: if is_under_way {
+                Meaning::Unsettled
+            } else {
+                words.as_phase()
+            },
             is_principal: is_among(&path, PHASE_FIELDS),
             can_decide: !in_list && !path.starts_with("last"),
         }
@@ -74,14 +83,22 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<Ph
         }
         match value {
             Value::String(word) if !word.is_empty() && name.ends_in(PHASE_FIELDS) => {
-                found.push(PhaseField { path: format!("{prefix}{key}"), value: word, in_list: false });
+                found.push(PhaseField {
+                    path: format!("{prefix}{key}"),
+                    value: word,
+                    in_list: false,
+                });
             }
             Value::Object(_) if depth > 1 => collect(value, &format!("{prefix}{key}."), depth - 1, found),
             // Phases in a list are often a log of past states, so only `health`, which never is, is read there.
             Value::Array(items) => {
                 let healths = items.iter().filter_map(|item| item.at("health").as_str());
                 for value in healths {
-                    found.push(PhaseField { path: format!("{prefix}{key}[].health"), value, in_list: true });
+                    found.push(PhaseField {
+                        path: format!("{prefix}{key}[].health"),
+                        value,
+                        in_list: true,
+                    });
                 }
             }
             _ => {}
@@ -90,7 +107,9 @@ fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<Ph
 }
 
 pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
-    let phase = phases.iter().find(|phase| phase.can_decide && phase.meaning != Meaning::Unclear)?;
+    let phase = phases
+        .iter()
+        .find(|phase| phase.can_decide && phase.meaning != Meaning::Unclear)?;
     let is_settled = phase.meaning == Meaning::Settled;
     // The phases of parts can make the whole object stable only if all of them are recognised.
     let is_sure = !is_settled || phase.is_principal || phases.iter().all(|phase| phase.meaning != Meaning::Unclear);
@@ -98,24 +117,43 @@ pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
 }
 
 pub fn by_flag(json: &Value) -> Option<Assessment> {
-    FLAGS.iter().find_map(|path| json.at(path).as_bool().map(|flag| Assessment::new(flag, format!("{path}={flag}"))))
+    FLAGS.iter().find_map(|path| {
+        json.at(path)
+            .as_bool()
+            .map(|flag| Assessment::new(flag, format!("{path}={flag}")))
+    })
 }
 
 pub fn by_counts(json: &Value) -> Option<Assessment> {
-    let present =
-        |paths: &'static [&str]| paths.iter().filter(|path| json.int(path).is_some()).map(|path| json.count(path));
+    let present = |paths: &'static [&str]| {
+        paths
+            .iter()
+            .filter(|path| json.int(path).is_some())
+            .map(|path| json.count(path))
+    };
     let desired = present(&["spec.replicas", "status.desiredReplicas", "status.replicas"]).next()?;
     let ready = present(&["status.readyReplicas", "status.availableReplicas"]).min()?;
     let updated = json.count_or("status.updatedReplicas", json.count_or("status.replicas", ready));
-    let mut assessment =
-        Assessment::counting(ready >= desired && updated >= desired, Progress { desired, updated, ready });
-    assessment.require(json.count("status.replicas") <= updated, || "old replicas remain".into());
+    let mut assessment = Assessment::counting(
+        ready >= desired && updated >= desired,
+        Progress {
+            desired,
+            updated,
+            ready,
+        },
+    );
+    assessment.require(json.count("status.replicas") <= updated, || {
+        "old replicas remain".into()
+    });
     Some(assessment)
 }
 
 pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool) -> Vec<Finding> {
     let json = subject.json;
-    let error = ERRORS.iter().map(|path| json.text(path)).find(|error| !error.is_empty());
+    let error = ERRORS
+        .iter()
+        .map(|path| json.text(path))
+        .find(|error| !error.is_empty());
     let message = error.unwrap_or(json.text("status.message"));
     let by_phase = phases.iter().filter_map(|phase| match phase.meaning {
         Meaning::Failure if phase.is_principal => Some(
@@ -134,7 +172,9 @@ pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool
     let mut vetoes: Vec<Finding> = by_phase.take(5).collect();
     vetoes.extend(error.map(|error| subject.finding("an error", error)));
     vetoes.extend(
-        by_flag(json).filter(|flag| !flag.is_stable()).map(|flag| subject.finding(&flag.summary, message).routine()),
+        by_flag(json)
+            .filter(|flag| !flag.is_stable())
+            .map(|flag| subject.finding(&flag.summary, message).routine()),
     );
     let pauses = PAUSES.iter().filter(|path| json.flag(path));
     vetoes.extend(pauses.map(|path| subject.finding(&format!("{path}=true"), "").advising("resume it")));

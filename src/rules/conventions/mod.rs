@@ -19,8 +19,12 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
     let condition = summary.or_else(|| conditions::weakest_part(subject));
     // An unrecognised phase could mean anything, so weaker signals cannot make the object stable beside it.
     let is_unrecognised = phases.iter().any(fields::StatusPhase::is_unrecognised);
-    let by_weaker_signals =
-        || condition.map(conditions::assess).or_else(|| fields::by_phase(&phases)).or(counts.clone());
+    let by_weaker_signals = || {
+        condition
+            .map(conditions::assess)
+            .or_else(|| fields::by_phase(&phases))
+            .or(counts.clone())
+    };
     let strongest = summary
         .map(conditions::assess)
         .or_else(|| fields::by_flag(subject.json))

@@ -42,7 +42,11 @@ impl Words {
             if letter.is_ascii_uppercase() && (lower_at(index.wrapping_sub(1)) || lower_at(index + 1)) {
                 spaced.push(' ');
             }
-            spaced.push(if letter.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+            spaced.push(if letter.is_ascii_alphabetic() {
+                letter.to_ascii_lowercase()
+            } else {
+                ' '
+            });
         }
         Self(spaced.split_whitespace().map(String::from).collect())
     }
@@ -88,7 +92,11 @@ impl Words {
         let is_good = [SETTLED, STEPS, SETTLED_PHASES].iter().any(|list| self.ends_in(list));
         let is_ongoing = self.0.iter().any(|word| word.ends_with("ing") && word != "running");
         if self.has(NEGATIONS) {
-            return if is_good && !self.has(FAILURES) { Meaning::Unsettled } else { Meaning::Unclear };
+            return if is_good && !self.has(FAILURES) {
+                Meaning::Unsettled
+            } else {
+                Meaning::Unclear
+            };
         }
         if self.has(FAILURES) {
             Meaning::Failure

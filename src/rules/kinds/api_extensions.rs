@@ -46,7 +46,8 @@ fn assess_definition(subject: &Subject<'_>) -> Assessment {
     let differs = |name: &&str| {
         accepted.is_object() && !json.at("spec.names")[name].is_null() && json.at("spec.names")[name] != accepted[name]
     };
-    assessment
-        .require(!["kind", "plural", "shortNames"].iter().any(differs), || "its new names are not accepted yet".into());
+    assessment.require(!["kind", "plural", "shortNames"].iter().any(differs), || {
+        "its new names are not accepted yet".into()
+    });
     assessment
 }

@@ -21,8 +21,15 @@ use crate::{
 };
 
 const GROUP: &str = "cluster.x-k8s.io";
-const MACHINES: Related = Related { version: None, ..Related::new(GROUP, "Machine", "machines") };
-const MACHINE_SETS: Related = Related { kind: "MachineSet", resource: "machinesets", ..MACHINES };
+const MACHINES: Related = Related {
+    version: None,
+    ..Related::new(GROUP, "Machine", "machines")
+};
+const MACHINE_SETS: Related = Related {
+    kind: "MachineSet",
+    resource: "machinesets",
+    ..MACHINES
+};
 
 pub const MACHINE: Rule = Rule {
     group: GROUP,
@@ -30,8 +37,14 @@ pub const MACHINE: Rule = Rule {
     reads: Some(&["spec.version", "status"]),
     revision: |json| hash::of_json(&identity(json.at("spec"))),
     assess: |subject| match diagnose(subject.object, subject.json) {
-        None => Assessment::new(true, format!("Running as Node {}", subject.json.text("status.nodeRef.name"))),
-        Some(finding) => Assessment { findings: vec![finding], ..Assessment::new(false, "it is not ready") },
+        None => Assessment::new(
+            true,
+            format!("Running as Node {}", subject.json.text("status.nodeRef.name")),
+        ),
+        Some(finding) => Assessment {
+            findings: vec![finding],
+            ..Assessment::new(false, "it is not ready")
+        },
     },
     ..Rule::ANY
 };
@@ -53,7 +66,13 @@ pub const MACHINE_SET: Rule = Rule {
         "updatedReplicas",
         "unavailableReplicas",
     ],
-    assess: |subject| assess_owner(subject, subject.json.count("status.replicas"), subject.owned(&MACHINES).as_deref()),
+    assess: |subject| {
+        assess_owner(
+            subject,
+            subject.json.count("status.replicas"),
+            subject.owned(&MACHINES).as_deref(),
+        )
+    },
     ..Rule::ANY
 };
 
@@ -79,7 +98,10 @@ fn identity(spec: &Value) -> Value {
         "bootstrap.configRef.kind",
         "bootstrap.configRef.name",
     ];
-    let own_secret = spec.at("bootstrap.configRef").is_null().then(|| spec.text("bootstrap.dataSecretName"));
+    let own_secret = spec
+        .at("bootstrap.configRef")
+        .is_null()
+        .then(|| spec.text("bootstrap.dataSecretName"));
     json!([paths.map(|path| spec.text(path)), own_secret])
 }
 
@@ -106,19 +128,28 @@ fn diagnose(machine: &Object, json: &Value) -> Option<Finding> {
     let unmet = conditions.iter().flatten().find(|condition| !condition.is("True"));
     match unmet {
         Some(unmet) => Some(finding("NotReady", &unmet.to_string())),
-        None if !matches!(phase, "Running" | "") || node.is_empty() => {
-            Some(finding("NotRunning", &format!("its phase is {phase:?}, and it needs to be Running with a Node")))
-        }
-        None => conditions[0].is_none().then(|| finding("NotReady", "it has no Ready condition yet")),
+        None if !matches!(phase, "Running" | "") || node.is_empty() => Some(finding(
+            "NotRunning",
+            &format!("its phase is {phase:?}, and it needs to be Running with a Node"),
+        )),
+        None => conditions[0]
+            .is_none()
+            .then(|| finding("NotReady", "it has no Ready condition yet")),
     }
 }
 
 fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]>) -> Assessment {
     let json = subject.json;
     let desired = json.count_or("spec.replicas", 1);
-    let progress = Progress { desired, updated, ready: json.count("status.availableReplicas") };
+    let progress = Progress {
+        desired,
+        updated,
+        ready: json.count("status.availableReplicas"),
+    };
     let mut assessment = Assessment::counting(updated == desired && progress.ready == desired, progress);
-    assessment.require(json.count("status.replicas") == desired, || "old or surplus Machines remain".into());
+    assessment.require(json.count("status.replicas") == desired, || {
+        "old or surplus Machines remain".into()
+    });
     assessment.require(json.text("status.phase") != "Failed", || "its phase is Failed".into());
     for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
         if let Some(busy) = condition(json, type_)
@@ -134,7 +165,9 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
         assessment.block(subject.finding_from(paused));
     }
     if let Some(machines) = machines {
-        assessment.require(machines.len() as i64 == desired, || format!("it has {} Machines", machines.len()));
+        assessment.require(machines.len() as i64 == desired, || {
+            format!("it has {} Machines", machines.len())
+        });
         for finding in machines.iter().filter_map(|machine| diagnose(machine, &machine.json())) {
             assessment.block(finding);
         }
@@ -146,8 +179,11 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
 fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let sets = subject.owned(&MACHINE_SETS);
-    let machines_of =
-        |sets: &Vec<&Object>| sets.iter().map(|set| subject.related.owned(&MACHINES, set)).collect::<Option<Vec<_>>>();
+    let machines_of = |sets: &Vec<&Object>| {
+        sets.iter()
+            .map(|set| subject.related.owned(&MACHINES, set))
+            .collect::<Option<Vec<_>>>()
+    };
     let machines = sets.as_ref().and_then(machines_of).map(|machines| machines.concat());
     let updated = json.count_or("status.upToDateReplicas", json.count("status.updatedReplicas"));
     let mut assessment = assess_owner(subject, updated, machines.as_deref());
@@ -156,7 +192,10 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         let template = json.at("spec.template.spec");
         let wanted = hash::of_json(&identity(template));
         // A rollout that is triggered by a date makes a second set with the same template.
-        let current = sets.iter().filter(|set| *set.revision == wanted).max_by_key(|set| set.created);
+        let current = sets
+            .iter()
+            .filter(|set| *set.revision == wanted)
+            .max_by_key(|set| set.created);
         let is_new = |machine: &Object| {
             let version = machine.json().text("spec.version").to_owned();
             machine.owner == current.map(|set| set.uid) && (version.is_empty() || version == template.text("version"))
@@ -182,9 +221,11 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         }
     }
     if !assessment.is_stable() && json.flag("spec.paused") {
-        assessment
-            .findings
-            .push(subject.finding("Paused", "its rollout is paused").advising("set spec.paused to false"));
+        assessment.findings.push(
+            subject
+                .finding("Paused", "its rollout is paused")
+                .advising("set spec.paused to false"),
+        );
     }
     assessment
 }

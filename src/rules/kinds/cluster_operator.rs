@@ -18,7 +18,10 @@ pub const RULE: Rule = Rule {
     kind: "ClusterOperator",
     reads: Some(&["status.conditions", "status.versions"]),
     revision: |json| {
-        let own = json.list("status.versions").iter().find(|entry| entry.text("name") == "operator");
+        let own = json
+            .list("status.versions")
+            .iter()
+            .find(|entry| entry.text("name") == "operator");
         own.map_or("", |entry| entry.text("version")).into()
     },
     starts: Starts::OnSignalsOnly,
@@ -41,7 +44,11 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             Some(condition) if condition.is(status) => {}
             Some(condition) if type_ == "Progressing" => assessment.block(subject.finding_from(condition).routine()),
             Some(condition) => assessment.block(subject.finding_from(condition)),
-            None => assessment.block(subject.finding("NotReported", &format!("it has no {type_} condition")).routine()),
+            None => assessment.block(
+                subject
+                    .finding("NotReported", &format!("it has no {type_} condition"))
+                    .routine(),
+            ),
         }
     }
 

@@ -37,11 +37,21 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let updated = json.count("status.updatedNumberScheduled");
     let available = json.count("status.numberAvailable");
     let ready = json.count("status.numberReady").max(available);
-    let mut assessment =
-        Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
-    assessment.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
+    let mut assessment = Assessment::counting(
+        updated >= desired && ready >= desired,
+        Progress {
+            desired,
+            updated,
+            ready,
+        },
+    );
+    assessment.require(available >= desired, || {
+        format!("only {available} are available: see minReadySeconds")
+    });
     // The controller writes this count even when it is 0.
-    assessment.require(json.int("status.desiredNumberScheduled").is_some(), || "its nodes are not counted yet".into());
+    assessment.require(json.int("status.desiredNumberScheduled").is_some(), || {
+        "its nodes are not counted yet".into()
+    });
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
     let current = workload::current_revision(subject, &revisions);
@@ -51,29 +61,45 @@ fn assess(subject: &Subject<'_>) -> Assessment {
                 .and_then(|revision| revision.label(REVISION_LABEL))
                 .is_some_and(|hash| pod.label(REVISION_LABEL) == Some(hash))
     };
-    let pods: Option<Vec<Pod<'_>>> =
-        subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, is_updated(pod))).collect());
+    let pods: Option<Vec<Pod<'_>>> = subject.owned(&PODS).map(|pods| {
+        pods.into_iter()
+            .filter_map(|pod| Pod::new(pod, is_updated(pod)))
+            .collect()
+    });
     if let Some(pods) = &pods {
         // A pod on a node that has since been tainted is neither counted nor updated.
         let surplus = json.count("status.numberMisscheduled");
-        workload::check_pods(&mut assessment, subject, pods, ExpectedPods { surplus, ..ExpectedPods::all(desired) });
+        workload::check_pods(
+            &mut assessment,
+            subject,
+            pods,
+            ExpectedPods {
+                surplus,
+                ..ExpectedPods::all(desired)
+            },
+        );
         if json.text("spec.updateStrategy.type") == "OnDelete" && !assessment.is_stable() {
             workload::ask_for_deletion(&mut assessment, pods);
         }
         // With maxSurge the old pod stays while the new one is refused, so the counts show no gap.
         let rolling = json.text("spec.updateStrategy.type") != "OnDelete" && updated < desired;
-        let awaits_a_pod = pods.iter().all(|pod| pod.is_live() && (pod.facts.ready || !pod.updated));
+        let awaits_a_pod = pods
+            .iter()
+            .all(|pod| pod.is_live() && (pod.facts.ready || !pod.updated));
         if (json.count("status.currentNumberScheduled") < desired || (rolling && awaits_a_pod))
             && let Some(refusal) = workload::refusal(subject, pods, current)
         {
-            assessment.block(
-                refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")),
-            );
+            assessment.block(refusal.status_failure(
+                FailurePolicy::AfterGracePeriod,
+                subject.failure_identity("FailedCreate"),
+            ));
         }
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     let has_pods = |revision: &Object| {
-        pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == revision.label(REVISION_LABEL))
+        pods.iter()
+            .flatten()
+            .any(|pod| pod.object.label(REVISION_LABEL) == revision.label(REVISION_LABEL))
     };
     workload::note_revisions(&mut assessment, current, &revisions, has_pods);
     assessment.counter = json.int(TEMPLATE_GENERATION);

@@ -19,7 +19,12 @@ use crate::{
 const NUMBER: &str = "metadata.annotations.deployment.kubernetes.io/revision";
 /// The apiserver cuts a generated name here, before it adds five random characters.
 const LONGEST_NAME_STEM: usize = 58;
-const REPLICA_SETS: Related = Related { group: "apps", kind: "ReplicaSet", resource: "replicasets", ..PODS };
+const REPLICA_SETS: Related = Related {
+    group: "apps",
+    kind: "ReplicaSet",
+    resource: "replicasets",
+    ..PODS
+};
 
 pub const DEPLOYMENT: Rule = Rule {
     kind: "Deployment",
@@ -44,7 +49,13 @@ pub const REPLICA_SET: Rule = Rule {
     revision: template_as_in_deployment,
     starts: Starts::OnAnyChange,
     awaits: Rule::ANY.awaits,
-    counts: &["replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas", "terminatingReplicas"],
+    counts: &[
+        "replicas",
+        "fullyLabeledReplicas",
+        "readyReplicas",
+        "availableReplicas",
+        "terminatingReplicas",
+    ],
     assess: assess_replica_set,
     ..WORKLOAD
 };
@@ -61,24 +72,38 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let desired = json.count_or("spec.replicas", 1);
     let available = json.count("status.availableReplicas");
     let ready = json.count("status.readyReplicas").max(available).min(desired);
-    let mut assessment =
-        Assessment::counting(updated >= desired && ready >= desired, Progress { desired, updated, ready });
+    let mut assessment = Assessment::counting(
+        updated >= desired && ready >= desired,
+        Progress {
+            desired,
+            updated,
+            ready,
+        },
+    );
     // Old pods keep the ready count full even if every new pod fails, so the summary says how many of them are old.
-    let ready_pods =
-        |new| pods.iter().filter(|pod| pod.is_live() && pod.facts.ready && pod.updated == new).count() as i64;
+    let ready_pods = |new| {
+        pods.iter()
+            .filter(|pod| pod.is_live() && pod.facts.ready && pod.updated == new)
+            .count() as i64
+    };
     let old = (ready - ready_pods(true)).min(ready_pods(false));
     if old > 0 {
         assessment.summary += &format!(" ({old} of them old)");
     }
-    assessment.require(json.count("status.replicas") <= desired, || "old or surplus pods remain".into());
-    assessment.require(available >= desired, || format!("only {available} are available: see minReadySeconds"));
+    assessment.require(json.count("status.replicas") <= desired, || {
+        "old or surplus pods remain".into()
+    });
+    assessment.require(available >= desired, || {
+        format!("only {available} are available: see minReadySeconds")
+    });
     assessment
 }
 
 fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
     let mut assessment = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
-    let pods: Option<Vec<Pod<'_>>> =
-        subject.owned(&PODS).map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect());
+    let pods: Option<Vec<Pod<'_>>> = subject
+        .owned(&PODS)
+        .map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect());
     if let Some(pods) = &pods {
         workload::check_pods(
             &mut assessment,
@@ -97,19 +122,41 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let states: Vec<(&Object, Value)> = sets.iter().flatten().map(|set| (*set, set.json())).collect();
     let current = current_set(subject, &states);
 
-    let pods = sets.as_ref().and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
-    let mut assessment = by_counts(json, json.count("status.updatedReplicas"), pods.as_deref().unwrap_or_default());
+    let pods = sets
+        .as_ref()
+        .and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
+    let mut assessment = by_counts(
+        json,
+        json.count("status.updatedReplicas"),
+        pods.as_deref().unwrap_or_default(),
+    );
     if let Some(pods) = &pods {
-        workload::check_pods(&mut assessment, subject, pods, ExpectedPods::all(json.count_or("spec.replicas", 1)));
+        workload::check_pods(
+            &mut assessment,
+            subject,
+            pods,
+            ExpectedPods::all(json.count_or("spec.replicas", 1)),
+        );
     }
     // A pause freezes Progressing, whatever the pods do afterwards.
-    let types: &[&str] = if json.flag("spec.paused") { &["Available"] } else { &["Available", "Progressing"] };
-    for denial in types.iter().filter_map(|type_| Condition::holding(json, type_, "False")) {
+    let types: &[&str] = if json.flag("spec.paused") {
+        &["Available"]
+    } else {
+        &["Available", "Progressing"]
+    };
+    for denial in types
+        .iter()
+        .filter_map(|type_| Condition::holding(json, type_, "False"))
+    {
         assessment.require(false, || denial.to_string());
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     // The Deployment's own condition may be about an old ReplicaSet.
-    let reporter = if sets.is_some() { current.map(|(_, state)| state) } else { Some(json) };
+    let reporter = if sets.is_some() {
+        current.map(|(_, state)| state)
+    } else {
+        Some(json)
+    };
     if let Some(reporter) = reporter {
         note_refusal(&mut assessment, subject, reporter, pods.as_deref());
     }
@@ -134,7 +181,11 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         number: state.count(NUMBER),
         has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,
     });
-    workload::note_history(&mut assessment, current.map(|(set, _)| *set), &history.collect::<Vec<_>>());
+    workload::note_history(
+        &mut assessment,
+        current.map(|(set, _)| *set),
+        &history.collect::<Vec<_>>(),
+    );
     // Either the Deployment's cache or the ReplicaSets' may lag, so the higher number wins. Without ReplicaSets, the
     // number is certain only once the rollout has finished.
     assessment.counter = match sets {
@@ -149,15 +200,26 @@ fn current_set<'a, 'o>(subject: &Subject<'_>, sets: &'a [(&'o Object, Value)]) -
     let same_template = sets.iter().filter(|(set, _)| set.revision == subject.object.revision);
     // The controller also treats templates as equal if they only mean the same, such as 1Gi and 1073741824.
     let has_one = subject.is_observed() && subject.json.count("status.updatedReplicas") > 0;
-    let same_number = || sets.iter().find(|(_, state)| has_one && state.int(NUMBER) == subject.json.int(NUMBER));
-    same_template.max_by_key(|(_, state)| state.int(NUMBER)).or_else(same_number)
+    let same_number = || {
+        sets.iter()
+            .find(|(_, state)| has_one && state.int(NUMBER) == subject.json.int(NUMBER))
+    };
+    same_template
+        .max_by_key(|(_, state)| state.int(NUMBER))
+        .or_else(same_number)
 }
 
 fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>) -> Option<Vec<Pod<'a>>> {
     let mut pods = Vec::new();
     for set in sets {
         let updated = current.is_some_and(|current| current.uid == set.uid);
-        pods.extend(subject.related.owned(&PODS, set)?.into_iter().filter_map(|pod| Pod::new(pod, updated)));
+        pods.extend(
+            subject
+                .related
+                .owned(&PODS, set)?
+                .into_iter()
+                .filter_map(|pod| Pod::new(pod, updated)),
+        );
     }
     if subject.json.int("spec.revisionHistoryLimit") == Some(0) {
         pods.extend(pods_of_deleted_sets(subject, sets)?.filter_map(|pod| Pod::new(pod, false)));
@@ -169,7 +231,9 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
 /// those pods to the Deployment.
 fn pods_of_deleted_sets<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
     let Object { namespace, name, .. } = subject.object;
-    let selected = subject.related.selected(&PODS, namespace, &selector_of(subject.object))?;
+    let selected = subject
+        .related
+        .selected(&PODS, namespace, &selector_of(subject.object))?;
     Some(selected.into_iter().filter(move |pod| {
         let stem = format!("{name}-{}-", pod.label("pod-template-hash").unwrap_or_default());
         pod.name.starts_with(stem.get(..LONGEST_NAME_STEM).unwrap_or(&stem))
@@ -179,7 +243,9 @@ fn pods_of_deleted_sets<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<i
 
 /// Under a quota with no room to surge, some pods are refused all through a rollout that advances.
 fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &Value, pods: Option<&[Pod<'_>]>) {
-    let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") else { return };
+    let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") else {
+        return;
+    };
     let is_moving = |pod: &Pod<'_>| match pod.object.deletion {
         Some(deadline) => deadline > subject.now,
         None => pod.is_live() && pod.updated && !pod.facts.ready,
@@ -207,9 +273,11 @@ fn note_pause_or_deadline(
     current: Option<&Object>,
 ) {
     if subject.json.flag("spec.paused") {
-        assessment
-            .findings
-            .push(subject.finding("Paused", "its rollout is paused").advising("resume it with kubectl rollout resume"));
+        assessment.findings.push(
+            subject
+                .finding("Paused", "its rollout is paused")
+                .advising("resume it with kubectl rollout resume"),
+        );
         return;
     }
     let progressing = Condition::find(subject.json, "Progressing");
@@ -217,14 +285,19 @@ fn note_pause_or_deadline(
         return;
     };
     // The condition outlives its rollout, but it names the ReplicaSet that it was about.
-    let named = overdue.message().strip_prefix("ReplicaSet \"").and_then(|rest| rest.split('"').next());
+    let named = overdue
+        .message()
+        .strip_prefix("ReplicaSet \"")
+        .and_then(|rest| rest.split('"').next());
     if !has_replica_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
         let worst = assessment.findings.iter().max_by_key(|finding| finding.severity);
         let cause = worst.map_or_else(String::new, |finding| format!("; {}", finding.blocker));
         let message = format!("{}{cause}", overdue.message().trim_end_matches('.'));
         assessment.findings.push(
-            subject.finding(overdue.reason(), &message).status_failure(FailurePolicy::AfterGracePeriod, identity),
+            subject
+                .finding(overdue.reason(), &message)
+                .status_failure(FailurePolicy::AfterGracePeriod, identity),
         );
     }
 }

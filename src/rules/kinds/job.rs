@@ -35,25 +35,55 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         complete.is_some(),
         format!("{succeeded}/{desired} succeeded, {active} active, {failed} failed"),
     );
-    assessment.progress = Some(Progress { desired, updated: (succeeded + active).min(desired), ready: succeeded });
-    let pods: Vec<Pod<'_>> = subject.owned(&PODS).into_iter().flatten().filter_map(|pod| Pod::new(pod, true)).collect();
+    assessment.progress = Some(Progress {
+        desired,
+        updated: (succeeded + active).min(desired),
+        ready: succeeded,
+    });
+    let pods: Vec<Pod<'_>> = subject
+        .owned(&PODS)
+        .into_iter()
+        .flatten()
+        .filter_map(|pod| Pod::new(pod, true))
+        .collect();
     workload::diagnose_pods(&mut assessment, subject, &pods);
     if let Some(complete) = complete {
-        return Assessment { finished: true, findings: Vec::new(), restarts: 0, ..assessment.resting_on(complete) };
+        return Assessment {
+            finished: true,
+            findings: Vec::new(),
+            restarts: 0,
+            ..assessment.resting_on(complete)
+        };
     }
 
-    let last_failed = pods.iter().filter(|pod| pod.facts.phase == "Failed").max_by_key(|pod| pod.object.created);
-    assessment.findings.extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
+    let last_failed = pods
+        .iter()
+        .filter(|pod| pod.facts.phase == "Failed")
+        .max_by_key(|pod| pod.object.created);
+    assessment
+        .findings
+        .extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
     assessment.findings = assessment.findings.into_iter().map(Finding::only_blocking).collect();
     if let Some(failure) = Condition::holding(json, "Failed", "True") {
-        let cause = assessment.findings.last().map_or_else(String::new, |finding| format!("; {}", finding.blocker));
-        let reason = if failure.reason().is_empty() { "Failed" } else { failure.reason() };
+        let cause = assessment
+            .findings
+            .last()
+            .map_or_else(String::new, |finding| format!("; {}", finding.blocker));
+        let reason = if failure.reason().is_empty() {
+            "Failed"
+        } else {
+            failure.reason()
+        };
         let finding = subject.finding(reason, &format!("{}{cause}", failure.message()));
-        assessment.findings.push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
+        assessment
+            .findings
+            .push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
         return assessment.resting_on(failure);
     }
     if json.flag("spec.suspend") {
-        assessment.findings.push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
+        assessment
+            .findings
+            .push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
     } else if active == 0 {
         assessment.findings.extend(workload::refusal(subject, &pods, None));
     }

@@ -12,7 +12,12 @@ pub fn start_signals(desired: i64, machines: Option<&[&Object]>) -> Vec<StartSig
 /// This signal changes when a Machine is added, deleted or replaced.
 fn membership(machines: Option<&[&Object]>) -> StartSignal {
     const MEANING: &str = "a Machine was added, deleted or replaced";
-    let Some(machines) = machines else { return StartSignal { meaning: MEANING, fingerprint: String::new() } };
+    let Some(machines) = machines else {
+        return StartSignal {
+            meaning: MEANING,
+            fingerprint: String::new(),
+        };
+    };
     let live = machines.iter().filter(|machine| machine.deletion.is_none());
     let mut uids: Vec<String> = live.map(|machine| machine.uid.to_string()).collect();
     uids.sort();

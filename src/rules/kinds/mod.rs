@@ -47,16 +47,36 @@ pub static RULES: &[Rule] = &[
 ];
 
 const WITHOUT_STATUS: &[(&str, &[&str])] = &[
-    ("", &["ConfigMap", "Secret", "ServiceAccount", "LimitRange", "PodTemplate", "Endpoints"]),
-    ("rbac.authorization.k8s.io", &["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"]),
+    (
+        "",
+        &[
+            "ConfigMap",
+            "Secret",
+            "ServiceAccount",
+            "LimitRange",
+            "PodTemplate",
+            "Endpoints",
+        ],
+    ),
+    (
+        "rbac.authorization.k8s.io",
+        &["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"],
+    ),
     ("networking.k8s.io", &["NetworkPolicy", "IngressClass"]),
-    ("storage.k8s.io", &["StorageClass", "CSIDriver", "CSINode", "VolumeAttributesClass"]),
+    (
+        "storage.k8s.io",
+        &["StorageClass", "CSIDriver", "CSINode", "VolumeAttributesClass"],
+    ),
     ("scheduling.k8s.io", &["PriorityClass"]),
     ("node.k8s.io", &["RuntimeClass"]),
     ("coordination.k8s.io", &["Lease"]),
     (
         "admissionregistration.k8s.io",
-        &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicyBinding"],
+        &[
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+            "ValidatingAdmissionPolicyBinding",
+        ],
     ),
 ];
 
@@ -65,7 +85,12 @@ pub fn built_in_kind(reference: &Reference) -> Option<&'static str> {
     let resource = reference.checked_resource();
     let is_named = |rule: &&Rule| {
         rule.group == reference.group()
-            && Reference { kind: Some(rule.kind.into()), ..Reference::default() }.checked_resource() == resource
+            && Reference {
+                kind: Some(rule.kind.into()),
+                ..Reference::default()
+            }
+            .checked_resource()
+                == resource
     };
     RULES.iter().find(is_named).map(|rule| rule.kind)
 }

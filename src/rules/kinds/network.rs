@@ -13,8 +13,10 @@ use crate::{
     },
 };
 
-const ENDPOINT_SLICES: Related =
-    Related { optional: true, ..Related::new("discovery.k8s.io", "EndpointSlice", "endpointslices") };
+const ENDPOINT_SLICES: Related = Related {
+    optional: true,
+    ..Related::new("discovery.k8s.io", "EndpointSlice", "endpointslices")
+};
 
 pub const SERVICE: Rule = Rule {
     kind: "Service",
@@ -25,8 +27,12 @@ pub const SERVICE: Rule = Rule {
     ..Rule::ANY
 };
 
-pub const ENDPOINT_SLICE: Rule =
-    Rule { group: ENDPOINT_SLICES.group, kind: ENDPOINT_SLICES.kind, reads: Some(&["endpoints"]), ..Rule::STATUSLESS };
+pub const ENDPOINT_SLICE: Rule = Rule {
+    group: ENDPOINT_SLICES.group,
+    kind: ENDPOINT_SLICES.kind,
+    reads: Some(&["endpoints"]),
+    ..Rule::STATUSLESS
+};
 
 pub const INGRESS: Rule = Rule {
     group: "networking.k8s.io",
@@ -38,10 +44,14 @@ pub const INGRESS: Rule = Rule {
 
 fn by_address(json: &Value) -> Assessment {
     match json.list("status.loadBalancer.ingress").first() {
-        Some(entry) => {
-            Assessment::new(true, format!("it has the address {}{}", entry.text("ip"), entry.text("hostname")))
-        }
-        None => Assessment::new(false, "its load balancer has no address yet; check that a controller serves it"),
+        Some(entry) => Assessment::new(
+            true,
+            format!("it has the address {}{}", entry.text("ip"), entry.text("hostname")),
+        ),
+        None => Assessment::new(
+            false,
+            "its load balancer has no address yet; check that a controller serves it",
+        ),
     }
 }
 
@@ -52,19 +62,29 @@ fn assess_service(subject: &Subject<'_>) -> Assessment {
         _ => Assessment::new(true, "it exists"),
     };
     let selector = selector_of(subject.object);
-    let Some(slices) = subject.owned(&ENDPOINT_SLICES) else { return assessment };
+    let Some(slices) = subject.owned(&ENDPOINT_SLICES) else {
+        return assessment;
+    };
     if selector.match_labels.is_empty() {
         return assessment;
     }
     // Slices do not say which selector they were made for, so just after an edit they still list the old pods.
     let serves = |endpoint: &Value| {
-        let pod = || subject.related.named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"));
+        let pod = || {
+            subject
+                .related
+                .named(&PODS, &subject.object.namespace, endpoint.text("targetRef.name"))
+        };
         endpoint.at("conditions.ready") != false
             && (endpoint.text("targetRef.kind") != "Pod"
                 || pod().is_none_or(|pod| pod.is_some_and(|pod| selector.matches(|key| pod.label(key)))))
     };
-    let served = slices.iter().any(|slice| slice.json().list("endpoints").iter().any(serves));
-    assessment.require(served, || format!("it has no ready endpoints: no ready pod matches {selector}"));
+    let served = slices
+        .iter()
+        .any(|slice| slice.json().list("endpoints").iter().any(serves));
+    assessment.require(served, || {
+        format!("it has no ready endpoints: no ready pod matches {selector}")
+    });
     if assessment.is_stable() {
         assessment.summary += ", with ready endpoints";
     }

@@ -11,7 +11,10 @@ use crate::{
     },
 };
 
-pub const NODES: Related = Related { namespaced: false, ..Related::new("", "Node", "nodes") };
+pub const NODES: Related = Related {
+    namespaced: false,
+    ..Related::new("", "Node", "nodes")
+};
 
 pub const RULE: Rule = Rule {
     kind: "Node",

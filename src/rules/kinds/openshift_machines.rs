@@ -24,7 +24,10 @@ use crate::{
 };
 
 const GROUP: &str = "machine.openshift.io";
-const MACHINES: Related = Related { version: None, ..Related::new(GROUP, "Machine", "machines") };
+const MACHINES: Related = Related {
+    version: None,
+    ..Related::new(GROUP, "Machine", "machines")
+};
 
 pub const MACHINE_SET: Rule = Rule {
     group: GROUP,
@@ -43,7 +46,12 @@ pub const MACHINE_SET: Rule = Rule {
 pub const MACHINE: Rule = Rule {
     group: GROUP,
     kind: "Machine",
-    reads: Some(&["status.phase", "status.nodeRef", "status.errorReason", "status.errorMessage"]),
+    reads: Some(&[
+        "status.phase",
+        "status.nodeRef",
+        "status.errorReason",
+        "status.errorMessage",
+    ]),
     related: &[NODES],
     // The Machine's controllers fill in these fields as they work, so they are not part of the revision.
     revision: |json| hash::of_json(&without(json.at("spec"), &["providerID", "lifecycleHooks"])),
@@ -61,13 +69,21 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
         None => {
             let updated = json.count("status.replicas");
             let ready = json.count("status.readyReplicas");
-            Assessment::counting(updated == desired && ready == desired, Progress { desired, updated, ready })
+            Assessment::counting(
+                updated == desired && ready == desired,
+                Progress {
+                    desired,
+                    updated,
+                    ready,
+                },
+            )
         }
     };
     let min_ready = json.count("spec.minReadySeconds");
-    assessment.require(min_ready == 0 || json.count("status.availableReplicas") >= desired, || {
-        format!("not all are available: minReadySeconds is {min_ready}")
-    });
+    assessment.require(
+        min_ready == 0 || json.count("status.availableReplicas") >= desired,
+        || format!("not all are available: minReadySeconds is {min_ready}"),
+    );
     if let Some(paused) = Condition::holding(json, "Paused", "True") {
         assessment.findings.push(subject.finding_from(paused));
     }
@@ -76,7 +92,10 @@ fn assess_set(subject: &Subject<'_>) -> Assessment {
 }
 
 fn assess_members(machines: &[&Object], desired: i64, related: &dyn RelatedObjects) -> Assessment {
-    let mut progress = Progress { desired, ..Progress::default() };
+    let mut progress = Progress {
+        desired,
+        ..Progress::default()
+    };
     let mut findings = Vec::new();
     let mut nodes = Vec::new();
     for machine in machines {
@@ -87,15 +106,30 @@ fn assess_members(machines: &[&Object], desired: i64, related: &dyn RelatedObjec
         findings.extend(finding);
         nodes.push(json.text("status.nodeRef.name").to_owned());
     }
-    let summary = format!("{} of {} with a Ready Node", progress.ready, text::counted(desired, "Machine"));
+    let summary = format!(
+        "{} of {} with a Ready Node",
+        progress.ready,
+        text::counted(desired, "Machine")
+    );
     let stable = findings.is_empty() && progress.ready == desired;
-    Assessment { progress: Some(progress), findings, nodes, ..Assessment::new(stable, summary) }
+    Assessment {
+        progress: Some(progress),
+        findings,
+        nodes,
+        ..Assessment::new(stable, summary)
+    }
 }
 
 fn assess_machine(subject: &Subject<'_>) -> Assessment {
     match diagnose(subject.object, subject.json, subject.related) {
-        None => Assessment::new(true, format!("Running as Node {}", subject.json.text("status.nodeRef.name"))),
-        Some(finding) => Assessment { findings: vec![finding], ..Assessment::new(false, "it has no Ready Node") },
+        None => Assessment::new(
+            true,
+            format!("Running as Node {}", subject.json.text("status.nodeRef.name")),
+        ),
+        Some(finding) => Assessment {
+            findings: vec![finding],
+            ..Assessment::new(false, "it has no Ready Node")
+        },
     }
 }
 
@@ -118,7 +152,10 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
     }
     if node_name.is_empty() {
         let phase = if phase.is_empty() { "not provisioned" } else { phase };
-        return Some(finding("NoNode", &format!("it is {phase}, and no Node has joined for it")));
+        return Some(finding(
+            "NoNode",
+            &format!("it is {phase}, and no Node has joined for it"),
+        ));
     }
     let node_uid = json.text("status.nodeRef.uid");
     match related.named(&NODES, "", node_name) {
@@ -137,10 +174,20 @@ pub fn stray_nodes(selector: &Selector, owned: &HashSet<&str>, related: &dyn Rel
         let finding = if owned.contains(&*node.name) {
             Finding::about("Node", node, "NotReady", &node::why_not_ready(node)?)
         } else {
-            Finding::about("Node", node, "NoMachine", "it matches nodeSelector, but belongs to no watched Machine")
-                .advising("delete the Node if its machine is gone")
+            Finding::about(
+                "Node",
+                node,
+                "NoMachine",
+                "it matches nodeSelector, but belongs to no watched Machine",
+            )
+            .advising("delete the Node if its machine is gone")
         };
         Some(finding.on(&node.name))
     };
-    related.selected(&NODES, "", selector).unwrap_or_default().into_iter().filter_map(stray).collect()
+    related
+        .selected(&NODES, "", selector)
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(stray)
+        .collect()
 }

@@ -17,7 +17,12 @@ use crate::{
 pub const CLUSTER_VERSION: Rule = Rule {
     group: "config.openshift.io",
     kind: "ClusterVersion",
-    reads: Some(&["spec.desiredUpdate", "status.desired.version", "status.desired.image", "status.history"]),
+    reads: Some(&[
+        "spec.desiredUpdate",
+        "status.desired.version",
+        "status.desired.image",
+        "status.history",
+    ]),
     revision: |json| desired_release(json).into(),
     starts: Starts::OnRevision,
     awaits: "its desired version to change",
@@ -56,8 +61,16 @@ pub const MACHINE_CONFIG_POOL: Rule = Rule {
 
 /// Returns the desired version or, if the release was requested by image alone, the image.
 fn desired_release(json: &Value) -> &str {
-    let paths = ["spec.desiredUpdate.version", "spec.desiredUpdate.image", "status.desired.version"];
-    paths.into_iter().map(|path| json.text(path)).find(|release| !release.is_empty()).unwrap_or_default()
+    let paths = [
+        "spec.desiredUpdate.version",
+        "spec.desiredUpdate.image",
+        "status.desired.version",
+    ];
+    paths
+        .into_iter()
+        .map(|path| json.text(path))
+        .find(|release| !release.is_empty())
+        .unwrap_or_default()
 }
 
 fn assess_version(subject: &Subject<'_>) -> Assessment {
@@ -69,13 +82,21 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
     let version = latest.text("version");
     let state = latest.text("state");
     let mut assessment = Assessment::new(state == "Completed", format!("version {version} is {state}"));
-    assessment.require(desired.is_empty() || [version, latest.text("image")].contains(&desired), || {
-        format!("{desired} is desired")
-    });
-    let completed = json.list("status.history").iter().find(|entry| entry.text("state") == "Completed");
+    assessment.require(
+        desired.is_empty() || [version, latest.text("image")].contains(&desired),
+        || format!("{desired} is desired"),
+    );
+    let completed = json
+        .list("status.history")
+        .iter()
+        .find(|entry| entry.text("state") == "Completed");
     let names = completed.map(|entry| [entry.text("version"), entry.text("image")]);
-    assessment.replacing =
-        names.filter(|names| !names.contains(&desired)).into_iter().flatten().map(Into::into).collect();
+    assessment.replacing = names
+        .filter(|names| !names.contains(&desired))
+        .into_iter()
+        .flatten()
+        .map(Into::into)
+        .collect();
     match Condition::find(json, "Progressing") {
         Some(progressing) if !progressing.is("False") => assessment.block(subject.finding_from(progressing).routine()),
         progressing => assessment.require(progressing.is_some(), || "it has no Progressing condition".into()),
@@ -99,15 +120,22 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
         updated: count("updatedMachineCount"),
         ready: count("readyMachineCount"),
     };
-    let mut assessment =
-        Assessment::counting(progress.updated == progress.desired && progress.ready == progress.desired, progress);
+    let mut assessment = Assessment::counting(
+        progress.updated == progress.desired && progress.ready == progress.desired,
+        progress,
+    );
     let wanted = json.text("spec.configuration.name");
     let has = json.text("status.configuration.name");
-    assessment.require(wanted == has && !has.is_empty(), || format!("it is at configuration {has:?}, not {wanted:?}"));
+    assessment.require(wanted == has && !has.is_empty(), || {
+        format!("it is at configuration {has:?}, not {wanted:?}")
+    });
     if wanted != has && !has.is_empty() {
         assessment.replacing.push(has.into());
     }
-    for (name, state) in [("unavailableMachineCount", "unavailable"), ("degradedMachineCount", "degraded")] {
+    for (name, state) in [
+        ("unavailableMachineCount", "unavailable"),
+        ("degradedMachineCount", "degraded"),
+    ] {
         assessment.require(count(name) == 0, || format!("{} are {state}", count(name)));
     }
     // Degraded summarises the other two conditions, but often without their message.
@@ -117,9 +145,11 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
         }
     }
     if !assessment.is_stable() && json.flag("spec.paused") {
-        assessment
-            .findings
-            .push(subject.finding("Paused", "it is paused with work pending").advising("set spec.paused to false"));
+        assessment.findings.push(
+            subject
+                .finding("Paused", "it is paused with work pending")
+                .advising("set spec.paused to false"),
+        );
     }
     assessment
 }

@@ -24,7 +24,13 @@ pub const RULE: Rule = Rule {
     ]),
     related: &[PODS, REVISIONS, REFUSALS],
     awaits: "its pod template to change or its partition to be lowered",
-    counts: &["replicas", "readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas"],
+    counts: &[
+        "replicas",
+        "readyReplicas",
+        "currentReplicas",
+        "updatedReplicas",
+        "availableReplicas",
+    ],
     assess,
     ..WORKLOAD
 };
@@ -33,21 +39,40 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let desired = json.count_or("spec.replicas", 1);
     let on_delete = json.text("spec.updateStrategy.type") == "OnDelete";
-    let partition = if on_delete { 0 } else { json.count("spec.updateStrategy.rollingUpdate.partition") };
+    let partition = if on_delete {
+        0
+    } else {
+        json.count("spec.updateStrategy.rollingUpdate.partition")
+    };
     let due = (desired - partition).max(0);
     let ready = json.count("status.readyReplicas");
     let min_ready = json.count("spec.minReadySeconds");
     // Under OnDelete currentRevision never moves, so the revisions' names cannot decide.
     let promoted = json.at("status.currentRevision").as_str() == Some(json.text("status.updateRevision"));
-    let updated =
-        json.count_or("status.updatedReplicas", if promoted { json.count("status.currentReplicas") } else { 0 });
+    let updated = json.count_or(
+        "status.updatedReplicas",
+        if promoted {
+            json.count("status.currentReplicas")
+        } else {
+            0
+        },
+    );
 
-    let mut assessment = Assessment::counting(ready >= desired && updated >= due, Progress { desired, updated, ready });
+    let mut assessment = Assessment::counting(
+        ready >= desired && updated >= due,
+        Progress {
+            desired,
+            updated,
+            ready,
+        },
+    );
     if partition > 0 && updated < desired {
         assessment.partitioned = true;
         assessment.summary += &format!(" (partition {partition} allows {due})");
     }
-    assessment.require(json.count("status.replicas") == desired, || "surplus pods remain".into());
+    assessment.require(json.count("status.replicas") == desired, || {
+        "surplus pods remain".into()
+    });
     let available = json.count("status.availableReplicas");
     assessment.require(min_ready == 0 || available >= desired, || {
         format!("only {available} are available: minReadySeconds is {min_ready}")
@@ -64,10 +89,19 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             &mut assessment,
             subject,
             pods,
-            ExpectedPods { updated: due, ..ExpectedPods::all(desired) },
+            ExpectedPods {
+                updated: due,
+                ..ExpectedPods::all(desired)
+            },
         );
-        let old = || pods.iter().filter(|pod| pod.is_live() && !pod.updated).filter_map(place);
-        assessment.require(old().all(|place| place < partition), || "a pod above the partition is not updated".into());
+        let old = || {
+            pods.iter()
+                .filter(|pod| pod.is_live() && !pod.updated)
+                .filter_map(place)
+        };
+        assessment.require(old().all(|place| place < partition), || {
+            "a pod above the partition is not updated".into()
+        });
         highest_held = old().filter(|place| (0..partition.min(desired)).contains(place)).max();
         if on_delete {
             workload::ask_for_deletion(&mut assessment, pods);
@@ -77,22 +111,36 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         note_refusal(&mut assessment, subject, pods, current, first..first + desired);
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
-    assessment.partition = Some(Partition { at: partition, highest_held });
+    assessment.partition = Some(Partition {
+        at: partition,
+        highest_held,
+    });
 
-    let has_pods =
-        |revision: &Object| pods.iter().flatten().any(|pod| pod.object.label(REVISION_LABEL) == Some(&revision.name));
+    let has_pods = |revision: &Object| {
+        pods.iter()
+            .flatten()
+            .any(|pod| pod.object.label(REVISION_LABEL) == Some(&revision.name))
+    };
     workload::note_revisions(&mut assessment, current, &revisions, has_pods);
     assessment
 }
 
 /// Returns the pods in the order of their ordinals.
 fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'a>>> {
-    let reported = subject.is_observed().then(|| subject.json.text("status.updateRevision"));
+    let reported = subject
+        .is_observed()
+        .then(|| subject.json.text("status.updateRevision"));
     let wanted = reported.or(current.map(|revision| &*revision.name));
     let pod = |object: &'a Object| {
-        let ordinal = object.name.rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse::<u32>().ok());
+        let ordinal = object
+            .name
+            .rsplit_once('-')
+            .and_then(|(_, ordinal)| ordinal.parse::<u32>().ok());
         let updated = wanted.is_some() && object.label(REVISION_LABEL) == wanted;
-        Some(Pod { ordinal: ordinal.map(i64::from), ..Pod::new(object, updated)? })
+        Some(Pod {
+            ordinal: ordinal.map(i64::from),
+            ..Pod::new(object, updated)?
+        })
     };
     let mut pods: Vec<Pod<'a>> = subject.owned(&PODS)?.into_iter().filter_map(pod).collect();
     pods.sort_by_key(|pod| pod.ordinal);
@@ -102,8 +150,15 @@ fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'
 /// A rolling update waits for every pod to be ready before it replaces any, the broken one included.
 fn advise_on_broken_old_pods(assessment: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
     let is_awaited = |pod: &Pod<'_>| pod.is_live() && !pod.updated && !pod.facts.ready && is_due(pod);
-    for finding in assessment.findings.iter_mut().filter(|finding| finding.severity > Severity::Routine) {
-        if pods.iter().any(|pod| *pod.object.name == finding.blocker.name && is_awaited(pod)) {
+    for finding in assessment
+        .findings
+        .iter_mut()
+        .filter(|finding| finding.severity > Severity::Routine)
+    {
+        if pods
+            .iter()
+            .any(|pod| *pod.object.name == finding.blocker.name && is_awaited(pod))
+        {
             finding.advice = "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
         }
     }
@@ -117,12 +172,23 @@ fn note_refusal(
     mut ordinals: std::ops::Range<i64>,
 ) {
     let exists = |ordinal: &i64| pods.binary_search_by_key(&Some(*ordinal), |pod| pod.ordinal).is_ok();
-    let Some(missing) = ordinals.find(|ordinal| !exists(ordinal)) else { return };
+    let Some(missing) = ordinals.find(|ordinal| !exists(ordinal)) else {
+        return;
+    };
     let in_order = subject.json.text("spec.podManagementPolicy") != "Parallel";
-    let Some(refusal) = workload::refusal(subject, pods, current) else { return };
+    let Some(refusal) = workload::refusal(subject, pods, current) else {
+        return;
+    };
     // Under OrderedReady, the controller tries to create only the first missing pod.
-    if !in_order || refusal.blocker.message.contains(&format!("{}-{missing} ", subject.object.name)) {
-        assessment
-            .block(refusal.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("FailedCreate")));
+    if !in_order
+        || refusal
+            .blocker
+            .message
+            .contains(&format!("{}-{missing} ", subject.object.name))
+    {
+        assessment.block(refusal.status_failure(
+            FailurePolicy::AfterGracePeriod,
+            subject.failure_identity("FailedCreate"),
+        ));
     }
 }

@@ -5,12 +5,25 @@ use crate::rules::{Verdict::*, testing::*};
 fn stateful_set(rest: Value) -> Value {
     let status = json!({"observedGeneration": 1, "replicas": 2, "readyReplicas": 2, "availableReplicas": 2,
                         "updatedReplicas": 2, "currentRevision": "old", "updateRevision": "new"});
-    merged(object("apps/v1", "StatefulSet", "db", "", json!({"spec": {"replicas": 2}, "status": status})), rest)
+    merged(
+        object(
+            "apps/v1",
+            "StatefulSet",
+            "db",
+            "",
+            json!({"spec": {"replicas": 2}, "status": status}),
+        ),
+        rest,
+    )
 }
 
 fn member(ordinal: u8, revision: &str, rest: Value) -> Value {
     merged(
-        pod(&format!("db-{ordinal}"), "db", json!({"metadata": {"labels": {"controller-revision-hash": revision}}})),
+        pod(
+            &format!("db-{ordinal}"),
+            "db",
+            json!({"metadata": {"labels": {"controller-revision-hash": revision}}}),
+        ),
         rest,
     )
 }
@@ -31,11 +44,23 @@ fn stateful_sets() {
     assert_verdicts(&[
         (vec![whole(), new(0), new(1)], Stable, "2/2 updated"),
         (vec![whole(), old(0), new(1)], Progressing, "pods do not show"),
-        (vec![stateful_set(json!({"metadata": {"generation": 2}})), new(0), new(1)], Progressing, "generation 1"),
+        (
+            vec![stateful_set(json!({"metadata": {"generation": 2}})), new(0), new(1)],
+            Progressing,
+            "generation 1",
+        ),
         (vec![with(partition(0), 1), old(0), new(1)], Stable, "partition 1"),
         (vec![with(partition(5), 1), old(5), new(6)], Stable, "partition 1"),
-        (vec![with(partition(0), 1), new(0), old(1)], Progressing, "above the partition"),
-        (vec![with(json!({"updateStrategy": {"type": "OnDelete"}}), 1), old(0), new(1)], Progressing, "delete db-0"),
+        (
+            vec![with(partition(0), 1), new(0), old(1)],
+            Progressing,
+            "above the partition",
+        ),
+        (
+            vec![with(json!({"updateStrategy": {"type": "OnDelete"}}), 1), old(0), new(1)],
+            Progressing,
+            "delete db-0",
+        ),
         (
             vec![
                 stateful_set(json!({"spec": {"minReadySeconds": 9}, "status": {"availableReplicas": 1}})),
@@ -50,25 +75,72 @@ fn stateful_sets() {
             Failing,
             "Pod/db-1 on node-a: ImagePullBackOff: container app",
         ),
-        (vec![whole(), new(0), member(1, "new", waiting("CrashLoopBackOff"))], Failing, "exited with code 3"),
-        (vec![whole(), new(0), member(1, "new", waiting("InvalidImageName"))], Failed, "InvalidImageName"),
-        (vec![whole(), new(0), member(1, "old", waiting("CrashLoopBackOff"))], Progressing, "delete that pod"),
-        (vec![whole(), new(0), member(1, "old", conditions(&["PodScheduled=False"]))], Progressing, "delete that pod"),
-        (vec![whole(), new(0), member(1, "new", slow_to_start)], Progressing, "ConfigMap may be missing"),
+        (
+            vec![whole(), new(0), member(1, "new", waiting("CrashLoopBackOff"))],
+            Failing,
+            "exited with code 3",
+        ),
+        (
+            vec![whole(), new(0), member(1, "new", waiting("InvalidImageName"))],
+            Failed,
+            "InvalidImageName",
+        ),
+        (
+            vec![whole(), new(0), member(1, "old", waiting("CrashLoopBackOff"))],
+            Progressing,
+            "delete that pod",
+        ),
+        (
+            vec![whole(), new(0), member(1, "old", conditions(&["PodScheduled=False"]))],
+            Progressing,
+            "delete that pod",
+        ),
+        (
+            vec![whole(), new(0), member(1, "new", slow_to_start)],
+            Progressing,
+            "ConfigMap may be missing",
+        ),
         (vec![whole(), new(0), refusal], Failing, "exceeded quota"),
     ]);
 }
 
 #[test]
 fn cluster_operators() {
-    let operator =
-        |states: &[&str]| vec![object("config.openshift.io/v1", "ClusterOperator", "dns", "", conditions(states))];
+    let operator = |states: &[&str]| {
+        vec![object(
+            "config.openshift.io/v1",
+            "ClusterOperator",
+            "dns",
+            "",
+            conditions(states),
+        )]
+    };
     assert_verdicts(&[
-        (operator(&["Available=True", "Progressing=False", "Degraded=False"]), Stable, "Available=True"),
-        (operator(&["Available=True", "Progressing=True", "Degraded=False"]), Progressing, "Progressing=True"),
-        (operator(&["Available=True", "Progressing=False", "Degraded=True"]), Progressing, "Degraded=True"),
-        (operator(&["Available=Unknown", "Progressing=False", "Degraded=False"]), Progressing, "Available=Unknown"),
-        (operator(&["Available=True", "Progressing=False"]), Progressing, "no Degraded"),
+        (
+            operator(&["Available=True", "Progressing=False", "Degraded=False"]),
+            Stable,
+            "Available=True",
+        ),
+        (
+            operator(&["Available=True", "Progressing=True", "Degraded=False"]),
+            Progressing,
+            "Progressing=True",
+        ),
+        (
+            operator(&["Available=True", "Progressing=False", "Degraded=True"]),
+            Progressing,
+            "Degraded=True",
+        ),
+        (
+            operator(&["Available=Unknown", "Progressing=False", "Degraded=False"]),
+            Progressing,
+            "Available=Unknown",
+        ),
+        (
+            operator(&["Available=True", "Progressing=False"]),
+            Progressing,
+            "no Degraded",
+        ),
     ]);
 }
 
@@ -76,27 +148,58 @@ fn cluster_operators() {
 fn openshift_machine_sets() {
     const VERSION: &str = "machine.openshift.io/v1beta1";
     let status = json!({"observedGeneration": 1, "replicas": 1, "readyReplicas": 1});
-    let set = || object(VERSION, "MachineSet", "workers", "", json!({"spec": {"replicas": 1}, "status": status}));
+    let set = || {
+        object(
+            VERSION,
+            "MachineSet",
+            "workers",
+            "",
+            json!({"spec": {"replicas": 1}, "status": status}),
+        )
+    };
     let running = json!({"status": {"phase": "Running", "nodeRef": {"name": "n"}}});
     let machine = |name: &str, rest: Value| merged(object(VERSION, "Machine", name, "workers", running.clone()), rest);
     let node = |ready: &str| object("v1", "Node", "n", "", conditions(&[ready]));
     let deleting = json!({"metadata": {"deletionTimestamp": "2029-01-01T00:00:00Z"}});
     assert_verdicts(&[
-        (vec![set(), machine("a", json!({})), node("Ready=True")], Stable, "1 of 1"),
-        (vec![set(), machine("a", json!({})), node("Ready=False")], Progressing, "Machine/a on n: NodeNotReady"),
+        (
+            vec![set(), machine("a", json!({})), node("Ready=True")],
+            Stable,
+            "1 of 1",
+        ),
+        (
+            vec![set(), machine("a", json!({})), node("Ready=False")],
+            Progressing,
+            "Machine/a on n: NodeNotReady",
+        ),
         (vec![set(), machine("a", json!({}))], Progressing, "NodeNotFound"),
         (
-            vec![set(), machine("a", json!({"status": {"nodeRef": {"uid": "other"}}})), node("Ready=True")],
+            vec![
+                set(),
+                machine("a", json!({"status": {"nodeRef": {"uid": "other"}}})),
+                node("Ready=True"),
+            ],
             Progressing,
             "NodeNotFound",
         ),
         (
-            vec![set(), machine("a", json!({})), machine("b", deleting), node("Ready=True")],
+            vec![
+                set(),
+                machine("a", json!({})),
+                machine("b", deleting),
+                node("Ready=True"),
+            ],
             Progressing,
             "Machine/b on n: Deleting",
         ),
         (
-            vec![set(), machine("a", json!({"status": {"phase": "Failed", "errorMessage": "no capacity"}}))],
+            vec![
+                set(),
+                machine(
+                    "a",
+                    json!({"status": {"phase": "Failed", "errorMessage": "no capacity"}}),
+                ),
+            ],
             Failing,
             "no capacity",
         ),
@@ -114,11 +217,19 @@ fn kinds_without_a_rule() {
     };
     assert_verdicts(&[
         (widget(conditions(&["Synced=True", "ready=true"])), Stable, "ready=true"),
-        (widget(conditions(&["Ready=False", "Available=True"])), Progressing, "Ready=False"),
+        (
+            widget(conditions(&["Ready=False", "Available=True"])),
+            Progressing,
+            "Ready=False",
+        ),
         (observing(json!("1"), Value::Null), Progressing, "generation 1"),
         (observing(json!(2), json!(1)), Progressing, "generation 1"),
         (observing(json!(1), json!(2)), Stable, "Ready=True"),
-        (widget(json!({"status": {"conditions": "fine"}})), Unknown, "condition or expressions"),
+        (
+            widget(json!({"status": {"conditions": "fine"}})),
+            Unknown,
+            "condition or expressions",
+        ),
         (widget(json!({})), Unknown, "condition or expressions"),
         (vec![object("v1", "ConfigMap", "c", "", json!({}))], Stable, "exists"),
     ]);
@@ -129,11 +240,23 @@ fn deployments() {
     let template = |image: &str| json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"image": image}]}}}});
     let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
     let web = |rest: Value| {
-        merged(merged(object("apps/v1", "Deployment", "web", "", json!({"status": status})), template("2")), rest)
+        merged(
+            merged(
+                object("apps/v1", "Deployment", "web", "", json!({"status": status})),
+                template("2"),
+            ),
+            rest,
+        )
     };
     let set = |image: &str, rest: Value| {
         let hash = json!({"spec": {"template": {"metadata": {"labels": {"pod-template-hash": image}}}}});
-        merged(merged(object("apps/v1", "ReplicaSet", &format!("web-{image}"), "web", template(image)), hash), rest)
+        merged(
+            merged(
+                object("apps/v1", "ReplicaSet", &format!("web-{image}"), "web", template(image)),
+                hash,
+            ),
+            rest,
+        )
     };
     let sets = || [set("1", json!({})), set("2", json!({}))];
     let with_sets = |deployment: Value, pods: &[Value]| [&[deployment], &sets()[..], pods].concat();
@@ -146,49 +269,105 @@ fn deployments() {
             {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": message}]}}))
     };
     let no_set = json!({"type": "Progressing", "status": "False", "reason": "ReplicaSetCreateError", "message": "exceeded quota"});
-    let refused = |pod| vec![web(json!({})), set("1", json!({})), set("2", conditions(&["ReplicaFailure=True"])), pod];
+    let refused = |pod| {
+        vec![
+            web(json!({})),
+            set("1", json!({})),
+            set("2", conditions(&["ReplicaFailure=True"])),
+            pod,
+        ]
+    };
     let surging = || web(json!({"status": {"replicas": 2}}));
     assert_verdicts(&[
         (with_sets(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
-        (with_sets(web(json!({})), &[old(json!({}))]), Progressing, "pods do not show"),
-        (with_sets(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]), Progressing, "terminating"),
-        (with_sets(web(json!({})), &[new(json!({})), old(ending("2029-12-31T23:59:59Z"))]), Stable, ""),
-        (with_sets(surging(), &[old(json!({})), new(waiting("ErrImagePull"))]), Failing, "Pod/new"),
-        (with_sets(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]), Progressing, "Pod/old"),
+        (
+            with_sets(web(json!({})), &[old(json!({}))]),
+            Progressing,
+            "pods do not show",
+        ),
+        (
+            with_sets(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]),
+            Progressing,
+            "terminating",
+        ),
+        (
+            with_sets(web(json!({})), &[new(json!({})), old(ending("2029-12-31T23:59:59Z"))]),
+            Stable,
+            "",
+        ),
+        (
+            with_sets(surging(), &[old(json!({})), new(waiting("ErrImagePull"))]),
+            Failing,
+            "Pod/new",
+        ),
+        (
+            with_sets(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]),
+            Progressing,
+            "Pod/old",
+        ),
         (with_sets(overdue("web-2"), &[]), Failing, "ProgressDeadlineExceeded"),
         (with_sets(overdue("web-1"), &[]), Progressing, ""),
         (
             with_sets(
                 surging(),
-                &[new(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}})))],
+                &[new(merged(
+                    conditions(&[]),
+                    json!({"status": {"phase": "Failed", "reason": "Evicted"}}),
+                ))],
             ),
             Progressing,
             "Evicted",
         ),
         (
-            vec![web(json!({"metadata": {"generation": 2}, "status": {"conditions": [no_set]}})), set("1", json!({}))],
+            vec![
+                web(json!({"metadata": {"generation": 2}, "status": {"conditions": [no_set]}})),
+                set("1", json!({})),
+            ],
             Failing,
             "exceeded quota",
         ),
         (
-            with_sets(web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})), &[old(json!({}))]),
+            with_sets(
+                web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})),
+                &[old(json!({}))],
+            ),
             Progressing,
             "resume",
         ),
-        (vec![web(json!({})), set("2", conditions(&["ReplicaFailure=True"]))], Failing, "FailedCreate"),
+        (
+            vec![web(json!({})), set("2", conditions(&["ReplicaFailure=True"]))],
+            Failing,
+            "FailedCreate",
+        ),
         (refused(old(json!({}))), Failing, "FailedCreate"),
-        (refused(old(ending("2030-01-01T00:00:30Z"))), Progressing, "FailedCreate"),
+        (
+            refused(old(ending("2030-01-01T00:00:30Z"))),
+            Progressing,
+            "FailedCreate",
+        ),
         (refused(new(waiting("ContainerCreating"))), Progressing, "FailedCreate"),
         (
             vec![
                 web(json!({})),
-                set("2", merged(conditions(&["ReplicaFailure=True"]), json!({"status": {"readyReplicas": 1}}))),
+                set(
+                    "2",
+                    merged(
+                        conditions(&["ReplicaFailure=True"]),
+                        json!({"status": {"readyReplicas": 1}}),
+                    ),
+                ),
             ],
             Progressing,
             "FailedCreate",
         ),
         (
-            vec![object("apps/v1", "Deployment", "web", "", json!({"spec": {"replicas": 0}}))],
+            vec![object(
+                "apps/v1",
+                "Deployment",
+                "web",
+                "",
+                json!({"spec": {"replicas": 0}}),
+            )],
             Progressing,
             "not reported",
         ),
@@ -218,24 +397,49 @@ fn jobs_and_pods() {
     let lost = json!({"exitCode": 255, "reason": "Unknown"});
     let rebooted = |state: Value| {
         let container = json!({"name": "app", "restartCount": 1, "state": state, "lastState": {"terminated": lost}});
-        bare(merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": [container]}})))
+        bare(merged(
+            conditions(&["Ready=False"]),
+            json!({"status": {"containerStatuses": [container]}}),
+        ))
     };
     let initializing_after = |code: u8| {
         let last = json!({"terminated": {"exitCode": code}});
         let init = json!({"name": "setup", "restartCount": 1, "state": {"running": {}}, "lastState": last});
-        bare(merged(conditions(&["Ready=False"]), json!({"status": {"initContainerStatuses": [init]}})))
+        bare(merged(
+            conditions(&["Ready=False"]),
+            json!({"status": {"initContainerStatuses": [init]}}),
+        ))
     };
     assert_verdicts(&[
         (vec![job(&["Complete=True"])], Stable, ""),
         (vec![job(&["SuccessCriteriaMet=True"])], Progressing, ""),
         (vec![job(&["FailureTarget=True"])], Progressing, ""),
         (vec![job(&["Failed=True"])], Failed, ""),
-        (vec![job(&[]), pod("p", "job", waiting("CrashLoopBackOff"))], Progressing, "exited with code 3"),
+        (
+            vec![job(&[]), pod("p", "job", waiting("CrashLoopBackOff"))],
+            Progressing,
+            "exited with code 3",
+        ),
         (bare(json!({})), Stable, "ready"),
-        (bare(json!({"spec": {"restartPolicy": "Never"}})), Progressing, "runs to completion"),
+        (
+            bare(json!({"spec": {"restartPolicy": "Never"}})),
+            Progressing,
+            "runs to completion",
+        ),
         (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
-        (bare(merged(conditions(&[]), json!({"status": {"phase": "Failed", "reason": "Evicted"}}))), Failed, "Evicted"),
-        (bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})), Failed, "told to stop"),
+        (
+            bare(merged(
+                conditions(&[]),
+                json!({"status": {"phase": "Failed", "reason": "Evicted"}}),
+            )),
+            Failed,
+            "Evicted",
+        ),
+        (
+            bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})),
+            Failed,
+            "told to stop",
+        ),
         (disrupted(0, 5), Failed, "told to stop"),
         (disrupted(30, 6), Failed, "told to stop"),
         (disrupted(0, 6), Stable, "Succeeded"),
@@ -246,8 +450,16 @@ fn jobs_and_pods() {
         (initializing_after(0), Progressing, "Initializing"),
         (initializing_after(3), Failing, "code 3"),
         (rebooted(json!({"terminated": lost})), Progressing, "NotReady"),
-        (rebooted(json!({"waiting": {"reason": "ContainerCreating"}})), Progressing, "NotReady"),
-        (rebooted(json!({"running": {"startedAt": "2029-12-31T23:59:56Z"}})), Progressing, "NotReady"),
+        (
+            rebooted(json!({"waiting": {"reason": "ContainerCreating"}})),
+            Progressing,
+            "NotReady",
+        ),
+        (
+            rebooted(json!({"running": {"startedAt": "2029-12-31T23:59:56Z"}})),
+            Progressing,
+            "NotReady",
+        ),
         (rebooted(json!({"terminated": {"exitCode": 3}})), Failing, "code 3"),
     ]);
 }
@@ -271,14 +483,21 @@ fn services_and_claims() {
     };
     assert_verdicts(&[
         (vec![service(json!({}))], Stable, ""),
-        (vec![service(json!({"type": "LoadBalancer"}))], Progressing, "no address"),
+        (
+            vec![service(json!({"type": "LoadBalancer"}))],
+            Progressing,
+            "no address",
+        ),
         (selecting("blue", true), Stable, "ready endpoints"),
         (selecting("blue", false), Progressing, "app=blue"),
         (selecting("green", true), Progressing, "app=green"),
         (claim("Bound", "2048Mi"), Stable, "Bound"),
         (claim("Bound", "2G"), Progressing, "2G of the 2Gi"),
         (
-            vec![merged(claim("Bound", "2Gi").remove(0), json!({"spec": {"volumeAttributesClassName": "fast"}}))],
+            vec![merged(
+                claim("Bound", "2Gi").remove(0),
+                json!({"spec": {"volumeAttributesClassName": "fast"}}),
+            )],
             Progressing,
             "class fast",
         ),
@@ -291,9 +510,20 @@ fn services_and_claims() {
 fn a_crash_keeps_its_timer_behind_a_container_that_is_not_ready() {
     let running = json!({"running": {"startedAt": "2029-12-31T23:59:59Z"}});
     let containers = json!([{"name": "app", "ready": true, "restartCount": 2, "state": running}, {"name": "proxy", "state": running}]);
-    let pod = pod("p", "", merged(conditions(&["Ready=False"]), json!({"status": {"containerStatuses": containers}})));
+    let pod = pod(
+        "p",
+        "",
+        merged(
+            conditions(&["Ready=False"]),
+            json!({"status": {"containerStatuses": containers}}),
+        ),
+    );
     assert_eq!(
-        FakeCache::new(&[pod]).assess().findings[0].failure.as_ref().unwrap().policy,
+        FakeCache::new(&[pod]).assess().findings[0]
+            .failure
+            .as_ref()
+            .unwrap()
+            .policy,
         crate::rules::FailurePolicy::KeepTimer
     );
 }

@@ -32,7 +32,10 @@ static VOCABULARY: LazyLock<Vec<String>> = LazyLock::new(|| {
             } else {
                 r"([\w./-]+)"
             };
-            let (pattern, source) = (regex::Regex::new(pattern).unwrap(), std::fs::read_to_string(path).unwrap());
+            let (pattern, source) = (
+                regex::Regex::new(pattern).unwrap(),
+                std::fs::read_to_string(path).unwrap(),
+            );
             words.extend(pattern.captures_iter(&source).map(|found| found[1].to_owned()));
         }
     }
@@ -98,8 +101,12 @@ fn placed(fields: Vec<(String, Value)>) -> Value {
 fn bodies() -> impl Strategy<Value = Value> {
     let is_path =
         |word: &&String| word.starts_with("spec.") || word.starts_with("status.") || word.starts_with("metadata.");
-    let paths: Vec<String> =
-        VOCABULARY.iter().filter(is_path).filter(|path| !VOUCHED_FOR.contains(&path.as_str())).cloned().collect();
+    let paths: Vec<String> = VOCABULARY
+        .iter()
+        .filter(is_path)
+        .filter(|path| !VOUCHED_FOR.contains(&path.as_str()))
+        .cloned()
+        .collect();
     let path = prop_oneof![8 => select(paths), 1 => Just("status.conditions".into()), 1 => words().prop_map(|word| format!("status.{word}"))];
     prop::collection::vec((path, values()), 0..40).prop_map(placed)
 }
@@ -107,7 +114,10 @@ fn bodies() -> impl Strategy<Value = Value> {
 fn assert_bounded(part: &Value) {
     match part {
         Value::String(string) => {
-            assert!(string.chars().count() <= MAX_TEXT && !string.contains(text::is_unsafe), "{string:?}")
+            assert!(
+                string.chars().count() <= MAX_TEXT && !string.contains(text::is_unsafe),
+                "{string:?}"
+            )
         }
         Value::Array(items) => {
             assert!(items.len() <= 50);
@@ -119,12 +129,17 @@ fn assert_bounded(part: &Value) {
 }
 
 fn play(spec: Value, states: &[Vec<Value>]) {
-    let Ok(_compiled) = Plan::new(&serde_json::from_value(spec.clone()).unwrap(), HintStyle::Fields) else { return };
+    let Ok(_compiled) = Plan::new(&serde_json::from_value(spec.clone()).unwrap(), HintStyle::Fields) else {
+        return;
+    };
     let mut script = Script::new(spec);
     for objects in states {
         script.apply(objects);
         let status = script.status();
-        assert_bounded(&json!(RolloutWatchStatus { conditions: run::conditions(status), ..status.clone() }));
+        assert_bounded(&json!(RolloutWatchStatus {
+            conditions: run::conditions(status),
+            ..status.clone()
+        }));
         script.pass(61);
     }
 }
@@ -134,8 +149,13 @@ fn any_object_of_any_kind() {
     let catalog: Value = serde_saphyr::from_str(include_str!("../../rules/catalog/entries.yaml")).unwrap();
     let listed = catalog.as_array().unwrap().iter().flat_map(|entry| entry.list("kinds"));
     let listed = listed.map(|name| name.as_str().unwrap().split_once('.').unwrap());
-    let listed = listed.map(|(kind, group)| (group.to_owned(), kind.to_owned())).collect::<Vec<_>>();
-    let built_in = rules::RULES.iter().map(|rule| (rule.group.to_owned(), rule.kind.to_owned())).collect::<Vec<_>>();
+    let listed = listed
+        .map(|(kind, group)| (group.to_owned(), kind.to_owned()))
+        .collect::<Vec<_>>();
+    let built_in = rules::RULES
+        .iter()
+        .map(|rule| (rule.group.to_owned(), rule.kind.to_owned()))
+        .collect::<Vec<_>>();
     let kinds = prop_oneof![3 => select(built_in), 2 => select(listed), 1 => Just(("example.com".to_owned(), "Widget".to_owned()))];
     let settings = select(vec![
         json!({"baseline": "None"}),
@@ -144,21 +164,28 @@ fn any_object_of_any_kind() {
         json!({"baseline": "None", "target": {"condition": {"type": "Ready"}}}),
         json!({"baseline": "None", "target": {"name": null, "selector": {}}}),
     ]);
-    seeded(400, (kinds, settings, prop::array::uniform4(bodies())), |((group, kind), settings, bodies)| {
-        let version = |group: &str| format!("{group}/v1").trim_start_matches('/').to_owned();
-        let state = |first: usize| {
-            let target = testing::object(&version(&group), &kind, "a", "", bodies[first].clone());
-            let related = rules::rule_for(&group, &kind).related.iter().flat_map(|related| {
-                let object = |(name, owner), body: &Value| {
-                    testing::object(&version(related.group), related.kind, name, owner, body.clone())
-                };
-                [object(("a-0", "a"), &bodies[2]), object(("a-1", "a-0"), &bodies[3 - first])]
-            });
-            [target].into_iter().chain(related).collect()
-        };
-        let target = json!({"target": {"apiVersion": version(&group), "kind": kind, "name": "a"}});
-        play(testing::merged(target, settings), &[state(0), state(1), state(1)]);
-    });
+    seeded(
+        400,
+        (kinds, settings, prop::array::uniform4(bodies())),
+        |((group, kind), settings, bodies)| {
+            let version = |group: &str| format!("{group}/v1").trim_start_matches('/').to_owned();
+            let state = |first: usize| {
+                let target = testing::object(&version(&group), &kind, "a", "", bodies[first].clone());
+                let related = rules::rule_for(&group, &kind).related.iter().flat_map(|related| {
+                    let object = |(name, owner), body: &Value| {
+                        testing::object(&version(related.group), related.kind, name, owner, body.clone())
+                    };
+                    [
+                        object(("a-0", "a"), &bodies[2]),
+                        object(("a-1", "a-0"), &bodies[3 - first]),
+                    ]
+                });
+                [target].into_iter().chain(related).collect()
+            };
+            let target = json!({"target": {"apiVersion": version(&group), "kind": kind, "name": "a"}});
+            play(testing::merged(target, settings), &[state(0), state(1), state(1)]);
+        },
+    );
 }
 
 fn expressions() -> impl Strategy<Value = String> {
@@ -171,14 +198,16 @@ fn expressions() -> impl Strategy<Value = String> {
                  A.replace(B,C) A.substring(B) A.substring(B,C) A.charAt(B) A.indexOf(B,C) A.lastIndexOf(B,C) A.format([B]) \
                  A.getHours(B) A.getFullYear() A.trim() sets.contains(A,B) base64.decode(A) nothing(A)";
     let [atoms, forms] = [atoms, forms].map(|words| words.split_whitespace().collect::<Vec<_>>());
-    let grammatical = select(atoms).prop_map(String::from).prop_recursive(4, 24, 3, move |inner| {
-        (select(forms.clone()), prop::array::uniform3(inner)).prop_map(|(form, parts)| {
-            let hole = |at: usize, c: char| "ABC".find(c).filter(|_| !form[..at].ends_with(char::is_lowercase));
-            form.char_indices()
-                .map(|(at, c)| hole(at, c).map_or(c.into(), |hole| format!("({})", parts[hole])))
-                .collect()
-        })
-    });
+    let grammatical = select(atoms)
+        .prop_map(String::from)
+        .prop_recursive(4, 24, 3, move |inner| {
+            (select(forms.clone()), prop::array::uniform3(inner)).prop_map(|(form, parts)| {
+                let hole = |at: usize, c: char| "ABC".find(c).filter(|_| !form[..at].ends_with(char::is_lowercase));
+                form.char_indices()
+                    .map(|(at, c)| hole(at, c).map_or(c.into(), |hole| format!("({})", parts[hole])))
+                    .collect()
+            })
+        });
     prop_oneof![6 => grammatical, 1 => r#"[-a-c0-9 ()\[\]{}.,:?!'"\\&|<=é\n]{0,30}"#, 1 => any::<String>()]
 }
 
@@ -195,15 +224,30 @@ fn any_expression() {
 
 #[test]
 fn any_duration() {
-    let object = [vec![testing::object("example.com/v1", "Widget", "a", "", testing::conditions(&["Ready=True"]))]];
-    let texts =
-        prop_oneof![r"([0-9]{0,22}\.?[0-9]{0,3}(ns|us|µs|ms|s|m|h)){1,3}", "[-+0-9.einfNahms ]{0,8}", any::<String>()];
+    let object = [vec![testing::object(
+        "example.com/v1",
+        "Widget",
+        "a",
+        "",
+        testing::conditions(&["Ready=True"]),
+    )]];
+    let texts = prop_oneof![
+        r"([0-9]{0,22}\.?[0-9]{0,3}(ns|us|µs|ms|s|m|h)){1,3}",
+        "[-+0-9.einfNahms ]{0,8}",
+        any::<String>()
+    ];
     seeded(1000, texts, |text| {
         if let Ok(duration) = text.parse::<GoDuration>() {
             assert!((0..=87_600).contains(&duration.length().unwrap().as_hours()));
         }
         let target = json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "a"});
         let times = ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(|field| (field, text.as_str()));
-        play(testing::merged(json!({"target": target, "baseline": "None"}), times.into_iter().collect()), &object);
+        play(
+            testing::merged(
+                json!({"target": target, "baseline": "None"}),
+                times.into_iter().collect(),
+            ),
+            &object,
+        );
     });
 }

@@ -49,7 +49,13 @@ fn a_service_does_not_succeed_on_stale_endpoint_slices() {
     let objects = |selector: &str, ready: bool| {
         let endpoints = json!({"endpoints": [{"conditions": {"ready": ready}}]});
         [
-            object("v1", "Service", "web", "", json!({"spec": {"selector": {"app": selector}}})),
+            object(
+                "v1",
+                "Service",
+                "web",
+                "",
+                json!({"spec": {"selector": {"app": selector}}}),
+            ),
             object("discovery.k8s.io/v1", "EndpointSlice", "web-a", "web", endpoints),
         ]
     };
@@ -91,8 +97,9 @@ fn a_run_that_ends_as_its_streams_open_leaves_none_open() {
 
 #[test]
 fn a_pod_event_judges_only_its_owner_and_only_once_for_all_runs() {
-    let mut models: Vec<Model> =
-        (0..50).map(|number| Model::new(ModelKind::Deployment, format!("web{number}"))).collect();
+    let mut models: Vec<Model> = (0..50)
+        .map(|number| Model::new(ModelKind::Deployment, format!("web{number}")))
+        .collect();
     let objects = |models: &[Model]| -> Vec<Value> {
         let without_namespace = |object| merged(object, json!({"metadata": {"namespace": null}}));
         models.iter().flat_map(Model::objects).map(without_namespace).collect()
@@ -121,13 +128,29 @@ fn a_pod_event_judges_only_its_owner_and_only_once_for_all_runs() {
 #[test]
 fn an_undisturbed_run_on_one_object_announces_each_stage_once_and_needs_no_read() {
     let mut script = Script::new(json!({}));
-    for state in [widget(1, 1, 1, true), widget(2, 2, 1, true), widget(2, 2, 2, false), widget(2, 2, 2, true)] {
+    for state in [
+        widget(1, 1, 1, true),
+        widget(2, 2, 1, true),
+        widget(2, 2, 2, false),
+        widget(2, 2, 2, true),
+    ] {
         script.apply(&[state]);
     }
-    let transitions: Vec<Transition> = script.process().transitions.iter().map(|(_, transition)| *transition).collect();
+    let transitions: Vec<Transition> = script
+        .process()
+        .transitions
+        .iter()
+        .map(|(_, transition)| *transition)
+        .collect();
     assert_eq!(
         transitions,
-        [Transition::Began, Transition::Armed, Transition::Started, Transition::Progressed, Transition::Done]
+        [
+            Transition::Began,
+            Transition::Armed,
+            Transition::Started,
+            Transition::Progressed,
+            Transition::Done
+        ]
     );
     assert_eq!(script.process().network.reads_begun, 0);
 }
@@ -139,7 +162,10 @@ fn a_failure_in_a_requirement_that_could_not_be_read_at_the_baseline_only_blocks
     let gadget = merged(renamed(widget(1, 1, 1, true), "g"), json!({"kind": "Gadget"}));
     let mut script =
         Script::new(json!({"target": widget_reference("w"), "requires": [required], "failureGracePeriod": "0s"}));
-    script.world.apiserver.replace_all([widget(1, 1, 1, true), gadget.clone()], 0);
+    script
+        .world
+        .apiserver
+        .replace_all([widget(1, 1, 1, true), gadget.clone()], 0);
 
     assert_eq!(script.begin_fault(FaultKind::Forbidden("gadgets")), Forbidden);
     assert!(script.status().armed_at.is_some());

@@ -18,11 +18,27 @@ fn each_stage_has_its_own_timeout_verdict() {
         (json!({"timeout": "1m"}), unstable(), NeverStable),
         (json!({"timeout": "1m"}), stable(), NeverStarted),
         (json!({"startTimeout": "1m"}), stable(), NeverStarted),
-        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed"}), stable(), Unchanged),
-        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "baseline": "Immediate"}), unstable(), NeverStarted),
-        (json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "expect": {"generation": 2}}), stable(), NeverStarted),
+        (
+            json!({"startTimeout": "1m", "ifUnchanged": "Succeed"}),
+            stable(),
+            Unchanged,
+        ),
+        (
+            json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "baseline": "Immediate"}),
+            unstable(),
+            NeverStarted,
+        ),
+        (
+            json!({"startTimeout": "1m", "ifUnchanged": "Succeed", "expect": {"generation": 2}}),
+            stable(),
+            NeverStarted,
+        ),
         (json!({"timeout": "1m", "baseline": "None"}), unstable(), TimedOut),
-        (json!({"timeout": "1m", "baseline": "None", "stableFor": "2m"}), stable(), TimedOut),
+        (
+            json!({"timeout": "1m", "baseline": "None", "stableFor": "2m"}),
+            stable(),
+            TimedOut,
+        ),
     ] {
         let mut script = Script::new(spec.clone());
         script.apply(&[target]);
@@ -85,7 +101,12 @@ fn a_brief_outage_only_postpones_the_grace_period() {
 
 #[test]
 fn after_an_outage_the_target_is_judged_before_the_deadline() {
-    for outage in [FaultKind::EventsDropped, FaultKind::Disconnected, FaultKind::Restart, FaultKind::Freeze] {
+    for outage in [
+        FaultKind::EventsDropped,
+        FaultKind::Disconnected,
+        FaultKind::Restart,
+        FaultKind::Freeze,
+    ] {
         let mut script = Script::new(json!({"timeout": "1m", "stableFor": "20s"}));
         script.apply(&[widget(1, 1, 1, true)]);
         script.apply(&[widget(2, 2, 2, false)]);
@@ -120,7 +141,11 @@ fn a_run_that_cannot_read_still_ends() {
         script.begin_fault(fault);
         assert_eq!(script.pass(89), Disconnected, "{fault:?}");
         assert_eq!(script.pass(1), NeverStable, "{fault:?}");
-        assert!(script.status().message.contains("Cannot read widgets"), "{}", script.status().message);
+        assert!(
+            script.status().message.contains("Cannot read widgets"),
+            "{}",
+            script.status().message
+        );
     }
 }
 
@@ -137,7 +162,11 @@ fn a_backlog_neither_uses_up_the_timeout_nor_extends_it() {
         script.end_faults();
 
         assert_eq!(script.pass(1), expected);
-        assert_eq!(millis(script.status().started_at.as_ref().unwrap().0), 0, "the start has the time of its event");
+        assert_eq!(
+            millis(script.status().started_at.as_ref().unwrap().0),
+            0,
+            "the start has the time of its event"
+        );
     }
 }
 
@@ -145,13 +174,20 @@ fn a_backlog_neither_uses_up_the_timeout_nor_extends_it() {
 fn nothing_succeeds_while_the_command_runs() {
     let spec = json!({"target": widget_reference("w"), "startTimeout": "5s"});
     let mut script = Script::new(spec.clone());
-    script.replace_run(Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Flags).unwrap(), Change::UnderWay);
+    script.replace_run(
+        Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Flags).unwrap(),
+        Change::UnderWay,
+    );
     script.apply(&[widget(1, 1, 1, true)]);
     assert_eq!(script.pass(60), Armed);
     assert_eq!(script.apply(&[widget(2, 2, 2, true)]), Settling);
 
     script.begin_fault(FaultKind::SlowReads(1000));
     script.world.send(Input::ChangeMade(script.watch));
-    assert_eq!(script.pass(0), Settling, "the command's last write may not have been seen yet");
+    assert_eq!(
+        script.pass(0),
+        Settling,
+        "the command's last write may not have been seen yet"
+    );
     assert_eq!(script.pass(1), RolledOut);
 }

@@ -15,8 +15,10 @@ fn every_sample_opens_whole_and_resumes() {
     let mut resumed = 0;
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/in-flight")).unwrap() {
         let sample: Value = serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap();
-        let unchanged =
-            sample.list("objects").iter().filter(|object| !sample.list("outdated").contains(object.at("metadata.uid")));
+        let unchanged = sample
+            .list("objects")
+            .iter()
+            .filter(|object| !sample.list("outdated").contains(object.at("metadata.uid")));
         let later: Vec<Value> = sample.list("changed").iter().chain(unchanged).cloned().collect();
         for watch in sample.list("watches") {
             resume(watch, &sample, &later);
@@ -44,14 +46,28 @@ fn resume(watch: &Value, sample: &Value, later: &[Value]) {
     // The world checks that the working model gives back the status that it was loaded from.
     let id = world.create_watch(
         &watch["spec"],
-        RolloutWatchStatus { conditions: Vec::new(), observed_generation: 0, ..stored.clone() },
+        RolloutWatchStatus {
+            conditions: Vec::new(),
+            observed_generation: 0,
+            ..stored.clone()
+        },
     );
     world.run_until(world.now, |_| true);
     let stages = |status: &RolloutWatchStatus| {
-        (status.reason, status.armed_at.clone(), status.started_at.clone(), status.deadline.clone())
+        (
+            status.reason,
+            status.armed_at.clone(),
+            status.started_at.clone(),
+            status.deadline.clone(),
+        )
     };
     let status = world.status(id);
-    assert_eq!(stages(status), stages(&stored), "{name} sees a change that never was: {}", status.message);
+    assert_eq!(
+        stages(status),
+        stages(&stored),
+        "{name} sees a change that never was: {}",
+        status.message
+    );
     assert_eq!(status.revision, stored.revision, "{name}");
 
     // The targets moved on while no controller ran.
@@ -59,5 +75,10 @@ fn resume(watch: &Value, sample: &Value, later: &[Value]) {
     world.apiserver.replace_all(later.to_vec(), world.now);
     world.run_until(world.now + 180 * SECOND, |_| false);
     let status = world.status(id);
-    assert_eq!(status.reason.to_string(), sample["reasons"][name], "{name}: {}", status.message);
+    assert_eq!(
+        status.reason.to_string(),
+        sample["reasons"][name],
+        "{name}: {}",
+        status.message
+    );
 }

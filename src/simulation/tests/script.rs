@@ -22,7 +22,10 @@ pub struct Script {
 impl Script {
     /// The spec's default target is the Widget `w`. The watch is first served when the test next moves the world.
     pub fn new(spec: Value) -> Self {
-        let mut script = Self { world: empty_world(), watch: RunId(0) };
+        let mut script = Self {
+            world: empty_world(),
+            watch: RunId(0),
+        };
         script.watch = script.add_watch(spec, RolloutWatchStatus::default());
         script
     }
@@ -32,7 +35,9 @@ impl Script {
         if spec["target"].is_null() {
             spec["target"] = widget_reference("w");
         }
-        self.world.apiserver.serve(spec.text("target.apiVersion"), spec.text("target.kind"), false);
+        self.world
+            .apiserver
+            .serve(spec.text("target.apiVersion"), spec.text("target.kind"), false);
         self.world.create_watch(&spec, status)
     }
 
@@ -42,7 +47,14 @@ impl Script {
         self.world.forget_status(self.watch);
         let since = timestamp(self.world.now);
         let run = Run::new(plan, RolloutWatchStatus::default(), change, since);
-        self.world.send(Input::Start(self.watch, Box::new(NewRun { run, namespace: "".into(), since })));
+        self.world.send(Input::Start(
+            self.watch,
+            Box::new(NewRun {
+                run,
+                namespace: "".into(),
+                since,
+            }),
+        ));
     }
 
     pub fn status(&self) -> &RolloutWatchStatus {
@@ -55,7 +67,9 @@ impl Script {
 
     /// Makes these the objects of the cluster.
     pub fn apply(&mut self, objects: &[Value]) -> Reason {
-        self.world.apiserver.replace_all(objects.iter().cloned(), self.world.now);
+        self.world
+            .apiserver
+            .replace_all(objects.iter().cloned(), self.world.now);
         self.pass(0)
     }
 
@@ -65,7 +79,10 @@ impl Script {
     }
 
     pub fn begin_fault(&mut self, kind: FaultKind) -> Reason {
-        self.world.faults.0.push(Fault { kind, during: self.world.now..FOR_EVER });
+        self.world.faults.0.push(Fault {
+            kind,
+            during: self.world.now..FOR_EVER,
+        });
         self.pass(0)
     }
 
@@ -81,7 +98,14 @@ impl Script {
 
 /// Its streams are shared as the controller's are, but nothing is checked against an admission policy.
 pub fn empty_world() -> World {
-    World::new(Options { scope: StreamScope::Cluster, ..Options::for_user() }, 0, 0)
+    World::new(
+        Options {
+            scope: StreamScope::Cluster,
+            ..Options::for_user()
+        },
+        0,
+        0,
+    )
 }
 
 pub fn widget_reference(name: &str) -> Value {

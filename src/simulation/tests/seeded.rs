@@ -20,7 +20,9 @@ const DEFAULT_RUNS: u64 = 2000;
 const MAX_FAILURES: u64 = 10;
 
 fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).map_or(default, |value| {
+        value.parse().unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 /// Returns what explains the failure, if the history fails.
@@ -28,8 +30,17 @@ fn play(seed: u64) -> Option<String> {
     let history = History::from_seed(seed);
     let mut world = oracle::new_world(&history, seed);
     catch_unwind(AssertUnwindSafe(|| oracle::play(&history, &mut world))).err()?;
-    let History { ending, scope, spec, faults, .. } = &history;
-    Some(format!("{ending:?}, with streams by {scope:?}\n{spec}\n{faults:?}\n{}", world.trace.join("\n")))
+    let History {
+        ending,
+        scope,
+        spec,
+        faults,
+        ..
+    } = &history;
+    Some(format!(
+        "{ending:?}, with streams by {scope:?}\n{spec}\n{faults:?}\n{}",
+        world.trace.join("\n")
+    ))
 }
 
 #[test]
@@ -56,8 +67,9 @@ fn every_history_gets_its_verdict() {
         failures
     };
     let mut failures: Vec<(u64, String)> = std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            (0..std::thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(play_some)).collect();
+        let threads: Vec<_> = (0..std::thread::available_parallelism().unwrap().get())
+            .map(|_| scope.spawn(play_some))
+            .collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
 
@@ -75,9 +87,16 @@ fn every_history_gets_its_verdict() {
 fn the_default_seeds_cover_every_ending_kind_and_fault() {
     let histories: Vec<History> = (0..DEFAULT_RUNS).map(History::from_seed).collect();
     for kind in ModelKind::ALL {
-        let of_kind: Vec<&History> = histories.iter().filter(|history| history.models[0].kind == kind).collect();
+        let of_kind: Vec<&History> = histories
+            .iter()
+            .filter(|history| history.models[0].kind == kind)
+            .collect();
         let endings: BTreeSet<Ending> = of_kind.iter().map(|history| history.ending).collect();
-        assert_eq!(endings.len(), Ending::ALL.len() - if kind.has_revisions() { 0 } else { 2 }, "{kind:?}");
+        assert_eq!(
+            endings.len(),
+            Ending::ALL.len() - if kind.has_revisions() { 0 } else { 2 },
+            "{kind:?}"
+        );
 
         let successes = of_kind.iter().filter(|history| history.ending == Ending::Succeeds);
         let faults: std::collections::HashSet<_> = successes
@@ -86,7 +105,15 @@ fn the_default_seeds_cover_every_ending_kind_and_fault() {
             .map(|fault| std::mem::discriminant(&fault.kind))
             .collect();
         assert_eq!(faults.len(), 10, "{kind:?}");
-        assert!(successes.clone().any(|history| history.spec["target"]["selector"].is_object()), "{kind:?}");
-        assert!(successes.clone().any(|history| history.spec["requires"].is_array()), "{kind:?}");
+        assert!(
+            successes
+                .clone()
+                .any(|history| history.spec["target"]["selector"].is_object()),
+            "{kind:?}"
+        );
+        assert!(
+            successes.clone().any(|history| history.spec["requires"].is_array()),
+            "{kind:?}"
+        );
     }
 }

@@ -19,35 +19,71 @@ fn histories_end_as_they_should() {
         (
             "a stale Ready is no success",
             json!({}),
-            &[((1, 1, 1, true), Armed), ((2, 2, 1, true), Progressing), ((2, 2, 2, true), RolledOut)],
+            &[
+                ((1, 1, 1, true), Armed),
+                ((2, 2, 1, true), Progressing),
+                ((2, 2, 2, true), RolledOut),
+            ],
         ),
-        ("the baseline waits", json!({}), &[((1, 1, 1, false), WaitingForStable), ((1, 1, 1, true), Armed)]),
-        ("a rollout that was missed counts", json!({}), &[((1, 1, 1, true), Armed), ((2, 2, 2, true), RolledOut)]),
+        (
+            "the baseline waits",
+            json!({}),
+            &[((1, 1, 1, false), WaitingForStable), ((1, 1, 1, true), Armed)],
+        ),
+        (
+            "a rollout that was missed counts",
+            json!({}),
+            &[((1, 1, 1, true), Armed), ((2, 2, 2, true), RolledOut)],
+        ),
         (
             "leaving stable is a start",
             json!({}),
-            &[((1, 1, 1, true), Armed), ((1, 1, 1, false), Progressing), ((1, 1, 1, true), RolledOut)],
+            &[
+                ((1, 1, 1, true), Armed),
+                ((1, 1, 1, false), Progressing),
+                ((1, 1, 1, true), RolledOut),
+            ],
         ),
-        ("no baseline", json!({"baseline": "None"}), &[((3, 1, 3, true), RolledOut)]),
+        (
+            "no baseline",
+            json!({"baseline": "None"}),
+            &[((3, 1, 3, true), RolledOut)],
+        ),
         (
             "an undo",
             json!({}),
-            &[((1, 1, 1, true), Armed), ((2, 2, 2, false), Progressing), ((3, 1, 3, true), RolledBack)],
+            &[
+                ((1, 1, 1, true), Armed),
+                ((2, 2, 2, false), Progressing),
+                ((3, 1, 3, true), RolledBack),
+            ],
         ),
         (
             "a further change",
             json!({}),
-            &[((1, 1, 1, true), Armed), ((2, 2, 2, false), Progressing), ((3, 3, 3, true), RolledOut)],
+            &[
+                ((1, 1, 1, true), Armed),
+                ((2, 2, 2, false), Progressing),
+                ((3, 3, 3, true), RolledOut),
+            ],
         ),
         (
             "a further change, refused",
             json!({"ifSuperseded": "Fail"}),
-            &[((1, 1, 1, true), Armed), ((2, 2, 2, false), Progressing), ((3, 3, 3, true), Superseded)],
+            &[
+                ((1, 1, 1, true), Armed),
+                ((2, 2, 2, false), Progressing),
+                ((3, 3, 3, true), Superseded),
+            ],
         ),
         (
             "someone else's change",
             json!({"expect": {"generation": 3}}),
-            &[((1, 1, 1, true), Armed), ((2, 2, 2, true), Armed), ((4, 3, 4, true), RolledOut)],
+            &[
+                ((1, 1, 1, true), Armed),
+                ((2, 2, 2, true), Armed),
+                ((4, 3, 4, true), RolledOut),
+            ],
         ),
         (
             "expect stops matching",
@@ -69,12 +105,24 @@ fn histories_end_as_they_should() {
             json!({"ifUnverified": "Succeed"}),
             &[((1, 1, 0, true), Armed), ((2, 2, 0, true), Unverified)],
         ),
-        ("first seen late", json!({"baseline": "None"}), &[((2, 2, 0, true), Progressing)]),
-        ("first seen at generation 1", json!({"baseline": "None"}), &[((1, 1, 0, true), RolledOut)]),
+        (
+            "first seen late",
+            json!({"baseline": "None"}),
+            &[((2, 2, 0, true), Progressing)],
+        ),
+        (
+            "first seen at generation 1",
+            json!({"baseline": "None"}),
+            &[((1, 1, 0, true), RolledOut)],
+        ),
         (
             "an old failure only blocks, and a new one counts",
             json!({"target": failed, "baseline": "Immediate", "failureGracePeriod": "0s"}),
-            &[((1, 1, 1, false), Armed), ((2, 2, 1, false), Progressing), ((2, 2, 2, false), TargetFailed)],
+            &[
+                ((1, 1, 1, false), Armed),
+                ((2, 2, 1, false), Progressing),
+                ((2, 2, 2, false), TargetFailed),
+            ],
         ),
     ];
     for (name, spec, history) in cases {
@@ -95,7 +143,11 @@ fn an_autoscaler_undoes_only_a_change_of_scale() {
     type Case<'a> = (Value, &'a [(i64, i64)], Reason);
     let cases: &[Case<'_>] = &[
         (json!({"ifSuperseded": "Fail"}), &[(2, 3), (2, 4), (2, 3)], Progressing),
-        (json!({"ifSuperseded": "Fail", "expect": {"generation": 2}}), &[(2, 3), (2, 4), (2, 3)], Progressing),
+        (
+            json!({"ifSuperseded": "Fail", "expect": {"generation": 2}}),
+            &[(2, 3), (2, 4), (2, 3)],
+            Progressing,
+        ),
         (json!({}), &[(1, 4), (2, 4), (2, 3), (2, 4)], Progressing),
         (json!({}), &[(2, 3), (2, 4), (1, 4)], RolledBack),
         (json!({}), &[(1, 4), (1, 3)], RolledBack),
@@ -137,10 +189,16 @@ fn a_member_and_its_replacement_count_once() {
     };
     let leaving = json!({"deletionTimestamp": "2030-01-01T00:00:30Z", "deletionGracePeriodSeconds": 30});
     let target = json!({"apiVersion": "example.com/v1", "kind": "Widget", "selector": {}});
-    for (created, expected) in [("2030-01-01T00:00:00Z", RolledOut), ("2029-12-31T23:59:59Z", Progressing)] {
+    for (created, expected) in [
+        ("2030-01-01T00:00:00Z", RolledOut),
+        ("2029-12-31T23:59:59Z", Progressing),
+    ] {
         let mut script = Script::new(json!({"target": target, "baseline": "None", "stableFor": "0s"}));
         let staying = member("b", json!({"creationTimestamp": created}));
-        assert_eq!(script.apply(&[member("a", leaving.clone()), staying.clone()]), Progressing);
+        assert_eq!(
+            script.apply(&[member("a", leaving.clone()), staying.clone()]),
+            Progressing
+        );
         assert_eq!(script.apply(&[staying]), expected);
     }
 }
@@ -151,7 +209,10 @@ fn a_job_that_is_admitted_and_preempted_is_not_rolled_back() {
     let mut script = Script::new(json!({"target": target, "baseline": "None", "ifSuperseded": "Fail"}));
     for placement in [json!({}), json!({"pool": "spot"}), json!({})] {
         let spec = json!({"template": {"spec": {"containers": [{"image": "task"}], "nodeSelector": placement}}});
-        assert_eq!(script.apply(&[object("batch/v1", "Job", "job", "", json!({"spec": spec}))]), Progressing);
+        assert_eq!(
+            script.apply(&[object("batch/v1", "Job", "job", "", json!({"spec": spec}))]),
+            Progressing
+        );
     }
 }
 
@@ -173,7 +234,11 @@ fn an_undo_that_came_before_the_expected_rollout_is_not_held_against_it() {
         let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1});
         let rest = json!({"metadata": metadata, "spec": {"template": {"image": 1}}, "status": status});
         let set = object("apps/v1", "ReplicaSet", "set", "web", rest.clone());
-        [object("apps/v1", "Deployment", "web", "", rest), set, pod("pod", "set", json!({}))]
+        [
+            object("apps/v1", "Deployment", "web", "", rest),
+            set,
+            pod("pod", "set", json!({})),
+        ]
     };
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
     let mut script =
@@ -188,7 +253,10 @@ fn only_timeouts_and_the_ttl_leave_the_run_as_it_is() {
     let hash =
         |spec| run_hash(&serde_json::from_value(merged(json!({"target": widget_reference("w")}), spec)).unwrap());
     let plain = hash(json!({}));
-    assert_eq!(plain, crate::hash::of_text(r#"{"target":{"apiVersion":"example.com/v1","kind":"Widget","name":"w"}}"#));
+    assert_eq!(
+        plain,
+        crate::hash::of_text(r#"{"target":{"apiVersion":"example.com/v1","kind":"Widget","name":"w"}}"#)
+    );
     assert_eq!(
         plain,
         hash(json!({"timeout": "1s", "startTimeout": "1s", "ttlSecondsAfterFinished": 1, "baseline": "WhenStable"}))
@@ -208,11 +276,18 @@ fn a_run_may_have_several_targets() {
         let mut script = Script::new(spec);
         script.replace_run(plan, Change::Unknown);
 
-        assert_eq!(script.apply(&state(baseline.clone(), widget(1, 1, 1, false))), WaitingForStable);
+        assert_eq!(
+            script.apply(&state(baseline.clone(), widget(1, 1, 1, false))),
+            WaitingForStable
+        );
         assert_eq!(script.apply(&state(baseline.clone(), baseline.clone())), Armed);
         assert_eq!(script.apply(&state(baseline.clone(), rolling.clone())), Progressing);
         assert_eq!(script.apply(&state(rolled_out.clone(), rolling.clone())), Progressing);
-        assert!(script.status().message.starts_with("Waiting for Widget/x: "), "{}", script.status().message);
+        assert!(
+            script.status().message.starts_with("Waiting for Widget/x: "),
+            "{}",
+            script.status().message
+        );
         assert_eq!(script.apply(&state(rolled_out.clone(), last)), expected);
     }
 }

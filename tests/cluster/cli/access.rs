@@ -37,10 +37,20 @@ fn flags_choose_the_kubeconfig_the_context_and_the_namespace() {
         shell.exits(0, &format!("{flag} check deploy/web"));
     }
     let mut lost = shell.command("check deploy/web --context here");
-    Invocation::start(lost.env("KUBECONFIG", "missing")).exits(2).says(&["--context needs a kubeconfig"]);
+    Invocation::start(lost.env("KUBECONFIG", "missing"))
+        .exits(2)
+        .says(&["--context needs a kubeconfig"]);
     shell.write("second", &shell.kubeconfig);
-    shell.write("first", json!({"apiVersion": "v1", "kind": "Config", "current-context": "here"}));
-    Invocation::start(shell.command("check deploy/web").env("KUBECONFIG", "missing:first:second")).exits(0);
+    shell.write(
+        "first",
+        json!({"apiVersion": "v1", "kind": "Config", "current-context": "here"}),
+    );
+    Invocation::start(
+        shell
+            .command("check deploy/web")
+            .env("KUBECONFIG", "missing:first:second"),
+    )
+    .exits(0);
 }
 
 #[test]
@@ -54,7 +64,9 @@ fn rights_in_one_namespace_are_enough() {
     shell.exits(5, "check deploy/web --as dana -n default");
     shell.kubeconfig["users"][0]["user"]["as"] = "dana".into();
     shell.exits(0, ROLL_OUT);
-    shell.exits(1, "run deploy/web -- kubectl set image deploy/web app=Web:3").says(&["PodFailed"]);
+    shell
+        .exits(1, "run deploy/web -- kubectl set image deploy/web app=Web:3")
+        .says(&["PodFailed"]);
 }
 
 #[test]
@@ -64,8 +76,12 @@ fn without_access_to_pods_it_judges_from_the_workload_and_says_so() {
     env.deployment(1, json!({}));
     let shell = Shell::new(&env);
     let identity = "--as dana --as-group deployers";
-    shell.exits(0, &format!("check deploy/web {identity}")).says(&["access to pods"]);
-    shell.exits(0, &format!("{identity} {ROLL_OUT}")).says(&["RolledOut", "access to pods"]);
+    shell
+        .exits(0, &format!("check deploy/web {identity}"))
+        .says(&["access to pods"]);
+    shell
+        .exits(0, &format!("{identity} {ROLL_OUT}"))
+        .says(&["RolledOut", "access to pods"]);
 }
 
 #[test]
@@ -77,7 +93,9 @@ fn pods_that_may_be_listed_but_not_watched_do_not_keep_restarting_the_clock() {
     env.deployment(1, json!({}));
 
     // Longer than the longest delay between retries.
-    Shell::new(&env).exits(0, "status deploy/web --as dana --stable-for 12s").says(&["no access to pods"]);
+    Shell::new(&env)
+        .exits(0, "status deploy/web --as dana --stable-for 12s")
+        .says(&["no access to pods"]);
 }
 
 #[test]
@@ -86,14 +104,21 @@ fn a_target_that_may_be_listed_but_not_watched_is_exit_5_and_the_command_never_s
     let resources = "--resource=deployments,rolloutwatches,widgets.example.com";
     succeed(&mut env.kubectl(&["create", "role", "lister", "--verb=get,list", resources]));
     succeed(&mut env.kubectl(&["create", "rolebinding", "lister", "--role=lister", "--user=dana"]));
-    env.cluster.until_allowed("dana", &format!("list deployments -n {}", env.namespace));
+    env.cluster
+        .until_allowed("dana", &format!("list deployments -n {}", env.namespace));
     env.deployment(1, json!({}));
     env.store("release", json!({"target": env.widget("knob").reference()}));
     let shell = Shell::new(&env);
 
-    shell.exits(5, "wait release --as dana").says(&["watch", "rolloutwatches"]);
-    shell.exits(5, "run widget/knob --as dana -- touch ran").says(&["may not watch widgets"]);
-    shell.exits(5, "status widget/knob --as dana --stable-for 1h").says(&["may not watch widgets"]);
+    shell
+        .exits(5, "wait release --as dana")
+        .says(&["watch", "rolloutwatches"]);
+    shell
+        .exits(5, "run widget/knob --as dana -- touch ran")
+        .says(&["may not watch widgets"]);
+    shell
+        .exits(5, "status widget/knob --as dana --stable-for 1h")
+        .says(&["may not watch widgets"]);
     assert!(!shell.has("ran"));
     shell.exits(0, "check deploy/web --as dana");
 }
@@ -107,15 +132,28 @@ fn no_access_is_exit_5_and_the_command_never_starts() {
     let cases = [
         ("/users/0/user", json!({"as": "nobody"}), "nobody"),
         ("/users/0/user", json!({"token": "expired"}), "Unauthorized"),
-        ("/users/0/user", json!({"token": null, "exec": failing_plugin}), "credentials"),
-        ("/clusters/0/cluster", json!({"server": format!("https://{}", closed.address())}), "refused"),
+        (
+            "/users/0/user",
+            json!({"token": null, "exec": failing_plugin}),
+            "credentials",
+        ),
+        (
+            "/clusters/0/cluster",
+            json!({"server": format!("https://{}", closed.address())}),
+            "refused",
+        ),
     ];
     for (place, patch, cause) in cases {
         let mut shell = Shell::new(&env);
         let entry = shell.kubeconfig.pointer_mut(place).unwrap();
         *entry = merged(entry.take(), patch);
-        let lines =
-            ["run deploy/web -- touch ran", "status widget/knob", "check deploy/web", "create deploy/web", "wait web"];
+        let lines = [
+            "run deploy/web -- touch ran",
+            "status widget/knob",
+            "check deploy/web",
+            "create deploy/web",
+            "wait web",
+        ];
         for mut invocation in lines.map(|line| shell.start(line)) {
             invocation.exits(5).says(&[cause]);
         }
@@ -128,7 +166,10 @@ fn uses_an_exec_credential_plugin() {
     let env = TestEnv::shared();
     env.deployment(1, json!({}));
     let mut shell = Shell::new(&env);
-    let (user, version) = (&mut shell.kubeconfig["users"][0]["user"], "client.authentication.k8s.io/v1");
+    let (user, version) = (
+        &mut shell.kubeconfig["users"][0]["user"],
+        "client.authentication.k8s.io/v1",
+    );
     let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": user["token"]}});
     *user = json!({"exec": {
         "apiVersion": version, "interactiveMode": "Never", "command": "printenv", "args": ["CREDENTIAL"],
@@ -143,12 +184,18 @@ fn proxy_to(address: String) -> (String, Receiver<String>) {
     let (url, (sender, requests)) = (format!("http://{}", listener.local_addr().unwrap()), channel());
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            let head: Vec<_> =
-                BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> = BufReader::new(&client)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
             let _ = sender.send(head.into_iter().next().unwrap_or_default());
             let server = TcpStream::connect(&address).unwrap();
             let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
-            for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+            for (mut from, mut to) in [
+                (client.try_clone().unwrap(), server.try_clone().unwrap()),
+                (server, client),
+            ] {
                 thread::spawn(move || {
                     let _ = io::copy(&mut from, &mut to);
                     let _ = to.shutdown(Shutdown::Write);
@@ -168,9 +215,15 @@ fn goes_through_the_kubeconfigs_proxy() {
     let closed = Port::reserve();
     let mut shell = Shell::new(&env);
     let cluster: &mut Value = &mut shell.kubeconfig["clusters"][0]["cluster"];
-    *cluster = merged(cluster.take(), json!({"server": format!("https://{}", closed.address()), "proxy-url": proxy}));
+    *cluster = merged(
+        cluster.take(),
+        json!({"server": format!("https://{}", closed.address()), "proxy-url": proxy}),
+    );
     Invocation::start(shell.command(ROLL_OUT).env("NO_PROXY", "127.0.0.1")).exits(0);
-    assert_eq!(requests.try_recv().unwrap(), format!("CONNECT {} HTTP/1.1", closed.address()));
+    assert_eq!(
+        requests.try_recv().unwrap(),
+        format!("CONNECT {} HTTP/1.1", closed.address())
+    );
 }
 
 #[test]

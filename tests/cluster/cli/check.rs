@@ -22,17 +22,25 @@ fn live_objects_and_kubectls_dumps_of_them_get_the_same_verdicts() {
         assert_eq!(line.as_object().unwrap().len(), 4, "{line}");
         assert!(!line["message"].as_str().unwrap().is_empty(), "{line}");
     }
-    shell.exits(0, "check deploy --all --exclude api").says(&["stable", "Deployment/web"]);
+    shell
+        .exits(0, "check deploy --all --exclude api")
+        .says(&["stable", "Deployment/web"]);
 
     shell.kubeconfig = json!("no cluster is needed");
     for format in ["yaml", "json"] {
-        let dump = shell.write("dump", succeed(&mut env.kubectl(&["get", "deploy", "web", "api", "-o", format])));
+        let dump = shell.write(
+            "dump",
+            succeed(&mut env.kubectl(&["get", "deploy", "web", "api", "-o", format])),
+        );
         let in_the_files_order = [expected[1], expected[0]];
         assert_eq!(shell.exits(1, "check -f dump -o json").verdicts(), in_the_files_order);
         let mut from_stdin = Invocation::start(shell.command("check -f - -o json").stdin(File::open(dump).unwrap()));
         assert_eq!(from_stdin.exits(1).verdicts(), in_the_files_order);
     }
-    shell.write("dump", succeed(&mut env.kubectl(&["get", "deploy", "web", "-o", "yaml"])));
+    shell.write(
+        "dump",
+        succeed(&mut env.kubectl(&["get", "deploy", "web", "-o", "yaml"])),
+    );
     shell.exits(0, "check -f dump");
     shell.exits(1, "check -f dump --current 'status.replicas > 1'");
 }

@@ -19,25 +19,47 @@ const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
 fn record_event(env: &TestEnv, about: &Value, type_: &str, message: &str) {
     let metadata = &about["metadata"];
     let name: String = std::iter::repeat_with(fastrand::lowercase).take(12).collect();
-    env.cluster.object(EVENT, metadata["namespace"].as_str().unwrap_or("default"), &name).create(json!({
-        "involvedObject": {
-            "apiVersion": about["apiVersion"], "kind": about["kind"],
-            "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"],
-        },
-        "type": type_, "reason": "Noticed", "message": message, "lastTimestamp": now(),
-    }));
+    env.cluster
+        .object(EVENT, metadata["namespace"].as_str().unwrap_or("default"), &name)
+        .create(json!({
+            "involvedObject": {
+                "apiVersion": about["apiVersion"], "kind": about["kind"],
+                "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"],
+            },
+            "type": type_, "reason": "Noticed", "message": message, "lastTimestamp": now(),
+        }));
 }
 
 /// Stands in for a kubelet's HTTPS port: answers each request for a container's log with `log`.
 fn serve_log(env: &TestEnv, port: &Port, log: &'static str) -> Child {
     let sandbox = &env.cluster.sandbox;
     let mut openssl = sandbox.command(Path::new("openssl"));
-    openssl.args(["s_server", "-quiet", "-accept", &port.address(), "-cert", "apiserver.crt", "-key", "apiserver.key"]);
-    openssl.current_dir(sandbox.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    openssl.args([
+        "s_server",
+        "-quiet",
+        "-accept",
+        &port.address(),
+        "-cert",
+        "apiserver.crt",
+        "-key",
+        "apiserver.key",
+    ]);
+    openssl
+        .current_dir(sandbox.path(""))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let mut server = openssl.spawn().expect("this test needs the openssl program");
-    let (requests, mut answers) = (BufReader::new(server.stdout.take().unwrap()), server.stdin.take().unwrap());
+    let (requests, mut answers) = (
+        BufReader::new(server.stdout.take().unwrap()),
+        server.stdin.take().unwrap(),
+    );
     thread::spawn(move || {
-        for _ in requests.lines().map_while(Result::ok).filter(|line| line.starts_with("GET /containerLogs/")) {
+        for _ in requests
+            .lines()
+            .map_while(Result::ok)
+            .filter(|line| line.starts_with("GET /containerLogs/"))
+        {
             let answer = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{log}", log.len());
             answers.write_all(answer.as_bytes()).unwrap();
         }
@@ -55,7 +77,8 @@ fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
         "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
         "daemonEndpoints": {"kubeletEndpoint": {"Port": port.number}},
     }));
-    env.deployment(1, json!({"template": {"spec": {"nodeSelector": pool}}})).set_image("web:2.exits-3");
+    env.deployment(1, json!({"template": {"spec": {"nodeSelector": pool}}}))
+        .set_image("web:2.exits-3");
     let pod = env.pod_with("web:2.exits-3").get();
     record_event(&env, &pod, "Warning", "the volume is \x1b[31mfull");
     record_event(&env, &pod, "Normal", "all is well");
@@ -70,8 +93,15 @@ fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
         r"| \u{1b}[2Jno database\u{7}",
     ]);
     assert!(!printed.mentions("all is well"), "{printed:?}");
-    let verdict = shell.exits(1, "status deploy/web --failure-grace-period 1s -o json").json().pop().unwrap();
-    assert_eq!([&verdict["warnings"][0]["reason"], &verdict["logs"][0]["lines"][0]], ["Noticed", "starting"]);
+    let verdict = shell
+        .exits(1, "status deploy/web --failure-grace-period 1s -o json")
+        .json()
+        .pop()
+        .unwrap();
+    assert_eq!(
+        [&verdict["warnings"][0]["reason"], &verdict["logs"][0]["lines"][0]],
+        ["Noticed", "starting"]
+    );
     kubelet.kill().unwrap();
     kubelet.wait().unwrap();
 }

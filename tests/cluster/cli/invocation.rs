@@ -23,7 +23,11 @@ impl<'a> Shell<'a> {
         let directory = tempfile::tempdir_in(env.cluster.sandbox.path("")).unwrap().keep();
         let mut kubeconfig: Value = serde_json::from_slice(&fs::read(&env.cluster.kubeconfig).unwrap()).unwrap();
         kubeconfig["contexts"][0]["context"]["namespace"] = env.namespace.as_str().into();
-        Self { env, directory, kubeconfig }
+        Self {
+            env,
+            directory,
+            kubeconfig,
+        }
     }
 
     pub fn write(&self, name: &str, contents: impl ToString) -> PathBuf {
@@ -50,7 +54,10 @@ impl<'a> Shell<'a> {
         );
         let mut command = cluster.sandbox.command(program);
         command.args(shlex::split(line).unwrap()).current_dir(&self.directory);
-        command.env("KUBECONFIG", kubeconfig).env("PATH", path).env("TERM", "xterm-256color");
+        command
+            .env("KUBECONFIG", kubeconfig)
+            .env("PATH", path)
+            .env("TERM", "xterm-256color");
         command
     }
 
@@ -78,14 +85,22 @@ pub struct Invocation {
 impl Invocation {
     pub fn start(command: &mut Command) -> Self {
         let outputs = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        let [stdout, stderr] = outputs.each_ref().map(|file| File::options().append(true).open(file).unwrap());
+        let [stdout, stderr] = outputs
+            .each_ref()
+            .map(|file| File::options().append(true).open(file).unwrap());
         let child = command.stdout(stdout).stderr(stderr).spawn().unwrap();
-        Self { child, description: format!("{:?}", command.get_args().collect::<Vec<_>>()), outputs }
+        Self {
+            child,
+            description: format!("{:?}", command.get_args().collect::<Vec<_>>()),
+            outputs,
+        }
     }
 
     fn printed(&self) -> Printed {
-        let [stdout, stderr] =
-            self.outputs.each_ref().map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+        let [stdout, stderr] = self
+            .outputs
+            .each_ref()
+            .map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
         Printed { stdout, stderr }
     }
 
@@ -114,9 +129,17 @@ impl Invocation {
     pub fn exits(&mut self, code: i32) -> Printed {
         let status = poll(|| self.child.try_wait().unwrap());
         let printed = self.printed();
-        assert_eq!(status.and_then(|status| status.code()), Some(code), "{}: {printed:#?}", self.description);
+        assert_eq!(
+            status.and_then(|status| status.code()),
+            Some(code),
+            "{}: {printed:#?}",
+            self.description
+        );
         let steers = |c: char| c.is_control() && c != '\n';
-        assert!(!printed.stdout.contains(steers) && !printed.stderr.contains(steers), "not plain: {printed:#?}");
+        assert!(
+            !printed.stdout.contains(steers) && !printed.stderr.contains(steers),
+            "not plain: {printed:#?}"
+        );
         printed
     }
 }

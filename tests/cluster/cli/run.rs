@@ -52,10 +52,16 @@ fn a_command_that_fails_is_exit_4_even_after_a_good_rollout() {
     let env = TestEnv::shared();
     env.deployment(1, json!({}));
     let shell = Shell::new(&env);
-    shell.exits(4, "run deploy/web -- kubectl set image deploy/web nobody=web:2").says(&["exited with code 1"]);
-    shell.exits(4, "run deploy/web -- ./missing").says(&["cannot run ./missing"]);
+    shell
+        .exits(4, "run deploy/web -- kubectl set image deploy/web nobody=web:2")
+        .says(&["exited with code 1"]);
+    shell
+        .exits(4, "run deploy/web -- ./missing")
+        .says(&["cannot run ./missing"]);
     let script = "kubectl set image deploy/web app=web:2 && kubectl rollout status deploy/web && exit 7";
-    shell.exits(4, &format!("run deploy/web -- sh -c '{script}'")).says(&["exited with code 7"]);
+    shell
+        .exits(4, &format!("run deploy/web -- sh -c '{script}'"))
+        .says(&["exited with code 7"]);
 }
 
 #[test]
@@ -63,8 +69,12 @@ fn running_out_of_time_is_exit_3() {
     let env = TestEnv::shared();
     env.deployment(1, json!({}));
     let shell = Shell::new(&env);
-    shell.exits(3, "run deploy/web --start-timeout 1s -- true").says(&["NeverStarted"]);
-    shell.exits(0, "run deploy/web --start-timeout 1s --if-unchanged Succeed -- true").says(&["Unchanged"]);
+    shell
+        .exits(3, "run deploy/web --start-timeout 1s -- true")
+        .says(&["NeverStarted"]);
+    shell
+        .exits(0, "run deploy/web --start-timeout 1s --if-unchanged Succeed -- true")
+        .says(&["Unchanged"]);
     env.object(DEPLOYMENT, "web").set_image("web:2.held");
     shell.exits(3, "status deploy/web --timeout 5s").says(&["TimedOut"]);
 }
@@ -82,10 +92,19 @@ fn an_unstable_target_holds_the_command_back_and_names_the_way_out() {
     let env = TestEnv::shared();
     env.object(DEPLOYMENT, "web").create_workload("web:1.held", json!({}));
     let shell = Shell::new(&env);
-    shell.start("run deploy/web -- touch ran").until("--baseline Immediate").signal(Signal::TERM).exits(143);
-    shell.exits(3, "run deploy/web --timeout 5s -- touch ran").says(&["NeverStable", "was not run"]);
+    shell
+        .start("run deploy/web -- touch ran")
+        .until("--baseline Immediate")
+        .signal(Signal::TERM)
+        .exits(143);
+    shell
+        .exits(3, "run deploy/web --timeout 5s -- touch ran")
+        .says(&["NeverStable", "was not run"]);
     assert!(!shell.has("ran"));
-    shell.exits(0, "run deploy/web --baseline Immediate -- kubectl set image deploy/web app=web:2");
+    shell.exits(
+        0,
+        "run deploy/web --baseline Immediate -- kubectl set image deploy/web app=web:2",
+    );
 }
 
 #[test]
@@ -122,7 +141,10 @@ fn signals_reach_the_command_which_gets_to_clean_up() {
     env.deployment(1, json!({}));
     for (signal, name, code) in [(Signal::INT, "INT", 130), (Signal::TERM, "TERM", 143)] {
         let shell = Shell::new(&env);
-        shell.write("command.sh", format!("trap 'echo got {name}' {name}; echo listening; {HOLD}; touch cleaned"));
+        shell.write(
+            "command.sh",
+            format!("trap 'echo got {name}' {name}; echo listening; {HOLD}; touch cleaned"),
+        );
         let mut run = shell.start("run deploy/web -- sh command.sh");
         run.until("listening").signal(signal).until(&format!("got {name}"));
         shell.write("go", "");
@@ -137,7 +159,10 @@ fn an_interrupt_is_exit_130_though_the_command_dies_of_it_first() {
     env.deployment(1, json!({}));
     let shell = Shell::new(&env);
     // rolloutwatch is stopped meanwhile, so that it wakes to both its own signal and the command's exit.
-    shell.write("command.sh", "kill -STOP $PPID; kill -INT $PPID; (sleep 0.1; kill -CONT $PPID) & kill -INT $$");
+    shell.write(
+        "command.sh",
+        "kill -STOP $PPID; kill -INT $PPID; (sleep 0.1; kill -CONT $PPID) & kill -INT $$",
+    );
     (0..8).for_each(|_| drop(shell.exits(130, "run deploy/web -- sh command.sh")));
 }
 
@@ -148,9 +173,16 @@ fn a_command_that_is_interrupted_after_a_failure_gets_all_the_time_it_needs() {
     let shell = Shell::new(&env);
     // Longer than a command that has run out of time gets.
     let trap = "trap 'sleep 12; touch cleaned go' TERM";
-    shell.write("command.sh", format!("{trap}; kubectl set image deploy/web app=Web:2; {HOLD}"));
+    shell.write(
+        "command.sh",
+        format!("{trap}; kubectl set image deploy/web app=Web:2; {HOLD}"),
+    );
 
-    shell.start("run deploy/web -- sh command.sh").until("PodFailed").signal(Signal::TERM).exits(1);
+    shell
+        .start("run deploy/web -- sh command.sh")
+        .until("PodFailed")
+        .signal(Signal::TERM)
+        .exits(1);
 
     assert!(shell.has("cleaned"));
 }

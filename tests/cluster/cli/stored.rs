@@ -30,7 +30,14 @@ fn create_returns_a_fresh_armed_watch_and_wait_its_verdict() {
         wait.until("Armed");
         web.set_image(image);
         wait.exits(code).says(&[reason]);
-        assert_eq!(shell.exits(code, &format!("wait rw/{name} -o json")).json().pop().unwrap()["reason"], reason);
+        assert_eq!(
+            shell
+                .exits(code, &format!("wait rw/{name} -o json"))
+                .json()
+                .pop()
+                .unwrap()["reason"],
+            reason
+        );
         names.push(name);
     }
     assert_ne!(names[0], names[1]);
@@ -56,7 +63,10 @@ fn kubectl_accepts_what_a_dry_run_prints() {
     .map(|arguments| create(&shell, &format!("{arguments} --dry-run")));
     let stored = || succeed(&mut env.kubectl(&["get", "rw", "-o", "name"])).lines().count();
     assert_eq!(stored(), 0);
-    succeed(env.kubectl(&["apply", "-f"]).arg(shell.write("watches.yaml", manifests.join("\n---\n"))));
+    succeed(
+        env.kubectl(&["apply", "-f"])
+            .arg(shell.write("watches.yaml", manifests.join("\n---\n"))),
+    );
     assert_eq!(stored(), manifests.len());
 }
 
@@ -68,7 +78,9 @@ fn wait_tells_of_a_watch_that_is_missing_deleted_or_out_of_time() {
     let watch = env.store("release", json!({"target": target}));
     shell.exits(2, "wait relaese").says(&["did you mean release"]);
     shell.exits(2, "wait deploy/web").says(&["use status"]);
-    shell.exits(3, "wait release --timeout 1s").says(&["no verdict in time"]);
+    shell
+        .exits(3, "wait release --timeout 1s")
+        .says(&["no verdict in time"]);
     let mut wait = shell.start("wait release");
     wait.until("Armed");
     watch.object.delete();

@@ -31,9 +31,20 @@ impl Tenant {
 
     fn with_role(role: &str) -> Self {
         let env = TestEnv::shared();
-        succeed(&mut env.kubectl(&["create", "rolebinding", role, "--clusterrole", role, "--user", &env.namespace]));
+        succeed(&mut env.kubectl(&[
+            "create",
+            "rolebinding",
+            role,
+            "--clusterrole",
+            role,
+            "--user",
+            &env.namespace,
+        ]));
         let tenant = Self { env };
-        tenant.env.cluster.until_allowed(tenant.name(), &format!("list rolloutwatches -n {}", tenant.name()));
+        tenant
+            .env
+            .cluster
+            .until_allowed(tenant.name(), &format!("list rolloutwatches -n {}", tenant.name()));
         tenant
     }
 
@@ -44,7 +55,10 @@ impl Tenant {
     /// The apiserver loads a new policy in the background.
     fn until_policy_applies(self) -> Self {
         let denied = || stderr(&self.apply("probe", &on(named("v1", "Node")), true)).contains("denied request");
-        assert!(poll(|| denied().then_some(())).is_some(), "the policy never refused a Node");
+        assert!(
+            poll(|| denied().then_some(())).is_some(),
+            "the policy never refused a Node"
+        );
         self
     }
 
@@ -53,34 +67,53 @@ impl Tenant {
     }
 
     fn grant(&self, verb: &str, group: &str, resource: &str) {
-        self.grant_rule(Some(self.name()), json!({"verbs": [verb], "apiGroups": [group], "resources": [resource]}));
+        self.grant_rule(
+            Some(self.name()),
+            json!({"verbs": [verb], "apiGroups": [group], "resources": [resource]}),
+        );
     }
 
     /// In a namespace, or else everywhere. Returns once the rule is in force.
     fn grant_rule(&self, namespace: Option<&str>, rule: Value) {
         let name = format!("{}-{}", self.name(), fastrand::u64(..));
-        let (role, binding) =
-            if namespace.is_some() { (ROLE, ROLE_BINDING) } else { (CLUSTER_ROLE, CLUSTER_ROLE_BINDING) };
+        let (role, binding) = if namespace.is_some() {
+            (ROLE, ROLE_BINDING)
+        } else {
+            (CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
+        };
         let marker =
             json!({"verbs": ["get"], "apiGroups": [""], "resources": ["podtemplates"], "resourceNames": [name]});
         let cluster = &self.env.cluster;
-        cluster.object(role, namespace.unwrap_or_default(), &name).create(json!({"rules": [rule, marker]}));
-        cluster.object(binding, namespace.unwrap_or_default(), &name).create(json!({
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role.name, "name": name},
-            "subjects": [{"kind": "User", "name": self.name()}],
-        }));
-        cluster.until_allowed(self.name(), &format!("get podtemplates/{name} -n {}", namespace.unwrap_or("default")));
+        cluster
+            .object(role, namespace.unwrap_or_default(), &name)
+            .create(json!({"rules": [rule, marker]}));
+        cluster
+            .object(binding, namespace.unwrap_or_default(), &name)
+            .create(json!({
+                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role.name, "name": name},
+                "subjects": [{"kind": "User", "name": self.name()}],
+            }));
+        cluster.until_allowed(
+            self.name(),
+            &format!("get podtemplates/{name} -n {}", namespace.unwrap_or("default")),
+        );
     }
 
     fn kubectl(&self, arguments: &[&str]) -> Output {
-        self.env.kubectl(arguments).args(["--as", self.name()]).output().unwrap()
+        self.env
+            .kubectl(arguments)
+            .args(["--as", self.name()])
+            .output()
+            .unwrap()
     }
 
     fn apply(&self, name: &str, spec: &Value, dry_run: bool) -> Output {
         let watch = json!({
             "apiVersion": ROLLOUT_WATCH.api_version, "kind": ROLLOUT_WATCH.name, "metadata": {"name": name}, "spec": spec,
         });
-        let mut kubectl = self.env.kubectl(&["create", "--as", self.name(), "--validate=false", "-f", "-"]);
+        let mut kubectl = self
+            .env
+            .kubectl(&["create", "--as", self.name(), "--validate=false", "-f", "-"]);
         run_with_input(kubectl.args(dry_run.then_some("--dry-run=server")), &watch.to_string())
     }
 
@@ -99,8 +132,12 @@ impl Tenant {
     fn ends(&self, name: &str, spec: &Value, reason: &str) -> String {
         assert_succeeded(&self.apply(name, spec, false));
         let done = |watch: &Value| condition(&watch["status"], "Done").clone();
-        let done =
-            done(&self.env.object(ROLLOUT_WATCH, name).until("be done", |watch| done(watch)["status"] == "True"));
+        let done = done(
+            &self
+                .env
+                .object(ROLLOUT_WATCH, name)
+                .until("be done", |watch| done(watch)["status"] == "True"),
+        );
         assert_eq!(done["reason"], reason, "{done}");
         done["message"].as_str().unwrap().into()
     }
@@ -123,7 +160,10 @@ fn assert_succeeded(output: &Output) {
 
 #[track_caller]
 fn assert_refused(output: &Output, message: &str) {
-    assert!(!output.status.success() && stderr(output).contains(message), "expected {message:?} in {output:?}");
+    assert!(
+        !output.status.success() && stderr(output).contains(message),
+        "expected {message:?} in {output:?}"
+    );
 }
 
 fn named(api_version: &str, kind: &str) -> Value {
@@ -142,12 +182,21 @@ fn on_changed(target: Value, change: Value) -> Value {
 fn an_editor_follows_a_rollout_in_their_own_namespace_but_cannot_write_its_status() {
     let tenant = Tenant::editor();
     let web = tenant.env.deployment(1, json!({}));
-    tenant.ends("web", &merged(on(web.reference()), json!({"stableFor": "0s"})), "RolledOut");
+    tenant.ends(
+        "web",
+        &merged(on(web.reference()), json!({"stableFor": "0s"})),
+        "RolledOut",
+    );
 
     for verb in ["update", "patch"] {
         let request = format!("{verb} rolloutwatches -n {}", tenant.name());
         assert!(tenant.env.cluster.allows(tenant.name(), &request));
-        assert!(!tenant.env.cluster.allows(tenant.name(), &format!("{request} --subresource=status")));
+        assert!(
+            !tenant
+                .env
+                .cluster
+                .allows(tenant.name(), &format!("{request} --subresource=status"))
+        );
     }
     assert_succeeded(&tenant.kubectl(&["delete", "rw/web"]));
 }
@@ -156,20 +205,29 @@ fn an_editor_follows_a_rollout_in_their_own_namespace_but_cannot_write_its_statu
 fn a_viewer_reads_watches_and_writes_none() {
     let tenant = Tenant::with_role("view");
     assert_succeeded(&tenant.kubectl(&["get", "rw"]));
-    tenant.is_refused(&on(named("v1", "ConfigMap")), r#"cannot create resource "rolloutwatches""#);
+    tenant.is_refused(
+        &on(named("v1", "ConfigMap")),
+        r#"cannot create resource "rolloutwatches""#,
+    );
 }
 
 #[test]
 fn another_namespace_needs_rights_there() {
     let (tenant, neighbour) = (Tenant::editor(), TestEnv::shared());
-    let spec = on_changed(named("apps/v1", "Deployment"), json!({"namespace": neighbour.namespace}));
+    let spec = on_changed(
+        named("apps/v1", "Deployment"),
+        json!({"namespace": neighbour.namespace}),
+    );
     let there = format!("in namespace {}", neighbour.namespace);
     let grant = |verb, group, resource| {
         let rule = json!({"verbs": [verb], "apiGroups": [group], "resources": [resource]});
         tenant.grant_rule(Some(&neighbour.namespace), rule);
     };
 
-    tenant.is_refused(&spec, &format!(r#"spec.target: you may not get deployments.apps "it" {there}"#));
+    tenant.is_refused(
+        &spec,
+        &format!(r#"spec.target: you may not get deployments.apps "it" {there}"#),
+    );
     grant("get", "apps", "deployments");
     tenant.is_refused(&spec, &format!("spec.target: you may not list pods {there}"));
     grant("list", "", "pods");
@@ -183,7 +241,10 @@ fn a_name_needs_get_on_that_name_and_a_selector_needs_list() {
     tenant.grant_rule(Some(tenant.name()), rule);
     let settings = named("v1", "ConfigMap");
     tenant.is_admitted(&on(settings.clone()));
-    tenant.is_refused(&on_changed(settings.clone(), json!({"name": "other"})), r#"may not get configmaps "other""#);
+    tenant.is_refused(
+        &on_changed(settings.clone(), json!({"name": "other"})),
+        r#"may not get configmaps "other""#,
+    );
 
     let all = on(json!({"apiVersion": "v1", "kind": "ConfigMap", "selector": {}}));
     tenant.grant("get", "", "configmaps");
@@ -210,7 +271,10 @@ fn the_pods_machines_and_nodes_behind_a_reference_need_list() {
         (OPENSHIFT, "Machine", "nodes"),
     ];
     for (api_version, kind, related) in cases {
-        tenant.is_refused(&on(named(api_version, kind)), &format!("spec.target: you may not list {related} "));
+        tenant.is_refused(
+            &on(named(api_version, kind)),
+            &format!("spec.target: you may not list {related} "),
+        );
     }
     let by_resource = json!({"apiVersion": "apps/v1", "resource": "Deployments", "name": "it"});
     tenant.is_refused(&on(by_resource.clone()), "you may not list pods");
@@ -226,13 +290,22 @@ fn the_most_references_of_the_costliest_kind_are_admitted_and_each_is_checked() 
     let tenant = Tenant::new();
     tenant.grant("*", "machine.openshift.io", "*");
     tenant.grant("get", "apps", "deployments");
-    tenant.grant_rule(None, json!({"verbs": ["list"], "apiGroups": [""], "resources": ["nodes"]}));
-    let costly = merged(named(OPENSHIFT, "MachineSet"), json!({"name": "n".repeat(253), "nodeSelector": {}}));
+    tenant.grant_rule(
+        None,
+        json!({"verbs": ["list"], "apiGroups": [""], "resources": ["nodes"]}),
+    );
+    let costly = merged(
+        named(OPENSHIFT, "MachineSet"),
+        json!({"name": "n".repeat(253), "nodeSelector": {}}),
+    );
     let spec = json!({"target": costly, "requires": vec![&costly; 8]});
     tenant.is_admitted(&spec);
 
     for index in 0..8 {
-        for (reference, right) in [(named("v1", "Pod"), "get pods"), (named("apps/v1", "Deployment"), "list pods")] {
+        for (reference, right) in [
+            (named("v1", "Pod"), "get pods"),
+            (named("apps/v1", "Deployment"), "list pods"),
+        ] {
             let mut spec = spec.clone();
             spec["requires"][index] = reference;
             tenant.is_refused(&spec, &format!("spec.requires[{index}]: you may not {right}"));
@@ -246,17 +319,46 @@ fn a_spec_edit_is_checked_and_a_metadata_edit_is_not() {
     tenant.env.store("theirs", on(named("v1", "Node")));
 
     assert_succeeded(&tenant.kubectl(&["label", "rw/theirs", "team=a"]));
-    let edit = tenant.kubectl(&["patch", "rw/theirs", "--type=merge", "-p", r#"{"spec":{"runID":"again"}}"#]);
+    let edit = tenant.kubectl(&[
+        "patch",
+        "rw/theirs",
+        "--type=merge",
+        "-p",
+        r#"{"spec":{"runID":"again"}}"#,
+    ]);
     assert_refused(&edit, r#"spec.target: you may not get nodes "it" at cluster scope"#);
 }
 
 #[test]
 fn plurals_go_by_english_spelling_in_any_letter_case() {
     let tenant = Tenant::new();
-    let kinds = ["POLICY", "Gateway", "Ingress", "Box", "Waltz", "Patch", "Mesh", "Endpoints", "Path"];
-    let plurals = ["policies", "gateways", "ingresses", "boxes", "waltzes", "patches", "meshes", "endpoints", "paths"];
+    let kinds = [
+        "POLICY",
+        "Gateway",
+        "Ingress",
+        "Box",
+        "Waltz",
+        "Patch",
+        "Mesh",
+        "Endpoints",
+        "Path",
+    ];
+    let plurals = [
+        "policies",
+        "gateways",
+        "ingresses",
+        "boxes",
+        "waltzes",
+        "patches",
+        "meshes",
+        "endpoints",
+        "paths",
+    ];
     for (kind, plural) in kinds.into_iter().zip(plurals) {
-        tenant.is_refused(&on(named("example.com/v1", kind)), &format!("may not get {plural}.example.com "));
+        tenant.is_refused(
+            &on(named("example.com/v1", kind)),
+            &format!("may not get {plural}.example.com "),
+        );
     }
 }
 
@@ -288,8 +390,15 @@ fn a_wildcard_role_opens_no_cluster_scoped_kind() {
     ] {
         tenant.is_refused(&on(named(api_version, kind)), "at cluster scope");
     }
-    tenant.is_refused(&on_changed(named("v1", "Node"), json!({"namespace": tenant.name()})), "at cluster scope");
-    tenant.ends("node", &on_changed(named("v1", "Node"), json!({"scope": "Namespaced"})), "InvalidSpec");
+    tenant.is_refused(
+        &on_changed(named("v1", "Node"), json!({"namespace": tenant.name()})),
+        "at cluster scope",
+    );
+    tenant.ends(
+        "node",
+        &on_changed(named("v1", "Node"), json!({"scope": "Namespaced"})),
+        "InvalidSpec",
+    );
 
     tenant.install_kind(Kind::cluster_scoped("example.com/v1", "Planet", "planets"));
     let planet = named("example.com/v1", "Planet");
@@ -297,7 +406,10 @@ fn a_wildcard_role_opens_no_cluster_scoped_kind() {
     assert!(message.contains("scope: Cluster"), "{message}");
     let scoped = on_changed(planet, json!({"scope": "Cluster"}));
     tenant.is_refused(&scoped, r#"may not get planets.example.com "it" at cluster scope"#);
-    tenant.grant_rule(None, json!({"verbs": ["get"], "apiGroups": ["example.com"], "resources": ["planets"]}));
+    tenant.grant_rule(
+        None,
+        json!({"verbs": ["get"], "apiGroups": ["example.com"], "resources": ["planets"]}),
+    );
     tenant.ends("scoped", &scoped, "RolledOut");
 }
 
@@ -307,11 +419,20 @@ fn secrets_are_not_read_even_for_an_author_who_may() {
     let spec = on(named("v1", "Secret"));
     tenant.is_refused(&spec, "may not get secrets");
     tenant.grant("get", "", "secrets");
-    assert!(tenant.ends("secret", &spec, "InvalidSpec").contains("never reads Secrets"));
+    assert!(
+        tenant
+            .ends("secret", &spec, "InvalidSpec")
+            .contains("never reads Secrets")
+    );
 
     let controller = format!("system:serviceaccount:{RELEASE}:{RELEASE}");
     for verb in ["get", "list", "watch"] {
-        assert!(!tenant.env.cluster.allows(&controller, &format!("{verb} secrets -n {RELEASE}")));
+        assert!(
+            !tenant
+                .env
+                .cluster
+                .allows(&controller, &format!("{verb} secrets -n {RELEASE}"))
+        );
     }
 }
 

@@ -25,7 +25,11 @@ fn helm(env: &TestEnv, verb: &str, values: &Value) -> Command {
 
 /// Installs a further release, named like the first, in the test's namespace. Returns its Deployment.
 fn install_beside(env: &TestEnv, values: Value) -> Value {
-    succeed(&mut helm(env, "install", &merged(values, json!({"crds.enabled": false}))));
+    succeed(&mut helm(
+        env,
+        "install",
+        &merged(values, json!({"crds.enabled": false})),
+    ));
     env.object(DEPLOYMENT, RELEASE).get()
 }
 
@@ -53,12 +57,17 @@ fn an_install_for_chosen_namespaces_serves_them_with_no_rights_elsewhere() {
     );
     let _controller = cluster.start_controller_of(&deployment);
 
-    served.store("web", once_stable(served.deployment(1, json!({})).reference())).ends("RolledOut");
+    served
+        .store("web", once_stable(served.deployment(1, json!({})).reference()))
+        .ends("RolledOut");
     let lamp = served.object(lamps, "lamp");
     lamp.create_ready();
     served.store("lamp", once_stable(lamp.reference())).ends("RolledOut");
     let outsider = merged(lamp.reference(), json!({"namespace": other.namespace}));
-    served.store("outsider", once_stable(outsider)).waits_as("Forbidden").assert_mentions(&["--cross-namespace"]);
+    served
+        .store("outsider", once_stable(outsider))
+        .waits_as("Forbidden")
+        .assert_mentions(&["--cross-namespace"]);
 
     assert!(home.object(LEASE, RELEASE).get()["spec"]["holderIdentity"].is_string());
     for request in [
@@ -80,7 +89,9 @@ fn a_labelled_cluster_role_lets_the_controller_read_another_kind() {
     env.cluster.install_crd(definition(lamp.kind));
     lamp.create_ready();
     let mut watch = env.store("lamp", once_stable(lamp.reference()));
-    watch.waits_as("Forbidden").assert_mentions(&["rolloutwatch.io/aggregate-to-controller"]);
+    watch
+        .waits_as("Forbidden")
+        .assert_mentions(&["rolloutwatch.io/aggregate-to-controller"]);
 
     env.object(CLUSTER_ROLE, "lamps").create(json!({
         "metadata": {"labels": {"rolloutwatch.io/aggregate-to-controller": "true"}},
@@ -95,8 +106,12 @@ fn access_is_lent_only_under_the_policy() {
     let env = TestEnv::shared();
     let lent = |values| {
         let manifests = succeed(&mut helm(&env, "template", &values));
-        ["kind: ValidatingAdmissionPolicy", "deletecollection", "- --cross-namespace"]
-            .map(|text| manifests.contains(text))
+        [
+            "kind: ValidatingAdmissionPolicy",
+            "deletecollection",
+            "- --cross-namespace",
+        ]
+        .map(|text| manifests.contains(text))
     };
     assert_eq!(lent(json!({})), [true, true, true]);
     assert_eq!(lent(json!({"crossNamespace": false})), [true, true, false]);
@@ -118,13 +133,28 @@ fn bad_values_are_refused_by_name() {
         ("watchNamespaces", json!("a,b"), "watchNamespaces"),
         ("watchNamespaces", json!([""]), "watchNamespaces"),
         ("serviceMonitor.interval", json!("often"), "interval"),
-        ("rbac.extraRules", json!([{"apiGroups": ["apps"], "resources": ["*"], "verbs": ["*"]}]), "verbs"),
-        ("rbac.extraRules", json!([{"apiGroups": [""], "resources": ["secrets"]}]), "covers Secrets"),
-        ("rbac.extraRules", json!([{"apiGroups": ["*"], "resources": ["*"]}]), "covers Secrets"),
+        (
+            "rbac.extraRules",
+            json!([{"apiGroups": ["apps"], "resources": ["*"], "verbs": ["*"]}]),
+            "verbs",
+        ),
+        (
+            "rbac.extraRules",
+            json!([{"apiGroups": [""], "resources": ["secrets"]}]),
+            "covers Secrets",
+        ),
+        (
+            "rbac.extraRules",
+            json!([{"apiGroups": ["*"], "resources": ["*"]}]),
+            "covers Secrets",
+        ),
     ] {
         let output = helm(&env, "template", &json!({key: value})).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && message.contains(named), "{key}={value}: {message}");
+        assert!(
+            !output.status.success() && message.contains(named),
+            "{key}={value}: {message}"
+        );
     }
 }
 
@@ -152,19 +182,44 @@ fn every_option_installs() {
 
     assert_eq!(pod["priorityClassName"], "system-cluster-critical");
     assert_eq!(pod["topologySpreadConstraints"][0]["labelSelector"], *pods);
-    let budget = get(Kind::namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"), RELEASE);
-    assert_eq!((&budget["spec"]["selector"], &budget["spec"]["maxUnavailable"]), (pods, &json!("50%")));
-    let network = get(Kind::namespaced("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"), RELEASE);
+    let budget = get(
+        Kind::namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+        RELEASE,
+    );
+    assert_eq!(
+        (&budget["spec"]["selector"], &budget["spec"]["maxUnavailable"]),
+        (pods, &json!("50%"))
+    );
+    let network = get(
+        Kind::namespaced("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+        RELEASE,
+    );
     assert_eq!(network["spec"]["podSelector"], *pods);
 
-    let (service, monitor) = (get(Kind::namespaced("v1", "Service", "services"), RELEASE), get(monitor, RELEASE));
+    let (service, monitor) = (
+        get(Kind::namespaced("v1", "Service", "services"), RELEASE),
+        get(monitor, RELEASE),
+    );
     assert_eq!(service["spec"]["selector"], pods["matchLabels"]);
     let labels = &service["metadata"]["labels"];
-    assert_eq!(merged(labels.clone(), monitor["spec"]["selector"]["matchLabels"].clone()), *labels);
-    assert_eq!(monitor["spec"]["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+    assert_eq!(
+        merged(labels.clone(), monitor["spec"]["selector"]["matchLabels"].clone()),
+        *labels
+    );
+    assert_eq!(
+        monitor["spec"]["endpoints"][0]["port"],
+        service["spec"]["ports"][0]["name"]
+    );
     assert_eq!(monitor["metadata"]["labels"]["release"], "prometheus");
-    assert!(items(&get(rules, RELEASE)["spec"]["groups"][0]["rules"]).iter().any(|rule| rule["alert"].is_string()));
-    let dashboard = get(Kind::namespaced("v1", "ConfigMap", "configmaps"), "rolloutwatch-dashboard");
+    assert!(
+        items(&get(rules, RELEASE)["spec"]["groups"][0]["rules"])
+            .iter()
+            .any(|rule| rule["alert"].is_string())
+    );
+    let dashboard = get(
+        Kind::namespaced("v1", "ConfigMap", "configmaps"),
+        "rolloutwatch-dashboard",
+    );
     let dashboard: Value = serde_json::from_str(dashboard["data"]["rolloutwatch.json"].as_str().unwrap()).unwrap();
     assert!(!items(&dashboard["panels"]).is_empty());
 }
@@ -177,7 +232,11 @@ fn a_watch_outlives_the_chart_and_is_served_by_the_plain_manifests_under_restric
     cluster.install_chart(&[]);
     let mut watch = env.store("web", once_stable(env.deployment(1, json!({})).reference()));
 
-    succeed(cluster.tool("helm").args(["uninstall", RELEASE, "-n", RELEASE, "--cascade=foreground"]));
+    succeed(
+        cluster
+            .tool("helm")
+            .args(["uninstall", RELEASE, "-n", RELEASE, "--cascade=foreground"]),
+    );
     let deployment = cluster.object(DEPLOYMENT, RELEASE, RELEASE);
     deployment.until("be gone", Value::is_null);
     let crd = succeed(&mut env.kubectl(&["get", "crd", "rolloutwatches.rolloutwatch.io", "-o", "json"]));
@@ -185,9 +244,18 @@ fn a_watch_outlives_the_chart_and_is_served_by_the_plain_manifests_under_restric
     env.object(ROLLOUT_WATCH, "web").get();
 
     succeed(cluster.tool("kubectl").args(["apply", "-k", "deploy"]));
-    let deployment = deployment.until("have its pods admitted", |deployment| deployment["status"]["replicas"] == 2);
-    let lax = cluster.tool("kubectl").args(["run", "lax", "--image=lax", "-n", RELEASE]).output().unwrap();
-    assert!(String::from_utf8_lossy(&lax.stderr).contains(r#"violates PodSecurity "restricted"#), "{lax:?}");
+    let deployment = deployment.until("have its pods admitted", |deployment| {
+        deployment["status"]["replicas"] == 2
+    });
+    let lax = cluster
+        .tool("kubectl")
+        .args(["run", "lax", "--image=lax", "-n", RELEASE])
+        .output()
+        .unwrap();
+    assert!(
+        String::from_utf8_lossy(&lax.stderr).contains(r#"violates PodSecurity "restricted"#),
+        "{lax:?}"
+    );
     let _controller = cluster.start_controller_of(&deployment);
     watch.ends("RolledOut");
 }

@@ -13,10 +13,17 @@ fn editing_the_timeouts_or_the_ttl_keeps_the_run() {
     widget.edit_to_generation(2);
     watch.until_started();
 
-    for edit in [json!({"timeout": "1h"}), json!({"startTimeout": "1h"}), json!({"ttlSecondsAfterFinished": 3600})] {
+    for edit in [
+        json!({"timeout": "1h"}),
+        json!({"startTimeout": "1h"}),
+        json!({"ttlSecondsAfterFinished": 3600}),
+    ] {
         let generation = watch.object.patch(json!({"spec": edit}))["metadata"]["generation"].take();
         assert!(
-            watch.waits("the edit to be seen", |report| report.0["observedGeneration"] == generation).is("Started")
+            watch
+                .waits("the edit to be seen", |report| report.0["observedGeneration"]
+                    == generation)
+                .is("Started")
         );
     }
     widget.report_ready("True", 2);
@@ -38,7 +45,9 @@ fn a_shortened_timeout_applies_and_a_longer_one_does_not_reopen_the_verdict() {
 
     widget.report_ready("True", 2);
     watch.object.patch(json!({"spec": {"timeout": "1h"}}));
-    let edited = watch.object.until("see the edit", |watch| watch["status"]["observedGeneration"] == 3);
+    let edited = watch
+        .object
+        .until("see the edit", |watch| watch["status"]["observedGeneration"] == 3);
     assert_eq!(edited["status"]["reason"], "TimedOut");
 }
 
@@ -78,7 +87,10 @@ fn the_ttl_deletes_a_watch_that_long_after_it_finishes() {
     let env = TestEnv::shared();
     let widget = env.widget("cache");
     let spec = json!({"target": widget.reference(), "ttlSecondsAfterFinished": 3});
-    let mut unfinished = env.store("unfinished", crate::support::merged(spec.clone(), json!({"stableFor": "1h"})));
+    let mut unfinished = env.store(
+        "unfinished",
+        crate::support::merged(spec.clone(), json!({"stableFor": "1h"})),
+    );
     let mut kept = env.store("kept", json!({"target": widget.reference()}));
     let mut watch = env.store("expiring", spec);
     for watch in [&mut unfinished, &mut kept, &mut watch] {

@@ -47,7 +47,11 @@ struct Recipe {
 
 impl Recipe {
     fn apply(&self) -> &Self {
-        succeed(&mut self.env.kubectl(&["apply", "-f", &format!("examples/{}.yaml", self.name)]));
+        succeed(
+            &mut self
+                .env
+                .kubectl(&["apply", "-f", &format!("examples/{}.yaml", self.name)]),
+        );
         self
     }
 
@@ -62,12 +66,19 @@ impl Recipe {
             let done = condition(&watch["status"], "Done");
             done["reason"] == reason || done["status"] == "True"
         });
-        assert_eq!(condition(&watch["status"], "Done")["reason"], reason, "{:#}", watch["status"]);
+        assert_eq!(
+            condition(&watch["status"], "Done")["reason"],
+            reason,
+            "{:#}",
+            watch["status"]
+        );
     }
 }
 
 fn canary(recipe: &Recipe) {
-    let db = recipe.env.stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}}));
+    let db = recipe
+        .env
+        .stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}}));
     recipe.apply().reaches("Armed");
     db.set_image("db:2");
     recipe.reaches("Settling");
@@ -86,8 +97,10 @@ fn custom_resource(recipe: &Recipe) {
 fn daemon_set_with_dead_nodes(recipe: &Recipe) {
     let env = &recipe.env;
     let labels = json!({"agents": env.namespace});
-    let [dead, ..] =
-        ["a", "b", "c"].map(|name| env.cluster.add_node(&format!("{name}.{}", env.namespace), labels.clone()));
+    let [dead, ..] = ["a", "b", "c"].map(|name| {
+        env.cluster
+            .add_node(&format!("{name}.{}", env.namespace), labels.clone())
+    });
     let agent = env.object(DAEMON_SET, "agent");
     let strategy = json!({"rollingUpdate": {"maxUnavailable": 2}});
     agent.create_workload(
@@ -132,7 +145,10 @@ fn scale_up(recipe: &Recipe) {
 }
 
 fn worker_recovery(recipe: &Recipe) {
-    let machine_api = TestEnv { cluster: recipe.env.cluster.clone(), namespace: "openshift-machine-api".into() };
+    let machine_api = TestEnv {
+        cluster: recipe.env.cluster.clone(),
+        namespace: "openshift-machine-api".into(),
+    };
     machine_api.cluster.create_namespace(&machine_api.namespace);
     let set = machine_api.machine_set("east", &["old-a"]);
     let as_worker = json!({"metadata": {"labels": {"node-role.kubernetes.io/worker": ""}}});

@@ -20,23 +20,37 @@ static HELM_4: LazyLock<PathBuf> = LazyLock::new(|| find_helm("4.2.0"));
 const UNPULLABLE: &str = "image=web:2.unpullable,watch.failureGracePeriod=1s";
 
 fn find_helm(version: &str) -> PathBuf {
-    let directory = succeed(Command::new(in_repository("tests/tools.sh")).arg("helm").env("HELM_VERSION", version));
+    let directory = succeed(
+        Command::new(in_repository("tests/tools.sh"))
+            .arg("helm")
+            .env("HELM_VERSION", version),
+    );
     let program = Path::new(directory.trim()).join("helm");
     let found = succeed(Command::new(&program).args(["version", "--short"]));
-    assert!(found.trim_start_matches('v').starts_with(version), "wanted Helm {version}, and got {found}");
+    assert!(
+        found.trim_start_matches('v').starts_with(version),
+        "wanted Helm {version}, and got {found}"
+    );
     program
 }
 
 fn helm(program: &Path, cluster: &Cluster, namespace: &str, arguments: &[&str]) -> Command {
     let mut helm = cluster.sandbox.command(program);
-    helm.env("KUBECONFIG", &cluster.kubeconfig).current_dir(in_repository(""));
-    helm.args(arguments).args(["-n", namespace, &format!("--timeout={}s", WAIT_TIMEOUT.as_secs())]);
+    helm.env("KUBECONFIG", &cluster.kubeconfig)
+        .current_dir(in_repository(""));
+    helm.args(arguments)
+        .args(["-n", namespace, &format!("--timeout={}s", WAIT_TIMEOUT.as_secs())]);
     helm
 }
 
 /// Installs or upgrades the example, as the release `web`.
 fn release(program: &Path, env: &TestEnv, values: &str) -> Command {
-    helm(program, &env.cluster, &env.namespace, &["upgrade", "--install", "web", "examples/gating", "--set", values])
+    helm(
+        program,
+        &env.cluster,
+        &env.namespace,
+        &["upgrade", "--install", "web", "examples/gating", "--set", values],
+    )
 }
 
 /// Reads the watch once: Helm must not have returned before this revision's verdict.
@@ -44,13 +58,18 @@ fn release(program: &Path, env: &TestEnv, values: &str) -> Command {
 fn assert_verdict(env: &TestEnv, revision: u32, reason: &str) {
     let watch = env.object(ROLLOUT_WATCH, "web").get();
     let done = condition(&watch["status"], "Done");
-    assert_eq!(watch["spec"]["expect"]["annotations"]["example.com/release-revision"], revision.to_string());
+    assert_eq!(
+        watch["spec"]["expect"]["annotations"]["example.com/release-revision"],
+        revision.to_string()
+    );
     assert_eq!(done["observedGeneration"], watch["metadata"]["generation"], "{watch:#}");
     assert!(done["status"] == "True" && done["reason"] == reason, "{watch:#}");
 }
 
 fn printed(output: &Output) -> String {
-    [&output.stdout, &output.stderr].map(|stream| String::from_utf8_lossy(stream)).concat()
+    [&output.stdout, &output.stderr]
+        .map(|stream| String::from_utf8_lossy(stream))
+        .concat()
 }
 
 #[test]
@@ -72,7 +91,10 @@ fn helm_4_waits_for_the_verdict_of_each_revision() {
     let bad = upgrade(&format!("{UNPULLABLE},progressDeadlineSeconds=15"));
     let told = printed(&bad);
     assert!(!bad.status.success(), "{told}");
-    assert!(told.contains("RolloutWatch") && told.contains("web:2.unpullable"), "{told}");
+    assert!(
+        told.contains("RolloutWatch") && told.contains("web:2.unpullable"),
+        "{told}"
+    );
     assert_verdict(&env, 3, "PodFailed");
 
     passes("image=web:2", 4);
@@ -83,20 +105,42 @@ fn helm_4_passes_a_rollback_from_a_failed_revision() {
     let env = TestEnv::shared();
     succeed(release(&HELM_4, &env, "image=web:1").arg("--wait"));
     succeed(&mut release(&HELM_4, &env, UNPULLABLE));
-    env.object(ROLLOUT_WATCH, "web").until("fail", |watch| condition(&watch["status"], "Error")["status"] == "True");
+    env.object(ROLLOUT_WATCH, "web")
+        .until("fail", |watch| condition(&watch["status"], "Error")["status"] == "True");
 
-    succeed(&mut helm(&HELM_4, &env.cluster, &env.namespace, &["rollback", "web", "1", "--wait"]));
+    succeed(&mut helm(
+        &HELM_4,
+        &env.cluster,
+        &env.namespace,
+        &["rollback", "web", "1", "--wait"],
+    ));
     assert_verdict(&env, 1, "RolledOut");
 }
 
 /// Runs Helm 3 with the hook, and returns how Helm and the hook's container ended.
 fn release_with_hook(env: &TestEnv, values: &str) -> (Output, Output) {
-    let mut helm = release(&HELM_3, env, &format!("{values},hook.enabled=true,hook.image=rolloutwatch:1.held"));
+    let mut helm = release(
+        &HELM_3,
+        env,
+        &format!("{values},hook.enabled=true,hook.image=rolloutwatch:1.held"),
+    );
     let mut helm = helm.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let running = ["get", "pods", "-l", "job-name=web-gate", "--field-selector=status.phase=Running", "-o", "json"];
+    let running = [
+        "get",
+        "pods",
+        "-l",
+        "job-name=web-gate",
+        "--field-selector=status.phase=Running",
+        "-o",
+        "json",
+    ];
     let pod = poll(|| {
         let pods: Value = serde_json::from_str(&succeed(&mut env.kubectl(&running))).unwrap();
-        items(&pods["items"]).first().cloned().map(Some).or_else(|| helm.try_wait().unwrap().map(|_| None))
+        items(&pods["items"])
+            .first()
+            .cloned()
+            .map(Some)
+            .or_else(|| helm.try_wait().unwrap().map(|_| None))
     });
     let container = pod.flatten().map(|pod| run_container(env, &pod));
     let helm = helm.wait_with_output().unwrap();
@@ -106,10 +150,18 @@ fn release_with_hook(env: &TestEnv, values: &str) -> (Output, Output) {
 
 /// The simulated kubelet runs nothing. This runs the binary as the pod asks, and ends the pod with its exit code.
 fn run_container(env: &TestEnv, pod: &Value) -> Output {
-    let (container, account) = (&pod["spec"]["containers"][0], pod["spec"]["serviceAccountName"].as_str().unwrap());
-    assert!(container["command"].is_null() && container["env"].is_null(), "only arguments are supported: {container}");
+    let (container, account) = (
+        &pod["spec"]["containers"][0],
+        pod["spec"]["serviceAccountName"].as_str().unwrap(),
+    );
+    assert!(
+        container["command"].is_null() && container["env"].is_null(),
+        "only arguments are supported: {container}"
+    );
     let kubeconfig = env.cluster.kubeconfig_for_service_account(&env.namespace, account);
-    let arguments = items(&container["args"]).iter().map(|argument| argument.as_str().unwrap());
+    let arguments = items(&container["args"])
+        .iter()
+        .map(|argument| argument.as_str().unwrap());
     let output = env.cluster.rolloutwatch(&kubeconfig).args(arguments).output().unwrap();
     let exit = format!("exits-{}", output.status.code().unwrap());
     let pod = env.object(POD, pod["metadata"]["name"].as_str().unwrap());
@@ -130,9 +182,17 @@ fn helm_3_follows_the_verdict_through_a_hook() {
     passes("image=web:1", 2);
 
     let (helm, container) = release_with_hook(&env, UNPULLABLE);
-    assert!(!helm.status.success() && printed(&helm).contains("job web-gate failed"), "{}", printed(&helm));
+    assert!(
+        !helm.status.success() && printed(&helm).contains("job web-gate failed"),
+        "{}",
+        printed(&helm)
+    );
     assert_eq!(container.status.code(), Some(1), "{}", printed(&container));
-    assert!(printed(&container).contains("web:2.unpullable"), "{}", printed(&container));
+    assert!(
+        printed(&container).contains("web:2.unpullable"),
+        "{}",
+        printed(&container)
+    );
     assert_verdict(&env, 3, "PodFailed");
 
     passes("image=web:2", 4);
@@ -150,7 +210,13 @@ fn helm_3_and_4_install_upgrade_and_remove_the_controller() {
         assert!(deployment.get()["status"]["readyReplicas"].as_i64() > Some(0));
 
         // Without the CRD, the next Helm finds the cluster as this one did.
-        run(&["upgrade", RELEASE, "charts/rolloutwatch", "--set", "image.tag=next,crds.keep=false"]);
+        run(&[
+            "upgrade",
+            RELEASE,
+            "charts/rolloutwatch",
+            "--set",
+            "image.tag=next,crds.keep=false",
+        ]);
         let image = deployment.get()["spec"]["template"]["spec"]["containers"][0]["image"].clone();
         assert!(image.as_str().unwrap().ends_with(":next"), "{image}");
 

@@ -11,7 +11,10 @@ fn wait(env: &TestEnv, condition: &str, timeout: &str) -> bool {
     let (condition, timeout) = (format!("--for=condition={condition}"), format!("--timeout={timeout}"));
     let output = env.kubectl(&["wait", "rw/db", &condition, &timeout]).output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() || complaint.contains("condition"), "kubectl wait broke: {complaint}");
+    assert!(
+        output.status.success() || complaint.contains("condition"),
+        "kubectl wait broke: {complaint}"
+    );
     output.status.success()
 }
 
@@ -19,7 +22,10 @@ fn wait(env: &TestEnv, condition: &str, timeout: &str) -> bool {
 fn kubectl_wait_follows_a_good_run_and_then_a_bad_one() {
     let env = TestEnv::shared();
     let db = env.stateful_set(2, json!({}));
-    env.store("db", json!({"target": db.reference(), "runID": "1", "failureGracePeriod": "1s"}));
+    env.store(
+        "db",
+        json!({"target": db.reference(), "runID": "1", "failureGracePeriod": "1s"}),
+    );
 
     assert!(wait(&env, "StableBeforeStarting", "2m"));
     assert!(!wait(&env, "Error=False", "0"), "an unfinished run passed");
@@ -40,7 +46,10 @@ fn kubectl_wait_follows_a_good_run_and_then_a_bad_one() {
 fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
     let env = TestEnv::unserved();
     let widget = env.widget("cache");
-    let mut watch = env.store("db", json!({"target": widget.reference(), "baseline": "None", "runID": "1"}));
+    let mut watch = env.store(
+        "db",
+        json!({"target": widget.reference(), "baseline": "None", "runID": "1"}),
+    );
     let nothing_passes = || {
         for condition in ["StableBeforeStarting", "Started", "Done", "Error=False", "Ready"] {
             assert!(!wait(&env, condition, "0"), "{condition} passed");
@@ -71,13 +80,17 @@ fn nothing_passes_on_a_watch_or_a_run_id_that_the_controller_has_not_seen() {
 fn kubectl_get_shows_the_target_reason_progress_age_and_message() {
     let env = TestEnv::shared();
     let db = env.stateful_set(3, json!({}));
-    let verdict = env.store("release", json!({"target": db.reference(), "baseline": "None"})).ends("RolledOut");
+    let verdict = env
+        .store("release", json!({"target": db.reference(), "baseline": "None"}))
+        .ends("RolledOut");
 
     let table = succeed(&mut env.kubectl(&["get", "rw"]));
 
     let (header, row) = table.trim_end().split_once('\n').unwrap();
     assert!(header.contains("AGE"), "{table}");
-    let cells = row.strip_suffix(verdict.message()).unwrap_or_else(|| panic!("the message is not last:\n{table}"));
+    let cells = row
+        .strip_suffix(verdict.message())
+        .unwrap_or_else(|| panic!("the message is not last:\n{table}"));
     for fact in ["release", "db", "RolledOut", " 3"] {
         assert!(cells.contains(fact), "{fact:?} is missing:\n{table}");
     }
@@ -93,8 +106,17 @@ fn a_stored_watch_shows_its_defaults_and_holds_no_finalizer_or_contents_of_the_t
 
     let stored = watch.object.get();
 
-    let defaults = ["baseline", "timeout", "failureGracePeriod", "ifUnchanged", "ifUnverified"];
-    assert_eq!(defaults.map(|field| &stored["spec"][field]), ["WhenStable", "30m", "60s", "Fail", "Wait"]);
+    let defaults = [
+        "baseline",
+        "timeout",
+        "failureGracePeriod",
+        "ifUnchanged",
+        "ifUnverified",
+    ];
+    assert_eq!(
+        defaults.map(|field| &stored["spec"][field]),
+        ["WhenStable", "30m", "60s", "Fail", "Wait"]
+    );
     assert!(items(&stored["metadata"]["finalizers"]).is_empty());
     assert!(!stored.to_string().contains("swordfish"));
 }

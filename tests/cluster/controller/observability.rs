@@ -15,14 +15,17 @@ const DASHBOARD: &str = "charts/rolloutwatch/files/dashboard.json";
 #[test]
 fn a_run_shows_in_metrics_events_and_json_logs() {
     let env = TestEnv::unserved();
-    let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace, "--log-format", "json"]);
+    let controller = env
+        .cluster
+        .start_controller(&["--watch-namespaces", &env.namespace, "--log-format", "json"]);
     let (db, widget) = (env.stateful_set(1, json!({})), env.widget("cache"));
     let mut stored = env.store("db", json!({"target": db.reference(), "stableFor": "0s"}));
     stored.until_armed();
     controller.until_metric(r#"rolloutwatch_streams{state="live"} 4"#);
     db.set_image("db:2");
     stored.ends("RolledOut");
-    env.watch(json!({"target": widget.reference(), "startTimeout": "1s"})).ends("NeverStarted");
+    env.watch(json!({"target": widget.reference(), "startTimeout": "1s"}))
+        .ends("NeverStarted");
 
     for line in [
         r#"rolloutwatch_outcomes_total{kind="StatefulSet",outcome="success",reason="RolledOut"} 1"#,
@@ -45,8 +48,16 @@ fn a_run_shows_in_metrics_events_and_json_logs() {
     });
     assert_eq!(reasons.unwrap(), ["Armed", "RolledOut", "Started"]);
 
-    let log: Vec<Value> = controller.process.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(log.iter().any(|line| line["name"] == "db" && line["reason"] == "RolledOut" && line["level"] == "INFO"));
+    let log: Vec<Value> = controller
+        .process
+        .log()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(
+        log.iter()
+            .any(|line| line["name"] == "db" && line["reason"] == "RolledOut" && line["level"] == "INFO")
+    );
 }
 
 #[test]
@@ -57,10 +68,14 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
         promtool.args(arguments).current_dir(in_repository(""));
         promtool
     };
-    assert!(promtool(&["--version"]).output().is_ok(), "put promtool on PATH: it comes with Prometheus");
+    assert!(
+        promtool(&["--version"]).output().is_ok(),
+        "put promtool on PATH: it comes with Prometheus"
+    );
     let env = TestEnv::unserved();
     let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
-    env.watch(json!({"target": env.widget("cache").reference(), "baseline": "None"})).ends("RolledOut");
+    env.watch(json!({"target": env.widget("cache").reference(), "baseline": "None"}))
+        .ends("RolledOut");
     controller.until_metric(r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
     let metrics = controller.get("/metrics").unwrap();
 
@@ -73,12 +88,21 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
     let dashboard: Value = serde_json::from_str(&read(DASHBOARD)).unwrap();
     let rules: Vec<Value> = items(&dashboard["panels"])
         .iter()
-        .map(|panel| panel["targets"][0]["expr"].as_str().unwrap().replace("$__rate_interval", "5m"))
+        .map(|panel| {
+            panel["targets"][0]["expr"]
+                .as_str()
+                .unwrap()
+                .replace("$__rate_interval", "5m")
+        })
         .enumerate()
         .map(|(index, query)| json!({"record": format!("panel{index}"), "expr": query}))
         .collect();
     let as_rules = env.cluster.sandbox.path("panels.json");
-    std::fs::write(&as_rules, json!({"groups": [{"name": "panels", "rules": rules}]}).to_string()).unwrap();
+    std::fs::write(
+        &as_rules,
+        json!({"groups": [{"name": "panels", "rules": rules}]}).to_string(),
+    )
+    .unwrap();
     succeed(promtool(&["check", "rules"]).arg(as_rules));
 
     for path in [ALERTS, DASHBOARD, "docs/operating.md"] {

@@ -9,7 +9,13 @@ use crate::support::objects::ROLLOUT_WATCH;
 use crate::support::test_env::TestEnv;
 
 fn grant_leases(env: &TestEnv) {
-    let role = ["create", "role", "leases", "--verb=create,get,list,watch,update", "--resource=leases"];
+    let role = [
+        "create",
+        "role",
+        "leases",
+        "--verb=create,get,list,watch,update",
+        "--resource=leases",
+    ];
     succeed(&mut env.kubectl(&role));
     succeed(&mut env.kubectl(&[
         "create",
@@ -22,7 +28,13 @@ fn grant_leases(env: &TestEnv) {
 
 fn replica(env: &TestEnv) -> Controller {
     let namespace = env.namespace.as_str();
-    env.cluster.start_controller(&["--leader-elect", "--lease-namespace", namespace, "--watch-namespaces", namespace])
+    env.cluster.start_controller(&[
+        "--leader-elect",
+        "--lease-namespace",
+        namespace,
+        "--watch-namespaces",
+        namespace,
+    ])
 }
 
 /// A leader, and a standby that is ready.
@@ -104,19 +116,25 @@ fn a_leader_that_cannot_renew_stops_writing_until_it_can() {
 fn a_shard_serves_only_its_own_watches() {
     let (env, elsewhere) = (TestEnv::unserved(), TestEnv::unserved());
     let controller =
-        env.cluster.start_controller(&["--watch-namespaces", &env.namespace, "--watch-selector", "shard=a"]);
+        env.cluster
+            .start_controller(&["--watch-namespaces", &env.namespace, "--watch-selector", "shard=a"]);
     let create = |env: &TestEnv, name: &str, shard: &str| {
         let spec = json!({"target": env.widget(name).reference()});
         let watch = env.object(ROLLOUT_WATCH, name);
         watch.create(json!({"metadata": {"labels": {"shard": shard}}, "spec": spec}));
         watch
     };
-    let others = [create(&env, "other-label", "b"), create(&elsewhere, "other-namespace", "a")];
+    let others = [
+        create(&env, "other-label", "b"),
+        create(&elsewhere, "other-namespace", "a"),
+    ];
     let own = create(&env, "own", "a");
 
     own.until("be armed", |watch| watch["status"]["reason"] == "Armed");
     controller.until_metric(r#"rolloutwatch_watches{reason="Armed"} 1"#);
-    others.iter().for_each(|watch| assert_eq!(watch.get()["status"]["observedGeneration"], -1));
+    others
+        .iter()
+        .for_each(|watch| assert_eq!(watch.get()["status"]["observedGeneration"], -1));
 
     others[0].patch(json!({"metadata": {"labels": {"shard": "a"}}}));
     others[0].until("be armed", |watch| watch["status"]["reason"] == "Armed");

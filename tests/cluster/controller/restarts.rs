@@ -15,7 +15,11 @@ const ARGUMENTS: &[&str] = &["--cross-namespace"];
 fn rollouts_that_began_and_ended_while_the_controller_was_down_count() {
     let env = TestEnv::unserved();
     let mut controller = env.start_controller(ARGUMENTS);
-    let (db, dns, idle) = (env.stateful_set(2, json!({})), env.operator("dns"), env.operator("idle"));
+    let (db, dns, idle) = (
+        env.stateful_set(2, json!({})),
+        env.operator("dns"),
+        env.operator("idle"),
+    );
     let machines = env.machine_set("east", &["old-a"]);
     let arm = |target| env.arm(json!({"target": target, "stableFor": "0s"}));
     let mut changed = [db.reference(), dns.reference(), machines.object.reference()].map(arm);
@@ -65,7 +69,10 @@ fn a_run_in_flight_keeps_its_start_and_its_evidence() {
     set_ready("False");
     witnessed.waits_naming(&["now-False"]);
 
-    assert!(controller.process.stop(Signal::TERM).success(), "SIGTERM is no clean exit");
+    assert!(
+        controller.process.stop(Signal::TERM).success(),
+        "SIGTERM is no clean exit"
+    );
     set_ready("True");
     env.pod("db-1").release("db:2.held");
     let _controller = env.start_controller(ARGUMENTS);
@@ -73,7 +80,10 @@ fn a_run_in_flight_keeps_its_start_and_its_evidence() {
     witnessed.ends("RolledOut");
     rolling.waits_naming(&["db-0"]);
     env.pod("db-0").release("db:2.held");
-    assert_eq!(rolling.ends("RolledOut").condition("Started")["lastTransitionTime"], started);
+    assert_eq!(
+        rolling.ends("RolledOut").condition("Started")["lastTransitionTime"],
+        started
+    );
 }
 
 #[test]
@@ -102,5 +112,8 @@ fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
     assert!(verdict.is("Started"));
     assert!(deadline.is_string());
     assert_eq!(verdict.0["deadline"], deadline, "the deadline was forgotten");
-    assert!(of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10, "the outage counted as stable");
+    assert!(
+        of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10,
+        "the outage counted as stable"
+    );
 }

@@ -14,7 +14,9 @@ fn a_change_and_its_undo_while_the_controller_is_down_are_rolled_back() {
         (env.stateful_set(1, json!({})), "db:1"),
         (env.daemon_set(["a"], json!({})).0, "agent:1"),
     ];
-    let watches = workloads.each_ref().map(|(workload, _)| env.arm(json!({"target": workload.reference()})));
+    let watches = workloads
+        .each_ref()
+        .map(|(workload, _)| env.arm(json!({"target": workload.reference()})));
 
     controller.process.stop(Signal::KILL);
     for (workload, original) in &workloads {

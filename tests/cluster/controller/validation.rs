@@ -13,7 +13,10 @@ fn apply(env: &TestEnv, edit: &Value) -> Option<String> {
         "apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutWatch", "metadata": {"name": "db"},
         "spec": merged(valid, edit.clone()),
     });
-    let output = run_with_input(&mut env.kubectl(&["apply", "--dry-run=server", "-f", "-"]), &manifest.to_string());
+    let output = run_with_input(
+        &mut env.kubectl(&["apply", "--dry-run=server", "-f", "-"]),
+        &manifest.to_string(),
+    );
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
@@ -45,11 +48,20 @@ fn a_senseless_reference_is_refused_naming_the_field() {
         ("target.name", json!({"target": {"name": "db%2F"}})),
         ("target.name", json!({"target": {"name": ".."}})),
         ("namespace", json!({"target": {"namespace": "a/b"}})),
-        ("namespace", json!({"target": {"scope": "Cluster", "namespace": "other"}})),
+        (
+            "namespace",
+            json!({"target": {"scope": "Cluster", "namespace": "other"}}),
+        ),
         ("scope", json!({"target": {"scope": "Global"}})),
         ("minCount", json!({"target": {"minCount": 2}})),
-        ("minCount", json!({"target": {"name": null, "selector": {}, "minCount": -1}})),
-        ("operator", by_selector(json!({"matchExpressions": [{"key": "app", "operator": "Like"}]}))),
+        (
+            "minCount",
+            json!({"target": {"name": null, "selector": {}, "minCount": -1}}),
+        ),
+        (
+            "operator",
+            by_selector(json!({"matchExpressions": [{"key": "app", "operator": "Like"}]})),
+        ),
         ("nodeSelector", json!({"target": {"nodeSelector": {}}})),
         ("type", json!({"target": {"condition": {"status": "True"}}})),
     ]);

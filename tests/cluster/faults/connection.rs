@@ -37,7 +37,10 @@ fn the_apiserver_restarts() {
         // The targets cannot change while the apiserver is down, so they change just before, with the proxy cut.
         fixture.proxy.cut(Mode::Down);
         matrix.advance()?;
-        fixture.env.cluster.with_apiserver_down(|| fixture.proxy.set(Mode::Clear));
+        fixture
+            .env
+            .cluster
+            .with_apiserver_down(|| fixture.proxy.set(Mode::Clear));
         matrix.verify_after_outage();
         Ok(())
     });
@@ -71,14 +74,22 @@ fn a_burst_of_429_and_500_is_met_with_back_off() {
         // Seven delays take the back-off to 7.5s or more. On the command line, each run of a kind has its own streams.
         let most = Stage::ALL.len() as u64 * (8 + began.elapsed().as_secs() / 7);
         let mut attempts = HashMap::<_, u64>::new();
-        for refused in fixture.proxy.take_log().into_iter().filter(|request| matches!(request.code, 429 | 500)) {
+        for refused in fixture
+            .proxy
+            .take_log()
+            .into_iter()
+            .filter(|request| matches!(request.code, 429 | 500))
+        {
             // A stream may check its resourceVersion with a list of one object before it watches again.
             let is_version_check = refused.is_metadata_list() && refused.parameter("limit") == Some("1");
             if refused.is_watch() || is_version_check || refused.method == Method::PUT {
                 *attempts.entry((refused.path, refused.query)).or_default() += 1;
             }
         }
-        let (request, count) = attempts.into_iter().max_by_key(|(_, count)| *count).expect("nothing was refused");
+        let (request, count) = attempts
+            .into_iter()
+            .max_by_key(|(_, count)| *count)
+            .expect("nothing was refused");
         assert!((2..=most).contains(&count), "{request:?} was tried {count} times");
         matrix.verify_after_outage();
         Ok(())
@@ -103,8 +114,10 @@ fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
     let [good, bad] = ["good", "bad"].map(|name| env.widget(name).reference());
     let bad = merged(bad, json!({"expressions": {"failed": "true"}}));
     let mut watches = [("good", good), ("bad", bad)].map(|(name, target)| {
-        fixture
-            .watch(name, json!({"target": target, "baseline": "None", "stableFor": "20s", "failureGracePeriod": "20s"}))
+        fixture.watch(
+            name,
+            json!({"target": target, "baseline": "None", "stableFor": "20s", "failureGracePeriod": "20s"}),
+        )
     });
     watches.iter_mut().for_each(|watch| drop(watch.until_started()));
 
@@ -119,12 +132,24 @@ fn a_proxy_that_keeps_cutting_connections_holds_up_no_clock() {
         watches[1].ends("TargetFailed");
     });
     let is_shortened = |request: &Exchange| request.is_watch() && request.parameter("timeoutSeconds") != Some("60");
-    assert!(fixture.proxy.take_log().iter().any(is_shortened), "no watch would last until its bookmark");
+    assert!(
+        fixture.proxy.take_log().iter().any(is_shortened),
+        "no watch would last until its bookmark"
+    );
 }
 
 #[test]
 fn the_targets_lag_behind_what_they_own() {
-    lag(&["/deployments", "/statefulsets", "/machinesets", "/widgets", "/clusteroperators"], &TargetKind::ALL);
+    lag(
+        &[
+            "/deployments",
+            "/statefulsets",
+            "/machinesets",
+            "/widgets",
+            "/clusteroperators",
+        ],
+        &TargetKind::ALL,
+    );
 }
 
 #[test]
@@ -160,7 +185,12 @@ pub fn the_token_is_revoked_and_rotated() {
         let refused = poll(|| {
             fixture.proxy.cut(Mode::Clear);
             std::thread::sleep(Duration::from_secs(1));
-            fixture.proxy.take_log().iter().any(|request| request.code == 401).then_some(())
+            fixture
+                .proxy
+                .take_log()
+                .iter()
+                .any(|request| request.code == 401)
+                .then_some(())
         });
         assert!(refused.is_some(), "the old token still works");
         fixture.issue_token();

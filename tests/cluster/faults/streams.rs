@@ -25,11 +25,20 @@ fn a_service_does_not_succeed_on_stale_endpoint_slices() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
     let _controller = fixture.start_controller(&[]);
-    let (service, slice) = (env.service_for("blue", "web", json!({})), env.object(ENDPOINT_SLICE, "web-manual"));
+    let (service, slice) = (
+        env.service_for("blue", "web", json!({})),
+        env.object(ENDPOINT_SLICE, "web-manual"),
+    );
     // The endpoint names no pod, so only the slice itself can show that it is no longer ready.
     let endpoints = |ready: bool| json!({"endpoints": [{"addresses": ["192.0.2.1"], "conditions": {"ready": ready}}]});
-    let owner = merged(service.reference(), json!({"uid": service.get()["metadata"]["uid"], "controller": true}));
-    slice.create(merged(endpoints(true), json!({"metadata": {"ownerReferences": [owner]}, "addressType": "IPv4"})));
+    let owner = merged(
+        service.reference(),
+        json!({"uid": service.get()["metadata"]["uid"], "controller": true}),
+    );
+    slice.create(merged(
+        endpoints(true),
+        json!({"metadata": {"ownerReferences": [owner]}, "addressType": "IPv4"}),
+    ));
     let mut watch = env.arm(json!({"target": service.reference(), "stableFor": "0s"}));
 
     fixture.proxy.set(Mode::Lagging(&["/endpointslices"]));
@@ -52,12 +61,24 @@ fn a_consistent_read_is_paged() {
     env.create_config_maps((0..members).map(|number| format!("member-{number}")), &json!({}));
     let target = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": members}));
 
-    env.watch(json!({"target": target, "baseline": "None", "stableFor": "0s"})).ends("RolledOut");
+    env.watch(json!({"target": target, "baseline": "None", "stableFor": "0s"}))
+        .ends("RolledOut");
 
-    let reads: Vec<_> = fixture.proxy.take_log().into_iter().filter(Exchange::is_metadata_list).collect();
-    assert!(reads.iter().all(|read| read.parameter("limit").is_some()), "a read has no limit: {reads:?}");
+    let reads: Vec<_> = fixture
+        .proxy
+        .take_log()
+        .into_iter()
+        .filter(Exchange::is_metadata_list)
+        .collect();
+    assert!(
+        reads.iter().all(|read| read.parameter("limit").is_some()),
+        "a read has no limit: {reads:?}"
+    );
     let is_next_page = |read: &Exchange| read.is_for(&["/configmaps"]) && read.parameter("continue").is_some();
-    assert!(reads.iter().any(is_next_page), "no read asked for a second page: {reads:?}");
+    assert!(
+        reads.iter().any(is_next_page),
+        "no read asked for a second page: {reads:?}"
+    );
 }
 
 fn resource_version(object: &Value) -> u64 {
@@ -74,7 +95,8 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
     let [old_widget, new_widget] = ["old", "new"].map(|name| env.widget(name));
     let mut old_watch = env.store("old", json!({"target": old_widget.reference()}));
     old_watch.until_armed();
-    env.cluster.with_etcd_down(|data| drop(succeed(Command::new("cp").arg("-Rp").arg(data).arg(&backup))));
+    env.cluster
+        .with_etcd_down(|data| drop(succeed(Command::new("cp").arg("-Rp").arg(data).arg(&backup))));
 
     env.create_config_maps((0..500).map(|number| format!("filler-{number}")), &json!({}));
     old_widget.edit_to_generation(2);
@@ -87,7 +109,10 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
 
     // The test's own stream is as stale as the controller's, so it follows the watch anew.
     let mut old_watch = StoredWatch::follow(old_watch.object.clone(), |watch| watch.get());
-    assert!(resource_version(&old_watch.object.get()) < version_before_restore, "etcd was not restored");
+    assert!(
+        resource_version(&old_watch.object.get()) < version_before_restore,
+        "etcd was not restored"
+    );
     let mut new_watch = env.store("new", json!({"target": new_widget.reference()}));
     new_watch.until_armed();
     for (widget, watch) in [(&old_widget, &mut old_watch), (&new_widget, &mut new_watch)] {
@@ -105,13 +130,20 @@ fn a_watch_that_ends_as_its_streams_open_leaves_none_open() {
     let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
     let web = env.object(DEPLOYMENT, "web");
     web.create_workload("web:1", json!({"replicas": 0})).until_updated(0);
-    let target = merged(web.reference(), json!({"expressions": {"current": "metadata.name.misspelt()"}}));
+    let target = merged(
+        web.reference(),
+        json!({"expressions": {"current": "metadata.name.misspelt()"}}),
+    );
 
     env.watch(json!({"target": target})).ends("InvalidSpec");
 
     controller.until_metric(r#"rolloutwatch_watches{reason="InvalidSpec"} 1"#);
     let streams = || controller.metric("rolloutwatch_streams{");
-    assert!(poll(|| (streams() == 0.).then_some(())).is_some(), "{} streams are still open", streams());
+    assert!(
+        poll(|| (streams() == 0.).then_some(())).is_some(),
+        "{} streams are still open",
+        streams()
+    );
     // `metric` is also 0 for a controller that has died.
     controller.until_metric(r#"rolloutwatch_streams{state="live"} 0"#);
 }
@@ -127,7 +159,10 @@ pub fn the_timeout_ends_a_run_whose_list_is_never_answered() {
 
     // One run lacks its target, and the other lacks a related kind.
     let mut watches = [
-        ("widgets", json!({"target": widget.reference(), "baseline": "None", "timeout": "1s"})),
+        (
+            "widgets",
+            json!({"target": widget.reference(), "baseline": "None", "timeout": "1s"}),
+        ),
         ("replicasets", json!({"target": web.reference(), "timeout": "1s"})),
     ]
     .map(|(resource, spec)| (resource, fixture.watch(resource, spec)));
@@ -137,12 +172,21 @@ pub fn the_timeout_ends_a_run_whose_list_is_never_answered() {
             report.reason() == "Disconnected" && report.message().contains("time is up")
         });
         let verdict = watch.until("a verdict", |report| report.is("Done"));
-        assert!(["NeverStable", "NeverStarted", "TimedOut"].contains(&verdict.reason()), "wrong verdict");
+        assert!(
+            ["NeverStable", "NeverStarted", "TimedOut"].contains(&verdict.reason()),
+            "wrong verdict"
+        );
         verdict.assert_mentions(&[resource]);
     }
     let log = fixture.proxy.take_log();
     for (resource, _) in &watches {
-        let lists = log.iter().filter(|request| request.is_stream_list() && request.is_for(&[resource])).count();
-        assert_eq!(lists, 1, "the verdict should come while the first list of {resource} is unanswered");
+        let lists = log
+            .iter()
+            .filter(|request| request.is_stream_list() && request.is_for(&[resource]))
+            .count();
+        assert_eq!(
+            lists, 1,
+            "the verdict should come while the first list of {resource} is unanswered"
+        );
     }
 }

@@ -68,7 +68,10 @@ fn a_run_that_stays_unsynced_ends_though_its_last_status_was_stored_by_another_p
         let fixture = Fixture::new(&env);
         fixture.proxy.set(Mode::RefusingOnly("/widgets"));
         let mut controller = fixture.start_controller(&[]);
-        let mut watch = env.store("cache", json!({"target": env.widget("cache").reference(), "timeout": "1s"}));
+        let mut watch = env.store(
+            "cache",
+            json!({"target": env.widget("cache").reference(), "timeout": "1s"}),
+        );
         watch.until("the deadline to pass", |report| report.mentions("time is up"));
 
         controller.process.stop(Signal::KILL);
@@ -90,26 +93,40 @@ fn the_crd_is_removed_and_installed_again() {
         let env = TestEnv::unshared();
         let fixture = Fixture::new(&env);
         let _controller = fixture.start_controller(&[]);
-        let crds = ["clusteroperators.config.openshift.io", "widgets.example.com", "machinesets.machine.openshift.io"];
+        let crds = [
+            "clusteroperators.config.openshift.io",
+            "widgets.example.com",
+            "machinesets.machine.openshift.io",
+        ];
         let saved = crds.map(|name| env.object(CRD, name).get());
         let mut matrix = RunMatrix::new(&fixture, &every_stage_on(&kinds), window);
 
         succeed(env.kubectl(&["delete", "crd"]).args(crds));
         for case in &mut matrix.cases {
-            let report =
-                case.watch.until("KindNotFound", |report| report.reason() == "KindNotFound" || report.is("Done"));
+            let report = case.watch.until("KindNotFound", |report| {
+                report.reason() == "KindNotFound" || report.is("Done")
+            });
             if report.is("Done") {
                 matrix.timer.check()?;
             }
-            assert_eq!(report.reason(), "KindNotFound", "{} ended before any clock could run out", case.name);
+            assert_eq!(
+                report.reason(),
+                "KindNotFound",
+                "{} ended before any clock could run out",
+                case.name
+            );
         }
         // The proxy is cut meanwhile, because a deleted target's grace period starts once its kind is served again.
         fixture.proxy.cut(Mode::Down);
         for crd in saved {
             let metadata = json!({"name": crd["metadata"]["name"], "annotations": crd["metadata"]["annotations"]});
-            env.cluster.install_crd(json!({"metadata": metadata, "spec": crd["spec"]}));
+            env.cluster
+                .install_crd(json!({"metadata": metadata, "spec": crd["spec"]}));
         }
-        matrix.cases.iter_mut().for_each(|case| case.target = case.kind.create(&env, &case.name));
+        matrix
+            .cases
+            .iter_mut()
+            .for_each(|case| case.target = case.kind.create(&env, &case.name));
         fixture.proxy.set(Mode::Clear);
 
         for case in &mut matrix.cases {
@@ -155,7 +172,9 @@ fn a_run_is_handed_to_a_controller_whose_cache_is_behind() {
     behind.proxy.set(Mode::Lagging(&["/widgets"]));
     widget.edit_to_generation(2);
     watch.until_started();
-    watch.object.patch(json!({"metadata": {"labels": {"test-env": other.namespace}}}));
+    watch
+        .object
+        .patch(json!({"metadata": {"labels": {"test-env": other.namespace}}}));
     watch.waits_as("Disconnected");
     behind.proxy.set(Mode::Clear);
     widget.report_ready("True", 2);

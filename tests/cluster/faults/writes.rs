@@ -12,7 +12,10 @@ use crate::support::test_env::TestEnv;
 use crate::support::window::repeat_if_late;
 
 fn patch_all(env: &TestEnv, matrix: &RunMatrix<'_>, patch: &Value) {
-    matrix.cases.iter().for_each(|case| drop(env.object(ROLLOUT_WATCH, &case.name).patch(patch.clone())));
+    matrix
+        .cases
+        .iter()
+        .for_each(|case| drop(env.object(ROLLOUT_WATCH, &case.name).patch(patch.clone())));
 }
 
 #[test]

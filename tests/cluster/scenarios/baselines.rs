@@ -46,13 +46,22 @@ fn a_change_made_just_before_the_run_is_not_its_rollout() {
 fn immediate_arms_on_a_broken_target_and_follows_its_fix() {
     let env = TestEnv::shared();
     let db = env.object(STATEFUL_SET, "db");
-    db.create_workload("db:1.unpullable", json!({"replicas": 1, "updateStrategy": {"type": "OnDelete"}}));
-    env.pod("db-0").until("fail to pull", |pod| pod["status"].to_string().contains("ImagePull"));
+    db.create_workload(
+        "db:1.unpullable",
+        json!({"replicas": 1, "updateStrategy": {"type": "OnDelete"}}),
+    );
+    env.pod("db-0")
+        .until("fail to pull", |pod| pod["status"].to_string().contains("ImagePull"));
 
     let mut watch = env.arm(json!({"target": db.reference(), "baseline": "Immediate", "failureGracePeriod": "0s"}));
-    assert_eq!(watch.latest().condition("StableBeforeStarting")["reason"], "NotRequired");
+    assert_eq!(
+        watch.latest().condition("StableBeforeStarting")["reason"],
+        "NotRequired"
+    );
     db.set_image("db:2");
-    watch.waits("the old pod to block", |report| report.is("Started") && report.blocker("db-0").is_some());
+    watch.waits("the old pod to block", |report| {
+        report.is("Started") && report.blocker("db-0").is_some()
+    });
     env.pod("db-0").delete();
 
     watch.ends("RolledOut");
@@ -91,7 +100,12 @@ fn a_missing_target_is_named_and_clears_when_it_appears() {
     let widget = env.object(WIDGET, "cache");
     let mut when_stable = env.watch(json!({"target": widget.reference()}));
     let mut none = env.watch(json!({"target": widget.reference(), "baseline": "None"}));
-    assert!(!when_stable.waits_as("TargetNotFound").assert_mentions(&["cache"]).is("StableBeforeStarting"));
+    assert!(
+        !when_stable
+            .waits_as("TargetNotFound")
+            .assert_mentions(&["cache"])
+            .is("StableBeforeStarting")
+    );
     assert!(!none.waits_as("TargetNotFound").is("Started"));
 
     widget.create_ready();

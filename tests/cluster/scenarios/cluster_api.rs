@@ -11,7 +11,9 @@ fn fresh_generation_with_old_counts(env: &TestEnv, api_version: &'static str) {
 
     workers.change_template("large");
     workers.report_finished();
-    let report = watch.waits("the old Machine to be named", |report| report.is("Started") && report.mentions("old-a"));
+    let report = watch.waits("the old Machine to be named", |report| {
+        report.is("Started") && report.mentions("old-a")
+    });
     assert_eq!(report.progress()[1], 0);
 
     workers.add_set("large");
@@ -19,7 +21,9 @@ fn fresh_generation_with_old_counts(env: &TestEnv, api_version: &'static str) {
     watch.waits_naming(&["new-a", "the instance is booting"]);
     workers.join("new-a");
     workers.machine("old-a").delete();
-    watch.waits("only the old Machine to be left", |report| report.mentions("Deleting") && !report.mentions("new-a"));
+    watch.waits("only the old Machine to be left", |report| {
+        report.mentions("Deleting") && !report.mentions("new-a")
+    });
     workers.finish_deleting("old-a");
 
     assert_eq!(watch.ends("RolledOut").progress(), [1, 1, 1]);
@@ -34,9 +38,13 @@ fn failed_machine(env: &TestEnv) {
     workers.report_finished();
     workers.add_set("large");
     workers.provision("large", "new-a");
-    workers.machine("new-a").patch_status(json!({"phase": "Failed", "failureMessage": "no such instance type"}));
+    workers
+        .machine("new-a")
+        .patch_status(json!({"phase": "Failed", "failureMessage": "no such instance type"}));
 
-    watch.ends("TargetFailed").assert_mentions(&["new-a", "no such instance type"]);
+    watch
+        .ends("TargetFailed")
+        .assert_mentions(&["new-a", "no such instance type"]);
 }
 
 #[test]

@@ -100,14 +100,20 @@ fn an_expectation_that_already_holds_is_the_start() {
 
     let mut watch = env.watch(json!({"target": widget.by_ready_condition(), "expect": {"generation": 1}}));
 
-    assert_eq!(watch.ends("RolledOut").condition("StableBeforeStarting")["reason"], "NotRequired");
+    assert_eq!(
+        watch.ends("RolledOut").condition("StableBeforeStarting")["reason"],
+        "NotRequired"
+    );
 }
 
 #[test]
 fn a_condition_can_be_awaited_as_false() {
     let env = TestEnv::shared();
     let widget = env.widget("cache");
-    let target = merged(widget.reference(), json!({"condition": {"type": "Draining", "status": "False"}}));
+    let target = merged(
+        widget.reference(),
+        json!({"condition": {"type": "Draining", "status": "False"}}),
+    );
 
     // A missing condition is not a False one.
     let mut watch = env.watch(json!({"target": target, "baseline": "None"}));
@@ -123,7 +129,12 @@ fn a_condition_can_be_awaited_as_false() {
 fn a_target_is_named_by_kind_or_resource_in_any_letter_case() {
     let env = TestEnv::shared();
     let widget = env.widget("cache");
-    let names = [("kind", "Widget"), ("kind", "widget"), ("resource", "widgets"), ("resource", "WIDGETS")];
+    let names = [
+        ("kind", "Widget"),
+        ("kind", "widget"),
+        ("resource", "widgets"),
+        ("resource", "WIDGETS"),
+    ];
     let mut watches = names.map(|(field, name)| {
         env.arm(json!({"target": {"apiVersion": "example.com/v1", field: name, "name": "cache"}}))
     });
@@ -218,7 +229,10 @@ pub fn without_a_status_subresource_a_write_of_status_is_no_start() {
         let timer = window.start();
         let mut hasty = env.arm(json!({"target": dial.reference(), "startTimeout": window.to_string()}));
 
-        assert_eq!(dial.patch(json!({"status": {"heartbeat": 2}}))["metadata"]["generation"], 2);
+        assert_eq!(
+            dial.patch(json!({"status": {"heartbeat": 2}}))["metadata"]["generation"],
+            2
+        );
         timer.check()?;
         hasty.ends("NeverStarted");
         dial.patch(json!({"spec": {"size": 2}}));

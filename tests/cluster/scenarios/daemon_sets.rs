@@ -11,9 +11,14 @@ fn a_new_node_is_no_start_and_a_new_image_reaches_every_node() {
     let (agent, _) = env.daemon_set(["a", "b"], json!({}));
     let mut watch = env.arm(json!({"target": agent.reference()}));
 
-    env.cluster.add_node(&format!("c.{}", env.namespace), json!({"pool": env.namespace}));
+    env.cluster
+        .add_node(&format!("c.{}", env.namespace), json!({"pool": env.namespace}));
     agent.until_updated(3);
-    assert!(!watch.waits("three pods", |report| report.progress() == [3, 3, 3]).is("Started"));
+    assert!(
+        !watch
+            .waits("three pods", |report| report.progress() == [3, 3, 3])
+            .is("Started")
+    );
     agent.set_image("agent:2");
 
     assert_eq!(watch.ends("RolledOut").progress(), [3, 3, 3]);

@@ -55,12 +55,17 @@ fn a_second_change_is_followed_unless_told_to_fail() {
 #[test]
 fn one_replica_that_may_be_unavailable_is_not_done_with_none_ready() {
     let env = TestEnv::shared();
-    let web = env.deployment(1, json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0}}}));
+    let web = env.deployment(
+        1,
+        json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0}}}),
+    );
     let mut watch = env.arm(json!({"target": web.reference()}));
 
     web.set_image("web:2.held");
     let pod = env.pod_with("web:2.held");
-    watch.waits("none to be ready", |report| report.progress() == [1, 1, 0] && report.blocker(&pod.name).is_some());
+    watch.waits("none to be ready", |report| {
+        report.progress() == [1, 1, 0] && report.blocker(&pod.name).is_some()
+    });
     assert_eq!(condition(&web.get()["status"], "Available")["status"], "True");
     pod.steer("ready");
 
@@ -93,7 +98,12 @@ fn a_fresh_progress_deadline_fails_and_names_the_pod() {
     web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
 
     let verdict = watch.ends("TargetFailed");
-    assert!(verdict.assert_mentions(&["ProgressDeadlineExceeded"]).message().contains(&pod.name));
+    assert!(
+        verdict
+            .assert_mentions(&["ProgressDeadlineExceeded"])
+            .message()
+            .contains(&pod.name)
+    );
 }
 
 #[test]
@@ -109,12 +119,20 @@ fn the_progress_deadline_of_an_earlier_rollout_does_not_fail_its_undo() {
 
     web.set_image("web:1");
     watch.waits("the old pod to be terminating", |report| {
-        report.is("Started") && report.blocker(&stuck.name).is_some_and(|pod| pod["reason"] == "Terminating")
+        report.is("Started")
+            && report
+                .blocker(&stuck.name)
+                .is_some_and(|pod| pod["reason"] == "Terminating")
     });
-    web.until("be observed", |web| web["status"]["observedGeneration"] == web["metadata"]["generation"]);
+    web.until("be observed", |web| {
+        web["status"]["observedGeneration"] == web["metadata"]["generation"]
+    });
     // Whether the Deployment controller keeps the condition depends on the order in which it sees the counts move.
     let stale = web.patch_status(json!({"conditions": overdue}));
-    assert_eq!(condition(&stale["status"], "Progressing")["reason"], "ProgressDeadlineExceeded");
+    assert_eq!(
+        condition(&stale["status"], "Progressing")["reason"],
+        "ProgressDeadlineExceeded"
+    );
     stuck.steer("ready");
 
     watch.ends("RolledOut");
@@ -159,7 +177,10 @@ pub fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
     let old = env.pod_with("web:1");
     old.steer("lingers");
     web.set_image("web:2");
-    let set = format!("rs/{}", old.get()["metadata"]["ownerReferences"][0]["name"].as_str().unwrap());
+    let set = format!(
+        "rs/{}",
+        old.get()["metadata"]["ownerReferences"][0]["name"].as_str().unwrap()
+    );
     succeed(&mut env.kubectl(&["wait", "--for=delete", "--timeout=2m", &set]));
 
     let mut watch = env.watch(json!({"target": web.reference(), "baseline": "None"}));

@@ -27,7 +27,9 @@ fn an_image_that_rolled_out_before_the_run_counts() {
     let env = TestEnv::shared();
     let web = env.deployment(1, json!({}));
 
-    let verdict = env.watch(json!({"target": web.reference(), "expect": {"image": "web:1"}})).ends("RolledOut");
+    let verdict = env
+        .watch(json!({"target": web.reference(), "expect": {"image": "web:1"}}))
+        .ends("RolledOut");
 
     assert_eq!(verdict.condition("StableBeforeStarting")["reason"], "NotRequired");
 }
@@ -38,7 +40,9 @@ fn a_failure_from_before_the_run_counts_in_the_expected_revision() {
     let web = env.deployment(1, json!({}));
     web.set_image("web:2.misconfigured");
     let pod = env.pod_with("web:2.misconfigured");
-    pod.until("be stuck", |pod| pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"].is_string());
+    pod.until("be stuck", |pod| {
+        pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"].is_string()
+    });
 
     let spec = json!({"target": web.reference(), "expect": {"image": "web:2.*"}, "failureGracePeriod": "1s"});
 

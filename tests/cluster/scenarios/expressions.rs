@@ -51,7 +51,10 @@ fn a_flux_health_check_works_unchanged() {
 fn a_missing_field_is_named_and_waited_for() {
     let env = TestEnv::shared();
     let widget = env.widget("cache");
-    let target = judged_by(&widget, json!({"current": "status.phase == 'Up'", "failed": "status.brokne"}));
+    let target = judged_by(
+        &widget,
+        json!({"current": "status.phase == 'Up'", "failed": "status.brokne"}),
+    );
     let mut watch = env.watch(json!({"target": target, "baseline": "None"}));
     watch.waits_naming(&["status.phase is missing", "status.brokne is missing"]);
 
@@ -68,10 +71,16 @@ pub fn a_syntax_error_ends_the_run_with_its_field_and_position() {
 
     for (spec, field) in [
         (json!({"target": broken}), "spec.target.expressions.current"),
-        (json!({"target": widget.reference(), "requires": [broken]}), "spec.requires[0].expressions.current"),
+        (
+            json!({"target": widget.reference(), "requires": [broken]}),
+            "spec.requires[0].expressions.current",
+        ),
     ] {
         let message = env.refusal(spec);
-        assert!(message.contains(field) && message.contains("line 2, column 3"), "{message}");
+        assert!(
+            message.contains(field) && message.contains("line 2, column 3"),
+            "{message}"
+        );
     }
 }
 

@@ -56,7 +56,9 @@ fn a_load_balancer_needs_an_address_as_well_as_endpoints() {
     env.stateful_set(1, json!({}));
     let service = env.service_for("db", "db", json!({"type": "LoadBalancer"}));
     let mut watch = as_it_is(&env, &service);
-    watch.waits("only the address to be left", |report| report.mentions("address") && !report.mentions("endpoints"));
+    watch.waits("only the address to be left", |report| {
+        report.mentions("address") && !report.mentions("endpoints")
+    });
 
     give_address(&service);
 
@@ -81,7 +83,8 @@ fn a_claim_must_be_bound_and_then_reach_its_new_size() {
     let env = TestEnv::shared();
     let (class, claim, modes) = (&env.namespace, env.object(CLAIM, "data"), ["ReadWriteOnce"]);
     let size = |size: &str| json!({"requests": {"storage": size}});
-    env.object(STORAGE_CLASS, class).create(json!({"provisioner": "example.com/disk", "allowVolumeExpansion": true}));
+    env.object(STORAGE_CLASS, class)
+        .create(json!({"provisioner": "example.com/disk", "allowVolumeExpansion": true}));
     claim.create(json!({"spec": {"storageClassName": class, "accessModes": modes, "resources": size("1Gi")}}));
     let mut binding = as_it_is(&env, &claim);
     binding.waits_naming(&["no volume is bound"]);
@@ -133,7 +136,9 @@ fn a_definition_must_be_established_and_a_name_conflict_fails() {
     };
 
     install("gadgets").ends("RolledOut");
-    install("gizmos").ends("TargetFailed").assert_mentions(&["already in use"]);
+    install("gizmos")
+        .ends("TargetFailed")
+        .assert_mentions(&["already in use"]);
 }
 
 #[test]

@@ -31,7 +31,10 @@ pub fn a_job_that_succeeds_on_its_retry_succeeds() {
 
     let first = env.pod_with("task:held");
     first.steer("exits-37");
-    assert!(!watch.waits_naming(&[&first.name, "37"]).mentions("--previous"), "the pod has no previous log");
+    assert!(
+        !watch.waits_naming(&[&first.name, "37"]).mentions("--previous"),
+        "the pod has no previous log"
+    );
     env.pod_with("task:held").steer("ready");
 
     assert!(watch.ends("RolledOut").blockers().is_empty());

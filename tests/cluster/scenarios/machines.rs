@@ -50,7 +50,9 @@ fn a_machine_that_is_still_deleting_holds_the_run() {
     set.provision("new-a");
     watch.waits_naming(&["new-a"]);
     set.join("new-a", true);
-    watch.waits("only the old Machine to be left", |report| report.mentions("old-a") && !report.mentions("new-a"));
+    watch.waits("only the old Machine to be left", |report| {
+        report.mentions("old-a") && !report.mentions("new-a")
+    });
     set.finish_deleting("old-a");
 
     watch.ends("RolledOut");
@@ -84,14 +86,22 @@ fn a_worker_node_without_a_machine_times_out_and_is_named() {
     let mut by_name = env.arm(json!({"target": set.object.reference()}));
     let mut with_nodes = env.arm(json!({"target": workers(&env), "stableFor": "2s", "timeout": "15s"}));
 
-    let stray = env.cluster.add_node(&format!("stray.{}", env.namespace), env.worker_labels());
+    let stray = env
+        .cluster
+        .add_node(&format!("stray.{}", env.namespace), env.worker_labels());
     set.begin_deleting("old-a");
     set.provision("new-a");
     set.join("new-a", true);
     set.finish_deleting("old-a");
 
     by_name.ends("RolledOut");
-    assert_eq!(with_nodes.ends("TimedOut").blocker(&stray.name).expect("the Node is no blocker")["kind"], "Node");
+    assert_eq!(
+        with_nodes
+            .ends("TimedOut")
+            .blocker(&stray.name)
+            .expect("the Node is no blocker")["kind"],
+        "Node"
+    );
 }
 
 #[test]
@@ -120,7 +130,11 @@ fn a_machine_that_failed_before_the_baseline_only_blocks() {
     set.scale(3);
     set.provision("new-a");
     set.report_counts(3, 1);
-    assert!(watch.waits_naming(&["new-a", "old-b", "the instance is gone"]).is("Started"));
+    assert!(
+        watch
+            .waits_naming(&["new-a", "old-b", "the instance is gone"])
+            .is("Started")
+    );
     set.join("new-a", true);
     set.begin_deleting("old-b");
     set.provision("new-b");
@@ -153,7 +167,8 @@ fn editing_the_template_is_no_start() {
 fn the_machines_of_another_set_do_not_count() {
     let env = TestEnv::shared();
     let (east, west) = (env.machine_set("east", &["old-a"]), env.machine_set("west", &["old-b"]));
-    west.machine("old-b").patch(json!({"metadata": {"labels": {"set": "east"}}}));
+    west.machine("old-b")
+        .patch(json!({"metadata": {"labels": {"set": "east"}}}));
     west.fail("old-b", "the instance is gone");
 
     let mut watch = env.watch(json!({"target": east.object.reference(), "baseline": "None"}));

@@ -42,7 +42,11 @@ fn odd_shapes_wait_and_then_clear() {
             .map(|target| env.watch(json!({"target": target, "baseline": "None"})));
         for watch in &mut watches {
             let report = watch.waits("Started", |report| report.is("Started"));
-            assert!(report.0.to_string().len() < 32_768, "the status of {} grew with its target's", widget.name);
+            assert!(
+                report.0.to_string().len() < 32_768,
+                "the status of {} grew with its target's",
+                widget.name
+            );
         }
 
         widget.patch_status(json!({"conditions": ready(json!("True"), json!(1)), "observedGeneration": 1}));

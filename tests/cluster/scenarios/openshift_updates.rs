@@ -11,8 +11,11 @@ use crate::support::test_env::TestEnv;
 use crate::support::window::repeat_if_late;
 use crate::support::{items, now};
 
-const POOL: Kind =
-    Kind::cluster_scoped("machineconfiguration.openshift.io/v1", "MachineConfigPool", "machineconfigpools");
+const POOL: Kind = Kind::cluster_scoped(
+    "machineconfiguration.openshift.io/v1",
+    "MachineConfigPool",
+    "machineconfigpools",
+);
 const CLUSTER_VERSION: Kind = Kind::cluster_scoped("config.openshift.io/v1", "ClusterVersion", "clusterversions");
 
 /// Three machines, all at `rendered-old`.
@@ -66,13 +69,18 @@ fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
 
     render(&pool);
     report_pool(&pool, "rendered-old", 0, 0);
-    pool.report(&[json!({"type": "Updated", "status": "False"}), json!({"type": "Updating", "status": "False"})]);
+    pool.report(&[
+        json!({"type": "Updated", "status": "False"}),
+        json!({"type": "Updating", "status": "False"}),
+    ]);
     watch.waits_naming(&["spec.paused"]);
 
     pool.patch(json!({"spec": {"paused": false}}));
     pool.report(&[json!({"type": "NodeDegraded", "status": "True", "message": "the drain timed out"})]);
     report_pool(&pool, "rendered-new", 3, 3);
-    watch.waits("the cause", |report| report.mentions("the drain timed out") && report.progress() == [3, 3, 3]);
+    watch.waits("the cause", |report| {
+        report.mentions("the drain timed out") && report.progress() == [3, 3, 3]
+    });
     pool.set("NodeDegraded", "False");
 
     watch.ends("RolledOut");
@@ -113,7 +121,11 @@ fn an_unready_node_is_no_start_for_a_pool() {
 
 fn report_release(env: &TestEnv, cluster_version: &Object, version: &str, state: &str) {
     let image = format!("release:{version}");
-    let completed = if state == "Completed" { now().into() } else { Value::Null };
+    let completed = if state == "Completed" {
+        now().into()
+    } else {
+        Value::Null
+    };
     let object = cluster_version.get();
     let status = json!({
         "observedGeneration": object["metadata"]["generation"],
@@ -128,8 +140,15 @@ fn report_release(env: &TestEnv, cluster_version: &Object, version: &str, state:
     });
     // A merge patch would drop the null, which the upstream schema requires.
     let patch = json!([{"op": "add", "path": "/status", "value": status}]).to_string();
-    let command =
-        ["patch", "clusterversion", &cluster_version.name, "--subresource=status", "--type=json", "-p", &patch];
+    let command = [
+        "patch",
+        "clusterversion",
+        &cluster_version.name,
+        "--subresource=status",
+        "--type=json",
+        "-p",
+        &patch,
+    ];
     succeed(&mut env.kubectl(&command));
 }
 
@@ -174,8 +193,13 @@ fn an_upgrade_is_followed_through_a_refusal_and_a_transient_failure() {
         json!({"type": "Failing", "status": "True", "message": "etcd is degraded"}),
     ]);
     watch.waits_naming(&["etcd is degraded"]);
-    version.report(&[json!({"type": "Progressing", "status": "False"}), json!({"type": "Failing", "status": "False"})]);
-    watch.waits("only the history to be left", |report| report.mentions("Partial") && report.blockers().is_empty());
+    version.report(&[
+        json!({"type": "Progressing", "status": "False"}),
+        json!({"type": "Failing", "status": "False"}),
+    ]);
+    watch.waits("only the history to be left", |report| {
+        report.mentions("Partial") && report.blockers().is_empty()
+    });
     report_release(&env, &version, "4.20.1", "Completed");
 
     watch.ends("RolledOut");

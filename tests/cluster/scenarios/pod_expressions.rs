@@ -25,14 +25,21 @@ fn waiting_for(env: &TestEnv, db: &Object, expression: &str, ready: u64) -> Watc
 
 #[track_caller]
 fn until_ready(watch: &mut Watch, ready: u64) {
-    watch.waits(&format!("{ready} ready"), |report| report.reason() == "Progressing" && report.progress()[2] == ready);
+    watch.waits(&format!("{ready} ready"), |report| {
+        report.reason() == "Progressing" && report.progress()[2] == ready
+    });
 }
 
 #[test]
 fn exactly_the_first_two_are_ready() {
     let env = TestEnv::shared();
     let db = held_set(&env, "Parallel");
-    let mut watch = waiting_for(&env, &db, "size(pods) == 3 && pods.all(p, p.ready == (p.ordinal < 2))", 0);
+    let mut watch = waiting_for(
+        &env,
+        &db,
+        "size(pods) == 3 && pods.all(p, p.ready == (p.ordinal < 2))",
+        0,
+    );
 
     for (pod, ready) in [("db-2", 1), ("db-0", 2), ("db-1", 3)] {
         env.pod(pod).release("db:held");

@@ -22,7 +22,9 @@ fn an_unpullable_image_fails_though_old_pods_keep_it_available() {
     web.set_image("web:2.unpullable");
 
     let pod = env.pod_with("web:2.unpullable");
-    watch.ends("PodFailed").assert_mentions(&[&pod.name, "container app", "web:2.unpullable", "not found"]);
+    watch
+        .ends("PodFailed")
+        .assert_mentions(&[&pod.name, "container app", "web:2.unpullable", "not found"]);
     assert_eq!(condition(&web.get()["status"], "Available")["status"], "True");
 }
 
@@ -34,7 +36,9 @@ fn an_invalid_image_name_fails_without_a_grace_period() {
 
     web.set_image("Web:2");
 
-    watch.ends("PodFailed").assert_mentions(&[&env.pod_with("Web:2").name, "InvalidImageName", "Web:2"]);
+    watch
+        .ends("PodFailed")
+        .assert_mentions(&[&env.pod_with("Web:2").name, "InvalidImageName", "Web:2"]);
 }
 
 #[test]
@@ -45,7 +49,9 @@ fn a_config_error_fails_unless_it_is_mended_in_time() {
         ["1s", "1h"].map(|grace| env.arm(json!({"target": web.reference(), "failureGracePeriod": grace})));
 
     web.set_image("web:2.misconfigured");
-    hasty.ends("PodFailed").assert_mentions(&["CreateContainerConfigError", "credentials"]);
+    hasty
+        .ends("PodFailed")
+        .assert_mentions(&["CreateContainerConfigError", "credentials"]);
     patient.waits_naming(&["CreateContainerConfigError"]);
     env.pod_with("web:2.misconfigured").steer("ready");
 
@@ -61,7 +67,9 @@ fn a_pod_with_no_probe_that_crashes_after_five_seconds_fails() {
 
     web.patch(without_probe("web:2.exits-37.after-5"));
 
-    watch.ends("PodFailed").assert_mentions(&[&env.pod_with("web:2.exits-37.after-5").name, "37"]);
+    watch
+        .ends("PodFailed")
+        .assert_mentions(&[&env.pod_with("web:2.exits-37.after-5").name, "37"]);
 }
 
 #[test]
@@ -130,7 +138,9 @@ fn a_quota_refuses_new_pods(env: &TestEnv, workload: &Object) {
     workload.set_image("app:2");
 
     patient.waits_naming(&["exceeded quota", "frugal"]);
-    hasty.ends("TargetFailed").assert_mentions(&["exceeded quota", "frugal"]);
+    hasty
+        .ends("TargetFailed")
+        .assert_mentions(&["exceeded quota", "frugal"]);
 }
 
 #[test]

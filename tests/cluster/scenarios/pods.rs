@@ -33,7 +33,9 @@ fn a_replica_set_fails_with_its_pod() {
 
     let mut watch = env.watch(json!({"target": set.reference(), "baseline": "None", "failureGracePeriod": "1s"}));
 
-    watch.ends("PodFailed").assert_mentions(&[&env.pod_with("cache:unpullable").name]);
+    watch
+        .ends("PodFailed")
+        .assert_mentions(&[&env.pod_with("cache:unpullable").name]);
 }
 
 #[test]

@@ -28,7 +28,9 @@ pub fn a_proxy_is_ready_with_its_backends_its_deployment_and_its_services() {
     proxy.service.patch(json!({"spec": {"selector": {"app": "nothing"}}}));
     watch.waits_naming(&["app=nothing"]);
     proxy.report_backends(2, 0);
-    watch.waits("only the Service to be left", |report| report.mentions("public") && !report.mentions("Proxy"));
+    watch.waits("only the Service to be left", |report| {
+        report.mentions("public") && !report.mentions("Proxy")
+    });
     proxy.service.patch(json!({"spec": {"selector": {"app": "edge"}}}));
 
     watch.ends("RolledOut");
@@ -41,7 +43,11 @@ fn a_proxy_times_out_naming_whichever_part_is_not_ready() {
         (|_| (), [1, 0], "activeBackends"),
         (|_| (), [2, 1], "obsoleteBackends"),
         (|proxy| proxy.deployment.set_image("edge:2.held"), [2, 0], "Deployment"),
-        (|proxy| drop(proxy.service.patch(json!({"spec": {"selector": {"app": "nothing"}}}))), [2, 0], "public"),
+        (
+            |proxy| drop(proxy.service.patch(json!({"spec": {"selector": {"app": "nothing"}}}))),
+            [2, 0],
+            "public",
+        ),
     ];
     let runs = faults.map(|(fault, [active, obsolete], culprit)| {
         let env = TestEnv::shared();
@@ -106,7 +112,8 @@ fn an_excluded_member_does_not_hold_the_run() {
     let spec = json!({"target": WIDGET.selector(json!({"tier": "front"})), "baseline": "None", "stableFor": "0s"});
 
     env.watch(spec.clone()).waits_naming(&["broken"]);
-    env.watch(merged(spec, json!({"target": {"exclude": ["broken"]}}))).ends("RolledOut");
+    env.watch(merged(spec, json!({"target": {"exclude": ["broken"]}})))
+        .ends("RolledOut");
 }
 
 #[test]

@@ -22,7 +22,9 @@ fn one_member_starts_the_run_and_all_must_stay_stable_for_ten_seconds() {
     watch.until_started();
     second.report_ready("False", 1);
     first.report_ready("True", 2);
-    watch.waits("only the second to be left", |report| report.mentions("second") && !report.mentions("first"));
+    watch.waits("only the second to be left", |report| {
+        report.mentions("second") && !report.mentions("first")
+    });
     let settled = now().into();
     second.report_ready("True", 1);
 

@@ -45,7 +45,9 @@ fn canary_then_the_rest(first_ordinal: u64) {
     db.patch(json!({"spec": partition(0)}));
     env.pod(&pod(2)).release("db:2.held");
     env.pod(&pod(1)).release("db:2.held");
-    rest.waits("the last pod", |report| report.progress()[1] == 5 && report.blocker(&pod(0)).is_some());
+    rest.waits("the last pod", |report| {
+        report.progress()[1] == 5 && report.blocker(&pod(0)).is_some()
+    });
     env.pod(&pod(0)).release("db:2.held");
     assert_eq!(rest.ends("RolledOut").progress(), [5, 5, 5]);
 }
@@ -69,7 +71,9 @@ fn on_delete_waits_and_names_the_pods_to_delete() {
     db.set_image("db:2");
     assert!(watch.waits_naming(&["db-0", "db-1"]).is("Started"));
     env.pod("db-0").delete();
-    watch.waits("only db-1 to be left", |report| report.mentions("db-1") && !report.mentions("db-0"));
+    watch.waits("only db-1 to be left", |report| {
+        report.mentions("db-1") && !report.mentions("db-0")
+    });
     env.pod("db-1").delete();
 
     assert_eq!(watch.ends("RolledOut").progress(), [2, 2, 2]);
@@ -100,10 +104,13 @@ fn scaling_a_dying_pod_and_new_labels_are_no_start() {
     db.patch(json!({"metadata": {"labels": {"team": "storage"}}}));
     let old_uid = env.pod("db-0").get()["metadata"]["uid"].take();
     env.pod("db-0").delete();
-    env.pod("db-0").until("be replaced", |pod| !pod.is_null() && pod["metadata"]["uid"] != old_uid);
+    env.pod("db-0")
+        .until("be replaced", |pod| !pod.is_null() && pod["metadata"]["uid"] != old_uid);
     db.patch(json!({"spec": {"replicas": 7}}));
     db.until_updated(7);
-    let report = watch.waits("the scaling to be named", |report| report.mentions("3") && report.mentions("7"));
+    let report = watch.waits("the scaling to be named", |report| {
+        report.mentions("3") && report.mentions("7")
+    });
     assert_eq!(report.reason(), "Armed");
     assert!(!watch.latest().is("Started"));
 
@@ -120,7 +127,8 @@ fn an_old_pod_that_is_still_terminating_holds_the_run() {
     let mut watch = env.arm(json!({"target": db.reference()}));
 
     db.set_image("db:2");
-    env.pod("db-0").until("be terminating", |pod| pod["metadata"]["deletionTimestamp"].is_string());
+    env.pod("db-0")
+        .until("be terminating", |pod| pod["metadata"]["deletionTimestamp"].is_string());
     watch.waits_naming(&["db-0"]);
     env.pod("db-0").steer("ready");
 
@@ -130,7 +138,10 @@ fn an_old_pod_that_is_still_terminating_holds_the_run() {
 #[test]
 fn a_set_that_wants_no_pods_is_done_once_none_are_left() {
     let env = TestEnv::shared();
-    let db = env.stateful_set(1, json!({"template": {"spec": {"terminationGracePeriodSeconds": 3600}}}));
+    let db = env.stateful_set(
+        1,
+        json!({"template": {"spec": {"terminationGracePeriodSeconds": 3600}}}),
+    );
     env.pod("db-0").steer("lingers");
     db.patch(json!({"spec": {"replicas": 0}}));
 

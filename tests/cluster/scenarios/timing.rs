@@ -15,8 +15,12 @@ pub fn when_nothing_changes_either_timeout_ends_never_started() {
     let env = TestEnv::shared();
     let db = env.stateful_set(1, json!({}));
     let began = now().into();
-    let mut watches = [("startTimeout", 2), ("timeout", 8)]
-        .map(|(field, seconds)| (env.arm(json!({"target": db.reference(), field: format!("{seconds}s")})), seconds));
+    let mut watches = [("startTimeout", 2), ("timeout", 8)].map(|(field, seconds)| {
+        (
+            env.arm(json!({"target": db.reference(), field: format!("{seconds}s")})),
+            seconds,
+        )
+    });
 
     for (watch, seconds) in &mut watches {
         let verdict = watch.ends("NeverStarted");

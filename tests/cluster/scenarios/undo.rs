@@ -7,7 +7,11 @@ use crate::support::objects::Object;
 use crate::support::test_env::TestEnv;
 
 fn undo(env: &TestEnv, workload: &Object) {
-    succeed(&mut env.kubectl(&["rollout", "undo", &format!("{}/{}", workload.kind.plural, workload.name)]));
+    succeed(&mut env.kubectl(&[
+        "rollout",
+        "undo",
+        &format!("{}/{}", workload.kind.plural, workload.name),
+    ]));
 }
 
 fn midway(env: &TestEnv, workload: &Object) {
@@ -73,7 +77,10 @@ fn undoing_a_daemon_set_as_the_first_change_is_followed() {
 #[test]
 fn an_undo_made_before_a_run_with_no_baseline_is_followed() {
     let env = TestEnv::shared();
-    let web = env.deployment(1, json!({"template": {"spec": {"terminationGracePeriodSeconds": 3600}}}));
+    let web = env.deployment(
+        1,
+        json!({"template": {"spec": {"terminationGracePeriodSeconds": 3600}}}),
+    );
     web.set_image("web:2.held.lingers");
     let pod = env.pod_with("web:2.held.lingers");
     pod.until("run", |pod| pod["status"]["phase"] == "Running");

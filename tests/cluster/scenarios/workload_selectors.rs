@@ -43,7 +43,9 @@ fn a_member_that_leaves_midway_is_awaited_unless_min_count_is_lower() {
     pod.steer("ready");
 
     any.ends("RolledOut");
-    all.waits("only the missing member to be left", |report| report.is("Started") && !report.mentions(&pod.name));
+    all.waits("only the missing member to be left", |report| {
+        report.is("Started") && !report.mentions(&pod.name)
+    });
     member(&env, "catalog");
     all.ends("RolledOut");
 }

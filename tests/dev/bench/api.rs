@@ -44,14 +44,31 @@ pub fn within(collection: &str, namespace: &str) -> String {
 
 /// A PATCH is a merge patch.
 pub async fn write(client: &Client, method: Method, path: &str, body: &Value) -> Metadata {
-    let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-    let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content);
-    let request = request.header(header::ACCEPT, METADATA).body(body.to_string().into_bytes()).unwrap();
-    client.request::<Seen>(request).await.unwrap_or_else(|error| panic!("{path}: {error}")).metadata
+    let content = if method == Method::PATCH {
+        "application/merge-patch+json"
+    } else {
+        "application/json"
+    };
+    let request = Request::builder()
+        .method(method)
+        .uri(path)
+        .header(header::CONTENT_TYPE, content);
+    let request = request
+        .header(header::ACCEPT, METADATA)
+        .body(body.to_string().into_bytes())
+        .unwrap();
+    client
+        .request::<Seen>(request)
+        .await
+        .unwrap_or_else(|error| panic!("{path}: {error}"))
+        .metadata
 }
 
 pub async fn read(client: &Client, path: &str) -> String {
-    client.request_text(Request::get(path).body(Vec::new()).unwrap()).await.unwrap()
+    client
+        .request_text(Request::get(path).body(Vec::new()).unwrap())
+        .await
+        .unwrap()
 }
 
 /// Hands over each page, undecoded.
@@ -60,7 +77,11 @@ pub async fn list(client: &Client, collection: &str, mut take: impl FnMut(&str))
     loop {
         let page = read(client, &format!("{collection}?limit=500&continue={token}")).await;
         take(&page);
-        token = page.split_once(r#""continue":""#).and_then(|(_, rest)| rest.split('"').next()).unwrap_or("").into();
+        token = page
+            .split_once(r#""continue":""#)
+            .and_then(|(_, rest)| rest.split('"').next())
+            .unwrap_or("")
+            .into();
         if token.is_empty() {
             return;
         }

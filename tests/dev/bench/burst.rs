@@ -50,10 +50,18 @@ impl Bench {
         stop(controller);
 
         let beside = format!("{:.0}% of the relay ({floor:.0})", 100. * ours / floor);
-        row(&format!("{count} targets finish at once"), &format!("{ours:.0} verdicts a second"), &beside);
+        row(
+            &format!("{count} targets finish at once"),
+            &format!("{ours:.0} verdicts a second"),
+            &beside,
+        );
         let result = format!("{written} status writes, {events} Events before the last verdict, {peak:.1} MiB at peak");
         row("In that burst, with the unrelated pods", &result, "");
-        row("CPU for each of those verdicts", &our_cost, &format!("The relay: {floor_cost}"));
+        row(
+            "CPU for each of those verdicts",
+            &our_cost,
+            &format!("The relay: {floor_cost}"),
+        );
     }
 
     /// Starts every rollout, which also gives each twin a status. Returns the relay.
@@ -88,7 +96,10 @@ impl Bench {
                 while began.elapsed() < TURN && !sides[turn].awaited.is_empty() {
                     // The other side's last writes land during this turn.
                     let (name, _) = verdicts.next();
-                    assert!(sides.iter_mut().any(|side| side.awaited.remove(&name)), "{name} was written twice");
+                    assert!(
+                        sides.iter_mut().any(|side| side.awaited.remove(&name)),
+                        "{name} was written twice"
+                    );
                 }
                 process.signal(Signal::STOP);
                 let (side, after) = (&mut sides[turn], spent());
@@ -105,6 +116,8 @@ impl Bench {
                 && line.contains(r#"resource="events""#)
                 && line.contains(r#"verb="POST""#)
         });
-        counts.filter_map(|line| line.rsplit(' ').next()?.parse::<usize>().ok()).sum()
+        counts
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<usize>().ok())
+            .sum()
     }
 }

@@ -36,7 +36,12 @@ pub struct Fleet {
 impl Fleet {
     pub fn new(client: Client, namespaces: usize) -> Self {
         let template = serde_saphyr::from_str(include_str!("pod.yaml")).unwrap();
-        Self { client, namespaces, template, touches: AtomicI64::new(0) }
+        Self {
+            client,
+            namespaces,
+            template,
+            touches: AtomicI64::new(0),
+        }
     }
 
     pub fn namespace(&self, number: usize) -> String {
@@ -53,7 +58,10 @@ impl Fleet {
 
     /// Gives the UID.
     async fn create(&self, collection: &str, namespace: &str, mut object: Value) -> String {
-        let (collection, status) = (within(collection, namespace), json!({"status": object["status"].take()}));
+        let (collection, status) = (
+            within(collection, namespace),
+            json!({"status": object["status"].take()}),
+        );
         let created = api::write(&self.client, Method::POST, &collection, &object).await;
         let path = format!("{collection}/{}/status?fieldManager=simulated", created.name);
         api::write(&self.client, Method::PATCH, &path, &status).await.uid
@@ -89,7 +97,8 @@ impl Fleet {
         for_each(0..count, async |number| {
             let name = format!("other-{number:05}");
             let labels = json!({"app.kubernetes.io/instance": name, "pod-template-hash": "5f6b9c8d77"});
-            self.create(PODS, &self.namespace(number), self.pod(&name, &name, &labels)).await;
+            self.create(PODS, &self.namespace(number), self.pod(&name, &name, &labels))
+                .await;
         });
     }
 
@@ -101,13 +110,17 @@ impl Fleet {
 
     /// Each waits for generation 2, so that one write starts its rollout and one more finishes it.
     pub fn add_watches(&self, numbers: Range<usize>, namespace: impl Fn(usize) -> String) {
-        for_each(numbers, |number| self.add_watch(number, namespace(number), json!({"name": Self::name(number)})));
+        for_each(numbers, |number| {
+            self.add_watch(number, namespace(number), json!({"name": Self::name(number)}))
+        });
     }
 
     /// A second watch on each Deployment, for the relay.
     pub fn add_twins(&self, numbers: Range<usize>) {
         let metadata = |number| json!({"name": Self::name(number) + TWIN, "labels": {"twin": ""}});
-        for_each(numbers, |number| self.add_watch(number, self.namespace(number), metadata(number)));
+        for_each(numbers, |number| {
+            self.add_watch(number, self.namespace(number), metadata(number))
+        });
     }
 
     async fn add_watch(&self, number: usize, namespace: String, metadata: Value) {
@@ -121,8 +134,13 @@ impl Fleet {
 
     pub fn add_namespaces(&self, names: impl Fn(usize) -> String, count: usize) {
         for_each(0..count, async |number| {
-            api::write(&self.client, Method::POST, "/api/v1/namespaces", &json!({"metadata": {"name": names(number)}}))
-                .await;
+            api::write(
+                &self.client,
+                Method::POST,
+                "/api/v1/namespaces",
+                &json!({"metadata": {"name": names(number)}}),
+            )
+            .await;
         });
     }
 

@@ -34,7 +34,11 @@ impl Bench {
         for (name, percent) in [("median", 50), ("p99", 99)] {
             let [ours, floor] = [&ours, &floor].map(|samples| samples.percentile(percent));
             let measure = format!("Settled to Done seen, beside {} armed watches, {name}", self.armed);
-            row(&measure, &format!("{ours:.1} ms"), &format!("{:.2} × the relay ({floor:.1} ms)", ours / floor));
+            row(
+                &measure,
+                &format!("{ours:.1} ms"),
+                &format!("{:.2} × the relay ({floor:.1} ms)", ours / floor),
+            );
         }
         numbers
     }
@@ -44,13 +48,16 @@ impl Bench {
         let watch = RUNTIME.block_on(api::read(&self.fleet.client, &self.fleet.path(WATCHES, finished)));
         let sandbox = &self.cluster.sandbox;
         let status = sandbox.path("status.json");
-        std::fs::write(&status, serde_json::from_str::<Value>(&watch).unwrap()["status"].to_string()).unwrap();
+        std::fs::write(
+            &status,
+            serde_json::from_str::<Value>(&watch).unwrap()["status"].to_string(),
+        )
+        .unwrap();
         let mut command = sandbox.command(&std::env::current_exe().unwrap());
-        command
-            .arg("relay")
-            .arg(status)
-            .args(["--", suffix])
-            .env("KUBECONFIG", self.cluster.kubeconfig_for_service_account(RELEASE, RELEASE));
+        command.arg("relay").arg(status).args(["--", suffix]).env(
+            "KUBECONFIG",
+            self.cluster.kubeconfig_for_service_account(RELEASE, RELEASE),
+        );
         let name = format!("relay{suffix}");
         let (mut relay, log) = (sandbox.start(&name, &mut command), sandbox.path(&format!("{name}.log")));
         relay.wait_until_ready(|| std::fs::read_to_string(&log).unwrap().contains(relay::READY));

@@ -129,7 +129,13 @@ pub fn run(settings: &Settings) {
     cluster.install_chart(&[]);
     let fleet = Fleet::new(cluster.client.clone(), size.namespaces);
     (0..size.namespaces).for_each(|number| cluster.create_namespace(&fleet.namespace(number)));
-    let mut bench = Bench { cluster, fleet, spare: FIRST_SPARE, size, armed: 0 };
+    let mut bench = Bench {
+        cluster,
+        fleet,
+        spare: FIRST_SPARE,
+        size,
+        armed: 0,
+    };
     println!("| Measure | Result | Beside |\n|---|---|---|");
 
     let mut points: Vec<Point> = Vec::new();
@@ -146,7 +152,10 @@ pub fn run(settings: &Settings) {
         report(&point, points.first().unwrap_or(&point));
         points.push(point);
     }
-    settings.plot.iter().for_each(|path| std::fs::write(path, plot::draw(&points)).unwrap());
+    settings
+        .plot
+        .iter()
+        .for_each(|path| std::fs::write(path, plot::draw(&points)).unwrap());
     let controller = bench.restart();
     bench.handover(controller);
     bench.idle_and_relist();
@@ -156,14 +165,28 @@ pub fn run(settings: &Settings) {
 }
 
 fn report(point: &Point, first: &Point) {
-    let Point { watches, mebibytes, microseconds_per_event: processor, streams, writes_to_arm, .. } = point;
+    let Point {
+        watches,
+        mebibytes,
+        microseconds_per_event: processor,
+        streams,
+        writes_to_arm,
+        ..
+    } = point;
     let result = format!(
         "{mebibytes:.1} MiB at peak, {processor:.0} µs of CPU per event, {streams} streams, {writes_to_arm:.2} writes to arm"
     );
     let ours = processor / first.microseconds_per_event;
     let apiservers = point.apiserver_microseconds / first.apiserver_microseconds;
-    let beside = format!("{ours:.2} × the CPU at {} (the apiserver's: {apiservers:.2} ×)", first.watches);
-    row(&format!("{watches} armed watches"), &result, if watches == &first.watches { "" } else { &beside });
+    let beside = format!(
+        "{ours:.2} × the CPU at {} (the apiserver's: {apiservers:.2} ×)",
+        first.watches
+    );
+    row(
+        &format!("{watches} armed watches"),
+        &result,
+        if watches == &first.watches { "" } else { &beside },
+    );
 }
 
 impl Bench {
@@ -194,7 +217,10 @@ impl Bench {
                 .then_some(())
         };
         while poll(&mut is_quiet).is_none() {
-            assert!(last.replace(writes(controller)) != last, "{count} watches never came to be {reason}");
+            assert!(
+                last.replace(writes(controller)) != last,
+                "{count} watches never came to be {reason}"
+            );
         }
     }
 
@@ -204,7 +230,8 @@ impl Bench {
         self.spare = numbers.end;
         self.fleet.add_deployments(numbers.clone());
         for_each(numbers.clone(), |number| self.fleet.start(number));
-        self.fleet.add_watches(numbers.clone(), |number| self.fleet.namespace(number));
+        self.fleet
+            .add_watches(numbers.clone(), |number| self.fleet.namespace(number));
         self.until_quiet(controller, "Progressing", count);
         numbers
     }
@@ -212,7 +239,8 @@ impl Bench {
     fn grow(&mut self, controller: &Controller, watches: usize) -> Point {
         let began = Instant::now();
         self.fleet.add_deployments(self.armed..watches);
-        self.fleet.add_watches(self.armed..watches, |number| self.fleet.namespace(number));
+        self.fleet
+            .add_watches(self.armed..watches, |number| self.fleet.namespace(number));
         self.until_quiet(controller, "Armed", watches);
         eprintln!("{watches} watches are armed, after {:.0?}.", began.elapsed());
         let (added, written) = (watches - self.armed, writes(controller));
@@ -220,11 +248,17 @@ impl Bench {
         // Each event makes one run look at its target, and changes no status.
         let spent = || [controller.process.id(), self.cluster.apiserver_id()].map(usage::processor_time);
         let before = spent();
-        for_each(0..self.size.events, |event| self.fleet.report(event * 7919 % watches, 1, true));
+        for_each(0..self.size.events, |event| {
+            self.fleet.report(event * 7919 % watches, 1, true)
+        });
         self.until_quiet(controller, "Armed", watches);
         let [ours, apiservers] =
             [0, 1].map(|which| (spent()[which] - before[which]).as_secs_f64() * 1e6 / self.size.events as f64);
-        assert_eq!(writes(controller), written, "nothing changed, but something was written");
+        assert_eq!(
+            writes(controller),
+            written,
+            "nothing changed, but something was written"
+        );
         self.armed = watches;
         Point {
             watches,
@@ -249,9 +283,16 @@ impl Bench {
         let controller = self.start_controller();
         let listed = settled_peak(&controller);
         stop(controller);
-        let result =
-            format!("{:+.1} MiB at peak as they arrive, {:+.1} MiB after a restart", live - before, listed - before);
-        row(&format!("{} unrelated pods", self.size.unrelated_pods), &result, &format!("{before:.1} MiB without them"));
+        let result = format!(
+            "{:+.1} MiB at peak as they arrive, {:+.1} MiB after a restart",
+            live - before,
+            listed - before
+        );
+        row(
+            &format!("{} unrelated pods", self.size.unrelated_pods),
+            &result,
+            &format!("{before:.1} MiB without them"),
+        );
     }
 
     fn many_namespaces(&self) {

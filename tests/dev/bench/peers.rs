@@ -22,7 +22,10 @@ impl Bench {
         let (target, namespace) = (format!("deploy/{}", Fleet::name(number)), fleet.namespace(number));
         let kubectl = |words: &str| {
             let mut kubectl = self.cluster.tool("kubectl");
-            kubectl.args(words.split(' ')).args([&target, "-n", &namespace]).stdout(Stdio::null());
+            kubectl
+                .args(words.split(' '))
+                .args([&target, "-n", &namespace])
+                .stdout(Stdio::null());
             kubectl
         };
         // `wait` is given what settles the target.
@@ -42,14 +45,23 @@ impl Bench {
         for words in ["wait --for=condition=Available", "rollout status"] {
             let median = time(&|settle| {
                 let mut waiting = kubectl(words).arg("-v=6").stderr(Stdio::piped()).spawn().unwrap();
-                let mut log = BufReader::new(waiting.stderr.take().unwrap()).lines().map_while(Result::ok);
-                assert!(log.any(|line| line.contains("watch=true")), "kubectl {words} never watched");
+                let mut log = BufReader::new(waiting.stderr.take().unwrap())
+                    .lines()
+                    .map_while(Result::ok);
+                assert!(
+                    log.any(|line| line.contains("watch=true")),
+                    "kubectl {words} never watched"
+                );
                 sleep(super::REST);
                 let began = settle();
                 assert!(waiting.wait().unwrap().success());
                 began.elapsed()
             });
-            row(&format!("Settled to the exit of `kubectl {words}`, median"), &median, "");
+            row(
+                &format!("Settled to the exit of `kubectl {words}`, median"),
+                &median,
+                "",
+            );
         }
         let median = time(&|settle| {
             let first = Instant::now() + POLL_EVERY.mul_f64(fastrand::f64());

@@ -30,11 +30,25 @@ pub fn draw(points: &[Point]) -> String {
     for (index, (title, value)) in (0..).zip(series) {
         let (left, bottom) = (MARGIN + f64::from(index) * (PANEL.0 + MARGIN), MARGIN + PANEL.1);
         let top = 1.2 * points.iter().map(value).fold(1., f64::max);
-        let place =
-            |point: &Point| (left + PANEL.0 * point.watches as f64 / most, bottom - PANEL.1 * value(point) / top);
-        let line: Vec<_> = points.iter().map(place).map(|(x, y)| format!("{x:.0},{y:.0}")).collect();
-        svg.push(format!(r#"<path d="M{left} {MARGIN}V{bottom}h{}" fill="none" stroke="gray"/>"#, PANEL.0));
-        svg.push(format!(r#"<polyline points="{}" fill="none" stroke="steelblue" stroke-width="2"/>"#, line.join(" ")));
+        let place = |point: &Point| {
+            (
+                left + PANEL.0 * point.watches as f64 / most,
+                bottom - PANEL.1 * value(point) / top,
+            )
+        };
+        let line: Vec<_> = points
+            .iter()
+            .map(place)
+            .map(|(x, y)| format!("{x:.0},{y:.0}"))
+            .collect();
+        svg.push(format!(
+            r#"<path d="M{left} {MARGIN}V{bottom}h{}" fill="none" stroke="gray"/>"#,
+            PANEL.0
+        ));
+        svg.push(format!(
+            r#"<polyline points="{}" fill="none" stroke="steelblue" stroke-width="2"/>"#,
+            line.join(" ")
+        ));
         svg.push(text(left + PANEL.0 / 2., MARGIN - 14., title));
         svg.push(text(left + PANEL.0 / 2., bottom + 38., "armed watches"));
         svg.push(text(left - 8., bottom + 4., "0"));

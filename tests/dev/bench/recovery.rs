@@ -24,13 +24,19 @@ impl Bench {
             controller.process.stop(Signal::TERM);
             RUNTIME.block_on(self.fleet.finish(spare));
             let began = Instant::now();
-            COLLECTIONS.iter().for_each(|path| RUNTIME.block_on(api::list(&self.fleet.client, path, |_| ())));
+            COLLECTIONS
+                .iter()
+                .for_each(|path| RUNTIME.block_on(api::list(&self.fleet.client, path, |_| ())));
             lists.push(began.elapsed());
 
-            let (verdicts, kubeconfig) =
-                (self.fleet.verdicts(), self.cluster.kubeconfig_for_service_account(RELEASE, RELEASE));
+            let (verdicts, kubeconfig) = (
+                self.fleet.verdicts(),
+                self.cluster.kubeconfig_for_service_account(RELEASE, RELEASE),
+            );
             let began = Instant::now();
-            controller = self.cluster.start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
+            controller = self
+                .cluster
+                .start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
             restarts.push(verdicts.of(spare..spare + 1) - began);
             self.until_quiet(&controller, "Armed", self.armed);
             assert_eq!(writes(&controller), 1, "a restart rewrote statuses");
@@ -54,9 +60,16 @@ impl Bench {
             leader.process.stop(signal);
             RUNTIME.block_on(self.fleet.finish(spare.start));
             standby.until_metric("rolloutwatch_leader 1");
-            let (leading, working) = (began.elapsed().as_secs_f64(), (verdicts.of(spare) - began).as_secs_f64());
+            let (leading, working) = (
+                began.elapsed().as_secs_f64(),
+                (verdicts.of(spare) - began).as_secs_f64(),
+            );
             let result = format!("{leading:.1} s to lead, {working:.1} s to a verdict");
-            row(&format!("Handover after {name}, with {} armed", self.armed), &result, "");
+            row(
+                &format!("Handover after {name}, with {} armed", self.armed),
+                &result,
+                "",
+            );
             leader = standby;
         }
         stop(leader);
@@ -65,10 +78,17 @@ impl Bench {
     /// Through a proxy, which counts the requests and can answer 410 Gone.
     pub fn idle_and_relist(&self) {
         let proxy = FaultProxy::new(self.cluster.anonymous_client());
-        let token = succeed(self.cluster.tool("kubectl").args(["create", "token", RELEASE, "-n", RELEASE]));
+        let token = succeed(
+            self.cluster
+                .tool("kubectl")
+                .args(["create", "token", RELEASE, "-n", RELEASE]),
+        );
         let kubeconfig =
-            self.cluster.kubeconfig_through(&proxy.url, "proxied", RELEASE, json!({"token": token.trim()}));
-        let controller = self.cluster.start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
+            self.cluster
+                .kubeconfig_through(&proxy.url, "proxied", RELEASE, json!({"token": token.trim()}));
+        let controller = self
+            .cluster
+            .start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
         self.until_quiet(&controller, "Armed", self.armed);
 
         proxy.take_log();
@@ -92,10 +112,15 @@ impl Bench {
         proxy.until_answered(410);
         self.until_quiet(&controller, "Armed", self.armed);
         let log = proxy.take_log();
-        assert!(
-            COLLECTIONS.iter().all(|path| log.iter().any(|request| request.path == *path && request.is_stream_list()))
+        assert!(COLLECTIONS.iter().all(|path| {
+            log.iter()
+                .any(|request| request.path == *path && request.is_stream_list())
+        }));
+        let result = format!(
+            "{:.1} MiB at peak, {} status writes",
+            peak(&controller),
+            writes(&controller)
         );
-        let result = format!("{:.1} MiB at peak, {} status writes", peak(&controller), writes(&controller));
         row("Every connection is cut, and everything listed again", &result, "");
         stop(controller);
     }

@@ -7,7 +7,11 @@ use std::time::{Duration, Instant};
 /// A figure of `/proc/PID/status`, in MiB: `VmRSS` is now, and `VmHWM` the peak.
 pub fn memory(process: u32, field: &str) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().nth(1)?;
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))?
+        .split_whitespace()
+        .nth(1)?;
     Some(kibibytes.parse::<f64>().ok()? / 1024.)
 }
 
@@ -16,15 +20,23 @@ pub fn processor_time(process: u32) -> Duration {
     let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
     let nanoseconds = |stat: String| stat.split(' ').next()?.parse::<u64>().ok();
     Duration::from_nanos(
-        threads.filter_map(|thread| nanoseconds(fs::read_to_string(thread.path().join("schedstat")).ok()?)).sum(),
+        threads
+            .filter_map(|thread| nanoseconds(fs::read_to_string(thread.path().join("schedstat")).ok()?))
+            .sum(),
     )
 }
 
 /// The CPU time of the children that have been waited for, in the kernel's ticks of 10 ms.
 fn children_time() -> Duration {
     let stat = fs::read_to_string("/proc/self/stat").unwrap();
-    let ticks =
-        stat.rsplit(") ").next().unwrap().split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap());
+    let ticks = stat
+        .rsplit(") ")
+        .next()
+        .unwrap()
+        .split(' ')
+        .skip(13)
+        .take(2)
+        .map(|field| field.parse::<u64>().unwrap());
     Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
@@ -71,5 +83,9 @@ pub fn cost(command: &mut Command, runs: u32) -> Cost {
         child.wait().unwrap();
         peak.unwrap_or(0.)
     };
-    Cost { median_ms, processor_ms, peak_mebibytes: (0..5).map(peak).fold(0., f64::max) }
+    Cost {
+        median_ms,
+        processor_ms,
+        peak_mebibytes: (0..5).map(peak).fold(0., f64::max),
+    }
 }

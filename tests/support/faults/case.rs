@@ -30,8 +30,15 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 7] =
-        [Self::Unstable, Self::Idle, Self::Armed, Self::Started, Self::Settling, Self::Recovering, Self::Failing];
+    pub const ALL: [Self; 7] = [
+        Self::Unstable,
+        Self::Idle,
+        Self::Armed,
+        Self::Started,
+        Self::Settling,
+        Self::Recovering,
+        Self::Failing,
+    ];
 
     /// Whether `stableFor` or the grace period is running when the fault comes.
     pub fn is_timed(self) -> bool {
@@ -142,7 +149,11 @@ impl<'a> RunCase<'a> {
 
     /// Records a time in which the program certainly could not read the cluster, and which no clock may count.
     pub fn record_outage(&mut self, outage: &Range<Timestamp>) {
-        assert!(!self.late, "the clock of {} may have run out before the outage", self.name);
+        assert!(
+            !self.late,
+            "the clock of {} may have run out before the outage",
+            self.name
+        );
         match self.stage {
             Stage::Settling => self.earliest_verdict = outage.end + self.window,
             Stage::Failing => self.clock_began += outage.end.duration_since(outage.start),
@@ -164,7 +175,9 @@ impl<'a> RunCase<'a> {
 
     /// Waits for the verdict, which must be right and must not be early.
     pub fn verify(&mut self) -> Report {
-        let verdict = self.watch.until(&format!("a verdict on {}", self.name), |report| report.is("Done"));
+        let verdict = self
+            .watch
+            .until(&format!("a verdict on {}", self.name), |report| report.is("Done"));
         let failed = self.stage == Stage::Failing
             || (self.stage == Stage::Recovering && self.late && verdict.reason() == self.kind.failure());
         let (reason, earliest) = match self.stage {
@@ -174,8 +187,16 @@ impl<'a> RunCase<'a> {
         };
         assert_eq!(verdict.reason(), reason, "wrong verdict on {}", self.name);
         for (kind, earliest) in [("Started", self.earliest_start), ("Done", earliest)] {
-            let at: Timestamp = verdict.condition(kind)["lastTransitionTime"].as_str().unwrap().parse().unwrap();
-            assert!(at.as_second() >= earliest.as_second(), "{} was {kind} at {at}, before {earliest}", self.name);
+            let at: Timestamp = verdict.condition(kind)["lastTransitionTime"]
+                .as_str()
+                .unwrap()
+                .parse()
+                .unwrap();
+            assert!(
+                at.as_second() >= earliest.as_second(),
+                "{} was {kind} at {at}, before {earliest}",
+                self.name
+            );
         }
         verdict
     }

@@ -18,9 +18,19 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn new(request: &request::Parts) -> Self {
-        let pairs = request.uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-        let query = pairs.filter(|(_, value)| !value.is_empty()).map(|(name, value)| (decode(name), decode(value)));
-        let accept = request.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
+        let pairs = request
+            .uri
+            .query()
+            .unwrap_or_default()
+            .split('&')
+            .filter_map(|pair| pair.split_once('='));
+        let query = pairs
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| (decode(name), decode(value)));
+        let accept = request
+            .headers
+            .get(header::ACCEPT)
+            .and_then(|value| value.to_str().ok());
         Self {
             method: request.method.clone(),
             path: request.uri.path().into(),
@@ -54,7 +64,12 @@ impl Exchange {
 
     /// The path and the selectors, which a stream's list and its watch have in common.
     pub fn collection(&self) -> String {
-        format!("{} {:?} {:?}", self.path, self.parameter("fieldSelector"), self.parameter("labelSelector"))
+        format!(
+            "{} {:?} {:?}",
+            self.path,
+            self.parameter("fieldSelector"),
+            self.parameter("labelSelector")
+        )
     }
 }
 

@@ -31,10 +31,20 @@ impl<'a> Fixture<'a> {
         let proxy = FaultProxy::new(cluster.anonymous_client());
         let credentials = json!({"tokenFile": cluster.sandbox.path(&account)});
         let kubeconfig = cluster.kubeconfig_through(&proxy.url, &account, &env.namespace, credentials);
-        let fixture = Self { env, proxy, route: Route::current(), account, kubeconfig };
+        let fixture = Self {
+            env,
+            proxy,
+            route: Route::current(),
+            account,
+            kubeconfig,
+        };
         env.object(SERVICE_ACCOUNT, &fixture.account).create(json!({}));
         fixture.issue_token();
-        fixture.grant("own", json!(["rolloutwatch.io", "coordination.k8s.io", "events.k8s.io"]), json!(["*"]));
+        fixture.grant(
+            "own",
+            json!(["rolloutwatch.io", "coordination.k8s.io", "events.k8s.io"]),
+            json!(["*"]),
+        );
         fixture.grant_reads();
         cluster.until_allowed(&fixture.user(), "list pods");
         fixture

@@ -24,7 +24,10 @@ pub type Cell = (TargetKind, Stage);
 
 /// Every stage on each of these kinds.
 pub fn every_stage_on(kinds: &[TargetKind]) -> Vec<Cell> {
-    Stage::ALL.into_iter().flat_map(|stage| kinds.iter().map(move |kind| (*kind, stage))).collect()
+    Stage::ALL
+        .into_iter()
+        .flat_map(|stage| kinds.iter().map(move |kind| (*kind, stage)))
+        .collect()
 }
 
 /// Every stage once and every kind at least once, which is enough for a fault that treats all kinds alike.
@@ -62,7 +65,13 @@ impl<'a> RunMatrix<'a> {
     pub fn new(fixture: &Fixture<'a>, cells: &[Cell], window: Window) -> Self {
         let permit = Some(RUNTIME.block_on(BUSY_MATRICES.acquire()).unwrap());
         let mut cases = in_parallel(cells, |&(kind, stage)| {
-            let mut case = RunCase::new(fixture, format!("{stage:?}-{kind:?}").to_lowercase(), kind, stage, window.0);
+            let mut case = RunCase::new(
+                fixture,
+                format!("{stage:?}-{kind:?}").to_lowercase(),
+                kind,
+                stage,
+                window.0,
+            );
             case.await_baseline();
             case.begin_rollout();
             case.await_start();
@@ -74,17 +83,29 @@ impl<'a> RunMatrix<'a> {
             case.await_clock();
         });
         let now = Timestamp::now();
-        Self { cases, timer, clocks_run_out: now + window.0, fault: now..now, permit }
+        Self {
+            cases,
+            timer,
+            clocks_run_out: now + window.0,
+            fault: now..now,
+            permit,
+        }
     }
 
     /// Moves the targets on, and returns once every running clock would have run out. Call it during the fault.
     pub fn advance(&mut self) -> Result<(), Late> {
         let began = Timestamp::now();
-        in_parallel(self.cases.iter_mut().filter(|case| case.stage.is_timed()), RunCase::move_during_fault);
+        in_parallel(
+            self.cases.iter_mut().filter(|case| case.stage.is_timed()),
+            RunCase::move_during_fault,
+        );
         if self.cases.iter().any(RunCase::was_late) {
             return Err(Late);
         }
-        in_parallel(self.cases.iter_mut().filter(|case| !case.stage.is_timed()), RunCase::move_during_fault);
+        in_parallel(
+            self.cases.iter_mut().filter(|case| !case.stage.is_timed()),
+            RunCase::move_during_fault,
+        );
         self.permit = None;
         thread::sleep(Duration::try_from(self.clocks_run_out.duration_since(Timestamp::now())).unwrap_or_default());
         self.fault = began..Timestamp::now();
@@ -110,6 +131,8 @@ fn in_parallel<T: Send, R: Send>(items: impl IntoIterator<Item = T>, step: impl 
     thread::scope(|scope| {
         let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| step(item))).collect();
         let results = threads.into_iter().map(|thread| thread.join());
-        results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        results
+            .map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }

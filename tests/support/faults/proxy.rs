@@ -72,7 +72,12 @@ impl FaultProxy {
     /// `apiserver` must have no credentials, and must not retry.
     pub fn new(apiserver: Client) -> Self {
         let (state, log, listed) = Default::default();
-        let shared = Arc::new(Shared { apiserver, state, log, listed });
+        let shared = Arc::new(Shared {
+            apiserver,
+            state,
+            log,
+            listed,
+        });
         let socket = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let (url, serving) = (format!("http://{}", socket.local_addr().unwrap()), shared.clone());
         let listener = RUNTIME.spawn(async move {
@@ -91,7 +96,9 @@ impl FaultProxy {
     /// Closes every connection, and changes the mode.
     pub fn cut(&self, mode: Mode) {
         self.shared.listed.lock().unwrap().clear();
-        self.shared.state.send_modify(|state| (state.mode, state.cuts) = (mode, state.cuts + 1));
+        self.shared
+            .state
+            .send_modify(|state| (state.mode, state.cuts) = (mode, state.cuts + 1));
     }
 
     /// The present connections stay open, but never carry anything again. New ones work.
@@ -107,7 +114,15 @@ impl FaultProxy {
     /// Waits for proof that a fault has been met.
     #[track_caller]
     pub fn until_answered(&self, code: u16) {
-        let found = poll(|| self.shared.log.lock().unwrap().iter().any(|request| request.code == code).then_some(()));
+        let found = poll(|| {
+            self.shared
+                .log
+                .lock()
+                .unwrap()
+                .iter()
+                .any(|request| request.code == code)
+                .then_some(())
+        });
         assert!(found.is_some(), "no request was answered {code}");
     }
 }
@@ -150,7 +165,11 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
     };
 
     if mode == Mode::Refusing || matches!(mode, Mode::RefusingOnly(end) if exchange.path.ends_with(end)) {
-        let code = if mode == Mode::Refusing && fastrand::bool() { 429 } else { 500 };
+        let code = if mode == Mode::Refusing && fastrand::bool() {
+            429
+        } else {
+            500
+        };
         note(code);
         return reply(code, &json!({"kind": "Status", "code": code, "message": "injected"}));
     }
@@ -169,7 +188,11 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         }
     }
     head.headers.remove(header::HOST);
-    let (head, body) = shared.apiserver.send(Request::from_parts(head, body.into())).await?.into_parts();
+    let (head, body) = shared
+        .apiserver
+        .send(Request::from_parts(head, body.into()))
+        .await?
+        .into_parts();
     if mode == Mode::LosingReplies && exchange.path.ends_with("/status") && head.status.is_success() {
         note(0);
         return Err("the reply is lost".into());
@@ -190,5 +213,7 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
 }
 
 fn reply(code: u16, line: &Value) -> Result<Response<Body>, Error> {
-    Ok(Response::builder().status(code).body(Full::from(format!("{line}\n")).map_err(Error::from).boxed_unsync())?)
+    Ok(Response::builder()
+        .status(code)
+        .body(Full::from(format!("{line}\n")).map_err(Error::from).boxed_unsync())?)
 }

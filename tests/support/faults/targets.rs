@@ -17,7 +17,13 @@ pub enum TargetKind {
 }
 
 impl TargetKind {
-    pub const ALL: [Self; 5] = [Self::Deployment, Self::StatefulSet, Self::Operator, Self::Condition, Self::MachineSet];
+    pub const ALL: [Self; 5] = [
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::Operator,
+        Self::Condition,
+        Self::MachineSet,
+    ];
 
     /// Creates a stable target of this kind.
     pub fn create<'a>(self, env: &'a TestEnv, name: &str) -> Box<dyn Target + 'a> {
@@ -25,24 +31,49 @@ impl TargetKind {
             Self::Deployment => {
                 let object = env.object(DEPLOYMENT, name);
                 object.create_workload("web:0", json!({"replicas": 1})).until_updated(1);
-                Box::new(Deployment { env, object, rollouts: 0, image: String::new(), pod: None })
+                Box::new(Deployment {
+                    env,
+                    object,
+                    rollouts: 0,
+                    image: String::new(),
+                    pod: None,
+                })
             }
             Self::StatefulSet => {
                 let (object, pod) = (env.object(STATEFUL_SET, name), env.pod(&format!("{name}-0")));
                 object.create_workload("db:0", json!({"replicas": 1})).until_updated(1);
-                Box::new(StatefulSet { object, pod, rollouts: 0, image: String::new() })
+                Box::new(StatefulSet {
+                    object,
+                    pod,
+                    rollouts: 0,
+                    image: String::new(),
+                })
             }
-            Self::Operator => Box::new(Operator { object: env.operator(name), rollouts: 0 }),
-            Self::Condition => Box::new(Widget { object: env.widget(name), generation: 1 }),
+            Self::Operator => Box::new(Operator {
+                object: env.operator(name),
+                rollouts: 0,
+            }),
+            Self::Condition => Box::new(Widget {
+                object: env.widget(name),
+                generation: 1,
+            }),
             Self::MachineSet => {
                 let machine = format!("{name}-{}", crate::support::test_env::random_name());
-                Box::new(Machines { set: env.machine_set(name, &[&machine]), machine, joined: true })
+                Box::new(Machines {
+                    set: env.machine_set(name, &[&machine]),
+                    machine,
+                    joined: true,
+                })
             }
         }
     }
 
     pub fn failure(self) -> &'static str {
-        if matches!(self, Self::Deployment | Self::StatefulSet) { "PodFailed" } else { "TargetFailed" }
+        if matches!(self, Self::Deployment | Self::StatefulSet) {
+            "PodFailed"
+        } else {
+            "TargetFailed"
+        }
     }
 
     /// A word that a report contains while the target is failing.
@@ -79,7 +110,10 @@ pub trait Target: Send {
 
 fn failing_while_degraded(reference: Value, fallible: bool) -> Value {
     let degraded = "status.conditions.exists(c, c.type == 'Degraded' && c.status == 'True')";
-    merged(reference, json!({"expressions": fallible.then(|| json!({"failed": degraded}))}))
+    merged(
+        reference,
+        json!({"expressions": fallible.then(|| json!({"failed": degraded}))}),
+    )
 }
 
 /// The word in an image's tag that keeps its pod from becoming ready.
@@ -131,7 +165,8 @@ impl Target for Deployment<'_> {
 
     fn relapse(&mut self) {
         self.pod().steer("held");
-        self.object.until("lose its pod", |deployment| deployment["status"]["readyReplicas"] != 1);
+        self.object
+            .until("lose its pod", |deployment| deployment["status"]["readyReplicas"] != 1);
     }
 }
 
@@ -161,7 +196,8 @@ impl Target for StatefulSet {
 
     fn relapse(&mut self) {
         self.pod.steer("held");
-        self.object.until("lose its pod", |set| set["status"]["readyReplicas"] != 1);
+        self.object
+            .until("lose its pod", |set| set["status"]["readyReplicas"] != 1);
     }
 }
 
@@ -181,12 +217,14 @@ impl Target for Operator {
 
     fn begin(&mut self, failing: bool) {
         self.rollouts += 1;
-        self.object.report(&[flag("Progressing", true), flag("Degraded", failing)]);
+        self.object
+            .report(&[flag("Progressing", true), flag("Degraded", failing)]);
     }
 
     fn settle(&mut self) {
         self.object.report_version(&format!("4.21.{}", self.rollouts));
-        self.object.report(&[flag("Progressing", false), flag("Degraded", false)]);
+        self.object
+            .report(&[flag("Progressing", false), flag("Degraded", false)]);
     }
 
     fn relapse(&mut self) {
@@ -202,7 +240,8 @@ struct Widget {
 impl Widget {
     fn report(&self, ready: bool, degraded: bool) {
         let fresh = |condition| merged(condition, json!({"observedGeneration": self.generation}));
-        self.object.report(&[flag("Ready", ready), flag("Degraded", degraded)].map(fresh));
+        self.object
+            .report(&[flag("Ready", ready), flag("Degraded", degraded)].map(fresh));
     }
 }
 
@@ -245,7 +284,9 @@ impl Machines<'_> {
         if self.joined {
             self.set.node(&self.machine).delete();
         }
-        self.set.machine(&self.machine).patch(json!({"metadata": {"finalizers": null}}));
+        self.set
+            .machine(&self.machine)
+            .patch(json!({"metadata": {"finalizers": null}}));
     }
 }
 
@@ -270,7 +311,9 @@ impl Target for Machines<'_> {
             return self.set.node(&self.machine).set_node_ready(true);
         }
         self.joined = true;
-        self.set.machine(&self.machine).patch_status(json!({"errorReason": null, "errorMessage": null}));
+        self.set
+            .machine(&self.machine)
+            .patch_status(json!({"errorReason": null, "errorMessage": null}));
         self.set.join(&self.machine, true);
     }
 

@@ -25,13 +25,27 @@ pub struct Behaviour<'a>(&'a str);
 
 impl<'a> Behaviour<'a> {
     pub fn of(pod: &'a Value, container: &'a Value) -> Self {
-        let tag = || container["image"].as_str()?.split('@').next()?.rsplit_once(':').map(|(_, tag)| tag);
-        Self(pod["metadata"]["annotations"][BEHAVIOUR].as_str().or_else(tag).unwrap_or_default())
+        let tag = || {
+            container["image"]
+                .as_str()?
+                .split('@')
+                .next()?
+                .rsplit_once(':')
+                .map(|(_, tag)| tag)
+        };
+        Self(
+            pod["metadata"]["annotations"][BEHAVIOUR]
+                .as_str()
+                .or_else(tag)
+                .unwrap_or_default(),
+        )
     }
 
     /// Whether any of the pod's containers has the word.
     pub fn pod_is(pod: &Value, word: &str) -> bool {
-        crate::support::items(&pod["spec"]["containers"]).iter().any(|container| Behaviour::of(pod, container).is(word))
+        crate::support::items(&pod["spec"]["containers"])
+            .iter()
+            .any(|container| Behaviour::of(pod, container).is(word))
     }
 
     pub fn is(&self, word: &str) -> bool {
@@ -40,7 +54,9 @@ impl<'a> Behaviour<'a> {
 
     /// The N of `word-N`.
     pub fn number(&self, word: &str) -> Option<i64> {
-        self.0.split('.').find_map(|found| found.strip_prefix(word)?.strip_prefix('-')?.parse().ok())
+        self.0
+            .split('.')
+            .find_map(|found| found.strip_prefix(word)?.strip_prefix('-')?.parse().ok())
     }
 
     /// How the container's present life ends, if it does.

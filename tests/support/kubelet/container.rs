@@ -25,11 +25,20 @@ pub struct Container<'a> {
 impl<'a> Container<'a> {
     /// The pod's init containers or its ordinary ones, as last reported.
     pub fn all(pod: &'a Value, init: bool) -> Vec<Self> {
-        let (specs, statuses) =
-            if init { ("initContainers", "initContainerStatuses") } else { ("containers", "containerStatuses") };
-        let reason = if pod["spec"]["initContainers"].is_null() { "ContainerCreating" } else { "PodInitializing" };
+        let (specs, statuses) = if init {
+            ("initContainers", "initContainerStatuses")
+        } else {
+            ("containers", "containerStatuses")
+        };
+        let reason = if pod["spec"]["initContainers"].is_null() {
+            "ContainerCreating"
+        } else {
+            "PodInitializing"
+        };
         let container = |spec: &'a Value| {
-            let reported = items(&pod["status"][statuses]).iter().find(|status| status["name"] == spec["name"]);
+            let reported = items(&pod["status"][statuses])
+                .iter()
+                .find(|status| status["name"] == spec["name"]);
             let status = reported.cloned().unwrap_or_else(|| {
                 json!({
                     "name": spec["name"], "image": spec["image"], "imageID": "", "ready": false, "started": false,
@@ -37,7 +46,14 @@ impl<'a> Container<'a> {
                 })
             });
             let must_finish = init && spec["restartPolicy"] != "Always";
-            Self { pod, spec, behaviour: Behaviour::of(pod, spec), must_finish, status, awaits_time: false }
+            Self {
+                pod,
+                spec,
+                behaviour: Behaviour::of(pod, spec),
+                must_finish,
+                status,
+                awaits_time: false,
+            }
         };
         items(&pod["spec"][specs]).iter().map(container).collect()
     }
@@ -73,7 +89,11 @@ impl<'a> Container<'a> {
 
     /// Whether the containers after this init container may start.
     pub fn is_initialized(&self) -> bool {
-        if self.must_finish { self.final_exit_code() == Some(0) } else { self.has_run() }
+        if self.must_finish {
+            self.final_exit_code() == Some(0)
+        } else {
+            self.has_run()
+        }
     }
 
     pub fn has_run(&self) -> bool {
@@ -83,7 +103,10 @@ impl<'a> Container<'a> {
     /// The exit code, if the container has ended and will not be restarted.
     pub fn final_exit_code(&self) -> Option<i64> {
         let code = self.status["state"]["terminated"]["exitCode"].as_i64()?;
-        let restarts = match self.spec["restartPolicy"].as_str().or(self.pod["spec"]["restartPolicy"].as_str()) {
+        let restarts = match self.spec["restartPolicy"]
+            .as_str()
+            .or(self.pod["spec"]["restartPolicy"].as_str())
+        {
             Some("Never") => false,
             Some("Always") if !self.must_finish => true,
             _ => code != 0,
@@ -96,17 +119,28 @@ impl<'a> Container<'a> {
         let repository = image.rsplit_once(':').map_or(image, |(repository, _)| repository);
         if image.contains(' ') || repository.contains(char::is_uppercase) {
             let cause = format!("couldn't parse image name {image:?}: invalid reference format");
-            Some(("InvalidImageName", format!("Failed to apply default image tag {image:?}: {cause}")))
+            Some((
+                "InvalidImageName",
+                format!("Failed to apply default image tag {image:?}: {cause}"),
+            ))
         } else if self.behaviour.is("unpullable") {
             self.awaits_time = true;
             let cause = format!("failed to pull and unpack image {image:?}: not found");
-            Some(if seconds_since(&self.pod["status"]["startTime"]) % PULL_RETRY_SECONDS < 2 {
-                ("ErrImagePull", cause)
-            } else {
-                ("ImagePullBackOff", format!("Back-off pulling image {image:?}: ErrImagePull: {cause}"))
-            })
+            Some(
+                if seconds_since(&self.pod["status"]["startTime"]) % PULL_RETRY_SECONDS < 2 {
+                    ("ErrImagePull", cause)
+                } else {
+                    (
+                        "ImagePullBackOff",
+                        format!("Back-off pulling image {image:?}: ErrImagePull: {cause}"),
+                    )
+                },
+            )
         } else if self.behaviour.is("misconfigured") {
-            Some(("CreateContainerConfigError", r#"secret "credentials" not found"#.to_owned()))
+            Some((
+                "CreateContainerConfigError",
+                r#"secret "credentials" not found"#.to_owned(),
+            ))
         } else {
             None
         }

@@ -48,7 +48,9 @@ fn events(client: &Client, kind: Kind) -> impl Stream<Item = Event<DynamicObject
         }
         event.ok()
     };
-    watcher::watcher(api, watcher::Config::default()).filter_map(pause_on_error).boxed()
+    watcher::watcher(api, watcher::Config::default())
+        .filter_map(pause_on_error)
+        .boxed()
 }
 
 async fn track_nodes(client: &Client, nodes: &watch::Sender<Nodes>) {
@@ -99,7 +101,11 @@ async fn tend(
 ) {
     loop {
         let pod = states.borrow_and_update().clone();
-        if retired.lock().unwrap().contains(pod["metadata"]["namespace"].as_str().unwrap()) {
+        if retired
+            .lock()
+            .unwrap()
+            .contains(pod["metadata"]["namespace"].as_str().unwrap())
+        {
             return;
         }
         let step = next_step(&pod, &nodes.borrow_and_update());
@@ -124,15 +130,29 @@ async fn tend(
 }
 
 fn next_step(pod: &Value, nodes: &Nodes) -> Step {
-    let Some(node) = pod["spec"]["nodeName"].as_str() else { return scheduler::schedule(pod, nodes) };
-    let write_or =
-        |status: Value, otherwise| if status == pod["status"] { otherwise } else { Step::WriteStatus(status) };
+    let Some(node) = pod["spec"]["nodeName"].as_str() else {
+        return scheduler::schedule(pod, nodes);
+    };
+    let write_or = |status: Value, otherwise| {
+        if status == pod["status"] {
+            otherwise
+        } else {
+            Step::WriteStatus(status)
+        }
+    };
     if !nodes.get(node).is_some_and(is_alive) {
         return write_or(pod::status_on_dead_node(pod), Step::AwaitChange);
     }
     if pod["metadata"]["deletionTimestamp"].is_null() || Behaviour::pod_is(pod, "lingers") {
         let (status, awaits_time) = pod::next_status(pod);
-        write_or(status, if awaits_time { Step::AwaitTime } else { Step::AwaitChange })
+        write_or(
+            status,
+            if awaits_time {
+                Step::AwaitTime
+            } else {
+                Step::AwaitChange
+            },
+        )
     } else if pod::has_ended(pod) {
         Step::Remove
     } else {
@@ -146,11 +166,21 @@ fn request(pod: &Value, step: Step) -> http::Request<Vec<u8>> {
         ["namespace", "name", "uid", "resourceVersion"].map(|field| pod["metadata"][field].as_str().unwrap());
     let metadata = json!({"name": name, "uid": uid, "resourceVersion": version});
     let (method, subresource, body) = match step {
-        Step::Bind(node) => ("POST", "/binding", json!({"metadata": metadata, "target": {"name": node}})),
-        Step::WriteStatus(status) => {
-            ("PUT", "/status", json!({"metadata": pod["metadata"], "spec": pod["spec"], "status": status}))
-        }
-        Step::Remove => ("DELETE", "", json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})),
+        Step::Bind(node) => (
+            "POST",
+            "/binding",
+            json!({"metadata": metadata, "target": {"name": node}}),
+        ),
+        Step::WriteStatus(status) => (
+            "PUT",
+            "/status",
+            json!({"metadata": pod["metadata"], "spec": pod["spec"], "status": status}),
+        ),
+        Step::Remove => (
+            "DELETE",
+            "",
+            json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}),
+        ),
         Step::AwaitTime | Step::AwaitChange => unreachable!("waiting needs no request"),
     };
     http::Request::builder()

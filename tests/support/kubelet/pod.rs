@@ -18,14 +18,21 @@ pub fn next_status(pod: &Value) -> (Value, bool) {
     let has_sandbox = !pod["status"]["startTime"].is_null();
     if has_sandbox {
         let blocking = init.iter().position(|container| !container.is_initialized());
-        init.iter_mut().take(blocking.map_or(usize::MAX, |index| index + 1)).for_each(Container::advance);
+        init.iter_mut()
+            .take(blocking.map_or(usize::MAX, |index| index + 1))
+            .for_each(Container::advance);
         if blocking.is_none() {
             main.iter_mut().for_each(Container::advance);
         }
     }
     let exit_codes: Option<Vec<_>> = main.iter().map(Container::final_exit_code).collect();
     let phase = match exit_codes {
-        _ if init.iter().any(|container| container.final_exit_code().is_some_and(|code| code != 0)) => "Failed",
+        _ if init
+            .iter()
+            .any(|container| container.final_exit_code().is_some_and(|code| code != 0)) =>
+        {
+            "Failed"
+        }
         Some(codes) if codes.iter().all(|&code| code == 0) => "Succeeded",
         Some(_) => "Failed",
         None if main.iter().all(Container::has_run) => "Running",
@@ -46,7 +53,10 @@ pub fn killed_status(pod: &Value) -> Value {
 pub fn status_on_dead_node(pod: &Value) -> Value {
     let mut status = pod["status"].clone();
     if condition(&status, "Ready")["status"] == "True" {
-        set_condition(&mut status, json!({"type": "Ready", "status": "False", "lastProbeTime": null}));
+        set_condition(
+            &mut status,
+            json!({"type": "Ready", "status": "False", "lastProbeTime": null}),
+        );
     }
     status
 }
@@ -60,7 +70,13 @@ fn status(pod: &Value, phase: &str, has_sandbox: bool, init: &[Container], main:
         status["hostIPs"] = json!([{"ip": status["hostIP"]}]);
     }
     if has_sandbox && status["podIP"].is_null() {
-        status["podIP"] = format!("10.{}.{}.{}", fastrand::u8(128..), fastrand::u8(..), fastrand::u8(2..255)).into();
+        status["podIP"] = format!(
+            "10.{}.{}.{}",
+            fastrand::u8(128..),
+            fastrand::u8(..),
+            fastrand::u8(2..255)
+        )
+        .into();
         status["podIPs"] = json!([{"ip": status["podIP"]}]);
     }
     for (field, containers) in [("initContainerStatuses", init), ("containerStatuses", main)] {
@@ -107,6 +123,8 @@ fn status(pod: &Value, phase: &str, has_sandbox: bool, init: &[Container], main:
 /// `[a b]`, if any container passes the test.
 fn names(containers: &[Container], test: impl Fn(&Container) -> bool) -> Option<String> {
     let chosen = containers.iter().filter(|container| test(container));
-    let names: Vec<_> = chosen.filter_map(|container| container.status["name"].as_str()).collect();
+    let names: Vec<_> = chosen
+        .filter_map(|container| container.status["name"].as_str())
+        .collect();
     (!names.is_empty()).then(|| format!("[{}]", names.join(" ")))
 }

@@ -18,14 +18,22 @@ pub fn schedule(pod: &Value, nodes: &Nodes) -> Step {
     if let Some((name, _)) = fastrand::choice(candidates.collect::<Vec<_>>()) {
         return Step::Bind(name.clone());
     }
-    let cause = if too_big { "Insufficient cpu" } else { "node(s) didn't match Pod's node affinity/selector" };
+    let cause = if too_big {
+        "Insufficient cpu"
+    } else {
+        "node(s) didn't match Pod's node affinity/selector"
+    };
     let message = format!("0/{0} nodes are available: {0} {cause}.", nodes.len());
     let mut status = pod["status"].clone();
     set_condition(
         &mut status,
         json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message, "lastProbeTime": null}),
     );
-    if status == pod["status"] { Step::AwaitChange } else { Step::WriteStatus(status) }
+    if status == pod["status"] {
+        Step::AwaitChange
+    } else {
+        Step::WriteStatus(status)
+    }
 }
 
 fn fits(pod: &Value, name: &str, node: &Value) -> bool {
