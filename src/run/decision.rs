@@ -128,18 +128,18 @@ impl Decider<'_> {
         if self.is_confirmed_after(succeeds_at) {
             return Decision::End(self.messages.succeeded());
         }
-        let out_of_time = self
-            .deadlines
-            .earliest()
-            .is_some_and(|deadline| self.is_confirmed_after(deadline));
-        // The stable stretch may have begun in good time, and only the news of it came late.
-        let may_finish = window.continuity != Continuity::Observed && *self.overtime != Overtime::Spent;
-        if out_of_time && !may_finish && window.ends_at > self.now {
-            return Decision::End(self.messages.out_of_time(None));
-        }
-        if *self.overtime == Overtime::Unused && self.deadlines.earliest().is_some_and(|deadline| deadline <= self.now)
-        {
-            *self.overtime = Overtime::Running;
+        let Some(deadline) = self.deadlines.earliest() else {
+            return Decision::Wait(settling);
+        };
+        let out_of_time = self.is_confirmed_after(deadline);
+        // A window that is over waits only for its consistent read, and the deadline does not cut that short.
+        if deadline <= self.now && self.now < window.ends_at {
+            // The stable stretch may have begun in good time, and only the news of it came late.
+            if window.continuity != Continuity::Observed && *self.overtime != Overtime::Spent {
+                *self.overtime = Overtime::Running;
+            } else if out_of_time {
+                return Decision::End(self.messages.out_of_time(None));
+            }
         }
         Decision::Wait(settling)
     }
