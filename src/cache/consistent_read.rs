@@ -171,12 +171,14 @@ impl ConsistentRead {
     }
 
     fn fail_if_any(&mut self, repairs: Vec<IoRequest>, informers: &mut Informers, now: Timestamp) {
-        if !repairs.is_empty() {
-            self.fail(Unavailable::StreamBehind, now);
+        if repairs.is_empty() {
+            return;
         }
         for repair in repairs {
             informers.request(repair);
         }
+        informers.reconnect_all(now);
+        self.fail(Unavailable::StreamBehind, now);
     }
 
     fn fail(&mut self, cause: Unavailable, now: Timestamp) {

@@ -2,15 +2,18 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     handle::{Handle, Handles, TaskId, WeakHandle},
-    protocol::{CacheEvent, Collection, IoRequest, ServedResource, Snapshot, StreamKey},
+    protocol::{CacheEvent, Collection, IoRequest, ServedResource, Snapshot, StreamEvent, StreamKey},
     stream::{Stream, StreamChange},
     topic::Topic,
 };
-use crate::{api_error::ApiError, rules::Rule};
+use crate::{api_error::ApiError, rules::Rule, time::after};
+
+/// Watches are renewed about this often anyway, so replacing them all this often at most doubles that work.
+const RECONNECT_ALL_INTERVAL: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Default)]
 pub struct Informers {
@@ -22,6 +25,9 @@ pub struct Informers {
     /// A read has no result while it is under way.
     reads: HashMap<TaskId, Option<Result<Vec<Snapshot>, ApiError>>>,
     requests: Vec<IoRequest>,
+    reconnected_all_at: Option<Timestamp>,
+    /// When events may last have been held up on their way here, with no stream reporting an error.
+    pub held_up_at: Option<Timestamp>,
 }
 
 struct Lookup {
@@ -113,6 +119,21 @@ impl Informers {
         self.requests.push(request);
     }
 
+    /// Whatever silences one connection, such as a load balancer that fails over, has probably silenced the others too.
+    /// Each would otherwise be found at a time of its own, and restart the timers of its runs once more.
+    pub fn reconnect_all(&mut self, now: Timestamp) {
+        if self
+            .reconnected_all_at
+            .is_some_and(|at| now < after(at, RECONNECT_ALL_INTERVAL))
+        {
+            return;
+        }
+        self.reconnected_all_at = Some(now);
+        self.held_up_at = Some(now);
+        self.requests
+            .extend(self.streams.keys().map(|id| IoRequest::Reconnect(*id)));
+    }
+
     /// The I/O that has been asked for since the last call, with the closing of all that has lost its last handle.
     pub fn take_requests(&mut self) -> Vec<IoRequest> {
         for id in self.handles.take_released() {
@@ -139,6 +160,16 @@ impl Informers {
 
     /// Events of a task that has been closed may still arrive, and touch nobody.
     pub fn apply(&mut self, event: CacheEvent, now: Timestamp) -> Touched {
+        if let CacheEvent::Stream(
+            _,
+            StreamEvent::Failed {
+                cause: ApiError::Silent,
+                ..
+            },
+        ) = event
+        {
+            self.reconnect_all(now);
+        }
         match event {
             CacheEvent::Stream(id, event) => match self.streams.get_mut(&id).map(|stream| stream.apply(id, event, now))
             {

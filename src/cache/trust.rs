@@ -70,15 +70,13 @@ impl CacheTrust {
         self.since
     }
 
-    /// Passes on the observations as far as they can be believed. `held_up_at` is when the process was last unable to
-    /// receive events as they came.
+    /// Passes on the observations as far as they can be believed.
     pub fn review<'a>(
         &mut self,
         observations: Observations<'a>,
         dependencies: &[Dependency],
         informers: &mut Informers,
         armed: bool,
-        held_up_at: Option<Timestamp>,
         now: Timestamp,
     ) -> (Observations<'a>, Trust) {
         let syncs = || {
@@ -98,7 +96,7 @@ impl CacheTrust {
             })
             .max();
         // This comes before the read is advanced, because the event that completes the read may itself be late.
-        let may_lag = armed && (self.read.is_some() || self.is_catching_up(resumed_at.max(held_up_at), now));
+        let may_lag = armed && (self.read.is_some() || self.is_catching_up(resumed_at.max(informers.held_up_at), now));
 
         self.advance_read(informers, now);
         let disconnected = observations.is_disconnected();

@@ -57,7 +57,6 @@ impl ActiveRun {
         &mut self,
         run: &mut Run,
         shared: &mut Shared,
-        held_up_at: Option<Timestamp>,
         now: Timestamp,
     ) -> (Vec<Transition>, Option<Timestamp>) {
         let plan = run.plan().clone();
@@ -77,14 +76,9 @@ impl ActiveRun {
             dependencies.extend(its_dependencies);
         }
 
-        let (observations, trust) = self.trust.review(
-            observations,
-            &dependencies,
-            &mut shared.informers,
-            armed,
-            held_up_at,
-            now,
-        );
+        let (observations, trust) = self
+            .trust
+            .review(observations, &dependencies, &mut shared.informers, armed, now);
         let Reconciled { transitions, needs } = run.reconcile(observations, trust, now);
         if run.is_done() {
             return (transitions, None);

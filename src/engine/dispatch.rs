@@ -10,6 +10,10 @@ use crate::{
     run::{Plan, Run, Transition},
 };
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly every input is the large one, a cache event"
+)]
 pub enum Input {
     Start(RunId, Box<NewRun>),
     /// Gives a run other timeouts.
@@ -46,7 +50,6 @@ pub struct Engine {
     shared: Shared,
     runs: BTreeMap<RunId, Box<RunSlot>>,
     timers: BTreeSet<(Timestamp, RunId)>,
-    held_up_at: Option<Timestamp>,
 }
 
 struct RunSlot {
@@ -62,7 +65,6 @@ impl Engine {
             shared: Shared::new(options),
             runs: BTreeMap::new(),
             timers: BTreeSet::new(),
-            held_up_at: None,
         }
     }
 
@@ -142,7 +144,7 @@ impl Engine {
                 BTreeSet::new()
             }
             Input::HeldUp => {
-                self.held_up_at = Some(now);
+                self.shared.informers.held_up_at = Some(now);
                 BTreeSet::new()
             }
             Input::Tick => BTreeSet::new(),
@@ -185,7 +187,7 @@ impl Engine {
         for id in ids {
             let Some(slot) = self.runs.get_mut(&id) else { continue };
             let Some(active) = &mut slot.active else { continue };
-            let (transitions, wake_at) = active.reconcile(&mut slot.run, &mut self.shared, self.held_up_at, now);
+            let (transitions, wake_at) = active.reconcile(&mut slot.run, &mut self.shared, now);
             effects.extend(
                 transitions
                     .into_iter()

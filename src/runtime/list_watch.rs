@@ -72,12 +72,14 @@ pub async fn list_watch<T, F: Future<Output = ()>>(
         let outcome = match stream.version.clone() {
             None => stream.list(began).await,
             Some(version) => tokio::select! {
-                outcome = stream.watch(&version) => outcome,
+                // If both restarts are asked for, the list must win, because it includes the other.
+                biased;
+                () = restarts.relist.notified() => Ok(Ended::Obsolete),
                 () = restarts.reconnect.notified() => {
                     stream.may_be_restored = true;
                     continue;
                 }
-                () = restarts.relist.notified() => Ok(Ended::Obsolete),
+                outcome = stream.watch(&version) => outcome,
             },
         };
         match grace.review(outcome, Instant::now()) {

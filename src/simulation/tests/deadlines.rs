@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::script::{Script, widget, widget_reference};
+use super::script::{Script, renamed, widget, widget_reference};
 use crate::{
     api::Reason::*,
     engine::Input,
+    rules::testing::merged,
     run::{Change, HintStyle, Plan},
     simulation::faults::{FaultKind, millis},
 };
@@ -117,6 +118,30 @@ fn after_an_outage_the_target_is_judged_before_the_deadline() {
         assert_eq!(script.pass(19), Settling, "{outage:?}");
         assert_eq!(script.pass(11), RolledOut, "{outage:?}");
     }
+}
+
+#[test]
+fn a_read_that_fails_past_the_deadline_does_not_use_up_the_chance_to_settle() {
+    let mut script = Script::new(json!({"baseline": "None", "timeout": "25s", "stableFor": "20s"}));
+    script.apply(&[widget(1, 1, 1, true)]);
+    script.begin_fault(FaultKind::SlowReads(60_000));
+    assert_eq!(script.pass(35), Disconnected);
+    assert_eq!(script.end_faults(), Settling);
+    assert_eq!(script.pass(20), RolledOut);
+}
+
+#[test]
+fn streams_that_go_silent_together_are_one_outage() {
+    let gadget = merged(renamed(widget(1, 1, 1, true), "g"), json!({"kind": "Gadget"}));
+    let required = json!({"apiVersion": "example.com/v1", "kind": "Gadget", "name": "g"});
+    let mut script =
+        Script::new(json!({"requires": [required], "baseline": "None", "timeout": "70s", "stableFor": "20s"}));
+    script.apply(&[widget(1, 1, 1, false), gadget.clone()]);
+    script.pass(1);
+    script.begin_fault(FaultKind::Silence);
+    script.apply(&[widget(1, 1, 1, true), gadget]);
+
+    assert_eq!(script.pass(100), RolledOut);
 }
 
 #[test]
