@@ -34,6 +34,7 @@ impl SourcesVersion {
 
 #[derive(Clone)]
 pub struct Judged {
+    criteria: Arc<Criteria>,
     pub member: Arc<Member>,
     /// The related objects that the rule asked for.
     pub topics: Vec<Topic>,
@@ -42,7 +43,7 @@ pub struct Judged {
 /// The results so far. They hold only while neither the caches nor the time change.
 #[derive(Default)]
 pub struct Assessments {
-    results: HashMap<(SourcesVersion, Uid), Vec<(Arc<Criteria>, Judged)>>,
+    results: HashMap<(SourcesVersion, Uid), Vec<Judged>>,
     #[cfg(test)]
     pub objects_judged: usize,
 }
@@ -70,7 +71,7 @@ impl Assessor<'_> {
             .results
             .entry((self.version, object.uid))
             .or_insert_with(|| Vec::with_capacity(1));
-        if let Some((_, judged)) = known.iter().find(|(criteria, _)| criteria == self.criteria) {
+        if let Some(judged) = known.iter().find(|judged| judged.criteria == *self.criteria) {
             return Ok(judged.clone());
         }
         let related = self.related();
@@ -81,10 +82,11 @@ impl Assessor<'_> {
             now: self.now,
         };
         let judged = Judged {
+            criteria: self.criteria.clone(),
             member: Arc::new(judge.member(object, budget)?),
             topics: related.topics.take(),
         };
-        known.push((self.criteria.clone(), judged.clone()));
+        known.push(judged.clone());
         #[cfg(test)]
         {
             shared.objects_judged += 1;

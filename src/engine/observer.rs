@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     cache::{Dependency, Handle, Informers, TaskId, Topic},
-    rules::{Budget, Object, Rule},
+    rules::{Budget, Finding, Object, Rule},
     run::{Changed, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View},
 };
 
@@ -53,7 +53,7 @@ struct ViewParts {
     namespace: String,
     rule: &'static Rule,
     changed: Changed,
-    findings: Vec<crate::rules::Finding>,
+    findings: Vec<Finding>,
     forbidden_resource: Option<&'static str>,
     unavailable: Option<Unavailable>,
 }

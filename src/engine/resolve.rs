@@ -338,7 +338,7 @@ impl Resolver<'_> {
             group: group.into(),
             resource: resource.into(),
             namespace: namespace.into(),
-            cause: cause.clone(),
+            cause: Box::new(cause.clone()),
         }
     }
 }

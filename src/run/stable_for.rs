@@ -90,7 +90,7 @@ impl fmt::Display for WaitCause {
                     "new pods that lack a readiness probe or have restarted must stay ready for {MINIMUM_UPTIME:#}"
                 )
             }
-            Self::ConsistentRead => f.write_str("checking that by a direct read"),
+            Self::ConsistentRead => f.write_str("checking that by a consistent read"),
         }
     }
 }

@@ -104,7 +104,8 @@ impl TrackerUpdate<'_> {
         let groups = observations.0.iter().map(|(planned, observation)| {
             let view = observation.baseline_view()?;
             // With `expect`, the matching rollout is the user's own, and so is any failure that the target has then.
-            if !already_made && !(planned.is_target() && plan.has_expect) {
+            let failures_count = already_made || (planned.is_target() && plan.has_expect);
+            if !failures_count {
                 timers
                     .failures
                     .note_preexisting(view.members().flat_map(|member| &member.assessment.findings));

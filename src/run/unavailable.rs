@@ -42,7 +42,7 @@ pub enum Unavailable {
         group: String,
         resource: String,
         namespace: String,
-        cause: ApiError,
+        cause: Box<ApiError>,
     },
     #[error(
         "{reference} reaches outside namespace {home}, which the controller serves only with --cross-namespace \

@@ -46,11 +46,11 @@ struct Writer {
     time: Option<String>,
     subresource: Option<String>,
     #[serde(default, rename = "fieldsV1")]
-    fields: Written,
+    fields: WrittenFields,
 }
 
 #[derive(Default, Deserialize)]
-struct Written {
+struct WrittenFields {
     #[serde(rename = "f:spec")]
     spec: Option<IgnoredAny>,
     #[serde(rename = "f:status")]

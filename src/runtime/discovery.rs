@@ -16,14 +16,14 @@ use crate::{api_error::ApiError, cache::ServedResource, time::Backoff};
 /// A lookup that has been left alone for this long is repeated promptly the next time.
 const BACKOFF_RESET: Duration = Duration::from_secs(10);
 
-type Answer = Result<Vec<ServedResource>, ApiError>;
+type DiscoveryAnswer = Result<Vec<ServedResource>, ApiError>;
 
 /// Asks once, and again whenever `again` is notified. `report` also gets the time of asking.
 pub async fn keep_discovering<F: Future<Output = ()>>(
     client: Client,
     api_version: String,
     again: &Notify,
-    report: impl Fn(Timestamp, Answer) -> F,
+    report: impl Fn(Timestamp, DiscoveryAnswer) -> F,
 ) {
     let mut backoff = Backoff::default();
     let mut grace = StartupGrace::default();
@@ -43,7 +43,7 @@ pub async fn keep_discovering<F: Future<Output = ()>>(
     }
 }
 
-pub async fn served_resources(client: &Client, api_version: &str) -> Answer {
+pub async fn served_resources(client: &Client, api_version: &str) -> DiscoveryAnswer {
     let list = if api_version.contains('/') {
         request::with_timeout(client.list_api_group_resources(api_version)).await?
     } else {
