@@ -77,6 +77,11 @@ pub mod cli;
 #[cfg(test)]
 mod simulation;
 
+/// This compiles the example in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;
+
 pub use library::{Error, Judgement, Report, Rollout, RolloutBuilder, Target, Update, assess};
 pub use rules::Verdict;
 pub use run::Transition;

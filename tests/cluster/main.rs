@@ -39,6 +39,7 @@ mod faults {
 }
 
 mod denied;
+mod library;
 mod limits;
 /// These are about the command line itself.
 mod cli {
