@@ -4,10 +4,10 @@ SIZE ?= full
 PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-node test-install soak bench lint generate demo cluster
+.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs soak bench lint generate demo cluster
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME' runs fewer
 	cargo test --locked $(TEST_ARGS) -- --test-threads=$(TEST_THREADS) $(TEST_FILTER)
@@ -15,13 +15,20 @@ test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME'
 test-install: ## Install from a packaged crate and from git, and try both
 	tests/install.sh
 
+test-library: ## Check the library and its documentation without the default features
+	tests/library-alone.sh
+
+test-planted-bugs: ## Plant bugs in a copy of the engine, and check that the simulation catches each
+	tests/planted-bugs.sh
+
 test-monitoring: ## Check the metrics, alerts and dashboard; needs promtool
 	cargo test --locked --test cluster promtool -- --ignored
 
 test-node: ## Build the image, and test it and the chart on a real kubelet; needs root
 	tests/node/run.sh
 
-soak: ## Play ten minutes of rollouts under random faults; SOAK_ARGS='--minutes 2' plays fewer
+soak: ## Play 100,000 simulated histories, then ten minutes of real ones; SOAK_ARGS='--minutes 2' plays fewer
+	SIMULATION_SEED=2000 SIMULATION_RUNS=100000 cargo test --locked --release --lib every_history -- --nocapture
 	cargo build --locked --release --bins --example dev
 	cargo run --locked --release --example dev -- soak $(SOAK_ARGS)
 
@@ -32,6 +39,8 @@ bench: ## Measure speed and cost; SIZE=quick or smallest measures less
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --no-default-features --features cli -- -D warnings
+	tests/planted-bugs.sh --check
 	shellcheck $(SCRIPTS)
 	tools=$$(tests/tools.sh helm) && "$$tools/helm" lint --strict charts/rolloutwatch
 	charts/generate.sh --check
