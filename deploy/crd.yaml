@@ -91,7 +91,7 @@ spec:
                     (has(self.annotations) && size(self.annotations) > 0)
               failureGracePeriod:
                 default: 60s
-                description: How long trouble must last before it is a failure.
+                description: How long a failure must last before it ends the run.
                 maxLength: 32
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
@@ -863,7 +863,7 @@ spec:
                     description: What showed that the rollout had begun.
                     type: string
                   interrupted:
-                    description: Whether sight was lost while settling, so that the whole wait is due again.
+                    description: Whether there was an outage while settling, so that the whole wait is due again.
                     type: boolean
                   members:
                     description: The objects being followed.
@@ -952,7 +952,7 @@ spec:
                       type: object
                     type: array
                   oldTrouble:
-                    description: Hashes of the trouble that was there at the baseline.
+                    description: Hashes of the failures that were there at the baseline.
                     items:
                       type: string
                     type: array
@@ -971,12 +971,12 @@ spec:
                     description: A hash of what must not move while `stableFor` runs.
                     type: string
                   trouble:
-                    description: The trouble whose grace period is running.
+                    description: The failures whose grace periods are running.
                     items:
-                      description: The grace period of one trouble.
+                      description: The grace period of one failure.
                       properties:
                         key:
-                          description: A hash that tells this trouble from others.
+                          description: A hash that tells this failure from others.
                           type: string
                         since:
                           description: Since when it has been seen without a break.

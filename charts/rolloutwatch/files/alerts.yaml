@@ -40,5 +40,5 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Some targets have been out of sight for ten minutes.
+          summary: Some targets could not be read for ten minutes.
           description: Watches with the reason Disconnected name the kind and the error.
