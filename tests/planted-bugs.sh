@@ -25,7 +25,7 @@ bugs=(
   "a pod's event does not reach its owner" engine/active_run.rs
   'Subscriber::Member(index, member) => (index, member),' 'Subscriber::Member(..) => return,'
   'a run that is done keeps its subscriptions' engine/active_run.rs
-  'observer.unsubscribe(subscriptions);' ''
+  'member_set.unsubscribe(subscriptions);' ''
 )
 
 fail() {

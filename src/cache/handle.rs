@@ -1,4 +1,4 @@
-//! Ownership ownership of streams, discovery lookups and reads. Each is closed when its last handle is dropped.
+//! Shared ownership of streams, discovery lookups and reads. Each is closed when its last handle is dropped.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 

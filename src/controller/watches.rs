@@ -22,7 +22,7 @@ use crate::{
     engine::{Input, NewRun, RunId},
     hash::Uid,
     rules,
-    run::{self, Change, HintStyle, Plan, Run, Transition},
+    run::{self, HintStyle, Plan, Run, Transition, UserChange},
     runtime::{Driver, now, stored_watch::StoredWatch},
 };
 
@@ -286,7 +286,7 @@ impl Watches {
         };
         self.runs_begun += 1;
         let id = RunId(self.runs_begun);
-        let run = Run::new(plan, status, Change::Unknown, now());
+        let run = Run::new(plan, status, UserChange::Unknown, now());
         self.driver.send(Input::Start(
             id,
             Box::new(NewRun {

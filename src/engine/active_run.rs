@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    observer::{Observer, Occasion, Shared},
+    member_set::{MemberSet, ObserveContext, Shared},
     subscriptions::{RunId, Subscriber, Subscriptions},
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 pub struct ActiveRun {
     id: RunId,
     namespace: Box<str>,
-    observers: Box<[Observer]>,
+    member_sets: Box<[MemberSet]>,
     trust: CacheTrust,
     read_topics: Box<[Topic]>,
 }
@@ -27,9 +27,9 @@ impl ActiveRun {
         Self {
             id,
             namespace,
-            observers: (0..)
+            member_sets: (0..)
                 .zip(&run.plan().references)
-                .map(|(index, _)| Observer::new(id, index))
+                .map(|(index, _)| MemberSet::new(id, index))
                 .collect(),
             trust: CacheTrust::new(since, run.is_armed()),
             read_topics: Box::default(),
@@ -37,7 +37,7 @@ impl ActiveRun {
     }
 
     pub fn holds(&self, task: TaskId) -> bool {
-        self.observers.iter().any(|observer| observer.holds(task))
+        self.member_sets.iter().any(|member_set| member_set.holds(task))
     }
 
     /// Notes that `object` changed in a part of the caches that `subscriber` read.
@@ -47,8 +47,8 @@ impl ActiveRun {
             Subscriber::Reference(index) => (index, object),
             Subscriber::Member(index, member) => (index, member),
         };
-        if let Some(observer) = self.observers.get_mut(*index as usize) {
-            observer.invalidate(name);
+        if let Some(member_set) = self.member_sets.get_mut(*index as usize) {
+            member_set.invalidate(name);
         }
     }
 
@@ -63,15 +63,15 @@ impl ActiveRun {
         let armed = run.is_armed();
         // A baseline must not record a kind as missing that was installed just before the watch was created.
         let absence_trusted_since = (!armed).then_some(self.trust.since());
-        let occasion = Occasion {
+        let context = ObserveContext {
             home: &self.namespace,
             absence_trusted_since,
             now,
         };
         let mut observations = Observations(Vec::new());
         let mut dependencies = Vec::new();
-        for (planned, observer) in plan.references.iter().zip(&mut self.observers) {
-            let (observation, its_dependencies) = observer.observe(planned, shared, &occasion);
+        for (planned, member_set) in plan.references.iter().zip(&mut self.member_sets) {
+            let (observation, its_dependencies) = member_set.observe(planned, shared, &context);
             observations.0.push((planned, observation));
             dependencies.extend(its_dependencies);
         }
@@ -91,7 +91,7 @@ impl ActiveRun {
             &mut self.read_topics,
             self.trust.topics(),
         );
-        let rechecks = self.observers.iter().filter_map(Observer::recheck_at);
+        let rechecks = self.member_sets.iter().filter_map(MemberSet::recheck_at);
         let wake_at = rechecks
             .chain(needs.wake_at)
             .chain(self.trust.wake_at())
@@ -102,8 +102,8 @@ impl ActiveRun {
 
     pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
         subscriptions.replace(self.id, &Subscriber::ConsistentRead, &mut self.read_topics, Vec::new());
-        for observer in self.observers {
-            observer.unsubscribe(subscriptions);
+        for member_set in self.member_sets {
+            member_set.unsubscribe(subscriptions);
         }
     }
 }

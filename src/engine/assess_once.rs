@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    observer::{Observer, Occasion, Shared},
+    member_set::{MemberSet, ObserveContext, Shared},
     options::Options,
     subscriptions::RunId,
 };
@@ -17,10 +17,10 @@ use crate::{
 
 pub struct AssessOnce {
     shared: Shared,
-    observer: Observer,
+    member_set: MemberSet,
 }
 
-pub struct Assessed {
+pub struct AssessedReference {
     pub kind: String,
     pub members: Vec<Arc<Member>>,
     /// What is in the way but belongs to no member.
@@ -33,21 +33,26 @@ impl AssessOnce {
     pub fn new(options: Options) -> Self {
         Self {
             shared: Shared::new(options),
-            observer: Observer::new(RunId(0), 0),
+            member_set: MemberSet::new(RunId(0), 0),
         }
     }
 
-    pub fn assess(&mut self, planned: &PlannedReference, home: &str, now: Timestamp) -> Result<Assessed, Unavailable> {
+    pub fn assess(
+        &mut self,
+        planned: &PlannedReference,
+        home: &str,
+        now: Timestamp,
+    ) -> Result<AssessedReference, Unavailable> {
         self.shared.assessments.clear();
-        let occasion = Occasion {
+        let context = ObserveContext {
             home,
             absence_trusted_since: None,
             now,
         };
-        match self.observer.observe(planned, &mut self.shared, &occasion).0 {
+        match self.member_set.observe(planned, &mut self.shared, &context).0 {
             Observation::Complete(view) => {
                 let note = view.note();
-                Ok(Assessed {
+                Ok(AssessedReference {
                     kind: view.kind,
                     members: view.members.values().cloned().collect(),
                     findings: view.findings,

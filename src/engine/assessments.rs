@@ -33,7 +33,7 @@ impl SourcesVersion {
 }
 
 #[derive(Clone)]
-pub struct Judged {
+pub struct JudgedMember {
     criteria: Arc<Criteria>,
     pub member: Arc<Member>,
     /// The related objects that the rule asked for.
@@ -42,13 +42,13 @@ pub struct Judged {
 
 /// The results so far. They hold only while neither the caches nor the time change.
 #[derive(Default)]
-pub struct Assessments {
-    results: HashMap<(SourcesVersion, Uid), Vec<Judged>>,
+pub struct SharedAssessments {
+    results: HashMap<(SourcesVersion, Uid), Vec<JudgedMember>>,
     #[cfg(test)]
     pub objects_judged: usize,
 }
 
-impl Assessments {
+impl SharedAssessments {
     pub fn clear(&mut self) {
         // A new map frees the memory that a relist may have made this one take.
         self.results = HashMap::new();
@@ -66,7 +66,12 @@ pub struct Assessor<'a> {
 }
 
 impl Assessor<'_> {
-    pub fn judge(&self, object: &Object, budget: &Budget, shared: &mut Assessments) -> Result<Judged, ExpressionError> {
+    pub fn judge(
+        &self,
+        object: &Object,
+        budget: &Budget,
+        shared: &mut SharedAssessments,
+    ) -> Result<JudgedMember, ExpressionError> {
         let known = shared
             .results
             .entry((self.version, object.uid))
@@ -81,7 +86,7 @@ impl Assessor<'_> {
             related: &related,
             now: self.now,
         };
-        let judged = Judged {
+        let judged = JudgedMember {
             criteria: self.criteria.clone(),
             member: Arc::new(judge.member(object, budget)?),
             topics: related.topics.take(),

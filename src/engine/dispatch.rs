@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{active_run::ActiveRun, observer::Shared, options::Options, subscriptions::RunId};
+use super::{active_run::ActiveRun, member_set::Shared, options::Options, subscriptions::RunId};
 use crate::{
     cache::{CacheEvent, IoRequest, Stream, Touched},
     run::{Plan, Run, Transition},

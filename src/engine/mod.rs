@@ -1,7 +1,7 @@
 //! Inputs and the time go in, and effects come out. This module is pure: it has no clock, task, channel or random
 //! number, so the same code runs under `runtime` and in the simulation.
 //!
-//! An [`Engine`] holds the runs and the caches that they share. For each reference of a run, an observer finds the
+//! An [`Engine`] holds the runs and the caches that they share. For each reference of a run, a `MemberSet` finds the
 //! streams that it needs (`resolve`), judges its members, and subscribes to the parts of the caches that it read. An
 //! event then judges again only the members that read what it touched. Events are never coalesced, so a state that
 //! lasts for one event still counts.
@@ -11,12 +11,12 @@ mod active_run;
 mod assess_once;
 mod assessments;
 mod dispatch;
-mod observer;
+mod member_set;
 mod options;
 mod resolve;
 mod subscriptions;
 
-pub use assess_once::{AssessOnce, Assessed};
+pub use assess_once::{AssessOnce, AssessedReference};
 pub use dispatch::{Effect, Engine, Input, NewRun};
 pub use options::{Options, StreamScope};
 pub use subscriptions::RunId;

@@ -10,7 +10,7 @@ use crate::{
         Baseline, Expect, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatchSpec, RolloutWatchStatus,
     },
     engine::{NewRun, Options},
-    run::{Change, HintStyle, Plan, Run},
+    run::{HintStyle, Plan, Run, UserChange},
     runtime::{Driver, now},
 };
 
@@ -40,7 +40,7 @@ pub struct RolloutBuilder {
     client: Client,
     namespace: String,
     spec: RolloutWatchSpec,
-    change: Change,
+    change: UserChange,
     hint_style: HintStyle,
 }
 
@@ -68,7 +68,7 @@ impl Rollout {
             client,
             namespace,
             spec,
-            change: Change::Unknown,
+            change: UserChange::Unknown,
             hint_style: HintStyle::Fields,
         }
     }
@@ -159,7 +159,7 @@ impl RolloutBuilder {
     ///
     /// Use this for a change of several steps, between which the target may be stable.
     pub fn wait_for_change(mut self) -> Self {
-        self.change = Change::UnderWay;
+        self.change = UserChange::UnderWay;
         self
     }
 

@@ -10,7 +10,7 @@ pub const OUTAGE_ALLOWANCE: SignedDuration = SignedDuration::from_secs(30);
 
 /// What is known about the making of the change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum UserChange {
     Unknown,
     /// A command is making it. Nothing succeeds, and the start timeout does not run.
     UnderWay,
@@ -26,12 +26,12 @@ pub struct Deadlines {
 }
 
 impl Deadlines {
-    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: Change) -> Self {
+    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: UserChange) -> Self {
         let awaited_since = match change {
             _ if phase.start().is_some() => None,
-            Change::Unknown => phase.arming().map(|arming| arming.at),
-            Change::UnderWay => None,
-            Change::MadeAt(at) => Some(at),
+            UserChange::Unknown => phase.arming().map(|arming| arming.at),
+            UserChange::UnderWay => None,
+            UserChange::MadeAt(at) => Some(at),
         };
         Self {
             overall: plan.timeout.map(|length| after(began_at, length)),

@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    deadlines::{Change, Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime},
+    deadlines::{Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime, UserChange},
     messages::{Explained, Messages},
     observation::{Observations, Trust},
     phase::Timers,
@@ -36,7 +36,7 @@ pub struct Decider<'a> {
     pub observations: &'a Observations<'a>,
     pub messages: &'a Messages<'a>,
     pub trust: Trust,
-    pub change: Change,
+    pub change: UserChange,
     pub deadlines: Deadlines,
     pub started: bool,
     pub now: Timestamp,
@@ -120,10 +120,10 @@ impl Decider<'_> {
     fn decide_when_settling(&mut self, window: &StableWindow) -> Decision {
         let settling = self.messages.settling(window.cause);
         let succeeds_at = match self.change {
-            Change::UnderWay => return self.wait_until(self.deadlines.earliest(), settling),
-            Change::Unknown if window.self_evident => return Decision::End(self.messages.succeeded()),
-            Change::Unknown => window.ends_at,
-            Change::MadeAt(made) => window.ends_at.max(made),
+            UserChange::UnderWay => return self.wait_until(self.deadlines.earliest(), settling),
+            UserChange::Unknown if window.self_evident => return Decision::End(self.messages.succeeded()),
+            UserChange::Unknown => window.ends_at,
+            UserChange::MadeAt(made) => window.ends_at.max(made),
         };
         if self.is_confirmed_after(succeeds_at) {
             return Decision::End(self.messages.succeeded());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use litemap::LiteMap;
 
-use super::observation::{Changed, View};
+use super::observation::{ChangedMembers, View};
 use crate::{
     rules::Member,
     tracker::{Context, Event, FirstSeen, Tracker},
@@ -40,10 +40,10 @@ impl Group {
     }
 
     /// Updates the trackers of the members that `changed` names.
-    pub fn update(&mut self, view: &View<'_>, changed: &Changed, context: Context) -> GroupUpdate {
+    pub fn update(&mut self, view: &View<'_>, changed: &ChangedMembers, context: Context) -> GroupUpdate {
         let names = match changed {
-            Changed::Only(names) => names.clone(),
-            Changed::All => {
+            ChangedMembers::Only(names) => names.clone(),
+            ChangedMembers::All => {
                 let gone = self.trackers.keys().filter(|name| !view.members.contains_key(*name));
                 view.members.keys().chain(gone).cloned().collect()
             }

@@ -22,8 +22,8 @@ mod tracking;
 mod unavailable;
 
 pub use conditions::conditions;
-pub use deadlines::Change;
-pub use observation::{Changed, Members, Observation, Observations, Outage, Trust, View};
+pub use deadlines::UserChange;
+pub use observation::{ChangedMembers, Members, Observation, Observations, Outage, Trust, View};
 pub use plan::{HintStyle, InvalidSpec, Plan, PlannedReference, run_hash};
 pub use record::refused;
 pub use state::{Reconciled, Run, Transition};

@@ -17,7 +17,7 @@ pub struct View<'a> {
     pub namespace: String,
     pub rule: &'static Rule,
     pub members: &'a Members,
-    pub changed: Changed,
+    pub changed: ChangedMembers,
     /// What is in the way but belongs to no member.
     pub findings: Vec<Finding>,
     /// A related resource that the user may not read, so that the members were judged without it.
@@ -25,7 +25,7 @@ pub struct View<'a> {
 }
 
 /// Which members were judged again, or have gone, since the last view.
-pub enum Changed {
+pub enum ChangedMembers {
     All,
     Only(Vec<Arc<str>>),
 }

@@ -12,7 +12,7 @@ use crate::{
     text,
     tracker::{
         BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, Present,
-        RevisionHistory, Role, Settling, Stage, TargetState, Tracker, Verification,
+        RevisionHistory, Role, Settling, TargetStage, TargetState, Tracker, Verification,
     },
 };
 
@@ -196,14 +196,14 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
     record.followed = revisions.origin == Origin::Rollout;
     record.left = revisions.earlier.iter().map(ToString::to_string).collect();
     match stage {
-        Stage::Armed(baseline) => {
+        TargetStage::Armed(baseline) => {
             record.cues.clone_from(&baseline.signals);
             record.busy = baseline.busy;
             record.start_partition = baseline.start_partition;
             record.generation = baseline.generation;
             record.size = baseline.size;
         }
-        Stage::Started(expectation) => record.matched = *expectation == Expectation::Matched,
+        TargetStage::Started(expectation) => record.matched = *expectation == Expectation::Matched,
     }
     record
 }
@@ -260,9 +260,9 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         size: record.size,
     };
     let stage = if started {
-        Stage::Started(expectation)
+        TargetStage::Started(expectation)
     } else {
-        Stage::Armed(baseline)
+        TargetStage::Armed(baseline)
     };
     let target = (role == Role::Target).then_some(TargetState { revisions, stage });
     Tracker::Present(Box::new(Present {

@@ -6,7 +6,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 
 use super::{
     aggregate::{self, AggregateStatus, MAX_BLOCKERS},
-    deadlines::{Change, Deadlines, Overdue, Overtime},
+    deadlines::{Deadlines, Overdue, Overtime, UserChange},
     decision::{Decider, Decision, Needs},
     messages::{self, Awaited, Explained, Messages, ReferenceStatus},
     observation::{Observations, Outage, Trust},
@@ -58,7 +58,7 @@ pub struct Run {
     began_at: Timestamp,
     phase: Phase,
     summary: Summary,
-    change: Change,
+    change: UserChange,
     overdue: Overdue,
     overtime: Overtime,
     /// Measuring the record is costly, so it is measured only when this upper bound passes the limit.
@@ -79,7 +79,7 @@ struct Summary {
 
 impl Run {
     /// Resumes from `status`. An empty status begins a new run.
-    pub fn new(plan: Plan, status: RolloutWatchStatus, change: Change, now: Timestamp) -> Self {
+    pub fn new(plan: Plan, status: RolloutWatchStatus, change: UserChange, now: Timestamp) -> Self {
         let phase = record::load(&plan, &status);
         let RolloutWatchStatus {
             reason,
@@ -161,7 +161,7 @@ impl Run {
     }
 
     pub fn note_change_made(&mut self, now: Timestamp) {
-        self.change = Change::MadeAt(now);
+        self.change = UserChange::MadeAt(now);
     }
 
     /// The new plan may differ only in its timeouts.

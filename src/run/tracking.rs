@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     aggregate::AggregateStatus,
     group::Group,
-    observation::{Changed, Observation, Observations, View},
+    observation::{ChangedMembers, Observation, Observations, View},
     phase::{Arming, Phase, Start, Timers, Tracking},
     plan::{Plan, PlannedReference},
 };
@@ -62,7 +62,7 @@ impl TrackerUpdate<'_> {
     pub fn reach(&self, phase: &Phase) -> usize {
         let of_reference = |(index, (_, observation)): (usize, &(_, Observation<'_>))| match observation.view() {
             Some(View {
-                changed: Changed::Only(names),
+                changed: ChangedMembers::Only(names),
                 ..
             }) if phase.group(index).is_some() && !self.all_members => names.len(),
             Some(view) => view.members.len(),
@@ -141,7 +141,11 @@ impl TrackerUpdate<'_> {
             let context = self.context(planned, view, started, complete);
             match group {
                 Some(group) => {
-                    let changed = if self.all_members { &Changed::All } else { &view.changed };
+                    let changed = if self.all_members {
+                        &ChangedMembers::All
+                    } else {
+                        &view.changed
+                    };
                     let update = group.update(view, changed, context);
                     tracked.changed_trackers += update.changed_trackers;
                     // A target that should be absent has no rollout to undo or to supersede.

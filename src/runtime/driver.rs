@@ -11,7 +11,7 @@ use super::{
     io::{Inbox, Io, Received},
 };
 use crate::{
-    engine::{AssessOnce, Assessed, Effect, Engine, Input, Options, RunId},
+    engine::{AssessOnce, AssessedReference, Effect, Engine, Input, Options, RunId},
     run::{PlannedReference, Transition, Unavailable},
 };
 
@@ -97,7 +97,7 @@ pub async fn assess_once(
     namespace: &str,
     planned: &PlannedReference,
     retry_for: Duration,
-) -> Result<Assessed, Unavailable> {
+) -> Result<AssessedReference, Unavailable> {
     let (mut io, mut queue) = Io::new(client);
     let mut assessment = AssessOnce::new(Options::for_user());
     let began = Instant::now();

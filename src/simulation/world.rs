@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{RolloutWatchSpec, RolloutWatchStatus},
     engine::{Input, NewRun, Options, RunId},
-    run::{self, Change, HintStyle, Plan, Run},
+    run::{self, HintStyle, Plan, Run, UserChange},
 };
 
 /// More steps than this at one moment mean that the engine and the network keep each other busy for ever.
@@ -155,7 +155,7 @@ impl World {
             let run = Run::new(
                 Plan::new(&watch.spec, HintStyle::Fields).unwrap(),
                 watch.status.clone(),
-                Change::Unknown,
+                UserChange::Unknown,
                 timestamp(now),
             );
             if watch.status.began_at.is_some() {

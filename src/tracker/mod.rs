@@ -16,7 +16,7 @@ pub use baseline::BaselineState;
 pub use event::Event;
 pub use evidence::{Evidence, FirstSeen, Verification};
 pub use failures::{FailureTimer, FailureTimers};
-pub use object::{Completion, Context, Expectation, Present, Role, Stage, TargetState, Tracker};
+pub use object::{Completion, Context, Expectation, Present, Role, TargetStage, TargetState, Tracker};
 pub use result::MemberResult;
 pub use revisions::{Origin, RevisionHistory};
 pub use settling::{Continuity, Settling};

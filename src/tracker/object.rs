@@ -66,11 +66,11 @@ pub enum Completion {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TargetState {
     pub revisions: RevisionHistory,
-    pub stage: Stage,
+    pub stage: TargetStage,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum TargetStage {
     Armed(BaselineState),
     Started(Expectation),
 }
@@ -127,8 +127,8 @@ impl Tracker {
     pub fn baseline(&self) -> Option<&BaselineState> {
         let Self::Present(present) = self else { return None };
         match &present.target.as_ref()?.stage {
-            Stage::Armed(baseline) => Some(baseline),
-            Stage::Started(_) => None,
+            TargetStage::Armed(baseline) => Some(baseline),
+            TargetStage::Started(_) => None,
         }
     }
 
@@ -142,7 +142,7 @@ impl Tracker {
             && context.started
             && !context.by_selector
         {
-            target.stage = Stage::Started(expectation);
+            target.stage = TargetStage::Started(expectation);
         }
         *self = Self::Present(Box::new(present));
         match earlier_uid {
@@ -180,9 +180,9 @@ impl Present {
             _ => Completion::Incomplete,
         };
         let stage = if context.started {
-            Stage::Started(Expectation::NotMatched)
+            TargetStage::Started(Expectation::NotMatched)
         } else {
-            Stage::Armed(BaselineState::new(member))
+            TargetStage::Armed(BaselineState::new(member))
         };
         let target = match context.role {
             Role::Target => Some(TargetState {
@@ -201,7 +201,7 @@ impl Present {
 
     fn expectation(&self) -> Expectation {
         match self.target.as_ref().map(|target| &target.stage) {
-            Some(Stage::Started(expectation)) => *expectation,
+            Some(TargetStage::Started(expectation)) => *expectation,
             _ => Expectation::NotMatched,
         }
     }
@@ -236,7 +236,7 @@ impl Present {
             self.expectation()
         };
         if let Some(target) = &mut self.target {
-            target.stage = Stage::Started(expectation);
+            target.stage = TargetStage::Started(expectation);
         }
     }
 }
@@ -245,12 +245,12 @@ impl TargetState {
     fn update(&mut self, member: &Member, context: Context) -> Vec<Event> {
         let revision = self.revisions.update(member, context.rule, context.started);
         let other = match &mut self.stage {
-            Stage::Armed(baseline) => baseline.find_start(member, context.complete),
+            TargetStage::Armed(baseline) => baseline.find_start(member, context.complete),
             // An expression may read pods, so a mismatch without them proves nothing.
-            Stage::Started(Expectation::Matched) if context.complete => {
+            TargetStage::Started(Expectation::Matched) if context.complete => {
                 member.mismatch.clone().map(Event::StoppedMatching)
             }
-            Stage::Started(_) => None,
+            TargetStage::Started(_) => None,
         };
         // A lower partition rolls out the revision that the object already has.
         if matches!(other, Some(Event::PartitionLowered(_))) {

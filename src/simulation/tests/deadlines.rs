@@ -7,7 +7,7 @@ use crate::{
     api::Reason::*,
     engine::Input,
     rules::testing::merged,
-    run::{Change, HintStyle, Plan},
+    run::{HintStyle, Plan, UserChange},
     simulation::faults::{FaultKind, millis},
 };
 
@@ -201,7 +201,7 @@ fn nothing_succeeds_while_the_command_runs() {
     let mut script = Script::new(spec.clone());
     script.replace_run(
         Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Flags).unwrap(),
-        Change::UnderWay,
+        UserChange::UnderWay,
     );
     script.apply(&[widget(1, 1, 1, true)]);
     assert_eq!(script.pass(60), Armed);

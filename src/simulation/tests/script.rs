@@ -6,7 +6,7 @@ use crate::{
     api::{Reason, RolloutWatchStatus},
     engine::{Input, NewRun, Options, RunId, StreamScope},
     json::Json,
-    run::{Change, Plan, Run},
+    run::{Plan, Run, UserChange},
     simulation::{
         faults::{FOR_EVER, Fault, FaultKind, SECOND, timestamp},
         process::Process,
@@ -42,7 +42,7 @@ impl Script {
     }
 
     /// Replaces the watch's run with one that no spec could describe.
-    pub fn replace_run(&mut self, plan: Plan, change: Change) {
+    pub fn replace_run(&mut self, plan: Plan, change: UserChange) {
         self.pass(0);
         self.world.forget_status(self.watch);
         let since = timestamp(self.world.now);

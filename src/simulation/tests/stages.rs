@@ -6,7 +6,7 @@ use super::script::{Script, renamed, widget, widget_reference};
 use crate::{
     api::Reason::{self, *},
     rules::testing::{conditions, merged, object, pod},
-    run::{Change, HintStyle, Plan, run_hash},
+    run::{HintStyle, Plan, UserChange, run_hash},
     tracker::Role,
 };
 
@@ -274,7 +274,7 @@ fn a_run_may_have_several_targets() {
         let mut plan = Plan::new(&serde_json::from_value(spec.clone()).unwrap(), HintStyle::Fields).unwrap();
         plan.references[1].role = Role::Target;
         let mut script = Script::new(spec);
-        script.replace_run(plan, Change::Unknown);
+        script.replace_run(plan, UserChange::Unknown);
 
         assert_eq!(
             script.apply(&state(baseline.clone(), widget(1, 1, 1, false))),

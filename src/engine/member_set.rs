@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use litemap::LiteMap;
 
 use super::{
-    assessments::{Assessments, Assessor, SourcesVersion},
+    assessments::{Assessor, SharedAssessments, SourcesVersion},
     options::Options,
     resolve::{self, Resolver, Sources, Usage},
     subscriptions::{RunId, Subscriber, Subscriptions},
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     cache::{Dependency, Handle, Informers, TaskId, Topic},
     rules::{Budget, Finding, Object, Rule},
-    run::{Changed, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View},
+    run::{ChangedMembers, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View},
 };
 
 /// What all runs of an engine share.
@@ -22,18 +22,18 @@ pub struct Shared {
     pub options: Options,
     pub informers: Informers,
     pub subscriptions: Subscriptions,
-    pub assessments: Assessments,
+    pub assessments: SharedAssessments,
 }
 
-/// The occasion on which a run's references are observed.
-pub struct Occasion<'a> {
+/// What a run tells each of its member sets when it observes them.
+pub struct ObserveContext<'a> {
     /// The watch's own namespace.
     pub home: &'a str,
     pub absence_trusted_since: Option<Timestamp>,
     pub now: Timestamp,
 }
 
-pub struct Observer {
+pub struct MemberSet {
     run: RunId,
     /// The reference's place in the plan.
     index: u32,
@@ -52,7 +52,7 @@ struct ViewParts {
     kind: String,
     namespace: String,
     rule: &'static Rule,
-    changed: Changed,
+    changed: ChangedMembers,
     findings: Vec<Finding>,
     forbidden_resource: Option<&'static str>,
     unavailable: Option<Unavailable>,
@@ -64,12 +64,12 @@ impl Shared {
             options,
             informers: Informers::default(),
             subscriptions: Subscriptions::default(),
-            assessments: Assessments::default(),
+            assessments: SharedAssessments::default(),
         }
     }
 }
 
-impl Observer {
+impl MemberSet {
     pub fn new(run: RunId, index: u32) -> Self {
         Self {
             run,
@@ -96,13 +96,13 @@ impl Observer {
         &mut self,
         planned: &PlannedReference,
         shared: &mut Shared,
-        occasion: &Occasion<'_>,
+        context: &ObserveContext<'_>,
     ) -> (Observation<'_>, Vec<Dependency>) {
         let mut resolver = Resolver {
             informers: &mut shared.informers,
             options: &shared.options,
-            home: occasion.home,
-            absence_trusted_since: occasion.absence_trusted_since,
+            home: context.home,
+            absence_trusted_since: context.absence_trusted_since,
             usage: Usage::default(),
         };
         let sources = resolver.resolve(planned);
@@ -111,7 +111,7 @@ impl Observer {
             mut topics,
             dependencies,
         } = resolver.usage;
-        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, occasion.now));
+        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context.now));
         self.handles = handles.into();
         shared
             .subscriptions
@@ -124,7 +124,7 @@ impl Observer {
                 if !cause.is_kind_not_found() {
                     return (Observation::Unavailable(cause), dependencies);
                 }
-                ViewParts::of_missing_kind(planned, occasion.home, cause)
+                ViewParts::of_missing_kind(planned, context.home, cause)
             }
         };
         let ViewParts {
@@ -207,7 +207,7 @@ impl Observer {
                 }
                 changed.push(name);
             }
-            Changed::Only(changed)
+            ChangedMembers::Only(changed)
         } else {
             self.forget_members(subscriptions);
             objects.extend(resolve::members(&stream.store, &sources.namespace, reference).take(MAX_MEMBERS + 1));
@@ -216,7 +216,7 @@ impl Observer {
             }
             self.members = Members::with_capacity(objects.len());
             self.member_topics = LiteMap::with_capacity(objects.len());
-            Changed::All
+            ChangedMembers::All
         };
         self.judged_from = Some(version);
 
@@ -317,7 +317,7 @@ impl ViewParts {
             kind: planned.reference.type_name().into(),
             namespace: planned.reference.namespace.as_deref().unwrap_or(home).into(),
             rule: &Rule::ANY,
-            changed: Changed::All,
+            changed: ChangedMembers::All,
             findings: Vec::new(),
             forbidden_resource: None,
             unavailable: Some(cause),
