@@ -1,0 +1,2 @@
+mod others;
+mod workloads;

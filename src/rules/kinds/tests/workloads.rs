@@ -1,0 +1,368 @@
+//! The kinds that run pods.
+
+use serde_json::{Value, json};
+
+use crate::rules::{Verdict::*, testing::*};
+
+fn stateful_set(rest: Value) -> Value {
+    let status = json!({"observedGeneration": 1, "replicas": 2, "readyReplicas": 2, "availableReplicas": 2,
+                        "updatedReplicas": 2, "currentRevision": "old", "updateRevision": "new"});
+    merged(
+        object(
+            "apps/v1",
+            "StatefulSet",
+            "db",
+            "",
+            json!({"spec": {"replicas": 2}, "status": status}),
+        ),
+        rest,
+    )
+}
+
+fn member(ordinal: u8, revision: &str, rest: Value) -> Value {
+    merged(
+        pod(
+            &format!("db-{ordinal}"),
+            "db",
+            json!({"metadata": {"labels": {"controller-revision-hash": revision}}}),
+        ),
+        rest,
+    )
+}
+
+#[test]
+fn stateful_sets() {
+    let new = |ordinal| member(ordinal, "new", json!({}));
+    let old = |ordinal| member(ordinal, "old", json!({}));
+    let with = |spec: Value, updated: u8| stateful_set(json!({"spec": spec, "status": {"updatedReplicas": updated}}));
+    let partition =
+        |start: u8| json!({"ordinals": {"start": start}, "updateStrategy": {"rollingUpdate": {"partition": 1}}});
+    let a_minute_old =
+        json!({"metadata": {"creationTimestamp": "2029-12-31T23:59:00Z"}, "status": {"phase": "Pending"}});
+    let slow_to_start = merged(waiting("ContainerCreating"), a_minute_old);
+    let whole = || stateful_set(json!({}));
+    let refusal = json!({"apiVersion": "v1", "kind": "Event", "involvedObject": {"uid": "db"},
+                         "message": "create Pod db-1 in StatefulSet db failed error: exceeded quota"});
+    assert_verdicts(&[
+        (vec![whole(), new(0), new(1)], Stable, "2/2 updated"),
+        (vec![whole(), old(0), new(1)], Progressing, "pods do not show"),
+        (
+            vec![stateful_set(json!({"metadata": {"generation": 2}})), new(0), new(1)],
+            Progressing,
+            "generation 1",
+        ),
+        (vec![with(partition(0), 1), old(0), new(1)], Stable, "partition 1"),
+        (vec![with(partition(5), 1), old(5), new(6)], Stable, "partition 1"),
+        (
+            vec![with(partition(0), 1), new(0), old(1)],
+            Progressing,
+            "above the partition",
+        ),
+        (
+            vec![with(json!({"updateStrategy": {"type": "OnDelete"}}), 1), old(0), new(1)],
+            Progressing,
+            "delete db-0",
+        ),
+        (
+            vec![
+                stateful_set(json!({"spec": {"minReadySeconds": 9}, "status": {"availableReplicas": 1}})),
+                new(0),
+                new(1),
+            ],
+            Progressing,
+            "minReadySeconds",
+        ),
+        (
+            vec![whole(), new(0), member(1, "new", waiting("ImagePullBackOff"))],
+            Failing,
+            "Pod/db-1 on node-a: ImagePullBackOff: container app",
+        ),
+        (
+            vec![whole(), new(0), member(1, "new", waiting("CrashLoopBackOff"))],
+            Failing,
+            "exited with code 3",
+        ),
+        (
+            vec![whole(), new(0), member(1, "new", waiting("InvalidImageName"))],
+            Failed,
+            "InvalidImageName",
+        ),
+        (
+            vec![whole(), new(0), member(1, "old", waiting("CrashLoopBackOff"))],
+            Progressing,
+            "delete that pod",
+        ),
+        (
+            vec![whole(), new(0), member(1, "old", conditions(&["PodScheduled=False"]))],
+            Progressing,
+            "delete that pod",
+        ),
+        (
+            vec![whole(), new(0), member(1, "new", slow_to_start)],
+            Progressing,
+            "ConfigMap may be missing",
+        ),
+        (vec![whole(), new(0), refusal], Failing, "exceeded quota"),
+    ]);
+}
+
+#[test]
+fn deployments() {
+    let template = |image: &str| json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"image": image}]}}}});
+    let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
+    let web = |rest: Value| {
+        merged(
+            merged(
+                object("apps/v1", "Deployment", "web", "", json!({"status": status})),
+                template("2"),
+            ),
+            rest,
+        )
+    };
+    let set = |image: &str, rest: Value| {
+        let hash = json!({"spec": {"template": {"metadata": {"labels": {"pod-template-hash": image}}}}});
+        merged(
+            merged(
+                object("apps/v1", "ReplicaSet", &format!("web-{image}"), "web", template(image)),
+                hash,
+            ),
+            rest,
+        )
+    };
+    let sets = || [set("1", json!({})), set("2", json!({}))];
+    let with_sets = |deployment: Value, pods: &[Value]| [&[deployment], &sets()[..], pods].concat();
+    let new = |rest| pod("new", "web-2", rest);
+    let old = |rest| pod("old", "web-1", rest);
+    let ending = |at: &str| json!({"metadata": {"deletionTimestamp": at}});
+    let overdue = |set: &str| {
+        let message = format!("ReplicaSet \"{set}\" has timed out progressing.");
+        web(json!({"status": {"availableReplicas": 0, "conditions": [
+            {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": message}]}}))
+    };
+    let no_set = json!({"type": "Progressing", "status": "False", "reason": "ReplicaSetCreateError", "message": "exceeded quota"});
+    let refused = |pod| {
+        vec![
+            web(json!({})),
+            set("1", json!({})),
+            set("2", conditions(&["ReplicaFailure=True"])),
+            pod,
+        ]
+    };
+    let surging = || web(json!({"status": {"replicas": 2}}));
+    assert_verdicts(&[
+        (with_sets(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
+        (
+            with_sets(web(json!({})), &[old(json!({}))]),
+            Progressing,
+            "pods do not show",
+        ),
+        (
+            with_sets(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]),
+            Progressing,
+            "terminating",
+        ),
+        (
+            with_sets(web(json!({})), &[new(json!({})), old(ending("2029-12-31T23:59:59Z"))]),
+            Stable,
+            "",
+        ),
+        (
+            with_sets(surging(), &[old(json!({})), new(waiting("ErrImagePull"))]),
+            Failing,
+            "Pod/new",
+        ),
+        (
+            with_sets(surging(), &[new(json!({})), old(waiting("CrashLoopBackOff"))]),
+            Progressing,
+            "Pod/old",
+        ),
+        (with_sets(overdue("web-2"), &[]), Failing, "ProgressDeadlineExceeded"),
+        (with_sets(overdue("web-1"), &[]), Progressing, ""),
+        (
+            with_sets(
+                surging(),
+                &[new(merged(
+                    conditions(&[]),
+                    json!({"status": {"phase": "Failed", "reason": "Evicted"}}),
+                ))],
+            ),
+            Progressing,
+            "Evicted",
+        ),
+        (
+            vec![
+                web(json!({"metadata": {"generation": 2}, "status": {"conditions": [no_set]}})),
+                set("1", json!({})),
+            ],
+            Failing,
+            "exceeded quota",
+        ),
+        (
+            with_sets(
+                web(json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}})),
+                &[old(json!({}))],
+            ),
+            Progressing,
+            "resume",
+        ),
+        (
+            vec![web(json!({})), set("2", conditions(&["ReplicaFailure=True"]))],
+            Failing,
+            "FailedCreate",
+        ),
+        (refused(old(json!({}))), Failing, "FailedCreate"),
+        (
+            refused(old(ending("2030-01-01T00:00:30Z"))),
+            Progressing,
+            "FailedCreate",
+        ),
+        (refused(new(waiting("ContainerCreating"))), Progressing, "FailedCreate"),
+        (
+            vec![
+                web(json!({})),
+                set(
+                    "2",
+                    merged(
+                        conditions(&["ReplicaFailure=True"]),
+                        json!({"status": {"readyReplicas": 1}}),
+                    ),
+                ),
+            ],
+            Progressing,
+            "FailedCreate",
+        ),
+        (
+            vec![object(
+                "apps/v1",
+                "Deployment",
+                "web",
+                "",
+                json!({"spec": {"replicas": 0}}),
+            )],
+            Progressing,
+            "not reported",
+        ),
+    ]);
+}
+
+#[test]
+fn jobs_and_pods() {
+    let job = |states: &[&str]| object("batch/v1", "Job", "job", "", conditions(states));
+    let bare = |rest: Value| vec![pod("p", "", rest)];
+    let deleted = |phase: &str| {
+        bare(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:30Z"}, "status": {"phase": phase}}))
+    };
+    let crashed = |started: &str, ready: bool| {
+        let container =
+            json!({"name": "app", "ready": ready, "restartCount": 1, "state": {"running": {"startedAt": started}}});
+        let ready = json!({"type": "Ready", "status": ready, "lastTransitionTime": "2029-12-31T23:59:55Z"});
+        bare(json!({"status": {"conditions": [ready], "containerStatuses": [container]}}))
+    };
+    let disrupted = |grace_period: u8, minute: u8| {
+        let at = |minute: u8| format!("2029-12-31T23:0{minute}:00Z");
+        let disruption = json!({"type": "DisruptionTarget", "status": "True", "lastTransitionTime": at(minute)});
+        let container = json!({"state": {"terminated": {"exitCode": 0, "finishedAt": at(5)}}});
+        let status = json!({"phase": "Succeeded", "conditions": [disruption], "containerStatuses": [container]});
+        bare(json!({"metadata": {"deletionGracePeriodSeconds": grace_period}, "status": status}))
+    };
+    let lost = json!({"exitCode": 255, "reason": "Unknown"});
+    let rebooted = |state: Value| {
+        let container = json!({"name": "app", "restartCount": 1, "state": state, "lastState": {"terminated": lost}});
+        bare(merged(
+            conditions(&["Ready=False"]),
+            json!({"status": {"containerStatuses": [container]}}),
+        ))
+    };
+    let initializing_after = |code: u8| {
+        let last = json!({"terminated": {"exitCode": code}});
+        let init = json!({"name": "setup", "restartCount": 1, "state": {"running": {}}, "lastState": last});
+        bare(merged(
+            conditions(&["Ready=False"]),
+            json!({"status": {"initContainerStatuses": [init]}}),
+        ))
+    };
+    assert_verdicts(&[
+        (vec![job(&["Complete=True"])], Stable, ""),
+        (vec![job(&["SuccessCriteriaMet=True"])], Progressing, ""),
+        (vec![job(&["FailureTarget=True"])], Progressing, ""),
+        (vec![job(&["Failed=True"])], Failed, ""),
+        (
+            vec![job(&[]), pod("p", "job", waiting("CrashLoopBackOff"))],
+            Progressing,
+            "exited with code 3",
+        ),
+        (bare(json!({})), Stable, "ready"),
+        (
+            bare(json!({"spec": {"restartPolicy": "Never"}})),
+            Progressing,
+            "runs to completion",
+        ),
+        (bare(json!({"status": {"phase": "Succeeded"}})), Stable, "Succeeded"),
+        (
+            bare(merged(
+                conditions(&[]),
+                json!({"status": {"phase": "Failed", "reason": "Evicted"}}),
+            )),
+            Failed,
+            "Evicted",
+        ),
+        (
+            bare(json!({"spec": {"restartPolicy": "Always"}, "status": {"phase": "Succeeded"}})),
+            Failed,
+            "told to stop",
+        ),
+        (disrupted(0, 5), Failed, "told to stop"),
+        (disrupted(30, 6), Failed, "told to stop"),
+        (disrupted(0, 6), Stable, "Succeeded"),
+        (deleted("Failed"), Progressing, "being deleted"),
+        (deleted("Succeeded"), Progressing, "being deleted"),
+        (crashed("2029-12-31T23:59:56Z", false), Failing, "1 restart"),
+        (crashed("2029-12-01T00:00:00Z", false), Progressing, "NotReady"),
+        (initializing_after(0), Progressing, "Initializing"),
+        (initializing_after(3), Failing, "code 3"),
+        (rebooted(json!({"terminated": lost})), Progressing, "NotReady"),
+        (
+            rebooted(json!({"waiting": {"reason": "ContainerCreating"}})),
+            Progressing,
+            "NotReady",
+        ),
+        (
+            rebooted(json!({"running": {"startedAt": "2029-12-31T23:59:56Z"}})),
+            Progressing,
+            "NotReady",
+        ),
+        (rebooted(json!({"terminated": {"exitCode": 3}})), Failing, "code 3"),
+    ]);
+}
+
+#[test]
+fn a_crash_keeps_its_timer_behind_a_container_that_is_not_ready() {
+    let running = json!({"running": {"startedAt": "2029-12-31T23:59:59Z"}});
+    let containers = json!([{"name": "app", "ready": true, "restartCount": 2, "state": running}, {"name": "proxy", "state": running}]);
+    let pod = pod(
+        "p",
+        "",
+        merged(
+            conditions(&["Ready=False"]),
+            json!({"status": {"containerStatuses": containers}}),
+        ),
+    );
+    assert_eq!(
+        FakeCache::new(&[pod]).assess().findings[0]
+            .failure
+            .as_ref()
+            .unwrap()
+            .policy,
+        crate::rules::FailurePolicy::KeepTimer
+    );
+}
+
+#[test]
+fn a_sidecar_without_a_probe_makes_its_pod_need_the_minimum_uptime() {
+    for (policy, needs_uptime) in [(json!("Always"), true), (Value::Null, false)] {
+        let spec =
+            json!({"spec": {"containers": [{"readinessProbe": {}}], "initContainers": [{"restartPolicy": policy}]}});
+        let cache = FakeCache::new(&[stateful_set(json!({})), member(0, "new", spec)]);
+        assert_eq!(cache.assess().settled_at.is_some(), needs_uptime);
+    }
+}
