@@ -269,17 +269,28 @@ pub struct HistoryEntry<'a> {
 }
 
 /// Records which revisions `current` replaces, and its number once that is the highest.
-pub fn note_history(assessment: &mut Assessment, current: Option<&Object>, history: &[HistoryEntry<'_>]) {
+pub fn note_history(
+    assessment: &mut Assessment,
+    owner: &Object,
+    current: Option<&Object>,
+    history: &[HistoryEntry<'_>],
+) {
     let is_current = |revision: &&HistoryEntry<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
+    let number = history.iter().find(is_current).map(|revision| revision.number);
     let others = || history.iter().filter(|revision| !is_current(revision));
-    let previous = others().max_by_key(|revision| revision.number);
+    assessment.counter = number.filter(|number| others().all(|other| other.number < *number));
+
+    // The history's stream may be ahead of the owner's. Arriving at such a revision later is no rollback.
+    let is_ahead = |revision: &HistoryEntry<'_>| {
+        revision.object.version > owner.version && number.is_some_and(|number| revision.number > number)
+    };
+    let earlier = || others().filter(|revision| !is_ahead(revision));
+    let previous = earlier().max_by_key(|revision| revision.number);
     assessment.previous = previous.map(|revision| revision.object.revision.to_string());
-    assessment.replacing = others()
+    assessment.replacing = earlier()
         .filter(|revision| revision.has_pods)
         .map(|revision| revision.object.revision.to_string())
         .collect();
-    let number = history.iter().find(is_current).map(|revision| revision.number);
-    assessment.counter = number.filter(|number| previous.is_none_or(|previous| previous.number < *number));
 }
 
 /// Returns the ControllerRevision of the subject's template.
@@ -294,6 +305,7 @@ pub fn current_revision<'a>(subject: &Subject<'_>, revisions: &[&'a Object]) -> 
 /// Calls [`note_history`] for a history of ControllerRevisions.
 pub fn note_revisions(
     assessment: &mut Assessment,
+    owner: &Object,
     current: Option<&Object>,
     revisions: &[&Object],
     has_pods: impl Fn(&Object) -> bool,
@@ -303,7 +315,7 @@ pub fn note_revisions(
         number: object.json().count("revision"),
         has_pods: has_pods(object),
     });
-    note_history(assessment, current, &history.collect::<Vec<_>>());
+    note_history(assessment, owner, current, &history.collect::<Vec<_>>());
 }
 
 /// Returns the latest refusal to create a pod, unless a pod or a revision has been created since.

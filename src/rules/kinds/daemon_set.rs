@@ -101,7 +101,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             .flatten()
             .any(|pod| pod.object.label(REVISION_LABEL) == revision.label(REVISION_LABEL))
     };
-    workload::note_revisions(&mut assessment, current, &revisions, has_pods);
+    workload::note_revisions(&mut assessment, subject.object, current, &revisions, has_pods);
     assessment.counter = json.int(TEMPLATE_GENERATION);
     assessment
 }

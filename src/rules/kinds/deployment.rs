@@ -183,6 +183,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     });
     workload::note_history(
         &mut assessment,
+        subject.object,
         current.map(|(set, _)| *set),
         &history.collect::<Vec<_>>(),
     );

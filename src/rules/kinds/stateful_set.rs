@@ -121,7 +121,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             .flatten()
             .any(|pod| pod.object.label(REVISION_LABEL) == Some(&revision.name))
     };
-    workload::note_revisions(&mut assessment, current, &revisions, has_pods);
+    workload::note_revisions(&mut assessment, subject.object, current, &revisions, has_pods);
     assessment
 }
 
