@@ -25,4 +25,4 @@ pub use reference::{ConditionTest, Expressions, Reference, Scope};
 pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
 pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};
-pub(crate) use validation::{validate, validate_selector};
+pub(crate) use validation::{validate, validate_namespace, validate_selector};

@@ -153,6 +153,11 @@ fn check_text_lengths<'a>(
         .try_for_each(|text| check_length(path, field, text.chars().count(), range.clone()))
 }
 
+/// Checks the namespace of a run, which no apiserver has seen as that of a watch.
+pub fn validate_namespace(namespace: &str) -> Result<(), SpecError> {
+    check_pattern("metadata", "namespace", namespace, NAMESPACE)
+}
+
 fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str) -> Result<(), SpecError> {
     static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         let patterns = [

@@ -157,8 +157,8 @@ impl ConsistentRead {
         let mut behind = Vec::new();
         let mut repairs = Vec::new();
         for ((dependency, position), snapshot) in std::mem::take(dependencies).into_iter().zip(snapshots) {
-            // A cache can be ahead of a later read only if etcd was restored. A version of 0 is one that is no number.
-            if (1..position).contains(&snapshot.version) {
+            let stream = informers.stream(dependency.stream);
+            if stream.is_some_and(|stream| dependency.shows_restore(stream, position, &snapshot)) {
                 repairs.push(IoRequest::Relist(dependency.stream));
             }
             behind.push((dependency, snapshot));
@@ -218,15 +218,28 @@ impl Dependency {
         if stream.position < snapshot.newest {
             return false;
         }
-        let accounted_for =
-            |object: &Object| object.version > snapshot.version || snapshot.names.contains(&*object.name);
+        self.cached(stream)
+            .all(|object| object.version > snapshot.version || snapshot.objects.contains_key(&*object.name))
+    }
+
+    /// Whether the cache holds writes that the cluster has forgotten, as it does after etcd was restored. `position` is
+    /// where the stream stood before the snapshot was taken.
+    fn shows_restore(&self, stream: &Stream, position: u64, snapshot: &Snapshot) -> bool {
+        // A version of 0 is one that is no number.
+        let is_older = |read: u64, cached: u64| (1..cached).contains(&read);
+        is_older(snapshot.version, position)
+            || self.cached(stream).any(|object| {
+                let read = snapshot.objects.get(&*object.name);
+                object.version <= position && read.is_some_and(|read| is_older(*read, object.version))
+            })
+    }
+
+    fn cached<'a>(&'a self, stream: &'a Stream) -> Box<dyn Iterator<Item = &'a Object> + 'a> {
         match &self.name {
-            Some(name) => stream.store.get(&self.namespace, name).is_none_or(accounted_for),
+            Some(name) => Box::new(stream.store.get(&self.namespace, name).into_iter()),
             None => {
                 let objects = stream.store.in_namespace(&self.namespace);
-                objects
-                    .filter(|object| self.selector.matches(|key| object.label(key)))
-                    .all(accounted_for)
+                Box::new(objects.filter(|object| self.selector.matches(|key| object.label(key))))
             }
         }
     }

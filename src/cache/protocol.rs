@@ -1,6 +1,6 @@
 //! What the caches ask the runtime to do, and what it reports back.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use k8s_openapi::jiff::Timestamp;
 
@@ -98,7 +98,15 @@ pub struct Snapshot {
     pub version: u64,
     /// The highest resourceVersion among its objects.
     pub newest: u64,
-    pub names: HashSet<String>,
+    /// The resourceVersion of each object, by its name.
+    pub objects: HashMap<String, u64>,
+}
+
+impl Snapshot {
+    pub fn add(&mut self, name: String, version: u64) {
+        self.newest = self.newest.max(version);
+        self.objects.insert(name, version);
+    }
 }
 
 impl ServedResource {

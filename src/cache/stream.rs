@@ -40,6 +40,8 @@ pub struct Stream {
     pub was_watched: bool,
     /// The objects that the list under way has brought so far.
     listed: HashSet<Uid>,
+    /// How many lists the stream has begun.
+    lists_begun: u8,
 }
 
 /// What one event did to a stream.
@@ -67,11 +69,15 @@ impl Stream {
             heard_at: None,
             was_watched: false,
             listed: HashSet::new(),
+            lists_begun: 0,
         }
     }
 
     pub fn apply(&mut self, id: TaskId, event: StreamEvent<Object>, now: Timestamp) -> StreamChange {
         self.heard_at = Some(now);
+        if matches!(event, StreamEvent::Listing { .. }) {
+            self.lists_begun = self.lists_begun.saturating_add(1);
+        }
         match event {
             StreamEvent::Applied(object) => {
                 let topics = self.touch(id, &object);
@@ -122,6 +128,12 @@ impl Stream {
                 if is_repeat { StreamChange::FailedAgain } else { change }
             }
         }
+    }
+
+    /// When the stream's first list last brought a page. Later lists do not count, because they may never stop coming.
+    pub fn paged_at(&self) -> Option<Timestamp> {
+        self.heard_at
+            .filter(|_| self.sync == SyncState::Syncing && self.lists_begun == 1)
     }
 
     /// Whether the apiserver refuses the stream, because it is not granted or its kind is not installed.

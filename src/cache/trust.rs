@@ -117,9 +117,7 @@ impl CacheTrust {
         }
         let may_be_old = self.age != CacheAge::CaughtUp && !listed_since;
         let observations = if may_be_old {
-            observations.withhold(&failure.unwrap_or_else(|| Unavailable::Syncing {
-                what: "from the cluster".into(),
-            }))
+            observations.withhold(&failure.unwrap_or_else(|| Unavailable::unanswered("from the cluster")))
         } else if let Some(failure) = failure {
             observations.degrade(&failure)
         } else {

@@ -190,7 +190,7 @@ impl<'a> Waiter<'a> {
             let Some(status) = self.apply(event).await? else {
                 continue;
             };
-            let report = Report::from(status);
+            let report = Report::of(status);
             if report.done_at.is_some() || is_enough(&report) {
                 let target = self.latest.and_then(|watch| watch.spec.ok()).map(|spec| spec.target);
                 return Ok((report, target.unwrap_or_default()));

@@ -95,7 +95,7 @@ impl StatusWriter {
         tokio::select! {
             transitions = self.watches.driver.next_event() => {
                 for (run, transition) in transitions {
-                    self.watches.note_transition(run, transition);
+                    self.watches.note_change(run, transition);
                 }
             }
             Some(Ok((id, outcome))) = self.writes.join_next() => self.finish_write(id, outcome),
@@ -203,6 +203,9 @@ impl StatusWriter {
                 if !matches!(error.code(), Some(404 | 409)) {
                     let (namespace, name) = (&*state.identity.namespace, &*state.identity.name);
                     tracing::warn!(namespace, name, failure = %error, "cannot write");
+                } else if delay.as_secs() >= 4 {
+                    // A new connection has not helped. After a restore of etcd, no event says that a version is gone.
+                    self.restarts.relist.notify_waiters();
                 } else if delay.as_secs() > 0 {
                     // The stream should have brought the newer version or the deletion by now, so it may be dead.
                     self.restarts.reconnect.notify_waiters();

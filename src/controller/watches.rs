@@ -114,14 +114,14 @@ impl Watches {
         }
     }
 
-    pub fn note_transition(&mut self, run: RunId, transition: Transition) {
+    pub fn note_change(&mut self, run: RunId, transition: Option<Transition>) {
         let Some(id) = self.owners.get(&run).copied() else {
             return;
         };
         let Some(state) = self.state(id) else { return };
         state.dirty = true;
-        if matches!(transition, Transition::Armed | Transition::Started | Transition::Done) {
-            state.unannounced.push(transition);
+        if let Some(stage @ (Transition::Armed | Transition::Started | Transition::Done)) = transition {
+            state.unannounced.push(stage);
         }
         self.schedule(id);
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     cache::{CacheTrust, TaskId, Topic},
-    run::{Observations, Reconciled, Run, Transition},
+    run::{Observations, Reconciled, Run},
 };
 
 /// All that a run needs of the caches. Dropping it closes the streams that no other run uses.
@@ -52,13 +52,8 @@ impl ActiveRun {
         }
     }
 
-    /// Returns what happened to the run, and when it must be reconciled again even if nothing else happens.
-    pub fn reconcile(
-        &mut self,
-        run: &mut Run,
-        shared: &mut Shared,
-        now: Timestamp,
-    ) -> (Vec<Transition>, Option<Timestamp>) {
+    /// Returns what happened to the run. Its `wake_at` covers the caches and the members too.
+    pub fn reconcile(&mut self, run: &mut Run, shared: &mut Shared, now: Timestamp) -> Reconciled {
         let plan = run.plan().clone();
         let armed = run.is_armed();
         // A baseline must not record a kind as missing that was installed just before the watch was created.
@@ -79,12 +74,18 @@ impl ActiveRun {
         let (observations, trust) = self
             .trust
             .review(observations, &dependencies, &mut shared.informers, armed, now);
-        let Reconciled { transitions, needs } = run.reconcile(observations, trust, now);
+        let mut reconciled = run.reconcile(observations, trust, now);
         if run.is_done() {
-            return (transitions, None);
+            reconciled.needs.wake_at = None;
+            return reconciled;
         }
-        self.trust
-            .read_if_needed(needs.consistent_read, dependencies, &mut shared.informers, armed, now);
+        self.trust.read_if_needed(
+            reconciled.needs.consistent_read,
+            dependencies,
+            &mut shared.informers,
+            armed,
+            now,
+        );
         shared.subscriptions.replace(
             self.id,
             &Subscriber::ConsistentRead,
@@ -92,12 +93,12 @@ impl ActiveRun {
             self.trust.topics(),
         );
         let rechecks = self.member_sets.iter().filter_map(MemberSet::recheck_at);
-        let wake_at = rechecks
-            .chain(needs.wake_at)
+        reconciled.needs.wake_at = rechecks
+            .chain(reconciled.needs.wake_at)
             .chain(self.trust.wake_at())
             .filter(|at| *at > now)
             .min();
-        (transitions, wake_at)
+        reconciled
     }
 
     pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {

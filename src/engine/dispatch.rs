@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{active_run::ActiveRun, member_set::Shared, options::Options, subscriptions::RunId};
 use crate::{
     cache::{CacheEvent, IoRequest, Stream, Touched},
-    run::{Plan, Run, Transition},
+    run::{Plan, Reconciled, Run, Transition},
 };
 
 #[allow(
@@ -44,6 +44,8 @@ pub enum Effect {
     /// Send [`Input::Tick`] at this time, unless another input comes first. This replaces the time given before.
     WakeAt(Timestamp),
     Publish(RunId, Transition),
+    /// Nothing that a person reads has changed, but the run's status must be stored again.
+    Store(RunId),
 }
 
 pub struct Engine {
@@ -133,7 +135,7 @@ impl Engine {
                 [id].into()
             }
             Input::Replan(id, plan) => {
-                effects.push(Effect::Publish(id, Transition::Recorded));
+                effects.push(Effect::Store(id));
                 self.edit(id, |run| run.replan(*plan))
             }
             Input::ChangeMade(id) => self.edit(id, |run| run.note_change_made(now)),
@@ -187,7 +189,15 @@ impl Engine {
         for id in ids {
             let Some(slot) = self.runs.get_mut(&id) else { continue };
             let Some(active) = &mut slot.active else { continue };
-            let (transitions, wake_at) = active.reconcile(&mut slot.run, &mut self.shared, now);
+            let Reconciled {
+                transitions,
+                needs_storing,
+                needs,
+            } = active.reconcile(&mut slot.run, &mut self.shared, now);
+            let wake_at = needs.wake_at;
+            if needs_storing && transitions.is_empty() {
+                effects.push(Effect::Store(id));
+            }
             effects.extend(
                 transitions
                     .into_iter()

@@ -184,9 +184,9 @@ impl MemberSet {
             assessments,
         } = shared;
         let reference = &planned.reference;
-        let stream = informers.stream(sources.stream).ok_or_else(|| Unavailable::Syncing {
-            what: sources.served.plural.clone(),
-        })?;
+        let stream = informers
+            .stream(sources.stream)
+            .ok_or_else(|| Unavailable::unanswered(&sources.served.plural))?;
         let too_many = || Unavailable::TooManyMembers {
             reference: reference.label(),
         };
@@ -229,7 +229,7 @@ impl MemberSet {
             criteria: &planned.criteria,
             now,
         };
-        let budget = Budget::for_members(objects.len());
+        let budget = Budget::for_members(objects.len().max(self.members.len()));
         for object in objects {
             let judged = assessor
                 .judge(object, &budget, assessments)

@@ -179,9 +179,7 @@ impl Resolver<'_> {
 
     fn find_kind(&mut self, lookup: TaskId, reference: &Reference) -> Result<ServedResource, Unavailable> {
         let api_version = &reference.api_version;
-        let syncing = || Unavailable::Syncing {
-            what: api_version.clone(),
-        };
+        let syncing = || Unavailable::unanswered(api_version);
         let discovered = self.informers.discovered(lookup).ok_or_else(syncing)?;
         let cause = match &discovered.answer {
             Ok(resources) => {
@@ -227,10 +225,9 @@ impl Resolver<'_> {
     /// The stream that holds the objects, if it is in sync.
     fn synced_stream(&mut self, wanted: Wanted<'_>) -> Result<TaskId, Unavailable> {
         let id = self.choose_stream(&wanted);
-        let syncing = || Unavailable::Syncing {
-            what: wanted.resource.into(),
-        };
-        let (attempted_at, cause) = match &self.informers.stream(id).ok_or_else(syncing)?.sync {
+        let syncing = || Unavailable::unanswered(wanted.resource);
+        let stream = self.informers.stream(id).ok_or_else(syncing)?;
+        let (attempted_at, cause) = match &stream.sync {
             SyncState::Synced { .. } | SyncState::Resumed { .. } => {
                 let Wanted {
                     namespace,
@@ -250,7 +247,12 @@ impl Resolver<'_> {
                 return Ok(id);
             }
             SyncState::Relisting if wanted.related.is_some_and(|related| related.expires) => return Ok(id),
-            SyncState::Syncing | SyncState::Relisting => return Err(syncing()),
+            SyncState::Syncing | SyncState::Relisting => {
+                return Err(Unavailable::Syncing {
+                    what: wanted.resource.into(),
+                    paged_at: stream.paged_at(),
+                });
+            }
             SyncState::Lost { attempted_at, cause } => (*attempted_at, cause),
         };
         let (kind, api_version) = (wanted.kind.into(), wanted.api_version.into());

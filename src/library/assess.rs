@@ -116,6 +116,9 @@ fn misspelling(api_version: &str, group: &str, kind: &str) -> Option<String> {
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
     };
+    if kind.is_empty() || api_version.is_empty() {
+        return Some("it has no apiVersion or no kind; the items of a list may lack them".into());
+    }
     if !is_plain(kind, "-") || !is_plain(api_version, "-./") {
         return Some(format!(
             "kind {kind:?} of apiVersion {api_version:?} cannot be a Kubernetes type"

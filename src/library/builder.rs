@@ -8,6 +8,7 @@ use super::{error::Error, rollout::Rollout, target::Target};
 use crate::{
     api::{
         Baseline, Expect, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatchSpec, RolloutWatchStatus,
+        validate_namespace,
     },
     engine::{NewRun, Options},
     run::{HintStyle, Plan, Run, UserChange},
@@ -19,7 +20,7 @@ use crate::{
 /// ```no_run
 /// use std::time::Duration;
 ///
-/// use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
+/// use k8s_openapi::api::{validate_namespace, apps::v1::Deployment, core::v1::Service};
 /// use rolloutwatch::{Rollout, Target, api::Baseline};
 ///
 /// # async fn example(client: kube::Client) -> Result<(), rolloutwatch::Error> {
@@ -190,12 +191,9 @@ impl RolloutBuilder {
         let plan = Plan::new(&self.spec, self.hint_style).map_err(|cause| Error::InvalidSpec {
             message: cause.to_string(),
         })?;
-        // An empty namespace would stand for all of them, in which no object is ever found by its name.
-        if self.namespace.is_empty() {
-            return Err(Error::InvalidSpec {
-                message: "namespace: it must not be empty".into(),
-            });
-        }
+        validate_namespace(&self.namespace).map_err(|cause| Error::InvalidSpec {
+            message: cause.to_string(),
+        })?;
         let since = now();
         let run = Run::new(plan, RolloutWatchStatus::default(), self.change, since);
         Ok(Rollout::spawn(
@@ -214,7 +212,10 @@ impl RolloutBuilder {
     }
 }
 
-/// A duration beyond the limit is refused later, with the rest of the spec.
+/// A duration beyond the limit is refused later, with the rest of the spec. It is cut first, so that it still parses.
 fn go_duration(length: Duration) -> GoDuration {
-    GoDuration::literal(&format!("{}s", length.as_secs_f64()))
+    GoDuration::literal(&format!(
+        "{}s",
+        length.min(Duration::from_secs(u32::MAX.into())).as_secs_f64()
+    ))
 }

@@ -46,8 +46,9 @@ pub enum Error {
         /// What could not be read, and why.
         message: String,
     },
-    /// The tokio runtime on which the run began has shut down.
-    #[error("the run was stopped before its verdict, because its tokio runtime shut down")]
+    /// The run's task is gone, as it is once the tokio runtime on which it began has shut down. The reason is
+    /// [`Reason::Disconnected`].
+    #[error("the run's task ended before its verdict; keep its tokio runtime alive until then")]
     Stopped,
 }
 

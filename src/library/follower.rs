@@ -8,12 +8,12 @@ use tokio::sync::watch;
 use super::{
     error::Error,
     journal::{Access, Journal},
-    report::Update,
+    report::{Report, Update},
 };
 use crate::{
     api::Reason,
     engine::{Input, RunId},
-    run::{Run, Transition, Unavailable},
+    run::{Run, Unavailable},
     runtime::{Driver, now, sleep_until},
 };
 
@@ -44,29 +44,27 @@ pub async fn follow(mut driver: Driver, journal: watch::Sender<Journal>) {
         // A run arms on its target alone, even if something that it requires may not be read.
         if let Some(cause) = run
             .unavailable()
-            .filter(|cause| !is_proven && cause.reason() == Reason::Forbidden)
+            .filter(|cause| !is_proven && !run.is_done() && cause.reason() == Reason::Forbidden)
         {
             break cause.clone();
         }
         contact.update(run);
 
-        for (_, transition) in transitions
-            .into_iter()
-            .filter(|(_, transition)| *transition != Transition::Recorded)
-        {
+        for transition in transitions.into_iter().filter_map(|(_, transition)| transition) {
             journal.send_modify(|journal| {
                 journal.push(Update {
                     transition,
-                    report: run.brief_status().into(),
+                    report: Report::of(run.brief_status()),
                 })
             });
         }
         if run.is_done() {
             return;
         }
-        // A change must not be made if its rollout can only be listed, and never watched.
+        // A change must not be made if its rollout can only be listed and never watched, or if time is up.
         if !is_proven
             && run.is_armed()
+            && !run.is_past_deadline(now())
             && driver
                 .engine()
                 .streams()

@@ -53,10 +53,13 @@ impl Journal {
 
     /// The outcome of waiting for the baseline, once there is one.
     pub fn armed(&self) -> Option<Result<Report, Error>> {
+        // A run may start and end on its first list, before any watch is open. Its verdict then belongs to `done`.
+        let ran_through = self
+            .report_of(Transition::Started)
+            .and(self.report_of(Transition::Done))
+            .is_some();
         match self.report_of(Transition::Armed) {
-            Some(report) if matches!(self.access, Access::Proven) || self.report_of(Transition::Done).is_some() => {
-                Some(Ok(report.clone()))
-            }
+            Some(report) if matches!(self.access, Access::Proven) || ran_through => Some(Ok(report.clone())),
             _ => self.done(),
         }
     }
@@ -93,6 +96,25 @@ impl Journal {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_that_timed_out_before_it_could_watch_was_never_ready_for_the_change() {
+        let mut journal = Journal::default();
+        for (transition, reason) in [
+            (Transition::Armed, Reason::Armed),
+            (Transition::Done, Reason::NeverStarted),
+        ] {
+            assert!(journal.armed().is_none());
+            journal.push(Update {
+                transition,
+                report: Report {
+                    reason,
+                    ..Report::default()
+                },
+            });
+        }
+        assert_eq!(journal.armed().unwrap().unwrap_err().reason(), Reason::NeverStarted);
+    }
 
     #[test]
     fn a_reader_that_comes_late_misses_no_stage() {

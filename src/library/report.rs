@@ -50,8 +50,8 @@ pub struct Update {
     pub report: Report,
 }
 
-impl From<RolloutWatchStatus> for Report {
-    fn from(status: RolloutWatchStatus) -> Self {
+impl Report {
+    pub(crate) fn of(status: RolloutWatchStatus) -> Self {
         let time = |stored: Option<MicroTime>| stored.map(|time| time.0);
         Self {
             conditions: run::conditions(&status),

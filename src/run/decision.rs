@@ -8,7 +8,7 @@ use super::{
     observation::{Observations, Trust},
     phase::Timers,
     plan::Plan,
-    stable_for::StableWindow,
+    stable_for::{StableWindow, WaitCause},
     unavailable::Unavailable,
 };
 use crate::{
@@ -88,7 +88,14 @@ impl Decider<'_> {
         }
         if cause.is_transient() {
             let allowance_is_over = match *self.overdue {
-                Overdue::ReportedAt(reported) => self.has_passed(after(reported, OUTAGE_ALLOWANCE)),
+                // A long list that is still arriving is no outage.
+                Overdue::ReportedAt(reported) => {
+                    let last_sign = self
+                        .observations
+                        .paged_at()
+                        .map_or(reported, |paged| paged.max(reported));
+                    self.has_passed(after(last_sign, OUTAGE_ALLOWANCE))
+                }
                 Overdue::No | Overdue::Unreported => {
                     *self.overdue = Overdue::Unreported;
                     false
@@ -120,7 +127,12 @@ impl Decider<'_> {
     fn decide_when_settling(&mut self, window: &StableWindow) -> Decision {
         let settling = self.messages.settling(window.cause);
         let succeeds_at = match self.change {
-            UserChange::UnderWay => return self.wait_until(self.deadlines.earliest(), settling),
+            UserChange::UnderWay => {
+                return self.wait_until(
+                    self.deadlines.earliest(),
+                    self.messages.settling(WaitCause::ChangeUnderWay),
+                );
+            }
             UserChange::Unknown if window.self_evident => return Decision::End(self.messages.succeeded()),
             UserChange::Unknown => window.ends_at,
             UserChange::MadeAt(made) => window.ends_at.max(made),

@@ -4,10 +4,11 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     aggregate::AggregateStatus,
+    deadlines::UserChange,
     group::Group,
     observation::{Observation, View},
     phase::Phase,
-    plan::{Plan, PlannedReference},
+    plan::{HintStyle, Plan, PlannedReference},
     stable_for::WaitCause,
     unavailable::Unavailable,
 };
@@ -48,6 +49,7 @@ pub struct Messages<'a> {
     pub findings: &'a [&'a Finding],
     /// The timeout to name if time is up.
     pub timeout: SignedDuration,
+    pub change: UserChange,
 }
 
 impl Messages<'_> {
@@ -183,8 +185,22 @@ impl Messages<'_> {
 
     /// `unavailable` says why the run could not be judged, if it could not.
     pub fn out_of_time(&self, unavailable: Option<&str>) -> Explained {
+        let unfinished = match self.plan.hint_style {
+            HintStyle::Flags => "the command has not finished",
+            HintStyle::Fields => "change_made() has not been called",
+        };
         let (reason, what, cause) = match &self.awaited {
             Awaited::Baseline => (Reason::NeverStable, "No stable baseline", self.unstable_baseline()),
+            Awaited::Start { .. } if self.change == UserChange::UnderWay && self.all_stable() => (
+                Reason::NeverStarted,
+                "No rollout began",
+                format!("{}: waited for {}; {unfinished}", self.label(), self.awaited_start()),
+            ),
+            Awaited::Completion if self.change == UserChange::UnderWay && self.all_stable() => (
+                Reason::TimedOut,
+                "Not done",
+                format!("{} is stable, but {unfinished}", self.label()),
+            ),
             Awaited::Start { false_start } => {
                 let advice = match self.plan.if_unchanged {
                     IfUnchanged::Succeed if !self.all_stable() => format!("; not stable either: {}", self.obstacle()),

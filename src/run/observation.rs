@@ -117,6 +117,14 @@ impl<'a> Observations<'a> {
             .max_by_key(|cause| cause.rank())
     }
 
+    /// When a first list that is still arriving last brought a page.
+    pub fn paged_at(&self) -> Option<Timestamp> {
+        self.0
+            .iter()
+            .filter_map(|(_, observation)| observation.unavailable()?.paged_at())
+            .max()
+    }
+
     pub fn is_disconnected(&self) -> bool {
         self.0
             .iter()

@@ -32,6 +32,7 @@ pub enum WaitCause {
     StableFor(SignedDuration),
     MinimumUptime,
     ConsistentRead,
+    ChangeUnderWay,
 }
 
 impl StableWindow {
@@ -91,6 +92,7 @@ impl fmt::Display for WaitCause {
                 )
             }
             Self::ConsistentRead => f.write_str("checking that by a consistent read"),
+            Self::ChangeUnderWay => f.write_str("the change is still being made"),
         }
     }
 }

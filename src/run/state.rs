@@ -43,13 +43,12 @@ pub enum Transition {
     Progressed,
     /// The run has its verdict.
     Done,
-    /// Nothing that a person reads has changed, but the status should be stored again. The library never reports this.
-    #[doc(hidden)]
-    Recorded,
 }
 
 pub struct Reconciled {
     pub transitions: Vec<Transition>,
+    /// Whether the status must be stored again even if there was no transition.
+    pub needs_storing: bool,
     pub needs: Needs,
 }
 
@@ -118,7 +117,7 @@ impl Run {
             change,
             overdue: Overdue::No,
             overtime: Overtime::Unused,
-            record_bytes: run.members.len() * MAX_TRACKER_BYTES,
+            record_bytes: size_of_record(&run),
             unavailable: None,
         }
     }
@@ -142,6 +141,11 @@ impl Run {
 
     pub fn is_done(&self) -> bool {
         self.phase.done_at().is_some()
+    }
+
+    /// Whether `timeout` or `startTimeout` has run out.
+    pub fn is_past_deadline(&self, now: Timestamp) -> bool {
+        self.deadlines().earliest().is_some_and(|deadline| deadline <= now)
     }
 
     /// Why the run could not be judged when it was last reconciled.
@@ -220,17 +224,17 @@ impl Run {
                 self.reason() != summary_before.reason || was_syncing != self.is_syncing(),
             ),
             (Transition::Progressed, self.summary != summary_before),
-            (
-                Transition::Recorded,
-                record_changed || (self.awaits_storage() && !was_awaiting_storage),
-            ),
         ];
         let happened = |(transition, happened): (Transition, bool)| happened.then_some(transition);
         let mut transitions: Vec<Transition> = stages.into_iter().filter_map(happened).collect();
         if transitions.is_empty() {
             transitions.extend(lesser.into_iter().find_map(happened));
         }
-        Reconciled { transitions, needs }
+        Reconciled {
+            transitions,
+            needs_storing: record_changed || (self.awaits_storage() && !was_awaiting_storage),
+            needs,
+        }
     }
 
     fn deadlines(&self) -> Deadlines {
@@ -271,7 +275,7 @@ impl Run {
         let tracked = update.apply(&mut phase);
         if tracked.changed_trackers > 0 && tracked.verdict.is_none() {
             let record = record::store(&self.plan, &phase);
-            let bytes = serde_json::to_vec(&record).map_or(usize::MAX, |json| json.len());
+            let bytes = size_of_record(&record);
             if bytes > MAX_RECORD_BYTES {
                 let cause = Unavailable::RecordTooLarge {
                     members: record.members.len(),
@@ -350,6 +354,7 @@ impl Run {
             references: &references,
             findings: &findings,
             timeout,
+            change: self.change,
         };
         let mut decider = Decider {
             plan: &self.plan,
@@ -404,6 +409,10 @@ impl Run {
             ..RolloutWatchStatus::default()
         }
     }
+}
+
+fn size_of_record(record: &RunMemory) -> usize {
+    serde_json::to_vec(record).map_or(MAX_RECORD_BYTES + 1, |json| json.len())
 }
 
 impl Summary {

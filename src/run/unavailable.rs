@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use k8s_openapi::jiff::Timestamp;
+
 use super::plan::InvalidSpec;
 use crate::{api::Reason, api_error::ApiError};
 
@@ -20,9 +22,9 @@ pub enum Credentials {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unavailable {
-    /// A request is under way.
+    /// A request is under way. `paged_at` is when a list last brought a page, unless it has had to begin again.
     #[error("Cannot read {what}: the apiserver has not answered")]
-    Syncing { what: String },
+    Syncing { what: String, paged_at: Option<Timestamp> },
     #[error("Cannot read {what}: {cause}")]
     Disconnected { what: String, cause: ApiError },
     #[error("A watch stream has fallen behind the cluster")]
@@ -61,6 +63,20 @@ pub enum Unavailable {
 }
 
 impl Unavailable {
+    pub fn unanswered(what: &str) -> Self {
+        Self::Syncing {
+            what: what.into(),
+            paged_at: None,
+        }
+    }
+
+    pub fn paged_at(&self) -> Option<Timestamp> {
+        match self {
+            Self::Syncing { paged_at, .. } => *paged_at,
+            _ => None,
+        }
+    }
+
     pub fn reason(&self) -> Reason {
         match self {
             Self::Syncing { .. }

@@ -57,8 +57,9 @@ impl Driver {
         self.io.inbox.send(input);
     }
 
-    /// Waits for one input, handles it, and returns the transitions that it caused. This is safe to cancel.
-    pub async fn next_event(&mut self) -> Vec<(RunId, Transition)> {
+    /// Waits for one input, handles it, and returns the runs whose status it changed, each with its transition if it
+    /// had one. This is safe to cancel.
+    pub async fn next_event(&mut self) -> Vec<(RunId, Option<Transition>)> {
         if !self.queue.is_empty() && self.yielded_at.elapsed() > YIELD_INTERVAL {
             tokio::task::yield_now().await;
             self.yielded_at = Instant::now();
@@ -78,14 +79,15 @@ impl Driver {
         transitions
     }
 
-    fn handle(&mut self, at: Timestamp, input: Input, transitions: &mut Vec<(RunId, Transition)>) {
+    fn handle(&mut self, at: Timestamp, input: Input, transitions: &mut Vec<(RunId, Option<Transition>)>) {
         self.engine_time = at;
         self.wake_at = None;
         for effect in self.engine.handle(at, input) {
             match effect {
                 Effect::Io(request) => self.io.execute(request),
                 Effect::WakeAt(at) => self.wake_at = Some(at),
-                Effect::Publish(run, transition) => transitions.push((run, transition)),
+                Effect::Publish(run, transition) => transitions.push((run, Some(transition))),
+                Effect::Store(run) => transitions.push((run, None)),
             }
         }
     }

@@ -19,8 +19,8 @@ pub async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, 
             request::with_timeout(api.list_metadata(&request::page_params(collection, PAGE_SIZE, &token))).await?;
         snapshot.version = number(page.metadata.resource_version.as_deref());
         for object in page.items {
-            snapshot.newest = snapshot.newest.max(number(object.metadata.resource_version.as_deref()));
-            snapshot.names.extend(object.metadata.name);
+            let version = number(object.metadata.resource_version.as_deref());
+            snapshot.add(object.metadata.name.unwrap_or_default(), version);
         }
         token = page.metadata.continue_.unwrap_or_default();
         if token.is_empty() {

@@ -96,18 +96,15 @@ impl ApiServer {
     }
 
     pub fn snapshot(&self, collection: &Collection) -> Snapshot {
-        let objects = self.list(collection);
-        let versions = objects
-            .iter()
-            .filter_map(|object| object.text("metadata.resourceVersion").parse().ok());
-        Snapshot {
+        let mut snapshot = Snapshot {
             version: self.version(),
-            newest: versions.max().unwrap_or(0),
-            names: objects
-                .iter()
-                .map(|object| object.text("metadata.name").into())
-                .collect(),
+            ..Snapshot::default()
+        };
+        for object in self.list(collection) {
+            let version = object.text("metadata.resourceVersion").parse().unwrap();
+            snapshot.add(object.text("metadata.name").into(), version);
         }
+        snapshot
     }
 
     /// The first write in `collection` after `version`, with its own version.

@@ -89,6 +89,14 @@ impl Network {
         self.tasks.len()
     }
 
+    pub fn stream_ids(&self) -> Vec<TaskId> {
+        let streams = self
+            .tasks
+            .iter()
+            .filter(|(_, task)| matches!(task, SimulatedTask::Stream(_)));
+        streams.map(|(id, _)| *id).collect()
+    }
+
     pub fn execute(&mut self, request: IoRequest, now: Millis) {
         let latency = self.random.i64(0..=self.max_latency);
         let connecting = WatchPhase::Connecting {

@@ -87,6 +87,7 @@ impl Process {
                     assert!(millis(at) > received_at, "the engine would be woken for ever");
                     self.wake_at = Some(millis(at));
                 }
+                Effect::Store(run) => _ = self.unstored.insert(run),
                 Effect::Publish(run, transition) => {
                     self.unstored.insert(run);
                     self.transitions.push((run, transition));

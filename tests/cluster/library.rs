@@ -83,10 +83,10 @@ fn started_is_an_error_as_soon_as_the_run_ends_without_a_start() {
     env.deployment(1, json!({}));
     let builder = rollout_of(&env, Target::named::<Deployment>("web")).start_timeout(Duration::from_secs(1));
 
-    let mut failing = wait(builder.clone().arm()).unwrap();
+    let mut failing = wait(builder.clone().spawn()).unwrap();
     assert_eq!(wait(failing.started()).unwrap_err().reason(), Reason::NeverStarted);
 
-    let mut lenient = wait(builder.if_unchanged(IfUnchanged::Succeed).arm()).unwrap();
+    let mut lenient = wait(builder.if_unchanged(IfUnchanged::Succeed).spawn()).unwrap();
     assert!(matches!(wait(lenient.started()), Err(Error::Unchanged(_))));
     assert_eq!(wait(lenient.done()).unwrap().reason, Reason::Unchanged);
 }
@@ -105,9 +105,14 @@ fn arming_fails_on_a_bad_spec_a_missing_target_or_no_access() {
         (
             rollout_of(&env, web()).timeout(Duration::MAX),
             Reason::InvalidSpec,
-            "spec.timeout",
+            "longer than the limit",
         ),
         (rollout_of(&env, web()).namespace(""), Reason::InvalidSpec, "namespace"),
+        (
+            rollout_of(&env, web()).namespace("A/b"),
+            Reason::InvalidSpec,
+            "namespace",
+        ),
         (
             rollout_of(&env, web()).timeout(Duration::from_secs(1)),
             Reason::NeverStable,

@@ -8,10 +8,15 @@ use crate::{
     rules::testing::{merged, object, pod},
     run::Transition,
     simulation::{
-        faults::FaultKind,
+        faults::{FOR_EVER, Fault, FaultKind},
         models::{Action, Model, ModelKind, Readiness},
     },
 };
+
+fn objects_of(models: &[Model]) -> Vec<Value> {
+    let without_namespace = |object| merged(object, json!({"metadata": {"namespace": null}}));
+    models.iter().flat_map(Model::objects).map(without_namespace).collect()
+}
 
 #[test]
 fn a_baseline_is_not_taken_from_a_cache_that_is_older_than_the_watch() {
@@ -45,6 +50,34 @@ fn a_resumed_run_does_not_take_an_older_cache_for_a_rollback() {
 }
 
 #[test]
+fn a_revision_that_is_seen_before_its_owner_reaches_it_is_no_rollback() {
+    for kind in [ModelKind::Deployment, ModelKind::StatefulSet] {
+        let target = merged(kind.reference(false), json!({"name": "web0"}));
+        let mut script = Script::new(json!({"target": target, "baseline": "None"}));
+        let mut models = [Model::new(kind, "web0".into())];
+        let mut roll_out = |revision, readiness| {
+            models[0].apply(Action::Edit(revision), 0);
+            models[0].apply(Action::Reconcile(readiness), 0);
+            objects_of(&models)
+        };
+        // The owner is listed and then lags, while its history is listed only after the next change.
+        script.world.apiserver.replace_all(roll_out(1, Readiness::Unready), 0);
+        script.begin_fault(FaultKind::Lag(kind.resources()[1]));
+        script.world.faults.0.clear();
+        script.world.faults.0.push(Fault {
+            kind: FaultKind::Lag(kind.resources()[0]),
+            during: 0..FOR_EVER,
+        });
+        script.apply(&roll_out(2, Readiness::Unready));
+        assert_eq!(script.pass(1), Progressing, "{kind:?}");
+
+        script.end_faults();
+        script.apply(&roll_out(2, Readiness::Ready));
+        assert_eq!(script.pass(20), RolledOut, "{kind:?}");
+    }
+}
+
+#[test]
 fn a_service_does_not_succeed_on_stale_endpoint_slices() {
     let objects = |selector: &str, ready: bool| {
         let endpoints = json!({"endpoints": [{"conditions": {"ready": ready}}]});
@@ -71,14 +104,20 @@ fn a_service_does_not_succeed_on_stale_endpoint_slices() {
 
 #[test]
 fn a_cache_that_is_ahead_of_a_restored_etcd_confirms_nothing() {
-    let mut script = Script::new(json!({"baseline": "None", "stableFor": "20s"}));
-    script.apply(&[widget(1, 1, 1, false)]);
-    let backup = script.world.apiserver.clone();
-    assert_eq!(script.apply(&[widget(1, 1, 1, true)]), Settling);
+    // With enough writes after the restore, etcd's version is higher than the cache's again.
+    for later_writes in [0, 5] {
+        let mut script = Script::new(json!({"baseline": "None", "stableFor": "20s"}));
+        script.apply(&[widget(1, 1, 1, false)]);
+        let mut backup = script.world.apiserver.clone();
+        assert_eq!(script.apply(&[widget(1, 1, 1, true)]), Settling);
 
-    script.world.apiserver = backup;
+        for write in 0..later_writes {
+            backup.replace_all([widget(1, 1, 1, false), pod(&format!("p{write}"), "", json!({}))], 0);
+        }
+        script.world.apiserver = backup;
 
-    assert_eq!(script.pass(60), Progressing);
+        assert_eq!(script.pass(60), Progressing, "{later_writes}");
+    }
 }
 
 #[test]
@@ -100,25 +139,21 @@ fn a_pod_event_judges_only_its_owner_and_only_once_for_all_runs() {
     let mut models: Vec<Model> = (0..50)
         .map(|number| Model::new(ModelKind::Deployment, format!("web{number}")))
         .collect();
-    let objects = |models: &[Model]| -> Vec<Value> {
-        let without_namespace = |object| merged(object, json!({"metadata": {"namespace": null}}));
-        models.iter().flat_map(Model::objects).map(without_namespace).collect()
-    };
     let spec = json!({"target": {"apiVersion": "apps/v1", "kind": "Deployment", "selector": {}}});
     let mut script = Script::new(spec.clone());
     let others = [(); 2].map(|()| script.add_watch(spec.clone(), RolloutWatchStatus::default()));
-    assert_eq!(script.apply(&objects(&models)), Armed);
+    assert_eq!(script.apply(&objects_of(&models)), Armed);
     let judged_before = script.process().engine.objects_judged();
 
     models[7].apply(Action::Relapse, 0);
-    script.apply(&objects(&models));
+    script.apply(&objects_of(&models));
     assert_eq!(script.process().engine.objects_judged(), judged_before + 1);
     for watch in others.into_iter().chain([script.watch]) {
         assert!(script.world.status(watch).message.contains("web7 became unstable"));
     }
 
     models[7].apply(Action::Reconcile(Readiness::Ready), 0);
-    let mut with_stranger = objects(&models);
+    let mut with_stranger = objects_of(&models);
     script.apply(&with_stranger);
     with_stranger.push(pod("stranger", "nobody", json!({})));
     script.apply(&with_stranger);

@@ -5,10 +5,11 @@ use serde_json::json;
 use super::script::{Script, renamed, widget, widget_reference};
 use crate::{
     api::Reason::*,
+    cache::StreamEvent,
     engine::Input,
     rules::testing::merged,
     run::{HintStyle, Plan, UserChange},
-    simulation::faults::{FaultKind, millis},
+    simulation::faults::{FaultKind, millis, timestamp},
 };
 
 #[test]
@@ -171,6 +172,38 @@ fn a_run_that_cannot_read_still_ends() {
             "{}",
             script.status().message
         );
+    }
+}
+
+#[test]
+fn a_first_list_that_is_still_arriving_outlasts_the_deadline_but_a_repeated_one_does_not() {
+    for (lists, expected) in [(1, Disconnected), (2, NeverStable)] {
+        let mut script = Script::new(json!({"timeout": "1m"}));
+        script.begin_fault(FaultKind::Lag("widgets"));
+        for _ in 0..lists {
+            script.send_to_streams(|| StreamEvent::Listing { began: timestamp(0) });
+        }
+        for _ in 0..10 {
+            script.pass(20);
+            script.send_to_streams(|| StreamEvent::Page(Vec::new()));
+        }
+        assert_eq!(script.pass(29), expected);
+        assert_eq!(script.pass(1), NeverStable);
+    }
+}
+
+#[test]
+fn a_change_that_is_never_finished_is_named_when_time_is_up() {
+    for (after, expected) in [(widget(1, 1, 1, true), NeverStarted), (widget(2, 2, 2, true), TimedOut)] {
+        let spec = json!({"target": widget_reference("w"), "timeout": "1m"});
+        let mut script = Script::new(spec.clone());
+        let plan = Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Fields).unwrap();
+        script.replace_run(plan, UserChange::UnderWay);
+        script.apply(&[widget(1, 1, 1, true)]);
+        script.apply(&[after]);
+
+        assert_eq!(script.pass(60), expected);
+        assert!(script.status().message.ends_with("change_made() has not been called"));
     }
 }
 

@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Reason, RolloutWatchStatus},
+    cache::{CacheEvent, StreamEvent},
     engine::{Input, NewRun, Options, RunId, StreamScope},
     json::Json,
+    rules::Object,
     run::{Plan, Run, UserChange},
     simulation::{
         faults::{FOR_EVER, Fault, FaultKind, SECOND, timestamp},
@@ -76,6 +78,13 @@ impl Script {
     pub fn pass(&mut self, seconds: i64) -> Reason {
         self.world.run_until(self.world.now + seconds * SECOND, |_| false);
         self.status().reason
+    }
+
+    /// Gives an event to each open stream, past the simulated network.
+    pub fn send_to_streams(&mut self, event: impl Fn() -> StreamEvent<Object>) {
+        for id in self.process().network.stream_ids() {
+            self.world.send(Input::Cache(CacheEvent::Stream(id, event())));
+        }
     }
 
     pub fn begin_fault(&mut self, kind: FaultKind) -> Reason {
