@@ -132,8 +132,8 @@ impl Stream {
 
     /// When the stream's first list last brought a page. Later lists do not count, because they may never stop coming.
     pub fn paged_at(&self) -> Option<Timestamp> {
-        self.heard_at
-            .filter(|_| self.sync == SyncState::Syncing && self.lists_begun == 1)
+        let is_first_list = self.sync == SyncState::Syncing && self.lists_begun == 1;
+        if is_first_list { self.heard_at } else { None }
     }
 
     /// Whether the apiserver refuses the stream, because it is not granted or its kind is not installed.
