@@ -206,11 +206,10 @@ impl Watches {
             self.note_stored(id, stored);
         }
 
-        let running = self
-            .states
-            .get(&id)
-            .and_then(|state| state.run())
-            .filter(|_| is_own && same_spec);
+        let running = match self.states.get(&id) {
+            Some(state) if is_own && same_spec => state.run(),
+            _ => None,
+        };
         let ttl_seconds = watch
             .spec
             .as_ref()

@@ -20,7 +20,7 @@ use crate::{
 /// ```no_run
 /// use std::time::Duration;
 ///
-/// use k8s_openapi::api::{validate_namespace, apps::v1::Deployment, core::v1::Service};
+/// use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
 /// use rolloutwatch::{Rollout, Target, api::Baseline};
 ///
 /// # async fn example(client: kube::Client) -> Result<(), rolloutwatch::Error> {
