@@ -136,6 +136,14 @@ impl Assessment {
         }
     }
 
+    /// Returns an assessment that is stable once as many as are desired are updated and ready.
+    pub fn by_counts(progress: Progress) -> Self {
+        Self::counting(
+            progress.updated >= progress.desired && progress.ready >= progress.desired,
+            progress,
+        )
+    }
+
     /// Returns an assessment that is stable while the condition `type_` has `status`.
     pub fn by_condition(json: &Value, type_: &str, status: &str) -> Self {
         match Condition::find(json, type_) {

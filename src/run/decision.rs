@@ -125,7 +125,6 @@ impl Decider<'_> {
     }
 
     fn decide_when_settling(&mut self, window: &StableWindow) -> Decision {
-        let settling = self.messages.settling(window.cause);
         let succeeds_at = match self.change {
             UserChange::UnderWay => {
                 return self.wait_until(
@@ -140,6 +139,7 @@ impl Decider<'_> {
         if self.is_confirmed_after(succeeds_at) {
             return Decision::End(self.messages.succeeded());
         }
+        let settling = self.messages.settling(window.cause);
         let Some(deadline) = self.deadlines.earliest() else {
             return Decision::Wait(settling);
         };

@@ -245,14 +245,11 @@ impl Replicas {
         };
         let ready = json.count(&self.ready);
         let updated = self.updated.as_ref().map_or(ready, |path| json.count(path));
-        let mut assessment = Assessment::counting(
-            ready >= desired && updated >= desired,
-            Progress {
-                desired,
-                updated,
-                ready,
-            },
-        );
+        let mut assessment = Assessment::by_counts(Progress {
+            desired,
+            updated,
+            ready,
+        });
         let total = self.total.as_ref().map_or(0, |path| json.count(path));
         assessment.require(total <= desired, || "old or surplus replicas remain".into());
         assessment

@@ -134,14 +134,11 @@ pub fn by_counts(json: &Value) -> Option<Assessment> {
     let desired = present(&["spec.replicas", "status.desiredReplicas", "status.replicas"]).next()?;
     let ready = present(&["status.readyReplicas", "status.availableReplicas"]).min()?;
     let updated = json.count_or("status.updatedReplicas", json.count_or("status.replicas", ready));
-    let mut assessment = Assessment::counting(
-        ready >= desired && updated >= desired,
-        Progress {
-            desired,
-            updated,
-            ready,
-        },
-    );
+    let mut assessment = Assessment::by_counts(Progress {
+        desired,
+        updated,
+        ready,
+    });
     assessment.require(json.count("status.replicas") <= updated, || {
         "old replicas remain".into()
     });

@@ -37,14 +37,11 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let updated = json.count("status.updatedNumberScheduled");
     let available = json.count("status.numberAvailable");
     let ready = json.count("status.numberReady").max(available);
-    let mut assessment = Assessment::counting(
-        updated >= desired && ready >= desired,
-        Progress {
-            desired,
-            updated,
-            ready,
-        },
-    );
+    let mut assessment = Assessment::by_counts(Progress {
+        desired,
+        updated,
+        ready,
+    });
     assessment.require(available >= desired, || {
         format!("only {available} are available: see minReadySeconds")
     });

@@ -72,14 +72,11 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let desired = json.count_or("spec.replicas", 1);
     let available = json.count("status.availableReplicas");
     let ready = json.count("status.readyReplicas").max(available).min(desired);
-    let mut assessment = Assessment::counting(
-        updated >= desired && ready >= desired,
-        Progress {
-            desired,
-            updated,
-            ready,
-        },
-    );
+    let mut assessment = Assessment::by_counts(Progress {
+        desired,
+        updated,
+        ready,
+    });
     // Old pods keep the ready count full even if every new pod fails, so the summary says how many of them are old.
     let ready_pods = |new| {
         pods.iter()
