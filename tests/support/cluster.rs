@@ -110,8 +110,20 @@ impl Cluster {
         apiserver.wait_until_ready(|| is_ready(&self.client));
     }
 
+    pub fn back_up_etcd(&self) {
+        let backup = self.sandbox.path("etcd-backup");
+        self.with_etcd_down(|data| drop(succeed(Command::new("cp").arg("-Rp").arg(data).arg(backup))));
+    }
+
+    pub fn restore_etcd(&self) {
+        self.with_etcd_down(|data| {
+            fs::remove_dir_all(data).unwrap();
+            fs::rename(self.sandbox.path("etcd-backup"), data).unwrap();
+        });
+    }
+
     /// Stops the apiserver and etcd gracefully, and passes etcd's data directory to `during`.
-    pub fn with_etcd_down(&self, during: impl FnOnce(&Path)) {
+    fn with_etcd_down(&self, during: impl FnOnce(&Path)) {
         let (mut apiserver, mut etcd) = (self.apiserver.lock().unwrap(), self.etcd.lock().unwrap());
         apiserver.stop(Signal::TERM);
         etcd.stop(Signal::TERM);

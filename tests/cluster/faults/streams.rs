@@ -1,11 +1,7 @@
 //! Watch streams, and the consistent reads that check their caches.
 
-use std::fs;
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::cluster::succeed;
 use crate::support::config_maps::CONFIG_MAP;
 use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
@@ -91,21 +87,16 @@ fn resource_version(object: &Value) -> u64 {
 fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
     let env = TestEnv::private(&[]);
     let _controller = env.cluster.start_controller(&[]);
-    let backup = env.cluster.sandbox.path("etcd-backup");
     let [old_widget, new_widget] = ["old", "new"].map(|name| env.widget(name));
     let mut old_watch = env.store("old", json!({"target": old_widget.reference()}));
     old_watch.until_armed();
-    env.cluster
-        .with_etcd_down(|data| drop(succeed(Command::new("cp").arg("-Rp").arg(data).arg(&backup))));
+    env.cluster.back_up_etcd();
 
     env.create_config_maps((0..500).map(|number| format!("filler-{number}")), &json!({}));
     old_widget.edit_to_generation(2);
     old_watch.until_started();
     let version_before_restore = resource_version(&old_watch.object.get());
-    env.cluster.with_etcd_down(|data| {
-        fs::remove_dir_all(data).unwrap();
-        fs::rename(&backup, data).unwrap();
-    });
+    env.cluster.restore_etcd();
 
     // The test's own stream is as stale as the controller's, so it follows the watch anew.
     let mut old_watch = StoredWatch::follow(old_watch.object.clone(), |watch| watch.get());
@@ -120,6 +111,36 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
         widget.report_ready("True", 2);
         watch.ends("RolledOut");
     }
+}
+
+/// Here etcd has passed its old version by the time the controller reconnects, so only its refused writes give a sign.
+#[test]
+fn writes_that_keep_conflicting_reveal_a_restore() {
+    let env = TestEnv::private(&[]);
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_controller(&[]);
+    let widget = env.widget("cache");
+    let mut watch = env.store("cache", json!({"target": widget.reference(), "stableFor": "0s"}));
+    watch.until_armed();
+    env.cluster.back_up_etcd();
+    widget.edit_to_generation(2);
+    watch.until_started();
+
+    fixture.proxy.cut(Mode::Down);
+    let version_before_restore = resource_version(&widget.patch(json!({"metadata": {"labels": {"a": "b"}}})));
+    env.cluster.restore_etcd();
+    env.create_config_maps((0..500).map(|number| format!("filler-{number}")), &json!({}));
+    widget.edit_to_generation(2);
+    assert!(resource_version(&widget.report_ready("True", 2)) > version_before_restore);
+    let mut watch = StoredWatch::follow(watch.object.clone(), |watch| watch.get());
+    assert!(
+        watch.object.get()["status"]["startedAt"].is_null(),
+        "etcd was not restored"
+    );
+    fixture.proxy.set(Mode::Clear);
+
+    fixture.proxy.until_answered(409);
+    watch.ends("RolledOut");
 }
 
 /// The expression compiles, and fails when it is first evaluated. That same step opens the streams of the
