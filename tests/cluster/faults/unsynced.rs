@@ -157,6 +157,24 @@ fn a_silent_connection_is_noticed_though_nothing_is_due() {
     watch.ends("RolledOut");
 }
 
+#[test]
+fn a_change_made_just_before_the_run_is_not_its_rollout() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_controller(&[]);
+    let widget = env.widget("cache");
+    let _keeps_the_stream_open = env.arm(json!({"target": env.widget("other").reference()}));
+
+    fixture.proxy.set(Mode::Lagging(&["/widgets"]));
+    widget.edit_to_generation(2);
+    widget.report_ready("True", 2);
+    let mut watch = env.watch(json!({"target": widget.reference(), "startTimeout": "1s"}));
+    assert!(!watch.waits_as("Disconnected").is("StableBeforeStarting"));
+    fixture.proxy.set(Mode::Clear);
+
+    watch.ends("NeverStarted");
+}
+
 /// The second shard's cache still holds the baseline's revision, which it must not take for a rollback.
 #[test]
 fn a_run_is_handed_to_a_controller_whose_cache_is_behind() {

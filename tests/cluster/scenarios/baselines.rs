@@ -24,25 +24,6 @@ fn when_stable_lets_an_earlier_rollout_finish_and_follows_the_next() {
 }
 
 #[test]
-fn a_change_made_just_before_the_run_is_not_its_rollout() {
-    let env = TestEnv::shared();
-    // Keeps a cache of Widgets alive, which may lag behind the edits.
-    let _earlier = env.arm(json!({"target": env.widget("other").reference()}));
-
-    let mut watches = Vec::new();
-    for index in 0..10 {
-        let widget = env.widget(&format!("cache-{index}"));
-        widget.edit_to_generation(2);
-        widget.report_ready("True", 2);
-        watches.push(env.watch(json!({"target": widget.reference(), "startTimeout": "1s"})));
-    }
-
-    for watch in &mut watches {
-        watch.ends("NeverStarted");
-    }
-}
-
-#[test]
 fn immediate_arms_on_a_broken_target_and_follows_its_fix() {
     let env = TestEnv::shared();
     let db = env.object(STATEFUL_SET, "db");

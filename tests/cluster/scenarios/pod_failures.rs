@@ -1,8 +1,5 @@
 //! Which pod failures fail a workload's run, and how soon.
 
-use std::thread::sleep;
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use crate::support::condition;
@@ -108,7 +105,9 @@ fn an_unschedulable_pod_outlasts_the_grace_period_until_a_node_arrives() {
 
     web.patch(json!({"spec": {"template": {"spec": {"nodeSelector": pool}}}}));
     watch.waits_naming(&["Unschedulable", "nodes are available"]);
-    sleep(Duration::from_secs(4));
+    // This run has no grace period, so it would fail at its first look. Its end shows that the other's has passed too.
+    let witness = json!({"target": web.reference(), "baseline": "None", "failureGracePeriod": "0s", "timeout": "4s"});
+    env.watch(witness).ends("TimedOut").assert_mentions(&["Unschedulable"]);
     watch.assert_not_done();
     env.cluster.add_node(&format!("late.{}", env.namespace), pool);
 
