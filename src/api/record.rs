@@ -76,7 +76,7 @@ pub struct MemberMemory {
     /// Whether it was at work when last seen before the start.
     #[serde(skip_serializing_if = "is_default")]
     pub busy: bool,
-    /// A partition of this or less is a start.
+    /// A partition of this or less is a start. A pause counts as a partition of 1.
     #[serde(skip_serializing_if = "is_default")]
     pub start_partition: Option<i64>,
     /// Its generation at the baseline.
@@ -103,12 +103,15 @@ pub struct MemberMemory {
     /// Whether it was seen to succeed for good, so that its removal changes nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub finished: bool,
-    /// Whether it had succeeded before the change, which makes that no success of this run.
+    /// Whether it had ended before the change, which makes that no success or failure of this run.
     #[serde(skip_serializing_if = "is_default")]
     pub spent: bool,
     /// Whether it has been deleted, or has left the selector.
     #[serde(skip_serializing_if = "is_default")]
     pub gone: bool,
+    /// Why a pod of its current revision was last seen failing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pod_failure: String,
 }
 
 /// The grace period of one failure.

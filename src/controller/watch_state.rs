@@ -23,7 +23,7 @@ pub struct WatchState {
     pub source: StatusSource,
     pub stored: StoredStatus,
     /// The fingerprints of the statuses sent since `stored` was learned. Any of them may have landed.
-    pub sent: Vec<u64>,
+    pub sent: Vec<Fingerprint>,
     /// Whether the run's status may have changed since it was last sent.
     pub dirty: bool,
     /// The stages that the run has reached but that are not stored yet. Each is announced once it is.
@@ -50,7 +50,7 @@ pub struct StoredStatus {
     /// The watch's resourceVersion.
     pub version: u64,
     pub learned_at: Timestamp,
-    pub fingerprint: u64,
+    pub fingerprint: Fingerprint,
     pub reason: Reason,
 }
 
@@ -108,7 +108,8 @@ impl WatchState {
 
     /// Whether this process wrote the status, or knows it already.
     pub fn is_own(&self, stored: &StoredStatus) -> bool {
-        self.stored.fingerprint == stored.fingerprint || self.sent.contains(&stored.fingerprint)
+        let mut known = self.sent.iter().chain([&self.stored.fingerprint]);
+        known.any(|fingerprint| fingerprint.after_pruning == stored.fingerprint.after_pruning)
     }
 
     /// Takes the stages that `status` shows out of `unannounced`.
@@ -129,11 +130,31 @@ impl WatchState {
     }
 }
 
-/// Tells statuses apart within this process. The status must have no conditions yet.
-pub fn fingerprint(status: &RolloutWatchStatus) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&serde_json::to_vec(status).unwrap_or_default());
-    hasher.finish()
+/// Tells statuses apart within this process.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Fingerprint {
+    whole: u64,
+    /// Helm does not upgrade CRDs, and the apiserver drops the fields that an older CRD lacks.
+    after_pruning: u64,
+}
+
+/// The status must have no conditions yet.
+pub fn fingerprint(status: &RolloutWatchStatus) -> Fingerprint {
+    let hash = |status: &RolloutWatchStatus| {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&serde_json::to_vec(status).unwrap_or_default());
+        hasher.finish()
+    };
+    let whole = hash(status);
+    let mut after_pruning = whole;
+    if status.run.members.iter().any(|member| !member.pod_failure.is_empty()) {
+        let mut pruned = status.clone();
+        for member in &mut pruned.run.members {
+            member.pod_failure.clear();
+        }
+        after_pruning = hash(&pruned);
+    }
+    Fingerprint { whole, after_pruning }
 }
 
 #[cfg(test)]

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     member_set::{MemberSet, ObserveContext, Shared},
     subscriptions::{RunId, Subscriber, Subscriptions},
+    warning_gate::Stage,
 };
 use crate::{
     cache::{CacheTrust, TaskId, Topic},
     run::{Observations, Reconciled, Run},
+    time::after,
 };
 
 /// All that a run needs of the caches. Dropping it closes the streams that no other run uses.
@@ -58,9 +60,15 @@ impl ActiveRun {
         let armed = run.is_armed();
         // A baseline must not record a kind as missing that was installed just before the watch was created.
         let absence_trusted_since = (!armed).then_some(self.trust.since());
+        let stage = match (armed, run.is_started()) {
+            (false, _) => Stage::AwaitingBaseline,
+            (true, false) => Stage::Armed,
+            (true, true) => Stage::Started,
+        };
         let context = ObserveContext {
             home: &self.namespace,
             absence_trusted_since,
+            stage,
             now,
         };
         let mut observations = Observations(Vec::new());
@@ -93,7 +101,9 @@ impl ActiveRun {
             self.trust.topics(),
         );
         let rechecks = self.member_sets.iter().filter_map(MemberSet::recheck_at);
+        let must_open_warnings = run.is_started() && self.member_sets.iter().any(MemberSet::awaits_start);
         reconciled.needs.wake_at = rechecks
+            .chain(must_open_warnings.then(|| after(now, SignedDuration::from_micros(1))))
             .chain(reconciled.needs.wake_at)
             .chain(self.trust.wake_at())
             .filter(|at| *at > now)

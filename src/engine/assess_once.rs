@@ -8,6 +8,7 @@ use super::{
     member_set::{MemberSet, ObserveContext, Shared},
     options::Options,
     subscriptions::RunId,
+    warning_gate::Stage,
 };
 use crate::{
     cache::{CacheEvent, IoRequest, SyncState},
@@ -47,6 +48,7 @@ impl AssessOnce {
         let context = ObserveContext {
             home,
             absence_trusted_since: None,
+            stage: Stage::Once,
             now,
         };
         match self.member_set.observe(planned, &mut self.shared, &context).0 {

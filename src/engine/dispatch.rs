@@ -20,6 +20,8 @@ pub enum Input {
     Replan(RunId, Box<Plan>),
     /// Forgets a run, whether or not it is done.
     Stop(RunId),
+    /// The command that makes the run's change may begin now.
+    ChangeBegun(RunId),
     /// The command that makes the run's change has finished.
     ChangeMade(RunId),
     /// The run's status has reached its reader.
@@ -138,6 +140,7 @@ impl Engine {
                 effects.push(Effect::Store(id));
                 self.edit(id, |run| run.replan(*plan))
             }
+            Input::ChangeBegun(id) => self.edit(id, Run::note_change_begun),
             Input::ChangeMade(id) => self.edit(id, |run| run.note_change_made(now)),
             Input::StatusStored(id) => self.edit(id, |run| run.note_status_stored(now)),
             Input::Cache(event) => self.apply_to_caches(event, now),

@@ -7,14 +7,18 @@ use litemap::LiteMap;
 
 use super::{
     assessments::{Assessor, SharedAssessments, SourcesVersion},
+    membership,
     options::Options,
-    resolve::{self, Resolver, Sources, Usage},
+    resolve::{Resolver, Sources, Usage},
     subscriptions::{RunId, Subscriber, Subscriptions},
+    warning_gate::{Stage, WarningGate},
 };
 use crate::{
     cache::{Dependency, Handle, Informers, TaskId, Topic},
-    rules::{Budget, Finding, Object, Rule},
-    run::{ChangedMembers, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View},
+    rules::{Budget, Finding, Object, Rule, WarningDemand},
+    run::{
+        ChangedMembers, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View, Warnings,
+    },
 };
 
 /// What all runs of an engine share.
@@ -30,6 +34,7 @@ pub struct ObserveContext<'a> {
     /// The watch's own namespace.
     pub home: &'a str,
     pub absence_trusted_since: Option<Timestamp>,
+    pub stage: Stage,
     pub now: Timestamp,
 }
 
@@ -45,6 +50,7 @@ pub struct MemberSet {
     member_topics: LiteMap<Arc<str>, Box<[Topic]>>,
     /// The names of the objects that events have touched since.
     stale: Vec<Arc<str>>,
+    warning_gate: WarningGate,
 }
 
 /// A view without its members, which it can borrow only once they have been updated.
@@ -55,6 +61,7 @@ struct ViewParts {
     changed: ChangedMembers,
     findings: Vec<Finding>,
     forbidden_resource: Option<&'static str>,
+    warnings: Warnings,
     unavailable: Option<Unavailable>,
 }
 
@@ -80,6 +87,7 @@ impl MemberSet {
             members: Members::new(),
             member_topics: LiteMap::new(),
             stale: Vec::new(),
+            warning_gate: WarningGate::Closed,
         }
     }
 
@@ -98,24 +106,20 @@ impl MemberSet {
         shared: &mut Shared,
         context: &ObserveContext<'_>,
     ) -> (Observation<'_>, Vec<Dependency>) {
-        let mut resolver = Resolver {
-            informers: &mut shared.informers,
-            options: &shared.options,
-            home: context.home,
-            absence_trusted_since: context.absence_trusted_since,
-            usage: Usage::default(),
-        };
-        let sources = resolver.resolve(planned);
-        let Usage {
-            handles,
-            mut topics,
-            dependencies,
-        } = resolver.usage;
-        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context.now));
-        self.handles = handles.into();
-        shared
-            .subscriptions
-            .replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, topics);
+        let (mut parts, mut dependencies) = self.refresh(planned, shared, context);
+        let was_open = self.warning_gate == WarningGate::Open;
+        if parts.is_ok() {
+            self.warning_gate = self
+                .warning_gate
+                .next(self.warning_demand(), context.stage, context.now);
+        }
+        if was_open != (self.warning_gate == WarningGate::Open) {
+            (parts, dependencies) = self.refresh(planned, shared, context);
+            // The first pass has taken the news of which members changed.
+            if let Ok(parts) = &mut parts {
+                parts.changed = ChangedMembers::All;
+            }
+        }
 
         let parts = match parts {
             Ok(parts) => parts,
@@ -134,8 +138,13 @@ impl MemberSet {
             changed,
             findings,
             forbidden_resource,
+            mut warnings,
             unavailable,
         } = parts;
+        // A run may start and succeed on one observation, but not before its new pods' Events have been read.
+        if self.awaits_start() {
+            warnings = Warnings::Awaited;
+        }
         let view = View {
             kind,
             namespace,
@@ -144,6 +153,7 @@ impl MemberSet {
             changed,
             findings,
             forbidden_resource,
+            warnings,
         };
         match unavailable {
             None => (Observation::Complete(view), dependencies),
@@ -156,7 +166,13 @@ impl MemberSet {
         self.members
             .values()
             .filter_map(|member| member.assessment.recheck_at)
+            .chain(self.warning_gate.opens_at())
             .min()
+    }
+
+    /// Whether warning Events will be read as soon as the run has started.
+    pub fn awaits_start(&self) -> bool {
+        self.warning_gate == WarningGate::Closed && self.warning_demand() == WarningDemand::Settling
     }
 
     pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
@@ -167,6 +183,40 @@ impl MemberSet {
             &mut self.topics,
             Vec::new(),
         );
+    }
+
+    fn warning_demand(&self) -> WarningDemand {
+        let demands = self.members.values().map(|member| member.assessment.warning_demand);
+        demands.max().unwrap_or_default()
+    }
+
+    fn refresh(
+        &mut self,
+        planned: &PlannedReference,
+        shared: &mut Shared,
+        context: &ObserveContext<'_>,
+    ) -> (Result<ViewParts, Unavailable>, Vec<Dependency>) {
+        let mut resolver = Resolver {
+            informers: &mut shared.informers,
+            options: &shared.options,
+            home: context.home,
+            absence_trusted_since: context.absence_trusted_since,
+            stage: context.stage,
+            wants_warnings: self.warning_gate == WarningGate::Open,
+            usage: Usage::default(),
+        };
+        let sources = resolver.resolve(planned);
+        let Usage {
+            handles,
+            mut topics,
+            dependencies,
+        } = resolver.usage;
+        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context.now));
+        self.handles = handles.into();
+        shared
+            .subscriptions
+            .replace(self.run, &Subscriber::Reference(self.index), &mut self.topics, topics);
+        (parts, dependencies)
     }
 
     fn judge(
@@ -199,7 +249,7 @@ impl MemberSet {
                 match stream
                     .store
                     .get(&sources.namespace, &name)
-                    .filter(|object| resolve::is_member(object, reference))
+                    .filter(|object| membership::is_member(object, reference))
                 {
                     Some(object) => objects.push(object),
                     None if self.members.contains_key(&name) => self.forget_member(&name, subscriptions),
@@ -210,7 +260,7 @@ impl MemberSet {
             ChangedMembers::Only(changed)
         } else {
             self.forget_members(subscriptions);
-            objects.extend(resolve::members(&stream.store, &sources.namespace, reference).take(MAX_MEMBERS + 1));
+            objects.extend(membership::members(&stream.store, &sources.namespace, reference).take(MAX_MEMBERS + 1));
             if objects.len() > MAX_MEMBERS {
                 return Err(too_many());
             }
@@ -264,6 +314,7 @@ impl MemberSet {
             namespace,
             unavailable,
             forbidden_resource,
+            warnings,
             ..
         } = sources;
         Ok(ViewParts {
@@ -273,6 +324,7 @@ impl MemberSet {
             changed,
             findings,
             forbidden_resource,
+            warnings,
             unavailable,
         })
     }
@@ -320,6 +372,7 @@ impl ViewParts {
             changed: ChangedMembers::All,
             findings: Vec::new(),
             forbidden_resource: None,
+            warnings: Warnings::NotNeeded,
             unavailable: Some(cause),
         }
     }

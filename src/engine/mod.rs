@@ -12,9 +12,11 @@ mod assess_once;
 mod assessments;
 mod dispatch;
 mod member_set;
+mod membership;
 mod options;
 mod resolve;
 mod subscriptions;
+mod warning_gate;
 
 pub use assess_once::{AssessOnce, AssessedReference};
 pub use dispatch::{Effect, Engine, Input, NewRun};

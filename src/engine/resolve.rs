@@ -4,17 +4,19 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     access,
+    membership::members,
     options::{Options, StreamScope},
+    warning_gate::Stage,
 };
 use crate::{
     api::{Reference, Selector},
     api_error::ApiError,
     cache::{
-        Collection, Dependency, Handle, Informers, IoRequest, ServedResource, Store, StreamKey, SyncState, TaskId,
-        Topic, field_equals,
+        Collection, Dependency, Handle, Informers, IoRequest, ServedResource, StreamKey, SyncState, TaskId, Topic,
+        field_equals,
     },
-    rules::{self, Detail, Object, Related, Rule},
-    run::{Credentials, PlannedReference, Unavailable},
+    rules::{self, Detail, Related, Rule, WARNINGS},
+    run::{Credentials, PlannedReference, Unavailable, Warnings},
     text,
 };
 
@@ -29,6 +31,7 @@ pub struct Sources {
     pub unavailable: Option<Unavailable>,
     /// A related resource that the user may not read, and that the rule can do without.
     pub forbidden_resource: Option<&'static str>,
+    pub warnings: Warnings,
 }
 
 /// What a resolution took, whether or not it succeeded.
@@ -47,6 +50,8 @@ pub struct Resolver<'a> {
     pub home: &'a str,
     /// A kind that was found missing before this time may have been installed since, so it is asked for again.
     pub absence_trusted_since: Option<Timestamp>,
+    pub stage: Stage,
+    pub wants_warnings: bool,
     pub usage: Usage,
 }
 
@@ -112,8 +117,12 @@ impl Resolver<'_> {
             related: Vec::new(),
             unavailable: None,
             forbidden_resource: None,
+            warnings: Warnings::NotNeeded,
         };
         self.add_related(&mut sources, planned);
+        if self.wants_warnings {
+            self.add_warnings(&mut sources);
+        }
         Ok(sources)
     }
 
@@ -125,7 +134,7 @@ impl Resolver<'_> {
         let Some(selector) = self.selector_of_related(sources, &planned.reference) else {
             return;
         };
-        for related in rule.related {
+        for related in rule.related.iter().filter(|related| !related.on_demand) {
             let api_version = match (related.group, related.version) {
                 (_, None) => sources.served.api_version.clone(),
                 ("", Some(version)) => version.into(),
@@ -158,6 +167,37 @@ impl Resolver<'_> {
                 Err(cause) => _ = sources.unavailable.get_or_insert(cause),
             }
         }
+    }
+
+    /// Once a run is armed, Events that cannot be read are no outage, or opening their stream would restart its timers.
+    fn add_warnings(&mut self, sources: &mut Sources) {
+        let wanted = Wanted {
+            api_version: "v1",
+            group: WARNINGS.group,
+            kind: WARNINGS.kind,
+            resource: WARNINGS.resource,
+            namespace: &sources.namespace,
+            name: None,
+            selector: Selector::default(),
+            detail: Detail::Related,
+            related: Some(&WARNINGS),
+            for_baseline: false,
+        };
+        let id = self.choose_stream(&wanted);
+        sources.warnings = match self.check_sync(id, wanted) {
+            Ok(_) => Warnings::Read,
+            Err(Unavailable::Forbidden { .. }) => {
+                sources.forbidden_resource.get_or_insert(WARNINGS.resource);
+                return;
+            }
+            Err(cause) if matches!(self.stage, Stage::Once | Stage::AwaitingBaseline) => {
+                sources.unavailable.get_or_insert(cause);
+                return;
+            }
+            Err(cause) if cause.is_syncing() => Warnings::Awaited,
+            Err(_) => Warnings::Unavailable,
+        };
+        sources.related.push((&WARNINGS, id));
     }
 
     /// The labels that the members' pods carry. Streams for a single run are not opened until there is a member.
@@ -225,6 +265,10 @@ impl Resolver<'_> {
     /// The stream that holds the objects, if it is in sync.
     fn synced_stream(&mut self, wanted: Wanted<'_>) -> Result<TaskId, Unavailable> {
         let id = self.choose_stream(&wanted);
+        self.check_sync(id, wanted)
+    }
+
+    fn check_sync(&mut self, id: TaskId, wanted: Wanted<'_>) -> Result<TaskId, Unavailable> {
         let syncing = || Unavailable::unanswered(wanted.resource);
         let stream = self.informers.stream(id).ok_or_else(syncing)?;
         let (attempted_at, cause) = match &stream.sync {
@@ -289,7 +333,9 @@ impl Resolver<'_> {
             collection,
             detail: wanted.detail,
         };
-        let wide = (self.options.scope == StreamScope::Cluster).then(|| self.open(&key, rule));
+        // What is read on demand is needed in few namespaces at a time, and may be plentiful in the others.
+        let is_on_demand = wanted.related.is_some_and(|related| related.on_demand);
+        let wide = (self.options.scope == StreamScope::Cluster && !is_on_demand).then(|| self.open(&key, rule));
         key.collection.namespace = wanted.namespace.into();
         if let Some(wide) = wide
             && self.can_use_wide_stream(wide, &key)
@@ -342,23 +388,5 @@ impl Resolver<'_> {
             namespace: namespace.into(),
             cause: Box::new(cause.clone()),
         }
-    }
-}
-
-/// The objects that a reference matches, sorted by name.
-pub fn members<'a>(store: &'a Store, namespace: &'a str, reference: &'a Reference) -> impl Iterator<Item = &'a Object> {
-    let named = reference.name.as_ref().and_then(|name| store.get(namespace, name));
-    let selected = reference.selector.iter().flat_map(|_| store.in_namespace(namespace));
-    named
-        .into_iter()
-        .chain(selected.filter(|object| is_member(object, reference)))
-}
-
-pub fn is_member(object: &Object, reference: &Reference) -> bool {
-    match &reference.selector {
-        Some(selector) => {
-            selector.matches(|key| object.label(key)) && !reference.exclude.iter().any(|name| **name == *object.name)
-        }
-        None => reference.name.as_deref() == Some(&object.name),
     }
 }

@@ -41,7 +41,7 @@ pub struct Judgement {
 ///     "kind": "Deployment",
 ///     "metadata": {"name": "web", "generation": 2},
 ///     "spec": {"replicas": 3},
-///     "status": {"observedGeneration": 2, "replicas": 3, "updatedReplicas": 1, "availableReplicas": 3},
+///     "status": {"observedGeneration": 2, "replicas": 3, "updatedReplicas": 1, "readyReplicas": 3},
 /// });
 /// let judgement = assess(&deployment);
 /// assert_eq!(judgement.verdict, Verdict::Progressing);
@@ -79,6 +79,12 @@ pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
 impl Judgement {
     pub(crate) fn of(kind: &str, member: &Member) -> Self {
         let assessment = &member.assessment;
+        if let Some(remark) = assessment.remark.filter(|_| assessment.is_stable()) {
+            return Self {
+                verdict: Verdict::Progressing,
+                ..Self::unknown(remark)
+            };
+        }
         let findings = if assessment.is_stable() {
             &[]
         } else {

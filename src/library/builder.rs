@@ -158,9 +158,10 @@ impl RolloutBuilder {
 
     /// Holds back success, and the start timeout, until [`Rollout::change_made`] is called.
     ///
-    /// Use this for a change of several steps, between which the target may be stable.
+    /// Use this for a change of several steps, between which the target may be stable or may not match `expect`. A
+    /// failure that is older than the change only blocks until then.
     pub fn wait_for_change(mut self) -> Self {
-        self.change = UserChange::UnderWay;
+        self.change = UserChange::Pending;
         self
     }
 

@@ -70,6 +70,7 @@ pub async fn follow(mut driver: Driver, journal: watch::Sender<Journal>) {
                 .streams()
                 .all(|stream| stream.was_watched || stream.is_refused())
         {
+            driver.send(Input::ChangeBegun(RUN));
             journal.send_modify(|journal| journal.access = Access::Proven);
         }
         if run.awaits_storage() {

@@ -6,10 +6,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{condition::Condition, object::Object};
+use super::{condition::Condition, finding::Finding, warnings::WarningDemand};
 use crate::{
-    api::{Blocker, Progress, Reason},
-    hash,
+    api::Progress,
+    hash::{self, Uid},
     json::Json,
     text,
 };
@@ -49,6 +49,12 @@ pub struct Assessment {
     pub partitioned: bool,
     /// The object will stay stable, as a complete Job does.
     pub finished: bool,
+    /// The object has run to its end, well or badly.
+    pub ended: bool,
+    /// This is set for a failed pod whose owner may try again with another.
+    pub retry: Option<Retry>,
+    /// `check` reports this, but it holds up no run.
+    pub remark: Option<&'static str>,
     /// The verdict rests on this condition.
     pub judged: Option<JudgedCondition>,
     /// Fingerprints are set if no `observedGeneration` ties the status to the spec.
@@ -64,17 +70,41 @@ pub struct Assessment {
     pub start_signals: Vec<StartSignal>,
     /// This is set while the object is at work. Turning busy starts a rollout, and the text describes that start.
     pub busy: Option<&'static str>,
-    pub partition: Option<Partition>,
+    pub hold: Option<Hold>,
 
     /// At this time the object's pods will have reached the minimum uptime.
     pub settled_at: Option<Timestamp>,
+    /// By this time the liveness probes of its new pods will have had their first result.
+    pub probed_at: Option<Timestamp>,
+    /// This is set if the object makes pods, and they can be read.
+    pub new_pods: Option<NewPods>,
     pub restarts: i64,
+    /// These keys belong to failures that have not cleared, though no finding shows them now.
+    pub lasting_failures: Vec<String>,
+    pub warning_demand: WarningDemand,
     /// At this time the assessment changes even if no object does.
     pub recheck_at: Option<Timestamp>,
     /// These are the names of the Nodes of the object's Machines.
     pub nodes: Vec<String>,
     /// These are the object's pods as CEL sees them. They are set only if an expression reads `pods`.
     pub pods: Option<Vec<Value>>,
+}
+
+/// This is how the pods of an object's current revision are doing.
+#[derive(Clone, Debug, Default)]
+pub struct NewPods {
+    pub any_live: bool,
+    /// A pod is ready, and has proved all that it must.
+    pub any_settled: bool,
+    /// This describes the worst failure among them.
+    pub failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Retry {
+    pub owner: Uid,
+    /// A pod that the owner creates at this time or later is the next try.
+    pub failed_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -100,11 +130,36 @@ pub struct StartSignal {
     pub fingerprint: String,
 }
 
+/// A hold keeps back work that a revision has already asked for. Releasing that work starts a rollout.
 #[derive(Clone, Copy, Debug)]
-pub struct Partition {
-    pub at: i64,
-    /// This is the highest index below the partition whose pod is not updated.
-    pub highest_held: Option<i64>,
+pub enum Hold {
+    Partition {
+        at: i64,
+        /// This is the highest index below the partition whose pod is not updated.
+        highest_held: Option<i64>,
+    },
+    Pause {
+        paused: bool,
+        has_work: bool,
+    },
+}
+
+impl Hold {
+    /// A pause counts as a partition of 1, and all the work as index 0.
+    pub fn level(self) -> i64 {
+        match self {
+            Self::Partition { at, .. } => at,
+            Self::Pause { paused, .. } => paused.into(),
+        }
+    }
+
+    /// Returns the highest level at which some of the work that is now held would be released.
+    pub fn releasing_level(self) -> Option<i64> {
+        match self {
+            Self::Partition { highest_held, .. } => highest_held,
+            Self::Pause { paused, has_work } => (paused && has_work).then_some(0),
+        }
+    }
 }
 
 impl StartSignal {
@@ -179,6 +234,11 @@ impl Assessment {
         self.verdict == Verdict::Stable
     }
 
+    /// Returns whether the object makes pods, but is scaled to zero.
+    pub fn wants_no_pods(&self) -> bool {
+        self.new_pods.is_some() && self.progress.is_some_and(|progress| progress.desired == 0)
+    }
+
     /// Makes a stable assessment unstable unless `holds`, and adds the cause to the summary. Only the first cause
     /// appears.
     pub fn require(&mut self, holds: bool, otherwise: impl FnOnce() -> String) {
@@ -196,169 +256,11 @@ impl Assessment {
         self.findings.push(finding);
     }
 
+    pub fn demand_warnings(&mut self, demand: WarningDemand) {
+        self.warning_demand = self.warning_demand.max(demand);
+    }
+
     pub fn recheck(&mut self, at: Timestamp) {
         self.recheck_at = Some(self.recheck_at.map_or(at, |earlier| earlier.min(at)));
-    }
-}
-
-/// A finding is something that holds up the rollout. It has a blocker, and may have a failure that can end the run.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub blocker: Blocker,
-    pub severity: Severity,
-    pub failure: Option<Failure>,
-    /// The advice tells the user what to try.
-    pub advice: &'static str,
-    /// A finding from the conventions or the catalog is dropped if the user gives their own test for stable.
-    pub conventional: bool,
-}
-
-/// The variants are ordered from mildest to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// The finding is a normal part of any rollout.
-    Routine,
-    /// Someone may need to act.
-    Stuck,
-    Failing,
-    Failed,
-}
-
-#[derive(Clone, Debug)]
-pub struct Failure {
-    /// The key stays the same for as long as it is the same failure.
-    pub key: String,
-    pub reason: Reason,
-    pub policy: FailurePolicy,
-    /// This is true if the failure comes from the judged object's status, which may be stale, and not from a pod or
-    /// Machine.
-    pub from_status: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FailurePolicy {
-    /// The failure ends the run at once.
-    Immediate,
-    /// The failure ends the run after the grace period.
-    AfterGracePeriod,
-    /// The failure's timer keeps running, but cannot end the run. An example is a pod that is up between crashes.
-    KeepTimer,
-    /// The failure has no timer, because its revision is not being followed or the rollout advances in spite of it.
-    Ignore,
-}
-
-impl Finding {
-    pub fn new(kind: &str, namespace: &str, name: &str, reason: &str, message: &str) -> Self {
-        let blocker = Blocker {
-            kind: text::sanitize(kind, 63),
-            namespace: text::sanitize(namespace, 63),
-            name: text::sanitize(name, 253),
-            node: String::new(),
-            reason: text::sanitize(reason, 63),
-            message: text::sanitize(message, 400),
-        };
-        Self {
-            blocker,
-            severity: Severity::Stuck,
-            failure: None,
-            advice: "",
-            conventional: false,
-        }
-    }
-
-    pub fn about(kind: &str, object: &Object, reason: &str, message: &str) -> Self {
-        Self::new(kind, &object.namespace, &object.name, reason, message)
-    }
-
-    /// Returns "; " and the blocker, to end a message about `subject`. It omits what `text_so_far` already contains.
-    pub fn cite(&self, subject: &str, text_so_far: &str) -> String {
-        let Blocker {
-            kind,
-            name,
-            reason,
-            message,
-            ..
-        } = &self.blocker;
-        if format!("{kind}/{name}") != subject {
-            format!("; {}", self.blocker)
-        } else if text_so_far.contains(message) && text_so_far.contains(reason) {
-            String::new()
-        } else if message.is_empty() {
-            format!("; {reason}")
-        } else {
-            format!("; {reason}: {message}")
-        }
-    }
-
-    pub fn on(mut self, node: &str) -> Self {
-        self.blocker.node = text::sanitize(node, 253);
-        self
-    }
-
-    pub fn routine(self) -> Self {
-        Self {
-            severity: Severity::Routine,
-            ..self
-        }
-    }
-
-    pub fn conventional(self) -> Self {
-        Self {
-            conventional: true,
-            ..self
-        }
-    }
-
-    pub fn advising(self, advice: &'static str) -> Self {
-        Self { advice, ..self }
-    }
-
-    /// Drops the failure, so that the finding blocks but cannot end the run.
-    pub fn only_blocking(self) -> Self {
-        Self {
-            severity: self.severity.min(Severity::Stuck),
-            failure: None,
-            ..self
-        }
-    }
-
-    /// Records that the finding belongs to a revision that is not being followed.
-    pub fn outdated(mut self) -> Self {
-        if let Some(failure) = &mut self.failure {
-            failure.policy = FailurePolicy::Ignore;
-        }
-        Self {
-            severity: self.severity.min(Severity::Stuck),
-            ..self
-        }
-    }
-
-    /// Attaches a failure of a related object, such as a pod. `identity` distinguishes it from other failures.
-    pub fn failure(self, reason: Reason, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
-        let severity = match policy {
-            FailurePolicy::Immediate => Severity::Failed,
-            FailurePolicy::AfterGracePeriod => Severity::Failing,
-            FailurePolicy::KeepTimer | FailurePolicy::Ignore => self.severity,
-        };
-        let failure = Failure {
-            key: hash::of_text(&identity.to_string()),
-            reason,
-            policy,
-            from_status: false,
-        };
-        Self {
-            severity,
-            failure: Some(failure),
-            ..self
-        }
-    }
-
-    /// Attaches a failure that the judged object reports in its own status.
-    pub fn status_failure(self, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
-        let mut finding = self.failure(Reason::TargetFailed, policy, identity);
-        if let Some(failure) = &mut finding.failure {
-            failure.from_status = true;
-        }
-        finding
     }
 }

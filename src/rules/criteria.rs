@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     cel::{Answer, CompileError, Expression},
+    image,
     object::Object,
 };
 use crate::{
@@ -120,7 +121,7 @@ impl Criteria {
         if let Some(image) = expect
             .image
             .as_ref()
-            .filter(|wanted| !images.iter().any(|image| image_matches(wanted, image)))
+            .filter(|wanted| !images.iter().any(|image| image::matches(wanted, image)))
         {
             let found = if images.is_empty() {
                 "no pod template".into()
@@ -142,62 +143,5 @@ impl Criteria {
         let (source, answer) = self.expect_expression.as_ref().zip(expression)?;
         (*answer != Answer::Is(true))
             .then(|| format!("expected {}, found {answer}", text::sanitize(&source.source, 150)))
-    }
-}
-
-/// `*` is a wildcard, and a digest counts only if the pattern gives one.
-fn image_matches(pattern: &str, image: &str) -> bool {
-    let without_digest = image.split_once('@').map_or(image, |(name, _)| name);
-    match pattern.split_once('@') {
-        None => glob(pattern, without_digest),
-        Some((name, digest)) => {
-            let untagged = without_digest
-                .rsplit_once(':')
-                .filter(|(_, tag)| !tag.contains('/'))
-                .map(|(name, _)| name);
-            image.split_once('@').is_some_and(|(_, found)| glob(digest, found))
-                && (glob(name, without_digest) || untagged.is_some_and(|untagged| glob(name, untagged)))
-        }
-    }
-}
-
-fn glob(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(mut rest) = text.strip_prefix(parts.next().unwrap_or_default()) else {
-        return false;
-    };
-    let Some(last) = parts.next_back() else {
-        return rest.is_empty();
-    };
-    for part in parts {
-        let Some((_, after)) = rest.split_once(part) else {
-            return false;
-        };
-        rest = after;
-    }
-    rest.ends_with(last)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::image_matches;
-
-    #[test]
-    fn matches_images() {
-        for (pattern, image, expected) in [
-            ("web:2", "web:2", true),
-            ("web:2", "web:20", false),
-            ("web:2", "my/web:2", false),
-            ("*/web:2", "host:5000/web:2", true),
-            ("*:2", "web:2@sha256:aa", true),
-            ("web:*.*", "web:1.2", true),
-            ("web*web", "web", false),
-            ("web:2@sha256:aa", "web:2@sha256:aa", true),
-            ("web@sha256:aa", "web:2@sha256:aa", true),
-            ("web:2@sha256:aa", "web:2@sha256:bb", false),
-            ("web:2@sha256:aa", "web:2", false),
-        ] {
-            assert_eq!(image_matches(pattern, image), expected, "{pattern} on {image}");
-        }
     }
 }

@@ -3,14 +3,16 @@
 use serde_json::{Map, Value};
 
 use super::{
+    managed_fields,
     object::Object,
-    pod_facts::{PodFacts, lacks_probe, pod_spec},
+    pods::{PodFacts, lacks_probe, pod_spec},
     rule::Rule,
 };
 use crate::{
     api::MAX_EXPECTED_TEXT,
     hash::Uid,
     json::{Json, transplant},
+    text,
 };
 
 /// The detail decides how much of an object is kept.
@@ -43,6 +45,14 @@ impl Object {
             labels: labels.collect::<String>().into(),
             ..Self::default()
         };
+        if object.deletion.is_some() {
+            let finalizers: Vec<&str> = json
+                .list("metadata.finalizers")
+                .iter()
+                .filter_map(Value::as_str)
+                .collect();
+            object.finalizers = text::sanitize(&text::some_of(&finalizers), 200).into();
+        }
         if detail != Detail::Related {
             let spec = pod_spec(&json);
             let containers = spec.list("containers").iter().chain(spec.list("initContainers"));
@@ -52,9 +62,9 @@ impl Object {
                 .join(" ")
                 .into();
             object.lacks_probe = lacks_probe(spec);
-            object.status_age = status_age(&json);
-            object.generation_is_noisy =
-                rule.reads.is_none() && writers(&json, "f:status").any(|writer| writer.text("subresource").is_empty());
+            object.status_age = managed_fields::status_age(&json);
+            object.generation_is_noisy = rule.reads.is_none() && managed_fields::lacks_status_subresource(&json);
+            object.revision_number_is_foreign = managed_fields::revision_number_is_foreign(&json);
         }
         if detail != Detail::Whole {
             json = trimmed(json, rule, detail);
@@ -84,17 +94,6 @@ fn owner(json: &Value, rule: &Rule) -> Option<Uid> {
         .find(|owner| owner.flag("controller"))
         .or(owners.first())
         .map(|owner| Uid::of(owner.text("uid")))
-}
-
-fn writers<'a>(json: &'a Value, field: &'a str) -> impl Iterator<Item = &'a Value> {
-    json.list("metadata.managedFields")
-        .iter()
-        .filter(move |entry| !entry["fieldsV1"][field].is_null())
-}
-
-fn status_age(json: &Value) -> Option<std::cmp::Ordering> {
-    let last_write = |field| writers(json, field).filter_map(|writer| writer.time("time")).max();
-    Some(last_write("f:status")?.cmp(&last_write("f:spec")?))
 }
 
 fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {

@@ -6,10 +6,11 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    assessment::{Assessment, FailurePolicy, Fingerprints, Severity, StartSignal, Verdict},
+    assessment::{Assessment, Fingerprints, StartSignal, Verdict},
     cel::{Answer, Expression, Variables, cost::Budget},
     condition::Condition,
     criteria::{Criteria, ExpressionError, ExpressionField, ExpressionProblem},
+    finding::{FailurePolicy, Severity},
     object::Object,
     revision::{Revision, content},
     rule::{Freshness, Rule, Starts},
@@ -27,11 +28,14 @@ use crate::{
 pub struct Member {
     pub name: Arc<str>,
     pub uid: Uid,
+    pub owner: Option<Uid>,
     pub generation: Option<i64>,
     pub revision: Revision,
     /// The images of the pod template mean more to a reader than the revision does.
     pub images: String,
     pub terminating: bool,
+    /// These finalizers hold a member that is terminating.
+    pub finalizers: Box<str>,
     /// This is when the object was created or, if it is terminating, when its deletion was requested.
     pub since: Option<Timestamp>,
     /// This compares the time of the last status write with that of the last spec write.
@@ -39,6 +43,15 @@ pub struct Member {
     /// This explains why the object is not what `expect` asks for.
     pub mismatch: Option<String>,
     pub assessment: Assessment,
+}
+
+impl Member {
+    pub fn describe_deletion(&self) -> String {
+        match &*self.finalizers {
+            "" => "it is being deleted".into(),
+            finalizers => format!("it is being deleted, and waits for its finalizers: {finalizers}"),
+        }
+    }
 }
 
 pub struct Judge<'a> {
@@ -53,10 +66,12 @@ impl Judge<'_> {
         let mut member = Member {
             name: object.name.clone(),
             uid: object.uid,
+            owner: object.owner,
             generation: object.generation,
             revision: text::sanitize(&object.revision, 128).as_str().into(),
             images: text::sanitize(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
+            finalizers: object.finalizers.clone(),
             since: object.deletion_requested_at().or(object.created),
             status_age: object.status_age,
             ..Member::default()
@@ -112,7 +127,7 @@ impl Judge<'_> {
         }
         assessment.finished &= assessment.is_stable();
         assessment.require(assessment.finished || !member.terminating, || {
-            "it is being deleted".into()
+            member.describe_deletion()
         });
         settle_verdict(&mut assessment);
         member.assessment = assessment;
@@ -164,6 +179,7 @@ fn apply_criteria(
         assessment.verdict = verdict;
         assessment.summary = summary + &counts;
         assessment.partitioned = false;
+        assessment.remark = None;
     };
     if let Some(condition) = &criteria.condition {
         let by_condition = Assessment::by_condition(subject.json, &condition.type_, &condition.status);
@@ -236,6 +252,9 @@ fn controller_explanation(json: &Value) -> String {
 
 /// A status that describes an earlier spec can neither be stable nor end the run.
 fn apply_freshness(assessment: &mut Assessment, subject: &Subject<'_>, freshness: Freshness) {
+    if freshness == Freshness::Stored && assessment.judged.is_none() {
+        return;
+    }
     let json = subject.json;
     let generation = subject.object.generation;
     let by_condition = assessment

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::pod_facts::PodFacts;
+use super::pods::PodFacts;
 use crate::{api::Selector, hash::Uid, json::Json};
 
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Object {
     /// For a pod, the deletionTimestamp is the end of its grace period.
     pub deletion: Option<Timestamp>,
     pub grace_seconds: u32,
+    /// The finalizers are listed for a reader, and only while the object is being deleted.
+    pub finalizers: Box<str>,
     pub revision: Box<str>,
     /// Spaces separate the images of the pod template.
     pub images: Box<str>,
@@ -31,6 +33,8 @@ pub struct Object {
     pub status_age: Option<std::cmp::Ordering>,
     /// This is true if the kind has no status subresource, so that every status write raises the generation.
     pub generation_is_noisy: bool,
+    /// This is true if a Deployment's revision annotation was not written by its controller.
+    pub revision_number_is_foreign: bool,
     pub pod: Option<Box<PodFacts>>,
     /// This is true if only the metadata could be decoded.
     pub unreadable: bool,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::pod_facts::pod_spec;
+use super::pods::pod_spec;
 use crate::{
     hash,
     json::{Json, without},

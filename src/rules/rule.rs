@@ -47,8 +47,10 @@ pub enum Freshness {
     Observed,
     /// The object's `observedGeneration` decides if there is one. Otherwise other evidence is needed.
     Evidence,
-    /// The rule itself compares the actual state with the desired one, or the spec asks for nothing.
+    /// The rule itself compares the actual state with the desired one.
     Inherent,
+    /// The status never answers an edit, so the edit is complete once it is stored.
+    Stored,
 }
 
 impl Rule {
@@ -67,11 +69,11 @@ impl Rule {
         assess: conventions::assess,
     };
 
-    /// This rule is for kinds that have no status.
+    /// This rule is for kinds that report no readiness.
     pub const STATUSLESS: Self = Self {
         reads: Some(&[]),
-        freshness: Freshness::Inherent,
-        assess: |_| Assessment::new(true, "it exists, and its kind has no status"),
+        freshness: Freshness::Stored,
+        assess: |_| Assessment::new(true, "it exists, and its kind reports no readiness"),
         ..Self::ANY
     };
 

@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::{assessment::Finding, condition::Condition, object::Object, revision};
+use super::{condition::Condition, finding::Finding, object::Object, revision};
 use crate::{api::Selector, json::Json};
 
 /// A rule reads objects of this kind besides the object that it judges.
@@ -26,6 +26,8 @@ pub struct Related {
     /// This is true if an idle watch on these objects expires every few minutes. The cache still counts as synced while
     /// it lists them again, or a long `stableFor` could never end.
     pub expires: bool,
+    /// This is true if these objects are read only while an assessment asks for them.
+    pub on_demand: bool,
 }
 
 impl Related {
@@ -41,6 +43,7 @@ impl Related {
             selected: false,
             cross_checked: false,
             expires: false,
+            on_demand: false,
         }
     }
 }

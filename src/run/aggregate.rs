@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     api::{Progress, Reason, Reference},
-    rules::{FailurePolicy, Finding, Member},
+    rules::{FailurePolicy, Finding, MAX_BLOCKER_MESSAGE, Member},
     text,
-    tracker::MemberResult,
+    tracker::{Completion, MemberResult, PodHistory, Tracker},
 };
 
 pub const MAX_BLOCKERS: usize = 10;
@@ -25,6 +25,8 @@ pub struct AggregateStatus<'a> {
     /// Whether a member counts as stable only because `ifUnverified` says so.
     pub unverified: bool,
     pub summary: String,
+    /// What a message of success must add, if the success shows less than usual.
+    pub caveat: &'static str,
     pub progress: Option<Progress>,
     pub findings: Vec<Cow<'a, Finding>>,
     /// How many more findings there are. They were not built, because no status has room for them.
@@ -51,6 +53,7 @@ impl<'a> AggregateStatus<'a> {
             plan,
             view,
             group,
+            is_target: planned.is_target(),
             followed: started && planned.is_target(),
         };
         let mut status = match &reference.name {
@@ -63,13 +66,14 @@ impl<'a> AggregateStatus<'a> {
             ..reference.clone()
         }
         .label();
+        status.caveat = aggregator.caveat();
         status.stable &= view.findings.is_empty();
         status.findings.extend(view.findings.iter().map(Cow::Borrowed));
         status
     }
 
     /// Adds findings of one severity, as many as a status can show.
-    fn add_some<T>(&mut self, subjects: impl Iterator<Item = T>, finding: impl Fn(T) -> Finding) {
+    pub fn add_some<T>(&mut self, subjects: impl Iterator<Item = T>, finding: impl Fn(T) -> Finding) {
         for (index, subject) in subjects.enumerate() {
             if index < MAX_BLOCKERS {
                 self.findings.push(Cow::Owned(finding(subject)));
@@ -80,12 +84,13 @@ impl<'a> AggregateStatus<'a> {
     }
 }
 
-struct Aggregator<'a, 'b> {
-    plan: &'b Plan,
-    view: &'a View<'a>,
-    group: Option<&'b Group>,
+pub struct Aggregator<'a, 'b> {
+    pub plan: &'b Plan,
+    pub view: &'a View<'a>,
+    pub group: Option<&'b Group>,
+    pub is_target: bool,
     /// Whether this is a target of a run that has started.
-    followed: bool,
+    pub followed: bool,
 }
 
 impl<'a> Aggregator<'a, '_> {
@@ -103,11 +108,7 @@ impl<'a> Aggregator<'a, '_> {
         };
         status.add_some(self.view.members(), |member| {
             if member.terminating {
-                self.finding(
-                    &member.name,
-                    "Terminating",
-                    "it is being deleted; finalizers may hold it",
-                )
+                self.finding(&member.name, "Terminating", &member.describe_deletion())
             } else {
                 self.finding(&member.name, "StillExists", "")
             }
@@ -120,7 +121,7 @@ impl<'a> Aggregator<'a, '_> {
             return self.not_found(name);
         };
         let result = self.result(member);
-        let mut findings: Vec<_> = findings_of(member, result).collect();
+        let mut findings = self.findings_of(member, result);
         if self.followed && member.terminating && !member.assessment.finished {
             findings.push(Cow::Owned(self.deletion(name, "Terminating")));
         }
@@ -135,7 +136,7 @@ impl<'a> Aggregator<'a, '_> {
     }
 
     fn not_found(&self, name: &str) -> AggregateStatus<'a> {
-        if self.gone().any(|(_, succeeded)| succeeded) {
+        if self.gone().any(|(_, completion)| completion == Completion::Succeeded) {
             let summary = "it succeeded, and has been removed".into();
             return AggregateStatus {
                 stable: true,
@@ -159,74 +160,84 @@ impl<'a> Aggregator<'a, '_> {
         }
     }
 
-    fn selected(&self, min_count: Option<i32>) -> AggregateStatus<'a> {
-        let needed = match min_count {
-            Some(min_count) => usize::try_from(min_count).unwrap_or_default(),
-            None => self.group.map_or(0, |group| group.baseline_count).max(1),
-        };
-        let succeeded_and_gone = self.gone().filter(|(_, succeeded)| *succeeded).count();
-        let count = self.view.members.len() + succeeded_and_gone;
-        let mut status = AggregateStatus {
-            missing: count == 0 && needed > 0,
-            ..AggregateStatus::default()
-        };
-        if count < needed {
-            let left = self.gone().filter(|(_, succeeded)| !succeeded);
-            status.add_some(left, |(name, _)| self.finding(name, "Left", "it no longer matches"));
+    pub fn result(&self, member: &'a Member) -> MemberResult<'a> {
+        MemberResult::of(member, self.tracker(member), self.followed, self.plan.if_unverified)
+    }
+
+    fn tracker(&self, member: &Member) -> Option<&Tracker> {
+        self.group?.trackers.get(&member.name)
+    }
+
+    fn remembered_cause(&self, member: &Member) -> Option<&str> {
+        self.tracker(member)?.pod_history()?.cause()
+    }
+
+    fn caveat(&self) -> &'static str {
+        let mut members = self.view.members().peekable();
+        if members.peek().is_none() || !members.all(|member| member.assessment.wants_no_pods()) {
+            return "";
         }
+        let ran_no_pod = |member| self.tracker(member).and_then(Tracker::pod_history) == Some(&PodHistory::NoPod);
+        if self.view.members().all(ran_no_pod) {
+            "; no pod ran, because none is wanted"
+        } else {
+            "; no pod runs now, because none is wanted"
+        }
+    }
 
-        let mut progress = Progress {
-            desired: needed.saturating_sub(count) as i64,
-            updated: 0,
-            ready: 0,
-        };
-        let mut stable = succeeded_and_gone;
-        let mut unexplained = 0;
-        for member in self.view.members() {
-            let result = self.result(member);
-            stable += usize::from(result.is_stable());
-            status.unverified |= result == MemberResult::AcceptedUnverified;
-            let one = i64::from(result.is_stable());
-            progress = sum(
-                progress,
-                member.assessment.progress.unwrap_or(Progress {
-                    desired: 1,
-                    updated: one,
-                    ready: one,
-                }),
-            );
-
-            let names_member = |finding: Cow<'_, Finding>| {
-                finding.blocker.kind == self.view.kind && finding.blocker.name == *member.name
-            };
-            if !result.is_stable() && !findings_of(member, result).any(names_member) {
-                unexplained += 1;
-                if unexplained <= MAX_BLOCKERS {
-                    let finding = self.finding(&member.name, "NotStable", &self.summary(member, result));
-                    status.findings.push(Cow::Owned(finding.routine()));
-                }
+    pub fn findings_of(&self, member: &'a Member, result: MemberResult<'_>) -> Vec<Cow<'a, Finding>> {
+        let own = member.assessment.findings.iter();
+        match result {
+            MemberResult::Unexpected(_) => Vec::new(),
+            MemberResult::ScaledAway => {
+                let cause = self.remembered_cause(member).unwrap_or_default();
+                let message = format!("it was scaled to zero while its new pods were failing: {cause}");
+                let identity = format!("{} scaled away {}", member.uid, member.revision);
+                let finding = self.finding(&member.name, "ScaledAway", &message);
+                vec![Cow::Owned(finding.failure(
+                    Reason::PodFailed,
+                    FailurePolicy::AfterGracePeriod,
+                    identity,
+                ))]
             }
-            status.findings.extend(findings_of(member, result));
+            MemberResult::Unstable => self.with_remembered_cause(member, own.map(Cow::Borrowed).collect()),
+            _ => own.map(without_verdict).collect(),
         }
-        status.omitted += unexplained.saturating_sub(MAX_BLOCKERS);
-        status.progress = Some(progress);
-        status.stable = stable == count && count >= needed;
-        status.summary = format!("{stable} of {} stable", text::counted(count as i64, "member"));
-        if status.missing {
-            status.summary = "nothing matches the selector".into();
-        } else if count < needed {
-            let setting = self.plan.setting("minCount", "");
-            status.summary += &format!(", but {needed} are needed; add the rest, or lower {setting}");
-        }
-        status
     }
 
-    fn result(&self, member: &'a Member) -> MemberResult<'a> {
-        let tracker = self.group.and_then(|group| group.trackers.get(&member.name));
-        MemberResult::of(member, tracker, self.followed, self.plan.if_unverified)
+    /// Adds the cause of a pod that has failed and gone since.
+    fn with_remembered_cause(&self, member: &Member, mut findings: Vec<Cow<'a, Finding>>) -> Vec<Cow<'a, Finding>> {
+        let Some(cause) = self.remembered_cause(member) else {
+            return findings;
+        };
+        if member
+            .assessment
+            .new_pods
+            .as_ref()
+            .is_some_and(|pods| pods.failure.is_some())
+        {
+            return findings;
+        }
+        let own_failure = findings
+            .iter_mut()
+            .find(|finding| finding.failure.is_some() && self.names(finding, member));
+        match own_failure {
+            Some(finding) => {
+                let message = &mut finding.to_mut().blocker.message;
+                *message = text::sanitize(&format!("{message}; earlier, {cause}"), MAX_BLOCKER_MESSAGE);
+            }
+            None => findings.push(Cow::Owned(
+                self.finding(&member.name, "EarlierFailure", cause).routine(),
+            )),
+        }
+        findings
     }
 
-    fn summary(&self, member: &Member, result: MemberResult<'_>) -> String {
+    pub fn names(&self, finding: &Finding, member: &Member) -> bool {
+        finding.blocker.kind == self.view.kind && finding.blocker.name == *member.name
+    }
+
+    pub fn summary(&self, member: &Member, result: MemberResult<'_>) -> String {
         match result {
             MemberResult::Unexpected(mismatch) => mismatch.into(),
             MemberResult::AwaitingEvidence => format!(
@@ -239,11 +250,11 @@ impl<'a> Aggregator<'a, '_> {
         }
     }
 
-    fn gone(&self) -> impl Iterator<Item = (&str, bool)> {
+    pub fn gone(&self) -> impl Iterator<Item = (&str, Completion)> {
         self.group.into_iter().flat_map(Group::gone)
     }
 
-    fn finding(&self, name: &str, reason: &str, message: &str) -> Finding {
+    pub fn finding(&self, name: &str, reason: &str, message: &str) -> Finding {
         Finding::new(&self.view.kind, &self.view.namespace, name, reason, message)
     }
 
@@ -253,23 +264,15 @@ impl<'a> Aggregator<'a, '_> {
     }
 }
 
-fn findings_of<'a>(member: &'a Member, result: MemberResult<'_>) -> impl Iterator<Item = Cow<'a, Finding>> + use<'a> {
-    let findings = if matches!(result, MemberResult::Unexpected(_)) {
-        &[]
-    } else {
-        &member.assessment.findings[..]
-    };
-    findings.iter().map(|finding| {
-        let mut finding = Cow::Borrowed(finding);
-        // The user's own test may pass in spite of a failure, which then ends nothing.
-        if member.assessment.is_stable()
-            && let Some(failure) = &mut finding.to_mut().failure
-            && failure.policy != FailurePolicy::Ignore
-        {
-            failure.policy = FailurePolicy::KeepTimer;
-        }
-        finding
-    })
+/// The user's own test may pass in spite of a failure, which then ends nothing.
+fn without_verdict(finding: &Finding) -> Cow<'_, Finding> {
+    let mut finding = Cow::Borrowed(finding);
+    if let Some(failure) = &mut finding.to_mut().failure
+        && failure.policy != FailurePolicy::Ignore
+    {
+        failure.policy = FailurePolicy::KeepTimer;
+    }
+    finding
 }
 
 pub fn sum(a: Progress, b: Progress) -> Progress {

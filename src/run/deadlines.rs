@@ -2,20 +2,11 @@
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::{phase::Phase, plan::Plan};
+use super::{command::UserChange, phase::Phase, plan::Plan};
 use crate::time::after;
 
 /// How long a deadline waits for a lost connection, once that wait has been reported.
 pub const OUTAGE_ALLOWANCE: SignedDuration = SignedDuration::from_secs(30);
-
-/// What is known about the making of the change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UserChange {
-    Unknown,
-    /// A command is making it. Nothing succeeds, and the start timeout does not run.
-    UnderWay,
-    MadeAt(Timestamp),
-}
 
 #[derive(Clone, Copy)]
 pub struct Deadlines {
@@ -30,7 +21,7 @@ impl Deadlines {
         let awaited_since = match change {
             _ if phase.start().is_some() => None,
             UserChange::Unknown => phase.arming().map(|arming| arming.at),
-            UserChange::UnderWay => None,
+            UserChange::Pending | UserChange::UnderWay => None,
             UserChange::MadeAt(at) => Some(at),
         };
         Self {

@@ -3,9 +3,10 @@
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    deadlines::{Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime, UserChange},
+    command::{Command, UserChange},
+    deadlines::{Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime},
     messages::{Explained, Messages},
-    observation::{Observations, Trust},
+    observation::{Observations, Trust, Warnings},
     phase::Timers,
     plan::Plan,
     stable_for::{StableWindow, WaitCause},
@@ -13,6 +14,7 @@ use super::{
 };
 use crate::{
     api::{IfUnchanged, Reason},
+    rules::Finding,
     time::after,
     tracker::{Continuity, Settling},
 };
@@ -37,6 +39,7 @@ pub struct Decider<'a> {
     pub messages: &'a Messages<'a>,
     pub trust: Trust,
     pub change: UserChange,
+    pub command: Option<&'a Command>,
     pub deadlines: Deadlines,
     pub started: bool,
     pub now: Timestamp,
@@ -47,13 +50,20 @@ pub struct Decider<'a> {
     pub needs: Needs,
 }
 
-impl Decider<'_> {
+impl<'a> Decider<'a> {
     pub fn decide(&mut self) -> Decision {
-        if let Some(finding) = self
-            .timers
-            .as_ref()
-            .and_then(|timers| timers.failures.immediate(self.messages.findings))
+        if let UserChange::MadeAt(made) = self.change
+            && self
+                .command
+                .is_some_and(|command| command.needs_confirming(self.plan.has_expect))
+            && !self.observations.is_unsynced()
+        {
+            self.is_confirmed_after(made);
+        }
+        if let Some(timers) = &self.timers
+            && let Some(finding) = timers.failures.immediate(&self.counted_findings())
             && self.started
+            && !self.awaits_cause()
         {
             return Decision::End(self.messages.failed(finding, None));
         }
@@ -110,7 +120,9 @@ impl Decider<'_> {
 
     fn decide_when_synced(&mut self) -> Decision {
         if let Some(timers) = &mut self.timers {
-            timers.failures.forget_cleared(self.messages.findings);
+            timers
+                .failures
+                .forget_cleared(self.messages.findings, &self.messages.hidden_failures());
         }
         let may_succeed = self.started || (self.plan.if_unchanged == IfUnchanged::Succeed && !self.plan.has_expect);
         let window = self.stable_window(may_succeed && self.messages.all_stable());
@@ -125,8 +137,13 @@ impl Decider<'_> {
     }
 
     fn decide_when_settling(&mut self, window: &StableWindow) -> Decision {
+        let lacks_warnings =
+            [Warnings::Awaited, Warnings::Unavailable].map(|state| self.observations.has_warnings(state));
+        if lacks_warnings.contains(&true) {
+            return self.wait_until(self.deadlines.earliest(), self.messages.settling(WaitCause::Warnings));
+        }
         let succeeds_at = match self.change {
-            UserChange::UnderWay => {
+            UserChange::Pending | UserChange::UnderWay => {
                 return self.wait_until(
                     self.deadlines.earliest(),
                     self.messages.settling(WaitCause::ChangeUnderWay),
@@ -197,13 +214,25 @@ impl Decider<'_> {
             return None;
         }
         let grace_period = self.plan.grace_period;
-        let (finding, ends_at) =
-            self.timers
-                .as_mut()?
-                .failures
-                .update(self.messages.findings, grace_period, self.now)?;
-        self.is_confirmed_after(ends_at)
+        let findings = self.counted_findings();
+        let hidden = self.messages.hidden_failures();
+        let timers = &mut self.timers.as_mut()?.failures;
+        let (finding, ends_at) = timers.update(&findings, &hidden, grace_period, self.now)?;
+        (!self.awaits_cause() && self.is_confirmed_after(ends_at))
             .then(|| self.messages.failed(finding, Some(grace_period)))
+    }
+
+    /// A failure that is older than the command only blocks until the command is over.
+    fn counted_findings(&self) -> Vec<&'a Finding> {
+        let findings = self.messages.findings.iter().copied();
+        findings
+            .filter(|finding| !self.command.is_some_and(|command| command.may_clear(finding)))
+            .collect()
+    }
+
+    /// A failure waits for the Events that are on their way, because they may name its cause.
+    fn awaits_cause(&self) -> bool {
+        self.observations.has_warnings(Warnings::Awaited)
     }
 
     /// If `moment` is still to come, this also asks to be woken then.

@@ -7,7 +7,7 @@ use litemap::LiteMap;
 use super::observation::{ChangedMembers, View};
 use crate::{
     rules::Member,
-    tracker::{Context, Event, FirstSeen, Tracker},
+    tracker::{Completion, Context, Event, FirstSeen, Tracker},
 };
 
 /// Members that come and go, such as pods, must not make the record grow for ever.
@@ -85,12 +85,17 @@ impl Group {
         }
     }
 
-    /// The names of the members that have gone, each with whether it had succeeded.
-    pub fn gone(&self) -> impl Iterator<Item = (&str, bool)> {
+    /// The names of the members that have gone, each with how it had ended.
+    pub fn gone(&self) -> impl Iterator<Item = (&str, Completion)> {
         self.trackers.iter().filter_map(|(name, tracker)| match tracker {
-            Tracker::Gone { succeeded, .. } => Some((&**name, *succeeded)),
+            Tracker::Gone { completion, .. } => Some((&**name, *completion)),
             Tracker::Present(_) => None,
         })
+    }
+
+    pub fn had_ended(&self, member: &Member) -> bool {
+        let completion = self.trackers.get(&member.name).map(Tracker::completion);
+        completion == Some(Completion::EndedBeforeChange)
     }
 }
 

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     aggregate::AggregateStatus,
-    deadlines::UserChange,
+    command::UserChange,
     group::Group,
     observation::{Observation, View},
     phase::Phase,
@@ -55,6 +55,18 @@ pub struct Messages<'a> {
 impl Messages<'_> {
     pub fn all_stable(&self) -> bool {
         self.references.iter().all(|reference| reference.status.stable)
+    }
+
+    /// The keys of the failures that have not cleared, though no finding shows them.
+    pub fn hidden_failures(&self) -> Vec<&String> {
+        let views = self
+            .references
+            .iter()
+            .filter_map(|reference| reference.observation.view());
+        views
+            .flat_map(View::members)
+            .flat_map(|member| &member.assessment.lasting_failures)
+            .collect()
     }
 
     pub fn waiting(&self) -> Explained {
@@ -128,7 +140,13 @@ impl Messages<'_> {
         };
         self.with_notes(
             reason,
-            format!("{} {what}: {}{}", self.label(), self.summary(), self.required()),
+            format!(
+                "{} {what}: {}{}{}",
+                self.label(),
+                self.summary(),
+                self.target.status.caveat,
+                self.required()
+            ),
         )
     }
 
@@ -191,12 +209,12 @@ impl Messages<'_> {
         };
         let (reason, what, cause) = match &self.awaited {
             Awaited::Baseline => (Reason::NeverStable, "No stable baseline", self.unstable_baseline()),
-            Awaited::Start { .. } if self.change == UserChange::UnderWay && self.all_stable() => (
+            Awaited::Start { .. } if self.change.is_unfinished() && self.all_stable() => (
                 Reason::NeverStarted,
                 "No rollout began",
                 format!("{}: waited for {}; {unfinished}", self.label(), self.awaited_start()),
             ),
-            Awaited::Completion if self.change == UserChange::UnderWay && self.all_stable() => (
+            Awaited::Completion if self.change.is_unfinished() && self.all_stable() => (
                 Reason::TimedOut,
                 "Not done",
                 format!("{} is stable, but {unfinished}", self.label()),
@@ -328,12 +346,11 @@ impl Messages<'_> {
         if let Some(mismatch) = self.mismatch() {
             return format!("the expected rollout: {mismatch}");
         }
+        let view = self.target.observation.view();
+        let has_ended = view.is_some_and(|view| view.members().all(|member| member.assessment.ended));
         let start = match self.target.planned.reference.name {
-            Some(_) => self
-                .target
-                .observation
-                .view()
-                .map_or("it to change", |view| view.rule.awaits),
+            Some(_) if has_ended => "it to be created again, because it has ended and an edit runs nothing",
+            Some(_) => view.map_or("it to change", |view| view.rule.awaits),
             None => "a member to begin a rollout, to join or to leave",
         };
         match &self.awaited {
@@ -379,6 +396,9 @@ fn false_start(target: &ReferenceStatus<'_>, group: &Group, was_stable: bool) ->
     let view = target.observation.view()?;
     let describe = |member: &Member| {
         let baseline = group.trackers.get(&member.name)?.baseline()?;
+        if group.had_ended(member) {
+            return None;
+        }
         let who = if target.planned.reference.name.is_some() {
             "it"
         } else {

@@ -7,6 +7,7 @@
 //! waits until a consistent read has confirmed what the caches hold.
 
 mod aggregate;
+mod command;
 mod conditions;
 mod deadlines;
 mod decision;
@@ -16,14 +17,16 @@ mod observation;
 mod phase;
 mod plan;
 mod record;
+mod selection;
 mod stable_for;
 mod state;
+mod summary;
 mod tracking;
 mod unavailable;
 
+pub use command::UserChange;
 pub use conditions::conditions;
-pub use deadlines::UserChange;
-pub use observation::{ChangedMembers, Members, Observation, Observations, Outage, Trust, View};
+pub use observation::{ChangedMembers, Members, Observation, Observations, Outage, Trust, View, Warnings};
 pub use plan::{HintStyle, InvalidSpec, Plan, PlannedReference, run_hash};
 pub use record::refused;
 pub use state::{Reconciled, Run, Transition};

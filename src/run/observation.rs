@@ -22,6 +22,19 @@ pub struct View<'a> {
     pub findings: Vec<Finding>,
     /// A related resource that the user may not read, so that the members were judged without it.
     pub forbidden_resource: Option<&'static str>,
+    pub warnings: Warnings,
+}
+
+/// Whether the members were judged with the warning Events that they ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Warnings {
+    /// They ask for none, or may not read them.
+    NotNeeded,
+    /// The Events are on their way.
+    Awaited,
+    Read,
+    /// The Events cannot be read for now.
+    Unavailable,
 }
 
 /// Which members were judged again, or have gone, since the last view.
@@ -107,6 +120,10 @@ impl<'a> Observations<'a> {
         self.0
             .iter()
             .filter_map(|(planned, observation)| Some((*planned, observation.view()?)))
+    }
+
+    pub fn has_warnings(&self, state: Warnings) -> bool {
+        self.views().any(|(_, view)| view.warnings == state)
     }
 
     /// The cause that the status should report.

@@ -11,8 +11,8 @@ use crate::{
     api::{MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
     text,
     tracker::{
-        BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, Present,
-        RevisionHistory, Role, Settling, TargetStage, TargetState, Tracker, Verification,
+        BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, PodHistory,
+        Present, RevisionHistory, Role, Settling, TargetStage, TargetState, Tracker, Verification,
     },
 };
 
@@ -156,27 +156,25 @@ pub fn load(plan: &Plan, status: &RolloutWatchStatus) -> Phase {
 }
 
 fn store_tracker(tracker: &Tracker) -> MemberMemory {
-    let mut record = MemberMemory::default();
+    let mut record = MemberMemory {
+        finished: tracker.completion() == Completion::Succeeded,
+        spent: tracker.completion() == Completion::EndedBeforeChange,
+        ..MemberMemory::default()
+    };
     let present = match tracker {
         Tracker::Present(present) => present,
-        Tracker::Gone {
-            uid,
-            succeeded,
-            expectation,
-        } => {
+        Tracker::Gone { uid, expectation, .. } => {
             let uid = uid.map(|uid| uid.to_string()).unwrap_or_default();
             return MemberMemory {
                 gone: true,
                 uid,
-                finished: *succeeded,
                 matched: *expectation == Expectation::Matched,
                 ..record
             };
         }
     };
     record.uid = present.uid.to_string();
-    record.finished = present.completion == Completion::Succeeded;
-    record.spent = present.completion == Completion::SucceededBeforeChange;
+    record.pod_failure = present.pods.cause().unwrap_or_default().into();
     if let Evidence::Inferred {
         spec,
         status,
@@ -199,7 +197,7 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
         TargetStage::Armed(baseline) => {
             record.cues.clone_from(&baseline.signals);
             record.busy = baseline.busy;
-            record.start_partition = baseline.start_partition;
+            record.start_partition = baseline.releasing_level;
             record.generation = baseline.generation;
             record.size = baseline.size;
         }
@@ -214,20 +212,25 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
     } else {
         Expectation::NotMatched
     };
+    let completion = match (record.spent, record.finished) {
+        (true, _) => Completion::EndedBeforeChange,
+        (false, true) => Completion::Succeeded,
+        (false, false) => Completion::Incomplete,
+    };
     let uid = match record.uid.parse().ok() {
         Some(uid) if !record.gone => uid,
         uid => {
             return Tracker::Gone {
                 uid,
-                succeeded: record.finished,
+                completion,
                 expectation,
             };
         }
     };
-    let completion = match (record.spent, record.finished) {
-        (true, _) => Completion::SucceededBeforeChange,
-        (false, true) => Completion::Succeeded,
-        (false, false) => Completion::Incomplete,
+    // The record does not say whether any pod ran, so it must not be claimed that none did.
+    let pods = match record.pod_failure.as_str() {
+        "" => PodHistory::Ran,
+        cause => PodHistory::Failed(cause.into()),
     };
     let verification = match (record.unverified, record.seen_late) {
         (false, _) => Verification::Verified,
@@ -255,7 +258,7 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
     let baseline = BaselineState {
         signals: record.cues.clone(),
         busy: record.busy,
-        start_partition: record.start_partition,
+        releasing_level: record.start_partition,
         generation: record.generation,
         size: record.size,
     };
@@ -269,6 +272,7 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         uid,
         completion,
         evidence,
+        pods,
         target,
     }))
 }

@@ -5,12 +5,12 @@ use std::fmt::{self, Write};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    observation::{Observations, View},
+    observation::{Observations, View, Warnings},
     plan::{Plan, PlannedReference},
 };
 use crate::{
     hash,
-    rules::MINIMUM_UPTIME,
+    rules::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME},
     time::after,
     tracker::{Continuity, Settling},
 };
@@ -31,6 +31,8 @@ pub struct StableWindow {
 pub enum WaitCause {
     StableFor(SignedDuration),
     MinimumUptime,
+    LivenessProbe,
+    Warnings,
     ConsistentRead,
     ChangeUnderWay,
 }
@@ -56,9 +58,9 @@ impl StableWindow {
             WaitCause::StableFor(length)
         };
 
-        let members = present(observations).flat_map(|(_, view)| view.members());
+        let members = || present(observations).flat_map(|(_, view)| view.members());
         if plan.stable_for.is_none()
-            && let Some(pods_trusted_at) = members.filter_map(|member| member.assessment.settled_at).max()
+            && let Some(pods_trusted_at) = members().filter_map(|member| member.assessment.settled_at).max()
         {
             // A node's clock may be ahead of ours, but no pod needs more than the whole uptime from now.
             let whole_uptime = after(since, MINIMUM_UPTIME);
@@ -71,6 +73,13 @@ impl StableWindow {
                 ends_at = pods_end;
                 cause = WaitCause::MinimumUptime;
             }
+        }
+        if plan.stable_for.is_none()
+            && let Some(probed_at) = members().filter_map(|member| member.assessment.probed_at).max()
+            && probed_at > ends_at
+        {
+            ends_at = probed_at.min(after(since, LONGEST_WAIT_FOR_PROBE)).max(ends_at);
+            cause = WaitCause::LivenessProbe;
         }
         Self {
             ends_at,
@@ -91,6 +100,8 @@ impl fmt::Display for WaitCause {
                     "new pods that lack a readiness probe or have restarted must stay ready for {MINIMUM_UPTIME:#}"
                 )
             }
+            Self::LivenessProbe => f.write_str("the first liveness probes of its new pods are still to come"),
+            Self::Warnings => f.write_str("the warning Events of its new pods could not be read yet"),
             Self::ConsistentRead => f.write_str("checking that by a consistent read"),
             Self::ChangeUnderWay => f.write_str("the change is still being made"),
         }
@@ -134,6 +145,8 @@ fn rests_on_one_stream(observations: &Observations<'_>) -> bool {
     let [(planned, observation)] = &*observations.0 else {
         return false;
     };
-    let cross_checked = |view: &View<'_>| view.rule.related.iter().all(|related| related.cross_checked);
+    let cross_checked = |view: &View<'_>| {
+        view.warnings == Warnings::NotNeeded && view.rule.related.iter().all(|related| related.cross_checked)
+    };
     planned.reference.name.is_some() && !planned.criteria.reads_pods() && observation.view().is_some_and(cross_checked)
 }

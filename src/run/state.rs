@@ -5,19 +5,21 @@ use std::{cmp::Reverse, sync::Arc};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 
 use super::{
-    aggregate::{self, AggregateStatus, MAX_BLOCKERS},
-    deadlines::{Deadlines, Overdue, Overtime, UserChange},
+    aggregate::AggregateStatus,
+    command::{Command, UserChange},
+    deadlines::{Deadlines, Overdue, Overtime},
     decision::{Decider, Decision, Needs},
     messages::{self, Awaited, Explained, Messages, ReferenceStatus},
     observation::{Observations, Outage, Trust},
     phase::Phase,
     plan::Plan,
     record::{self, MAX_MESSAGE},
+    summary::{MAX_LABEL, Summary},
     tracking::{Tracked, TrackerUpdate},
     unavailable::{MAX_RECORD_BYTES, Unavailable},
 };
 use crate::{
-    api::{Blocker, Progress, Reason, RolloutWatchStatus, RunMemory},
+    api::{Reason, RolloutWatchStatus, RunMemory},
     rules::Finding,
     text,
     tracker::Settling,
@@ -25,7 +27,6 @@ use crate::{
 
 /// No tracker takes more than this in the record.
 const MAX_TRACKER_BYTES: usize = 10_000;
-const MAX_LABEL: usize = 100;
 
 /// Something that happened to a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,22 +59,12 @@ pub struct Run {
     phase: Phase,
     summary: Summary,
     change: UserChange,
+    command: Option<Box<Command>>,
     overdue: Overdue,
     overtime: Overtime,
     /// Measuring the record is costly, so it is measured only when this upper bound passes the limit.
     record_bytes: usize,
     unavailable: Option<Box<Unavailable>>,
-}
-
-/// The part of the status that people read.
-#[derive(Clone, PartialEq)]
-struct Summary {
-    reason: Reason,
-    message: String,
-    target: String,
-    progress: Option<Progress>,
-    blockers: Vec<Blocker>,
-    revision: String,
 }
 
 impl Run {
@@ -115,6 +106,7 @@ impl Run {
             phase,
             summary,
             change,
+            command: change.is_unfinished().then(Box::default),
             overdue: Overdue::No,
             overtime: Overtime::Unused,
             record_bytes: size_of_record(&run),
@@ -137,6 +129,10 @@ impl Run {
 
     pub fn is_armed(&self) -> bool {
         self.phase.arming().is_some()
+    }
+
+    pub fn is_started(&self) -> bool {
+        self.phase.start().is_some()
     }
 
     pub fn is_done(&self) -> bool {
@@ -164,6 +160,12 @@ impl Run {
         }
     }
 
+    pub fn note_change_begun(&mut self) {
+        if self.change == UserChange::Pending {
+            self.change = UserChange::UnderWay;
+        }
+    }
+
     pub fn note_change_made(&mut self, now: Timestamp) {
         self.change = UserChange::MadeAt(now);
     }
@@ -186,7 +188,7 @@ impl Run {
     pub fn reconcile(&mut self, observations: Observations<'_>, trust: Trust, now: Timestamp) -> Reconciled {
         let was_syncing = self.is_syncing();
         let was_armed = self.is_armed();
-        let was_started = self.phase.start().is_some();
+        let was_started = self.is_started();
         let was_awaiting_storage = self.awaits_storage();
         let summary_before = self.summary.clone();
         let timers_before = self.phase.timers_mut().cloned();
@@ -194,7 +196,8 @@ impl Run {
         self.note_outage(&observations, trust.outage);
         let (tracked, observations) = self.track(observations, now);
         self.unavailable = observations.unavailable().cloned().map(Box::new);
-        let (decision, needs) = self.decide(&observations, tracked.verdict, trust, now);
+        let diverted = self.review_with_command(tracked.verdict, tracked.matches_expect, trust);
+        let (decision, needs) = self.decide(&observations, diverted, was_armed, trust, now);
         match decision {
             Decision::End(verdict) => {
                 self.show(verdict);
@@ -213,7 +216,7 @@ impl Run {
 
         let stages = [
             (Transition::Armed, !was_armed && self.is_armed()),
-            (Transition::Started, !was_started && self.phase.start().is_some()),
+            (Transition::Started, !was_started && self.is_started()),
             (Transition::Done, self.is_done()),
         ];
         let record_changed =
@@ -263,6 +266,7 @@ impl Run {
         let update = TrackerUpdate {
             plan: &self.plan,
             observations: &observations,
+            command: self.command.as_deref(),
             all_members,
             now,
         };
@@ -288,17 +292,39 @@ impl Run {
         (tracked, observations)
     }
 
+    /// The command is finished only here, because the events that complete its consistent read may be its own.
+    fn review_with_command(
+        &mut self,
+        diverted: Option<(Reason, String)>,
+        matches_expect: bool,
+        trust: Trust,
+    ) -> Option<(Reason, String)> {
+        let can_review = self.plan.has_expect && self.is_started() && self.unavailable.is_none();
+        let Some(command) = &mut self.command else {
+            return diverted;
+        };
+        if matches!(self.change, UserChange::MadeAt(made) if trust.confirmed_at >= Some(made)) {
+            command.finish();
+        }
+        if can_review || (self.plan.has_expect && diverted.is_some()) {
+            command.review(diverted, matches_expect)
+        } else {
+            diverted
+        }
+    }
+
     fn decide(
         &mut self,
         observations: &Observations<'_>,
         diverted: Option<(Reason, String)>,
+        was_armed: bool,
         trust: Trust,
         now: Timestamp,
     ) -> (Decision, Needs) {
         if let Some(cause @ Unavailable::Invalid(_)) = observations.unavailable() {
             return (Decision::invalid(cause), Needs::default());
         }
-        let started = self.phase.start().is_some();
+        let started = self.is_started();
         let mut references = Vec::new();
         let mut groups = Vec::new();
         for (index, (planned, observation)) in observations.0.iter().enumerate() {
@@ -331,6 +357,12 @@ impl Run {
         if !observations.is_disconnected() {
             self.summary.describe(target, &references, &findings);
         }
+        if let Some(command) = &mut self.command
+            && self.phase.arming().is_some()
+            && (self.change == UserChange::Pending || (self.change == UserChange::UnderWay && !was_armed))
+        {
+            command.note_older_failures(&findings);
+        }
         if let Some((reason, cause)) = diverted {
             return (Decision::End(messages::diverted(reason, &cause)), Needs::default());
         }
@@ -362,6 +394,7 @@ impl Run {
             messages: &messages,
             trust,
             change: self.change,
+            command: self.command.as_deref(),
             deadlines,
             started,
             now,
@@ -413,25 +446,4 @@ impl Run {
 
 fn size_of_record(record: &RunMemory) -> usize {
     serde_json::to_vec(record).map_or(MAX_RECORD_BYTES + 1, |json| json.len())
-}
-
-impl Summary {
-    fn describe(&mut self, target: &ReferenceStatus<'_>, references: &[ReferenceStatus<'_>], findings: &[&Finding]) {
-        self.blockers = findings
-            .iter()
-            .take(MAX_BLOCKERS)
-            .map(|finding| finding.blocker.clone())
-            .collect();
-        let Some(view) = target.observation.view() else { return };
-        self.target = text::sanitize(&target.status.label, MAX_LABEL);
-        let targets = references.iter().filter(|reference| reference.planned.is_target());
-        self.progress = targets
-            .filter_map(|target| target.status.progress)
-            .reduce(aggregate::sum);
-        if target.planned.reference.name.is_some()
-            && let Some(member) = view.members().next()
-        {
-            self.revision = member.revision.to_string();
-        }
-    }
 }

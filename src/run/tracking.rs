@@ -4,6 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     aggregate::AggregateStatus,
+    command::Command,
     group::Group,
     observation::{ChangedMembers, Observation, Observations, View},
     phase::{Arming, Phase, Start, Timers, Tracking},
@@ -11,6 +12,7 @@ use super::{
 };
 use crate::{
     api::{Baseline, Reason},
+    rules::Member,
     text,
     tracker::{Context, Event, FirstSeen},
 };
@@ -20,12 +22,14 @@ use crate::{
 pub struct Tracked {
     /// `RolledBack` or `Superseded`, with a sentence about the cause.
     pub verdict: Option<(Reason, String)>,
+    pub matches_expect: bool,
     pub changed_trackers: usize,
 }
 
 pub struct TrackerUpdate<'a> {
     pub plan: &'a Plan,
     pub observations: &'a Observations<'a>,
+    pub command: Option<&'a Command>,
     /// This is set if earlier changes were not taken in, so that every member must be.
     pub all_members: bool,
     pub now: Timestamp,
@@ -48,12 +52,13 @@ impl TrackerUpdate<'_> {
             Phase::Done { .. } => return tracked,
         };
         if matches!(phase, Phase::Armed(_))
-            && let Some(evidence) = self.evidence_of_start(&events)
+            && let Some(evidence) = self.evidence_of_start(phase, &events)
         {
             self.start(phase, &evidence);
         }
         if phase.start().is_some() {
-            tracked.verdict = self.verdict(&events);
+            tracked.matches_expect = self.matches_expect(phase);
+            tracked.verdict = self.verdict(&events, tracked.matches_expect);
         }
         tracked
     }
@@ -78,7 +83,8 @@ impl TrackerUpdate<'_> {
             by_selector: planned.reference.selector.is_some(),
             has_expect: self.plan.has_expect,
             started,
-            complete: complete || view.rule.related.is_empty(),
+            command_runs: self.command.is_some_and(Command::is_running),
+            complete: complete || view.rule.related.iter().all(|related| related.on_demand),
         }
     }
 
@@ -91,7 +97,7 @@ impl TrackerUpdate<'_> {
         {
             return None;
         }
-        let already_made = plan.baseline == Baseline::None || self.matches_expect();
+        let already_made = plan.baseline == Baseline::None || self.matches_expect(&Phase::AwaitingBaseline);
         let must_be_stable = !already_made && plan.baseline == Baseline::WhenStable;
         let is_stable = |(planned, target): &(&PlannedReference, Observation<'_>)| {
             AggregateStatus::of(plan, planned, target, None, false).stable
@@ -115,7 +121,14 @@ impl TrackerUpdate<'_> {
             } else {
                 FirstSeen::BeforeChange
             };
-            Some(Group::new(view, first_seen, self.context(planned, view, false, true)))
+            let mut group = Group::new(view, first_seen, self.context(planned, view, false, true));
+            // What the command changes is its own rollout, even if the target matches before it.
+            if self.command.is_some() && plan.has_expect {
+                for (_, tracker) in group.trackers.iter_mut() {
+                    tracker.await_another_revision();
+                }
+            }
+            Some(group)
         });
         let groups = groups.collect();
         Some(Tracking {
@@ -176,19 +189,22 @@ impl TrackerUpdate<'_> {
         events
     }
 
-    fn matches_expect(&self) -> bool {
-        let matches =
-            |view: &View<'_>| !view.members.is_empty() && view.members().all(|member| member.mismatch.is_none());
-        self.plan.has_expect
-            && self
-                .observations
-                .targets()
-                .all(|(_, target)| target.view().is_some_and(matches))
+    fn matches_expect(&self, phase: &Phase) -> bool {
+        let matches = |(index, (planned, observation)): (usize, &(&PlannedReference, Observation<'_>))| {
+            let had_ended = |member: &Member| match phase.group(index) {
+                Some(group) => group.had_ended(member),
+                None => member.assessment.ended && member.mismatch.is_some(),
+            };
+            let members = observation.view().into_iter().flat_map(View::members);
+            let mut members = members.filter(|member| !had_ended(member)).peekable();
+            !planned.is_target() || (members.peek().is_some() && members.all(|member| member.mismatch.is_none()))
+        };
+        self.plan.has_expect && self.observations.0.iter().enumerate().all(matches)
     }
 
-    fn evidence_of_start(&self, events: &[(String, Event)]) -> Option<String> {
+    fn evidence_of_start(&self, phase: &Phase, events: &[(String, Event)]) -> Option<String> {
         if self.plan.has_expect {
-            return self.matches_expect().then(|| "The target matches expect".into());
+            return self.matches_expect(phase).then(|| "The target matches expect".into());
         }
         if self.plan.baseline != Baseline::None {
             return events.first().map(|(object, event)| event.describe(object));
@@ -224,9 +240,16 @@ impl TrackerUpdate<'_> {
     }
 
     /// A rollback says more than `Superseded` does, and a mismatch says more than a further revision.
-    fn verdict(&self, events: &[(String, Event)]) -> Option<(Reason, String)> {
+    fn verdict(&self, events: &[(String, Event)], matches_expect: bool) -> Option<(Reason, String)> {
+        let is_excused = |event| {
+            self.plan.has_expect
+                && self
+                    .command
+                    .is_some_and(|command| command.excuses(event, matches_expect))
+        };
         let (reason, object, event) = events
             .iter()
+            .filter(|(_, event)| !is_excused(event))
             .filter_map(|(object, event)| Some((event.verdict(self.plan.if_superseded)?, object, event)))
             .min_by_key(|(reason, _, event)| (*reason != Reason::RolledBack, matches!(event, Event::MovedOn(_))))?;
         Some((reason, event.describe(object)))

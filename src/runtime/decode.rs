@@ -38,7 +38,7 @@ pub fn decode(raw: &RawValue, rule: &Rule, detail: Detail) -> Object {
 }
 
 /// Reads an object whole, but abridges the `managedFields` at this path. They are most of an object's JSON, and rules
-/// ask of them only when and how the spec and the status were written.
+/// ask of them only when and how the spec, the status and a Deployment's revision annotation were written.
 struct Abridged(&'static [&'static str]);
 
 #[derive(Deserialize)]
@@ -55,6 +55,20 @@ struct WrittenFields {
     spec: Option<IgnoredAny>,
     #[serde(rename = "f:status")]
     status: Option<IgnoredAny>,
+    #[serde(default, rename = "f:metadata")]
+    metadata: WrittenMetadata,
+}
+
+#[derive(Default, Deserialize)]
+struct WrittenMetadata {
+    #[serde(default, rename = "f:annotations")]
+    annotations: WrittenAnnotations,
+}
+
+#[derive(Default, Deserialize)]
+struct WrittenAnnotations {
+    #[serde(rename = "f:deployment.kubernetes.io/revision")]
+    revision: Option<IgnoredAny>,
 }
 
 impl<'de> DeserializeSeed<'de> for Abridged {
@@ -70,7 +84,10 @@ impl<'de> DeserializeSeed<'de> for Abridged {
                            fields,
                        }| {
             let [spec, status] = [fields.spec, fields.status].map(|written| written.map(|_| Map::new()));
-            json!({"time": time, "subresource": subresource, "fieldsV1": {"f:spec": spec, "f:status": status}})
+            let revision = fields.metadata.annotations.revision;
+            let metadata = revision.map(|_| json!({"f:annotations": {"f:deployment.kubernetes.io/revision": {}}}));
+            let fields = json!({"f:spec": spec, "f:status": status, "f:metadata": metadata});
+            json!({"time": time, "subresource": subresource, "fieldsV1": fields})
         };
         Ok(Option::<Vec<Writer>>::deserialize(deserializer)?
             .into_iter()
@@ -117,6 +134,10 @@ mod tests {
             (
                 json!([writer(2, "f:spec"), writer(1, "f:status"), {}]),
                 Some(Ordering::Less),
+            ),
+            (
+                json!([{"fieldsV1": {"f:metadata": {"f:annotations": {"f:deployment.kubernetes.io/revision": {}}}}}]),
+                None,
             ),
             (Value::Null, None),
         ] {

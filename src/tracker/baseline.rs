@@ -1,7 +1,7 @@
 //! What a target looked like before the change, apart from its revision.
 
 use super::event::Event;
-use crate::rules::Member;
+use crate::rules::{Hold, Member};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BaselineState {
@@ -9,8 +9,8 @@ pub struct BaselineState {
     pub signals: Vec<String>,
     /// Whether the object was at work when it was last seen. Only turning so is a start.
     pub busy: bool,
-    /// A partition of this or less releases a pod that was held back.
-    pub start_partition: Option<i64>,
+    /// A [`Hold`] of this level or less releases work that was held back.
+    pub releasing_level: Option<i64>,
     /// The generation and the size are kept only to explain a change that is no rollout.
     pub generation: Option<i64>,
     pub size: Option<i64>,
@@ -26,7 +26,7 @@ impl BaselineState {
                 .map(|signal| signal.fingerprint.clone())
                 .collect(),
             busy: assessment.busy.is_some(),
-            start_partition: assessment.partition.and_then(|partition| partition.highest_held),
+            releasing_level: assessment.hold.and_then(Hold::releasing_level),
             generation: member.generation,
             size: assessment.progress.map(|progress| progress.desired),
         }
@@ -35,10 +35,13 @@ impl BaselineState {
     /// Looks for a start that changes no revision. `complete` says that the object's related kinds could be read.
     pub fn find_start(&mut self, member: &Member, complete: bool) -> Option<Event> {
         let assessment = &member.assessment;
-        if let Some(partition) = assessment.partition
-            && Some(partition.at) <= self.start_partition
+        if let Some(hold) = assessment.hold
+            && Some(hold.level()) <= self.releasing_level
         {
-            return Some(Event::PartitionLowered(partition.at));
+            return Some(match hold {
+                Hold::Partition { at, .. } => Event::PartitionLowered(at),
+                Hold::Pause { .. } => Event::Resumed,
+            });
         }
         // An object that is judged without its pods may look busy for that reason alone.
         if complete {

@@ -15,6 +15,8 @@ pub enum Event {
     /// One of the rule's start signals changed. The text says which.
     Signalled(&'static str),
     PartitionLowered(i64),
+    /// The object was paused with work pending, and is no longer.
+    Resumed,
     /// The object left the revision that it had before the rollout.
     Revised(RevisionChange),
     /// A further revision came after the one being followed.
@@ -65,6 +67,7 @@ impl Event {
             Self::LeftSelector => format!("{object} left the selector"),
             Self::Signalled(meaning) => format!("{object}: {meaning}"),
             Self::PartitionLowered(partition) => format!("{object}: its partition was lowered to {partition}"),
+            Self::Resumed => format!("{object} was resumed"),
             Self::Revised(change) => format!("{object} went {}", revisions(change)),
             Self::MovedOn(change) => format!("{object} went on {}", revisions(change)),
             Self::RolledBack(change) => format!("{object} was rolled back {}", revisions(change)),

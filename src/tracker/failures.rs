@@ -34,10 +34,11 @@ impl FailureTimers {
     }
 
     /// Forgets the preexisting failures that have cleared, so that they count if they come back.
-    pub fn forget_cleared(&mut self, findings: &[&Finding]) {
+    pub fn forget_cleared(&mut self, findings: &[&Finding], hidden: &[&String]) {
         if !self.preexisting.is_empty() {
             let present: HashSet<&String> = failures(findings.iter().copied())
                 .map(|(_, failure)| &failure.key)
+                .chain(hidden.iter().copied())
                 .collect();
             self.preexisting.retain(|key| present.contains(key));
         }
@@ -52,9 +53,12 @@ impl FailureTimers {
     }
 
     /// Starts and stops the timers. Returns the active failure whose grace period ends first, and when that is.
+    ///
+    /// `hidden` has the keys of failures that have not cleared, though no finding shows them.
     pub fn update<'a>(
         &mut self,
         findings: &[&'a Finding],
+        hidden: &[&String],
         grace_period: SignedDuration,
         now: Timestamp,
     ) -> Option<(&'a Finding, Timestamp)> {
@@ -65,21 +69,22 @@ impl FailureTimers {
             .iter()
             .copied()
             .chain(in_status)
-            .map(|(_, failure)| &failure.key)
+            .flat_map(|(_, failure)| [first_key(failure), latest_key(failure)])
+            .chain(hidden.iter().copied())
             .collect();
         self.running.retain(|timer| lasting.contains(&timer.key));
         for (_, failure) in &counted {
-            if self.running.len() < MAX_TIMERS && self.since(failure).is_none() {
-                self.running.push(FailureTimer {
-                    key: failure.key.clone(),
-                    since: now,
-                });
+            // A failure that can end no run needs a timer only as the first of a series.
+            let needs_timer = failure.policy != FailurePolicy::KeepTimer || failure.repeat.is_some();
+            if needs_timer && (self.running.len() < MAX_TIMERS || self.since(first_key(failure)).is_some()) {
+                self.start(first_key(failure), now);
+                self.start(latest_key(failure), now);
             }
         }
         counted
             .into_iter()
             .filter(|(_, failure)| failure.policy == FailurePolicy::AfterGracePeriod)
-            .filter_map(|(finding, failure)| Some((finding, after(self.since(failure)?, grace_period))))
+            .filter_map(|(finding, failure)| Some((finding, self.grace_ends_at(failure, grace_period)?)))
             .min_by_key(|(_, end)| *end)
     }
 
@@ -90,11 +95,25 @@ impl FailureTimers {
         }
     }
 
-    fn since(&self, failure: &Failure) -> Option<Timestamp> {
-        self.running
-            .iter()
-            .find(|timer| timer.key == failure.key)
-            .map(|timer| timer.since)
+    /// A failure that repeats has no end to its grace period until it is seen again after that end.
+    fn grace_ends_at(&self, failure: &Failure, grace_period: SignedDuration) -> Option<Timestamp> {
+        let end = after(self.since(first_key(failure))?, grace_period);
+        let awaits_next_try = failure.repeat.is_some() && self.since(latest_key(failure))? < end;
+        (!awaits_next_try).then_some(end)
+    }
+
+    fn start(&mut self, key: &str, now: Timestamp) {
+        if self.since(key).is_none() {
+            self.running.push(FailureTimer {
+                key: key.into(),
+                since: now,
+            });
+        }
+    }
+
+    fn since(&self, key: &str) -> Option<Timestamp> {
+        let timer = self.running.iter().find(|timer| timer.key == key)?;
+        Some(timer.since)
     }
 
     fn counted<'a>(&self, findings: &[&'a Finding]) -> Vec<(&'a Finding, &'a Failure)> {
@@ -107,4 +126,12 @@ impl FailureTimers {
 
 fn failures<'a>(findings: impl Iterator<Item = &'a Finding>) -> impl Iterator<Item = (&'a Finding, &'a Failure)> {
     findings.filter_map(|finding| Some((finding, finding.failure.as_ref()?)))
+}
+
+fn first_key(failure: &Failure) -> &String {
+    failure.repeat.as_ref().map_or(&failure.key, |repeat| &repeat.series)
+}
+
+fn latest_key(failure: &Failure) -> &String {
+    failure.repeat.as_ref().map_or(&failure.key, |repeat| &repeat.latest)
 }

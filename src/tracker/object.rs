@@ -4,6 +4,7 @@ use super::{
     baseline::BaselineState,
     event::Event,
     evidence::{Evidence, FirstSeen},
+    pod_history::PodHistory,
     revisions::{Origin, RevisionHistory},
 };
 use crate::{
@@ -28,6 +29,8 @@ pub struct Context {
     pub by_selector: bool,
     pub has_expect: bool,
     pub started: bool,
+    /// Whether a command may still be making the change.
+    pub command_runs: bool,
     /// Whether the related kinds, such as pods, could be read too.
     pub complete: bool,
 }
@@ -39,7 +42,7 @@ pub enum Tracker {
     /// that takes its name carries on its rollout.
     Gone {
         uid: Option<Uid>,
-        succeeded: bool,
+        completion: Completion,
         expectation: Expectation,
     },
 }
@@ -49,6 +52,7 @@ pub struct Present {
     pub uid: Uid,
     pub completion: Completion,
     pub evidence: Evidence,
+    pub pods: PodHistory,
     /// An object that is only required has no rollout to follow.
     pub target: Option<TargetState>,
 }
@@ -59,8 +63,8 @@ pub enum Completion {
     Incomplete,
     /// Its removal, by a TTL for example, now changes nothing.
     Succeeded,
-    /// Its success is not this run's.
-    SucceededBeforeChange,
+    /// Its end is neither this run's success nor its failure.
+    EndedBeforeChange,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,7 +95,7 @@ impl Tracker {
     pub fn unseen() -> Self {
         Self::Gone {
             uid: None,
-            succeeded: false,
+            completion: Completion::Incomplete,
             expectation: Expectation::NotMatched,
         }
     }
@@ -121,6 +125,29 @@ impl Tracker {
                     ..context
                 },
             );
+        }
+    }
+
+    pub fn completion(&self) -> Completion {
+        match self {
+            Self::Present(present) => present.completion,
+            Self::Gone { completion, .. } => *completion,
+        }
+    }
+
+    pub fn pod_history(&self) -> Option<&PodHistory> {
+        match self {
+            Self::Present(present) => Some(&present.pods),
+            Self::Gone { .. } => None,
+        }
+    }
+
+    /// Says that the object's revision is from before the change, although it matches `expect`.
+    pub fn await_another_revision(&mut self) {
+        if let Self::Present(present) = self
+            && let Some(target) = &mut present.target
+        {
+            target.revisions.origin = Origin::Baseline;
         }
     }
 
@@ -154,18 +181,18 @@ impl Tracker {
 
     fn remove(&mut self, context: Context) -> Option<Event> {
         let Self::Present(present) = self else { return None };
-        let succeeded = present.completion == Completion::Succeeded;
+        let completion = present.completion;
         if context.by_selector {
             *self = Self::Gone {
                 uid: None,
-                succeeded,
+                completion,
                 expectation: Expectation::NotMatched,
             };
-            return Some(Event::LeftSelector);
+            return (completion != Completion::EndedBeforeChange).then_some(Event::LeftSelector);
         }
         *self = Self::Gone {
             uid: Some(present.uid),
-            succeeded,
+            completion,
             expectation: present.expectation(),
         };
         None
@@ -174,9 +201,12 @@ impl Tracker {
 
 impl Present {
     fn new(member: &Member, first_seen: FirstSeen, context: Context) -> Self {
-        let completion = match (member.assessment.finished, context.role, first_seen) {
-            (true, Role::Required(_), _) => Completion::Succeeded,
-            (true, Role::Target, FirstSeen::BeforeChange) => Completion::SucceededBeforeChange,
+        // A selector may match the Jobs of earlier changes beside the expected one.
+        let is_of_another_change = context.by_selector && !context.started && member.mismatch.is_some();
+        let is_from_before = first_seen == FirstSeen::BeforeChange || is_of_another_change;
+        let completion = match context.role {
+            Role::Required(_) if member.assessment.finished => Completion::Succeeded,
+            Role::Target if member.assessment.ended && is_from_before => Completion::EndedBeforeChange,
             _ => Completion::Incomplete,
         };
         let stage = if context.started {
@@ -195,6 +225,7 @@ impl Present {
             uid: member.uid,
             completion,
             evidence: Evidence::new(member, context.rule, first_seen),
+            pods: PodHistory::NoPod,
             target,
         }
     }
@@ -209,20 +240,28 @@ impl Present {
     fn update(&mut self, member: &Member, context: Context) -> Vec<Event> {
         self.evidence.update(member);
         let events = match &mut self.target {
+            // An edit of what has ended runs nothing.
+            _ if self.completion == Completion::EndedBeforeChange => Vec::new(),
             // Deletion raises the generation and changes the spec, but rolls nothing out.
-            Some(target) if !member.terminating => target.update(member, context),
+            Some(target) if !member.terminating => {
+                if target.revisions.current.template != member.revision.template {
+                    self.pods = PodHistory::NoPod;
+                }
+                target.update(member, context)
+            }
             _ => Vec::new(),
         };
         self.note_progress(member, context);
         events
     }
 
-    /// Notes a success and a match of `expect`. A target's count only once the run has started.
+    /// Notes a success, a match of `expect` and how the pods do. A target's count only once the run has started.
     fn note_progress(&mut self, member: &Member, context: Context) {
         if context.role == Role::Target && !context.started {
             return;
         }
-        if self.completion != Completion::SucceededBeforeChange {
+        self.pods.update(member);
+        if self.completion != Completion::EndedBeforeChange {
             self.completion = if member.assessment.finished {
                 Completion::Succeeded
             } else {
@@ -232,6 +271,9 @@ impl Present {
         let matches = context.has_expect && member.mismatch.is_none();
         let expectation = if matches {
             Expectation::Matched
+        } else if context.command_runs {
+            // A later step of the command may restore the match.
+            Expectation::NotMatched
         } else {
             self.expectation()
         };
@@ -252,8 +294,8 @@ impl TargetState {
             }
             TargetStage::Started(_) => None,
         };
-        // A lower partition rolls out the revision that the object already has.
-        if matches!(other, Some(Event::PartitionLowered(_))) {
+        // A lower partition or a resume rolls out the revision that the object already has.
+        if matches!(other, Some(Event::PartitionLowered(_) | Event::Resumed)) {
             self.revisions.origin = Origin::Rollout;
         }
         revision.into_iter().chain(other).collect()

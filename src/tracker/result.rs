@@ -1,6 +1,6 @@
 //! How one object counts in its run.
 
-use super::object::Tracker;
+use super::{object::Tracker, pod_history::PodHistory};
 use crate::{api::IfUnverified, rules::Member};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,8 @@ pub enum MemberResult<'a> {
     AwaitingEvidence,
     /// It does not match `expect`, so its state says nothing about this rollout. The text says how it differs.
     Unexpected(&'a str),
+    /// It is stable only because the pods that were failing have been scaled away.
+    ScaledAway,
     Unstable,
 }
 
@@ -20,6 +22,10 @@ impl<'a> MemberResult<'a> {
     pub fn of(member: &'a Member, tracker: Option<&Tracker>, followed: bool, if_unverified: IfUnverified) -> Self {
         if followed && let Some(mismatch) = &member.mismatch {
             return Self::Unexpected(mismatch);
+        }
+        let cause = tracker.and_then(Tracker::pod_history).and_then(PodHistory::cause);
+        if followed && cause.is_some() && member.assessment.is_stable() && member.assessment.wants_no_pods() {
+            return Self::ScaledAway;
         }
         let unverified = matches!(tracker, Some(Tracker::Present(present)) if present.evidence.is_lacking());
         match if_unverified {

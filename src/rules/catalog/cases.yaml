@@ -8,10 +8,6 @@ HorizontalPodAutoscaler.autoscaling:
   - is: progressing
     says: AbleToScale=False
     metadata: {annotations: {autoscaling.alpha.kubernetes.io/conditions: '[{"type":"AbleToScale","status":"False"}]'}}
-CronJob.batch:
-  - {is: stable, spec: {}, status: {lastScheduleTime: "2029-01-02T00:00:00Z", lastSuccessfulTime: "2029-01-02T00:01:00Z"}}
-  - {is: progressing, says: last Job, status: {lastScheduleTime: "2029-01-03T00:00:00Z"}}
-  - {is: stable, status: {lastScheduleTime: "2029-01-03T00:00:00Z", active: [{name: run}]}}
 PodDisruptionBudget.policy:
   - {is: stable, status: {observedGeneration: 1, desiredHealthy: 2, currentHealthy: 2}}
   - {is: progressing, says: 1/2 ready, status: {currentHealthy: 1}}

@@ -9,14 +9,6 @@
     - AbleToScale=True
     - ScalingActive=*/ValidMetricFound|ScalingDisabled
 
-- kinds: [CronJob.batch]
-  waiting:
-    - cel: >-
-        status != null && has(status.lastScheduleTime) && !has(status.active) &&
-        !(has(spec.suspend) && spec.suspend) &&
-        (!has(status.lastSuccessfulTime) || status.lastSuccessfulTime < status.lastScheduleTime)
-      says: its last Job did not succeed
-
 - kinds: [PodDisruptionBudget.policy]
   failing: [DisruptionAllowed=False/SyncFailed]
   stable: [status.observedGeneration=*]

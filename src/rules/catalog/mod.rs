@@ -9,8 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    assessment::{Assessment, FailurePolicy, Verdict},
+    assessment::{Assessment, Verdict},
     condition::Condition,
+    finding::FailurePolicy,
     subject::Subject,
 };
 use crate::{api::Progress, json::Json};

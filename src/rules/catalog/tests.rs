@@ -73,7 +73,7 @@ fn every_kind_is_judged_as_its_cases_say() {
 }
 
 #[test]
-fn only_a_cron_job_is_stable_before_its_controller_reports() {
+fn nothing_is_stable_before_its_controller_reports() {
     for (kind, group) in entries()
         .iter()
         .flat_map(|entry| &entry.kinds)
@@ -81,12 +81,12 @@ fn only_a_cron_job_is_stable_before_its_controller_reports() {
     {
         let assessment =
             FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json!({"spec": {}}))]).assess();
-        let expected = if kind == "CronJob" {
-            Verdict::Stable
-        } else {
-            Verdict::Progressing
-        };
-        assert_eq!(assessment.verdict, expected, "{kind}: {}", assessment.summary);
+        assert_eq!(
+            assessment.verdict,
+            Verdict::Progressing,
+            "{kind}: {}",
+            assessment.summary
+        );
     }
 }
 

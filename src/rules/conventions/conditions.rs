@@ -6,8 +6,9 @@ use super::words::{Meaning, Words, is_among};
 use crate::{
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy, Finding},
+        assessment::Assessment,
         condition::Condition,
+        finding::{FailurePolicy, Finding},
         subject::Subject,
     },
 };

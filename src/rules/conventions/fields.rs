@@ -7,7 +7,8 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy, Finding},
+        assessment::Assessment,
+        finding::{FailurePolicy, Finding},
         subject::Subject,
     },
     text,

@@ -3,8 +3,9 @@
 use crate::{
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy},
+        assessment::Assessment,
         condition::Condition,
+        finding::FailurePolicy,
         rule::{Freshness, Rule},
         subject::Subject,
     },

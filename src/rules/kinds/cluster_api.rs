@@ -11,8 +11,9 @@ use crate::{
     hash,
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy, Finding},
+        assessment::Assessment,
         condition::Condition,
+        finding::{FailurePolicy, Finding},
         object::Object,
         revision,
         rule::{Freshness, Rule, Starts},

@@ -4,11 +4,16 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy},
+        assessment::Assessment,
+        finding::FailurePolicy,
+        history::{self, REVISION_LABEL, REVISIONS},
         object::Object,
+        pods::{PODS, Pod},
+        refusals,
         rule::Rule,
         subject::Subject,
-        workload::{self, ExpectedPods, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
+        warnings::WARNINGS,
+        workload::{self, ExpectedPods, WORKLOAD},
     },
 };
 
@@ -17,7 +22,7 @@ const TEMPLATE_GENERATION: &str = "metadata.annotations.deprecated.daemonset.tem
 pub const RULE: Rule = Rule {
     kind: "DaemonSet",
     reads: Some(&["spec.updateStrategy.type", "status"]),
-    related: &[PODS, REVISIONS, REFUSALS],
+    related: &[PODS, REVISIONS, WARNINGS],
     counts: &[
         "desiredNumberScheduled",
         "currentNumberScheduled",
@@ -36,7 +41,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let desired = json.count("status.desiredNumberScheduled");
     let updated = json.count("status.updatedNumberScheduled");
     let available = json.count("status.numberAvailable");
-    let ready = json.count("status.numberReady").max(available);
+    let ready = json.count("status.numberReady");
     let mut assessment = Assessment::by_counts(Progress {
         desired,
         updated,
@@ -51,7 +56,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     });
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
-    let current = workload::current_revision(subject, &revisions);
+    let current = history::current_revision(subject, &revisions);
     let is_updated = |pod: &Object| {
         pod.label("pod-template-generation") == Some(json.text(TEMPLATE_GENERATION))
             || current
@@ -80,11 +85,18 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
         // With maxSurge the old pod stays while the new one is refused, so the counts show no gap.
         let rolling = json.text("spec.updateStrategy.type") != "OnDelete" && updated < desired;
-        let awaits_a_pod = pods
-            .iter()
-            .all(|pod| pod.is_live() && (pod.facts.ready || !pod.updated));
-        if (json.count("status.currentNumberScheduled") < desired || (rolling && awaits_a_pod))
-            && let Some(refusal) = workload::refusal(subject, pods, current)
+        // Under minReadySeconds the controller has nothing to do until the ready pods are available.
+        let awaits_a_pod = available >= ready
+            && pods
+                .iter()
+                .all(|pod| pod.is_live() && (pod.facts.ready || !pod.updated));
+        let is_replacing = pods.iter().any(|pod| pod.is_terminating(subject.now));
+        let lacks_a_pod = json.count("status.currentNumberScheduled") < desired && !is_replacing;
+        if rolling && awaits_a_pod {
+            refusals::note_refused_replacement(&mut assessment, subject, pods, current);
+        }
+        if (lacks_a_pod || (rolling && awaits_a_pod))
+            && let Some(refusal) = refusals::of_creation(&mut assessment, subject, pods, current)
         {
             assessment.block(refusal.status_failure(
                 FailurePolicy::AfterGracePeriod,
@@ -98,7 +110,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             .flatten()
             .any(|pod| pod.object.label(REVISION_LABEL) == revision.label(REVISION_LABEL))
     };
-    workload::note_revisions(&mut assessment, subject.object, current, &revisions, has_pods);
+    history::note_revisions(&mut assessment, subject.object, current, &revisions, has_pods);
     assessment.counter = json.int(TEMPLATE_GENERATION);
     assessment
 }

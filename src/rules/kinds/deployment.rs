@@ -1,4 +1,4 @@
-//! These rules judge Deployments and their ReplicaSets.
+//! These rules judge Deployments, ReplicaSets and ReplicationControllers.
 
 use serde_json::Value;
 
@@ -7,12 +7,17 @@ use crate::{
     hash,
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy},
+        assessment::{Assessment, Hold},
         condition::Condition,
+        finding::FailurePolicy,
+        history::{self, HistoryEntry},
         object::{Object, selector_of},
+        pods::{PODS, Pod},
+        refusals,
         rule::{Rule, Starts},
         subject::{Related, Subject},
-        workload::{self, ExpectedPods, HistoryEntry, PODS, Pod, WORKLOAD},
+        warnings::WARNINGS,
+        workload::{self, ExpectedPods, WORKLOAD},
     },
 };
 
@@ -29,7 +34,7 @@ const REPLICA_SETS: Related = Related {
 pub const DEPLOYMENT: Rule = Rule {
     kind: "Deployment",
     reads: Some(&["spec.replicas", "spec.paused", "spec.revisionHistoryLimit", "status"]),
-    related: &[PODS, REPLICA_SETS],
+    related: &[PODS, REPLICA_SETS, WARNINGS],
     counts: &[
         "replicas",
         "updatedReplicas",
@@ -45,7 +50,7 @@ pub const DEPLOYMENT: Rule = Rule {
 pub const REPLICA_SET: Rule = Rule {
     kind: "ReplicaSet",
     reads: Some(&["spec.replicas", NUMBER, "status"]),
-    related: &[PODS],
+    related: &[PODS, WARNINGS],
     revision: template_as_in_deployment,
     starts: Starts::OnAnyChange,
     awaits: Rule::ANY.awaits,
@@ -60,6 +65,13 @@ pub const REPLICA_SET: Rule = Rule {
     ..WORKLOAD
 };
 
+pub const REPLICATION_CONTROLLER: Rule = Rule {
+    group: "",
+    kind: "ReplicationController",
+    revision: WORKLOAD.revision,
+    ..REPLICA_SET
+};
+
 fn template_as_in_deployment(json: &Value) -> String {
     let mut template = json.at("spec.template").clone();
     if let Some(Value::Object(labels)) = template.pointer_mut("/metadata/labels") {
@@ -71,7 +83,7 @@ fn template_as_in_deployment(json: &Value) -> String {
 fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let desired = json.count_or("spec.replicas", 1);
     let available = json.count("status.availableReplicas");
-    let ready = json.count("status.readyReplicas").max(available).min(desired);
+    let ready = json.count("status.readyReplicas").min(desired);
     let mut assessment = Assessment::by_counts(Progress {
         desired,
         updated,
@@ -157,12 +169,20 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     if let Some(reporter) = reporter {
         note_refusal(&mut assessment, subject, reporter, pods.as_deref());
     }
+    let cannot_shrink = |(set, state): &&(&Object, Value)| {
+        current.is_none_or(|(current, _)| current.uid != set.uid)
+            && Condition::holding(state, "ReplicaFailure", "True")
+                .is_some_and(|failure| failure.reason() == "FailedDelete")
+    };
+    if let Some((_, state)) = states.iter().find(cannot_shrink) {
+        note_refusal(&mut assessment, subject, state, pods.as_deref());
+    }
     // The controller writes this condition without updating observedGeneration, so it must not be treated as stale.
     if current.is_none()
         && let Some(refusal) = Condition::find(json, "Progressing")
         && refusal.reason() == "ReplicaSetCreateError"
     {
-        let finding = workload::refused(subject, refusal.message());
+        let finding = refusals::finding(subject, "FailedCreate", refusal.message());
         assessment.block(finding.failure(
             Reason::TargetFailed,
             FailurePolicy::AfterGracePeriod,
@@ -173,25 +193,54 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         note_pause_or_deadline(&mut assessment, subject, sets.is_some(), current.map(|(set, _)| *set));
     }
 
-    let history = states.iter().map(|(object, state)| HistoryEntry {
+    note_revisions(
+        &mut assessment,
+        subject,
+        sets.is_some().then_some(&states[..]),
+        current.map(|(set, _)| *set),
+    );
+    assessment
+}
+
+/// `sets` is `None` if the ReplicaSets cannot be read.
+fn note_revisions(
+    assessment: &mut Assessment,
+    subject: &Subject<'_>,
+    sets: Option<&[(&Object, Value)]>,
+    current: Option<&Object>,
+) {
+    let json = subject.json;
+    let history = sets.into_iter().flatten().map(|(object, state)| HistoryEntry {
         object,
         number: state.count(NUMBER),
         has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,
     });
-    workload::note_history(
-        &mut assessment,
-        subject.object,
-        current.map(|(set, _)| *set),
-        &history.collect::<Vec<_>>(),
-    );
+    history::note(assessment, subject.object, current, &history.collect::<Vec<_>>());
     // Either the Deployment's cache or the ReplicaSets' may lag, so the higher number wins. Without ReplicaSets, the
     // number is certain only once the rollout has finished.
     assessment.counter = match sets {
-        Some(_) => assessment.counter.map(|number| number.max(json.count(NUMBER))),
-        None if assessment.is_stable() && subject.is_observed() => json.int(NUMBER),
+        Some(_) => assessment
+            .counter
+            .map(|number| number.max(own_number(subject).unwrap_or(0))),
+        None if assessment.is_stable() && subject.is_observed() => own_number(subject),
         None => None,
     };
-    assessment
+    let has_work = match sets {
+        Some(_) => current.is_none() || !assessment.replacing.is_empty(),
+        None => json.count("status.updatedReplicas") < json.count("status.replicas"),
+    };
+    assessment.hold = Some(Hold::Pause {
+        paused: json.flag("spec.paused"),
+        has_work,
+    });
+}
+
+/// A manifest that was exported from another cluster may carry any number, until the controller corrects it.
+fn own_number(subject: &Subject<'_>) -> Option<i64> {
+    if subject.object.revision_number_is_foreign {
+        return None;
+    }
+    subject.json.int(NUMBER)
 }
 
 fn current_set<'a, 'o>(subject: &Subject<'_>, sets: &'a [(&'o Object, Value)]) -> Option<&'a (&'o Object, Value)> {
@@ -200,7 +249,7 @@ fn current_set<'a, 'o>(subject: &Subject<'_>, sets: &'a [(&'o Object, Value)]) -
     let has_one = subject.is_observed() && subject.json.count("status.updatedReplicas") > 0;
     let same_number = || {
         sets.iter()
-            .find(|(_, state)| has_one && state.int(NUMBER) == subject.json.int(NUMBER))
+            .find(|(_, state)| has_one && state.int(NUMBER) == own_number(subject))
     };
     same_template
         .max_by_key(|(_, state)| state.int(NUMBER))
@@ -255,8 +304,12 @@ fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &V
         Some(progress) if pods.is_none() => progress.updated,
         _ => 0,
     };
-    let identity = subject.failure_identity(&format!("FailedCreate with {updated}"));
-    let refusal = workload::refused(subject, failure.message());
+    let reason = match failure.reason() {
+        "FailedDelete" => "FailedDelete",
+        _ => "FailedCreate",
+    };
+    let identity = subject.failure_identity(&format!("{reason} with {updated}"));
+    let refusal = refusals::finding(subject, reason, failure.message());
     if advancing {
         assessment.block(refusal.failure(Reason::TargetFailed, FailurePolicy::Ignore, identity));
     } else {

@@ -1,15 +1,19 @@
-//! The Job controller retries pods, so only a Job's terminal conditions decide the verdict. Its pods only explain it.
+//! The Job controller retries pods that crash, so those only explain a Job's state. A pod that cannot start is never
+//! retried, and would leave its Job waiting for ever, so that is a failure.
 
 use crate::{
-    api::Progress,
+    api::{Progress, Reason},
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy, Finding},
+        assessment::{Assessment, NewPods},
         condition::Condition,
-        revision,
+        finding::{FailurePolicy, Finding},
+        pods::{PODS, Pod, ProblemClass},
+        refusals, revision,
         rule::{Freshness, Rule},
         subject::Subject,
-        workload::{self, PODS, Pod, REFUSALS},
+        warnings::WARNINGS,
+        workload,
     },
 };
 
@@ -17,7 +21,7 @@ pub const RULE: Rule = Rule {
     group: "batch",
     kind: "Job",
     reads: Some(&["spec.completions", "spec.suspend", "status"]),
-    related: &[PODS, REFUSALS],
+    related: &[PODS, WARNINGS],
     revision: revision::of_images,
     freshness: Freshness::Inherent,
     counts: &["active", "succeeded", "failed", "ready", "terminating"],
@@ -40,31 +44,23 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         updated: (succeeded + active).min(desired),
         ready: succeeded,
     });
-    let pods: Vec<Pod<'_>> = subject
-        .owned(&PODS)
-        .into_iter()
-        .flatten()
-        .filter_map(|pod| Pod::new(pod, true))
-        .collect();
-    workload::diagnose_pods(&mut assessment, subject, &pods);
+    let owned = subject.owned(&PODS);
+    let pods: Vec<Pod<'_>> = owned.iter().flatten().filter_map(|pod| Pod::new(pod, true)).collect();
     if let Some(complete) = complete {
         return Assessment {
             finished: true,
-            findings: Vec::new(),
-            restarts: 0,
+            ended: true,
+            pods: subject.wants_pods.then(|| pods.iter().map(Pod::for_cel).collect()),
             ..assessment.resting_on(complete)
         };
     }
 
-    let last_failed = pods
-        .iter()
-        .filter(|pod| pod.facts.phase == "Failed")
-        .max_by_key(|pod| pod.object.created);
-    assessment
-        .findings
-        .extend(last_failed.and_then(|pod| pod.diagnose(subject.now)));
-    assessment.findings = assessment.findings.into_iter().map(Finding::only_blocking).collect();
+    diagnose(&mut assessment, subject, &pods);
     if let Some(failure) = Condition::holding(json, "Failed", "True") {
+        let causes = std::mem::take(&mut assessment.findings);
+        assessment
+            .findings
+            .extend(causes.into_iter().map(Finding::only_blocking));
         let cause = assessment
             .findings
             .last()
@@ -78,14 +74,43 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         assessment
             .findings
             .push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
+        assessment.ended = true;
         return assessment.resting_on(failure);
     }
     if json.flag("spec.suspend") {
         assessment
             .findings
             .push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
-    } else if active == 0 {
-        assessment.findings.extend(workload::refusal(subject, &pods, None));
+    } else if active == 0
+        && succeeded < desired
+        && pods.iter().all(|pod| pod.facts.has_ended())
+        && let Some(refusal) = refusals::of_creation(&mut assessment, subject, &pods, None)
+    {
+        let identity = subject.failure_identity(&format!("FailedCreate with {succeeded} and {failed}"));
+        let refusal = refusal.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, identity);
+        assessment.findings.push(refusal);
     }
     assessment
+}
+
+fn diagnose(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]) {
+    workload::diagnose_pods(assessment, subject, pods);
+    for finding in &mut assessment.findings {
+        if finding.is_repeating() || matches!(finding.blocker.reason.as_str(), "Crashed" | "Unhealthy") {
+            *finding = finding.clone().only_blocking();
+        }
+    }
+    // A pod that the Job controller deletes exits with a code of its own, which is not what went wrong.
+    let failed = pods.iter().filter(|pod| {
+        pod.facts.phase == "Failed" && (pod.object.deletion.is_none() || pod.facts.has_problem(ProblemClass::Stopped))
+    });
+    if let Some(last_failed) = failed.max_by_key(|pod| pod.object.created) {
+        let cause = workload::cause_of_failure(assessment, subject, last_failed);
+        workload::remember(assessment, &cause);
+        assessment.findings.push(cause);
+    }
+    // A pod that was up when it was deleted has not done its work, so it clears no earlier failure.
+    if let Some(NewPods { any_settled, .. }) = &mut assessment.new_pods {
+        *any_settled &= pods.iter().all(|pod| pod.object.deletion.is_none());
+    }
 }

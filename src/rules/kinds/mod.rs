@@ -3,6 +3,7 @@
 mod api_extensions;
 mod cluster_api;
 mod cluster_operator;
+mod cron_job;
 mod daemon_set;
 mod deployment;
 mod job;
@@ -17,7 +18,7 @@ mod volume_claim;
 
 pub use openshift_machines::stray_nodes;
 
-use super::{rule::Rule, workload};
+use super::{history, rule::Rule, warnings};
 use crate::api::Reference;
 
 pub static RULES: &[Rule] = &[
@@ -27,9 +28,12 @@ pub static RULES: &[Rule] = &[
     cluster_api::MACHINE_DEPLOYMENT,
     cluster_api::MACHINE_SET,
     cluster_operator::RULE,
+    cron_job::RULE,
     daemon_set::RULE,
     deployment::DEPLOYMENT,
     deployment::REPLICA_SET,
+    deployment::REPLICATION_CONTROLLER,
+    history::CONTROLLER_REVISION,
     job::RULE,
     network::ENDPOINT_SLICE,
     network::INGRESS,
@@ -42,42 +46,51 @@ pub static RULES: &[Rule] = &[
     pod::RULE,
     stateful_set::RULE,
     volume_claim::RULE,
-    workload::CONTROLLER_REVISION,
-    workload::EVENT,
+    warnings::EVENT,
 ];
 
-const WITHOUT_STATUS: &[(&str, &[&str])] = &[
+/// These kinds have no status, or one that never answers an edit. Each group has its kinds, with spaces between.
+const WITHOUT_READINESS: &[(&str, &str)] = &[
     (
         "",
-        &[
-            "ConfigMap",
-            "Secret",
-            "ServiceAccount",
-            "LimitRange",
-            "PodTemplate",
-            "Endpoints",
-        ],
+        "ConfigMap Endpoints LimitRange PodTemplate ResourceQuota Secret ServiceAccount",
     ),
-    (
-        "rbac.authorization.k8s.io",
-        &["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"],
-    ),
-    ("networking.k8s.io", &["NetworkPolicy", "IngressClass"]),
-    (
-        "storage.k8s.io",
-        &["StorageClass", "CSIDriver", "CSINode", "VolumeAttributesClass"],
-    ),
-    ("scheduling.k8s.io", &["PriorityClass"]),
-    ("node.k8s.io", &["RuntimeClass"]),
-    ("coordination.k8s.io", &["Lease"]),
     (
         "admissionregistration.k8s.io",
-        &[
-            "MutatingWebhookConfiguration",
-            "ValidatingWebhookConfiguration",
-            "ValidatingAdmissionPolicyBinding",
-        ],
+        "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration \
+         ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
     ),
+    ("certificates.k8s.io", "ClusterTrustBundle"),
+    ("coordination.k8s.io", "Lease"),
+    ("flowcontrol.apiserver.k8s.io", "FlowSchema PriorityLevelConfiguration"),
+    ("networking.k8s.io", "IngressClass IPAddress NetworkPolicy"),
+    ("node.k8s.io", "RuntimeClass"),
+    ("policy", "PodSecurityPolicy"),
+    (
+        "rbac.authorization.k8s.io",
+        "ClusterRole ClusterRoleBinding Role RoleBinding",
+    ),
+    ("resource.k8s.io", "DeviceClass ResourceClaimTemplate ResourceSlice"),
+    ("scheduling.k8s.io", "PriorityClass"),
+    (
+        "storage.k8s.io",
+        "CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttributesClass",
+    ),
+    ("gateway.networking.k8s.io", "ReferenceGrant"),
+    ("snapshot.storage.k8s.io", "VolumeSnapshotClass"),
+    (
+        "monitoring.coreos.com",
+        "AlertmanagerConfig PodMonitor Probe PrometheusRule ScrapeConfig ServiceMonitor",
+    ),
+    (
+        "networking.istio.io",
+        "DestinationRule EnvoyFilter Gateway ProxyConfig ServiceEntry Sidecar VirtualService WorkloadGroup",
+    ),
+    (
+        "security.istio.io",
+        "AuthorizationPolicy PeerAuthentication RequestAuthentication",
+    ),
+    ("telemetry.istio.io", "Telemetry"),
 ];
 
 /// Returns the kind that a reference names, if that kind has a rule of its own.
@@ -102,11 +115,11 @@ pub fn rule_for(group: &str, kind: &str) -> &'static Rule {
         "extensions" => "apps",
         _ => group,
     };
-    let statusless =
-        |(known, kinds): &(&str, &[&str])| *known == group && kinds.iter().any(|name| name.eq_ignore_ascii_case(kind));
+    let is_listed =
+        |(known, kinds): &(&str, &str)| *known == group && kinds.split(' ').any(|name| name.eq_ignore_ascii_case(kind));
     match RULES.iter().find(|rule| rule.is(group, kind)) {
         Some(rule) => rule,
-        None if WITHOUT_STATUS.iter().any(statusless) => &Rule::STATUSLESS,
+        None if WITHOUT_READINESS.iter().any(is_listed) => &Rule::STATUSLESS,
         None => &Rule::ANY,
     }
 }

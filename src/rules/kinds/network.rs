@@ -7,9 +7,9 @@ use crate::{
     rules::{
         assessment::Assessment,
         object::selector_of,
+        pods::PODS,
         rule::{Freshness, Rule},
         subject::{Related, Subject},
-        workload::PODS,
     },
 };
 

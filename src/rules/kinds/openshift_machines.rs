@@ -14,8 +14,9 @@ use crate::{
     hash::{self, Uid},
     json::{Json, without},
     rules::{
-        assessment::{Assessment, FailurePolicy, Finding},
+        assessment::Assessment,
         condition::Condition,
+        finding::{FailurePolicy, Finding},
         object::Object,
         rule::{Freshness, Rule, Starts},
         subject::{Related, RelatedObjects, Subject},

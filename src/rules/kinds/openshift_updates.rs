@@ -7,7 +7,7 @@ use crate::{
     api::Progress,
     json::Json,
     rules::{
-        assessment::Assessment,
+        assessment::{Assessment, Hold},
         condition::Condition,
         rule::{Freshness, Rule, Starts},
         subject::Subject,
@@ -144,6 +144,10 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
             assessment.block(subject.finding_from(degraded));
         }
     }
+    assessment.hold = Some(Hold::Pause {
+        paused: json.flag("spec.paused"),
+        has_work: wanted != has || progress.updated < progress.desired,
+    });
     if !assessment.is_stable() && json.flag("spec.paused") {
         assessment.findings.push(
             subject

@@ -3,18 +3,22 @@
 use crate::{
     api::Reason,
     rules::{
-        assessment::{Assessment, FailurePolicy, Finding, Verdict},
+        assessment::{Assessment, Retry, Verdict},
         condition::Condition,
+        finding::{FailurePolicy, Finding},
+        pods::{Pod, ProblemClass},
         revision,
         rule::Rule,
         subject::Subject,
-        workload::{self, Pod},
+        warnings::WARNINGS,
+        workload,
     },
 };
 
 pub const RULE: Rule = Rule {
     kind: "Pod",
     reads: Some(&[]),
+    related: &[WARNINGS],
     revision: revision::of_images,
     assess,
     ..Rule::ANY
@@ -27,26 +31,13 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let facts = pod.facts;
     let mut assessment = match facts.phase {
         // The kubelet gives a deleted pod a final phase, which shows only how its containers handled the signal.
-        _ if pod.object.deletion.is_some() && !facts.runs_once => Assessment::new(false, "it is being deleted"),
+        _ if pod.object.deletion.is_some() && !facts.runs_once => being_deleted(&pod),
         "Succeeded" if !facts.disrupted => Assessment {
             finished: true,
+            ended: true,
             ..Assessment::new(true, "Succeeded")
         },
-        phase @ ("Succeeded" | "Failed") => {
-            let cause = match phase {
-                "Failed" => pod.diagnose(subject.now).unwrap_or_else(|| pod.finding("Failed", "")),
-                _ => pod.finding("Stopped", "it exited with code 0, but only after it was told to stop"),
-            };
-            let cause = Finding { advice: "", ..cause }.failure(
-                Reason::PodFailed,
-                FailurePolicy::Immediate,
-                format_args!("{} failed", pod.object.uid),
-            );
-            Assessment {
-                findings: vec![cause],
-                ..Assessment::new(false, phase)
-            }
-        }
+        "Succeeded" | "Failed" => failed(&pod, subject),
         phase => {
             let ready = phase == "Running" && facts.ready;
             let mut assessment = Assessment::new(
@@ -60,8 +51,47 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
     };
     workload::diagnose_pods(&mut assessment, subject, &[pod]);
+    // A pod cannot be scaled away from under its own run, so there is nothing to remember.
+    assessment.new_pods = None;
+    for edit in facts
+        .problems
+        .iter()
+        .filter(|problem| problem.class == ProblemClass::EditPending)
+    {
+        assessment.block(pod.finding(&edit.reason, &edit.message));
+    }
     match Condition::find(subject.json, "Ready") {
         Some(ready) if !facts.has_ended() => assessment.resting_on(ready),
         _ => assessment,
     }
+}
+
+fn being_deleted(pod: &Pod<'_>) -> Assessment {
+    let mut assessment = Assessment::new(false, "it is being deleted");
+    if pod.facts.has_ended() && !pod.object.finalizers.is_empty() {
+        assessment.summary += &format!(", and waits for its finalizers: {}", pod.object.finalizers);
+    }
+    assessment
+}
+
+fn failed(pod: &Pod<'_>, subject: &Subject<'_>) -> Assessment {
+    let mut assessment = Assessment::new(false, pod.facts.phase);
+    let cause = match pod.facts.phase {
+        "Failed" => workload::cause_of_failure(&mut assessment, subject, pod),
+        _ => pod.finding("Stopped", "it exited with code 0, but only after it was told to stop"),
+    };
+    let identity = format!("{} failed", pod.object.uid);
+    let cause = Finding { advice: "", ..cause }.failure(Reason::PodFailed, FailurePolicy::Immediate, identity);
+    assessment.findings.push(cause);
+    assessment.ended = true;
+    assessment.retry = pod.object.owner.map(|owner| Retry {
+        owner,
+        failed_at: pod
+            .facts
+            .problems
+            .iter()
+            .find_map(|problem| problem.crashed_at())
+            .or(pod.object.created),
+    });
+    assessment
 }

@@ -1,14 +1,19 @@
 //! A StatefulSet has no conditions and reports no failures, so this rule relies mostly on its pods.
 
 use crate::{
-    api::Progress,
+    api::{Progress, Reason},
     json::Json,
     rules::{
-        assessment::{Assessment, FailurePolicy, Partition, Severity},
+        assessment::{Assessment, Hold},
+        finding::{FailurePolicy, Finding, Severity},
+        history::{self, REVISION_LABEL, REVISIONS},
         object::Object,
+        pods::{Diagnosis, PODS, Pod},
+        refusals,
         rule::Rule,
         subject::Subject,
-        workload::{self, ExpectedPods, PODS, Pod, REFUSALS, REVISION_LABEL, REVISIONS, WORKLOAD},
+        warnings::WARNINGS,
+        workload::{self, ExpectedPods, WORKLOAD},
     },
 };
 
@@ -22,7 +27,7 @@ pub const RULE: Rule = Rule {
         "spec.podManagementPolicy",
         "status",
     ]),
-    related: &[PODS, REVISIONS, REFUSALS],
+    related: &[PODS, REVISIONS, WARNINGS],
     awaits: "its pod template to change or its partition to be lowered",
     counts: &[
         "replicas",
@@ -79,7 +84,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     });
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
-    let current = workload::current_revision(subject, &revisions);
+    let current = history::current_revision(subject, &revisions);
     let pods = pods(subject, current);
     let first = json.count("spec.ordinals.start");
     let place = |pod: &Pod<'_>| pod.ordinal.map(|ordinal| ordinal - first);
@@ -106,12 +111,16 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         if on_delete {
             workload::ask_for_deletion(&mut assessment, pods);
         } else {
-            advise_on_broken_old_pods(&mut assessment, pods, |pod| place(pod) >= Some(partition));
+            note_broken_old_pods(&mut assessment, subject, pods, |pod| place(pod) >= Some(partition));
+            let is_idle = available >= ready && pods.iter().all(|pod| pod.is_live() && pod.facts.ready);
+            if is_idle && old().any(|place| place >= partition) {
+                refusals::note_refused_replacement(&mut assessment, subject, pods, current);
+            }
         }
         note_refusal(&mut assessment, subject, pods, current, first..first + desired);
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
-    assessment.partition = Some(Partition {
+    assessment.hold = Some(Hold::Partition {
         at: partition,
         highest_held,
     });
@@ -121,7 +130,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             .flatten()
             .any(|pod| pod.object.label(REVISION_LABEL) == Some(&revision.name))
     };
-    workload::note_revisions(&mut assessment, subject.object, current, &revisions, has_pods);
+    history::note_revisions(&mut assessment, subject.object, current, &revisions, has_pods);
     assessment
 }
 
@@ -147,21 +156,54 @@ fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'
     Some(pods)
 }
 
-/// A rolling update waits for every pod to be ready before it replaces any, the broken one included.
-fn advise_on_broken_old_pods(assessment: &mut Assessment, pods: &[Pod<'_>], is_due: impl Fn(&Pod<'_>) -> bool) {
-    let is_awaited = |pod: &Pod<'_>| pod.is_live() && !pod.updated && !pod.facts.ready && is_due(pod);
-    for finding in assessment
-        .findings
-        .iter_mut()
-        .filter(|finding| finding.severity > Severity::Routine)
+/// An ordered rolling update waits for every pod to be ready before it replaces any, the broken one included.
+fn note_broken_old_pods(
+    assessment: &mut Assessment,
+    subject: &Subject<'_>,
+    pods: &[Pod<'_>],
+    is_due: impl Fn(&Pod<'_>) -> bool,
+) {
+    if !is_ordered(subject) {
+        return;
+    }
+    for pod in pods
+        .iter()
+        .filter(|pod| pod.is_live() && !pod.updated && !pod.facts.ready)
     {
-        if pods
-            .iter()
-            .any(|pod| *pod.object.name == finding.blocker.name && is_awaited(pod))
-        {
-            finding.advice = "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
+        assessment
+            .findings
+            .retain(|finding| finding.blocker.kind != "Pod" || finding.blocker.name != *pod.object.name);
+        for mut finding in Diagnosis::of(pod, subject).findings {
+            if is_due(pod) && finding.severity > Severity::Routine {
+                finding.advice =
+                    "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
+            }
+            assessment.findings.push(as_failure_of_the_rollout(finding, subject));
         }
     }
+}
+
+/// The pod's failure may be older than the run, but its holding up this revision is not.
+fn as_failure_of_the_rollout(finding: Finding, subject: &Subject<'_>) -> Finding {
+    let Some(of_pod) = finding.failure.clone() else {
+        return finding;
+    };
+    let policy = match of_pod.policy {
+        // Whoever corrected the image needs a moment to delete the pod.
+        FailurePolicy::Immediate => FailurePolicy::AfterGracePeriod,
+        policy => policy,
+    };
+    let identity = subject.failure_identity(&of_pod.key);
+    let mut finding = finding.failure(Reason::PodFailed, policy, identity);
+    if let Some(failure) = &mut finding.failure {
+        failure.repeat = of_pod.repeat;
+        failure.earlier_key = Some(of_pod.key);
+    }
+    finding
+}
+
+fn is_ordered(subject: &Subject<'_>) -> bool {
+    subject.json.text("spec.podManagementPolicy") != "Parallel"
 }
 
 fn note_refusal(
@@ -175,8 +217,12 @@ fn note_refusal(
     let Some(missing) = ordinals.find(|ordinal| !exists(ordinal)) else {
         return;
     };
-    let in_order = subject.json.text("spec.podManagementPolicy") != "Parallel";
-    let Some(refusal) = workload::refusal(subject, pods, current) else {
+    let in_order = is_ordered(subject);
+    let awaits_a_lower_pod = |pod: &Pod<'_>| pod.ordinal < Some(missing) && !pod.facts.ready;
+    if in_order && pods.iter().any(awaits_a_lower_pod) {
+        return;
+    }
+    let Some(refusal) = refusals::of_creation(assessment, subject, pods, current) else {
         return;
     };
     // Under OrderedReady, the controller tries to create only the first missing pod.

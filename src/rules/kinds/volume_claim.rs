@@ -4,8 +4,9 @@ use crate::{
     hash,
     json::{Json, without},
     rules::{
-        assessment::{Assessment, FailurePolicy},
+        assessment::Assessment,
         condition::Condition,
+        finding::FailurePolicy,
         rule::{Freshness, Rule},
         subject::Subject,
     },

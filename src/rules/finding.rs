@@ -1,0 +1,199 @@
+//! A finding is one thing that holds up a rollout.
+
+use std::fmt;
+
+use super::object::Object;
+use crate::{
+    api::{Blocker, Reason},
+    hash, text,
+};
+
+pub const MAX_BLOCKER_MESSAGE: usize = 400;
+
+/// A finding has a blocker, and may have a failure that can end the run.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub blocker: Blocker,
+    pub severity: Severity,
+    pub failure: Option<Failure>,
+    /// The advice tells the user what to try.
+    pub advice: &'static str,
+    /// A finding from the conventions or the catalog is dropped if the user gives their own test for stable.
+    pub conventional: bool,
+}
+
+/// The variants are ordered from mildest to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// The finding is a normal part of any rollout.
+    Routine,
+    /// Someone may need to act.
+    Stuck,
+    Failing,
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The key stays the same for as long as it is the same failure.
+    pub key: String,
+    pub reason: Reason,
+    pub policy: FailurePolicy,
+    /// This is true if the failure comes from the judged object's status, which may be stale, and not from a pod or
+    /// Machine.
+    pub from_status: bool,
+    pub repeat: Option<Box<Repeat>>,
+    /// This is the key that the same failure had before the revision changed.
+    pub earlier_key: Option<String>,
+}
+
+/// A failure that is followed by another try, such as a crash, ends a run only if it happens again after the grace
+/// period. Both fields are keys of timers.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    /// This key stays the same through all the tries.
+    pub series: String,
+    /// This key changes with each try that fails.
+    pub latest: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailurePolicy {
+    /// The failure ends the run at once.
+    Immediate,
+    /// The failure ends the run after the grace period.
+    AfterGracePeriod,
+    /// The failure's timer keeps running, but cannot end the run. An example is a container that is up between crashes.
+    KeepTimer,
+    /// The failure has no timer, because its revision is not being followed or the rollout advances in spite of it.
+    Ignore,
+}
+
+impl Finding {
+    pub fn new(kind: &str, namespace: &str, name: &str, reason: &str, message: &str) -> Self {
+        let blocker = Blocker {
+            kind: text::sanitize(kind, 63),
+            namespace: text::sanitize(namespace, 63),
+            name: text::sanitize(name, 253),
+            node: String::new(),
+            reason: text::sanitize(reason, 63),
+            message: text::sanitize(message, MAX_BLOCKER_MESSAGE),
+        };
+        Self {
+            blocker,
+            severity: Severity::Stuck,
+            failure: None,
+            advice: "",
+            conventional: false,
+        }
+    }
+
+    pub fn about(kind: &str, object: &Object, reason: &str, message: &str) -> Self {
+        Self::new(kind, &object.namespace, &object.name, reason, message)
+    }
+
+    /// Returns "; " and the blocker, to end a message about `subject`. It omits what `text_so_far` already contains.
+    pub fn cite(&self, subject: &str, text_so_far: &str) -> String {
+        let Blocker {
+            kind,
+            name,
+            reason,
+            message,
+            ..
+        } = &self.blocker;
+        if format!("{kind}/{name}") != subject {
+            format!("; {}", self.blocker)
+        } else if text_so_far.contains(message) && text_so_far.contains(reason) {
+            String::new()
+        } else if message.is_empty() {
+            format!("; {reason}")
+        } else {
+            format!("; {reason}: {message}")
+        }
+    }
+
+    pub fn on(mut self, node: &str) -> Self {
+        self.blocker.node = text::sanitize(node, 253);
+        self
+    }
+
+    pub fn routine(self) -> Self {
+        Self {
+            severity: Severity::Routine,
+            ..self
+        }
+    }
+
+    pub fn conventional(self) -> Self {
+        Self {
+            conventional: true,
+            ..self
+        }
+    }
+
+    pub fn advising(self, advice: &'static str) -> Self {
+        Self { advice, ..self }
+    }
+
+    /// Drops the failure, so that the finding blocks but cannot end the run.
+    pub fn only_blocking(self) -> Self {
+        Self {
+            severity: self.severity.min(Severity::Stuck),
+            failure: None,
+            ..self
+        }
+    }
+
+    /// Records that the finding belongs to a revision that is not being followed.
+    pub fn outdated(mut self) -> Self {
+        if let Some(failure) = &mut self.failure {
+            failure.policy = FailurePolicy::Ignore;
+        }
+        Self {
+            severity: self.severity.min(Severity::Stuck),
+            ..self
+        }
+    }
+
+    /// Attaches a failure of a related object, such as a pod. `identity` distinguishes it from other failures.
+    pub fn failure(self, reason: Reason, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
+        let severity = match policy {
+            FailurePolicy::Immediate => Severity::Failed,
+            FailurePolicy::AfterGracePeriod => Severity::Failing,
+            FailurePolicy::KeepTimer | FailurePolicy::Ignore => self.severity,
+        };
+        let failure = Failure {
+            key: hash::of_text(&identity.to_string()),
+            reason,
+            policy,
+            from_status: false,
+            repeat: None,
+            earlier_key: None,
+        };
+        Self {
+            severity,
+            failure: Some(failure),
+            ..self
+        }
+    }
+
+    pub fn repeating(mut self, repeat: Repeat) -> Self {
+        if let Some(failure) = &mut self.failure {
+            failure.repeat = Some(Box::new(repeat));
+        }
+        self
+    }
+
+    pub fn is_repeating(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.repeat.is_some())
+    }
+
+    /// Attaches a failure that the judged object reports in its own status.
+    pub fn status_failure(self, policy: FailurePolicy, identity: impl fmt::Display) -> Self {
+        let mut finding = self.failure(Reason::TargetFailed, policy, identity);
+        if let Some(failure) = &mut finding.failure {
+            failure.from_status = true;
+        }
+        finding
+    }
+}

@@ -1,0 +1,311 @@
+//! A diagnosis turns a pod's problems into findings, and decides which of them can end a run.
+//!
+//! What needs a person fails after the grace period. What needs time only blocks.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Pod,
+    probes::{Probe, ProbeKind},
+    problem::{Crash, PodProblem, ProblemClass},
+};
+use crate::{
+    api::Reason,
+    hash,
+    rules::{
+        finding::{FailurePolicy, Finding, Repeat},
+        subject::Subject,
+        warnings::{self, Warning, WarningDemand},
+    },
+    time::after,
+};
+
+/// A pod that is not ready at this age is blocked, so its Events are read.
+const BLOCKED_AFTER: SignedDuration = SignedDuration::from_secs(5);
+/// A pod that is still starting at this age may need help.
+const SLOW_START: SignedDuration = SignedDuration::from_secs(60);
+/// A pod that has been up for this long is no longer new, so its probes' Events are not read.
+const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(600);
+/// The kubelet tries a mount again after at most this long.
+const LONGEST_MOUNT_PAUSE: SignedDuration = SignedDuration::from_secs(122);
+/// The first result of a liveness probe is awaited only if it is due this soon after the pod is up.
+pub const LONGEST_WAIT_FOR_PROBE: SignedDuration = SignedDuration::from_secs(20);
+
+const CREATE_IT: &str = "create it, or correct the reference to it";
+
+#[derive(Default)]
+pub struct Diagnosis {
+    /// Failures are given as if the pod were of the revision being followed.
+    pub findings: Vec<Finding>,
+    /// This is true if the pod may be ready, but a liveness probe is failing or has just killed a container.
+    pub unhealthy: bool,
+    /// The first results of the liveness probes are due by this time.
+    pub probed_at: Option<Timestamp>,
+    pub warning_demand: WarningDemand,
+    pub recheck_at: Option<Timestamp>,
+    /// These keys belong to failures that have not cleared, though nothing shows them now.
+    pub lasting_failures: Vec<String>,
+}
+
+impl Diagnosis {
+    pub fn of(pod: &Pod<'_>, subject: &Subject<'_>) -> Self {
+        let mut examiner = Examiner {
+            pod,
+            subject,
+            diagnosis: Self::default(),
+        };
+        let liveness = examiner.liveness_misses();
+        for problem in &pod.facts.problems {
+            let miss = liveness.iter().find(|miss| miss.container == &*problem.container);
+            let finding = examiner.finding(problem, miss);
+            examiner.diagnosis.findings.extend(finding);
+        }
+        let has_crashed = |miss: &Miss<'_>| {
+            let mut problems = pod.facts.problems.iter();
+            problems.any(|problem| problem.crash.is_some() && miss.container == &*problem.container)
+        };
+        let mut diagnosis = examiner.diagnosis;
+        for miss in liveness.iter().filter(|miss| !has_crashed(miss)) {
+            let finding = pod.finding("Unhealthy", &format!("container {}: {}", miss.container, miss.message));
+            diagnosis
+                .findings
+                .push(pod_failure(pod, finding, FailurePolicy::KeepTimer));
+        }
+        diagnosis.unhealthy = !liveness.is_empty();
+        diagnosis
+    }
+}
+
+/// A liveness probe is failing in this container, or killed its last run and has had no time to pass.
+struct Miss<'a> {
+    container: &'a str,
+    message: String,
+    is_current: bool,
+}
+
+struct Examiner<'a> {
+    pod: &'a Pod<'a>,
+    subject: &'a Subject<'a>,
+    diagnosis: Diagnosis,
+}
+
+impl<'a> Examiner<'a> {
+    fn finding(&mut self, problem: &PodProblem, miss: Option<&Miss<'_>>) -> Option<Finding> {
+        let pod = self.pod;
+        let finding = pod.finding(&problem.reason, &problem.message);
+        let needs_a_person =
+            |finding: Finding, advice| pod_failure(pod, finding.advising(advice), FailurePolicy::AfterGracePeriod);
+        Some(match problem.class {
+            // Only a pod that is itself the target waits for an edit.
+            ProblemClass::EditPending => return None,
+            ProblemClass::Restarted | ProblemClass::Crashing => return self.crash(problem, miss),
+            ProblemClass::Starting => self.starting(finding),
+            ProblemClass::Unready => self.unready(problem, finding),
+            ProblemClass::Unschedulable if warnings::names_something_missing(&problem.message) => {
+                needs_a_person(finding, CREATE_IT)
+            }
+            ProblemClass::Unschedulable if lacks_room(&problem.message) => {
+                finding.advising("add capacity, or relax the pod's requests or placement")
+            }
+            ProblemClass::Unschedulable | ProblemClass::Stopped | ProblemClass::Rejected => finding,
+            ProblemClass::Misconfigured if warnings::names_something_missing(&problem.message) => {
+                needs_a_person(finding, CREATE_IT)
+            }
+            ProblemClass::Misconfigured => needs_a_person(finding, "check the container's settings"),
+            ProblemClass::Unpullable => {
+                let is_about_secret = |warning: &&Warning| warning.reason == "FailedToRetrieveImagePullSecret";
+                let finding = match self.warnings(WarningDemand::Blocked).iter().rfind(is_about_secret) {
+                    Some(warning) => pod.finding(&problem.reason, &format!("{}; {}", problem.message, warning.message)),
+                    None => finding,
+                };
+                needs_a_person(finding, "check the image's name and the pull secrets")
+            }
+            ProblemClass::InvalidImage => pod_failure(
+                pod,
+                finding.advising("correct the image's name"),
+                FailurePolicy::Immediate,
+            ),
+        })
+    }
+
+    fn starting(&mut self, finding: Finding) -> Finding {
+        let pod = self.pod;
+        let mut warnings = self.warnings_if_blocked();
+        // The scheduler's warnings are over once the pod has a node, and the mounts' once a container has started.
+        warnings.retain(|warning| match warning.reason.as_str() {
+            "FailedScheduling" | "FailedToRetrieveImagePullSecret" | "Unhealthy" => false,
+            "FailedMount" | "FailedAttachVolume" => pod.facts.up_since.is_none(),
+            _ => true,
+        });
+        let is_missing =
+            |warning: &&Warning| warning.reason == "FailedMount" && warnings::names_something_missing(&warning.message);
+        if let Some(missing) = warnings.iter().rfind(is_missing)
+            && self.is_before(missing.outdated_at(LONGEST_MOUNT_PAUSE))
+        {
+            let finding = pod.finding(&missing.reason, &missing.message).advising(CREATE_IT);
+            return pod_failure(pod, finding, FailurePolicy::AfterGracePeriod);
+        }
+        match warnings.last() {
+            Some(latest) if self.is_before(latest.outdated_at(LONGEST_MOUNT_PAUSE)) => {
+                pod.finding(&latest.reason, &latest.message)
+            }
+            Some(latest) => {
+                let message = format!("its last warning was {}: {}", latest.reason, latest.message);
+                pod.finding(&finding.blocker.reason, &message)
+            }
+            None if pod.object.created.is_none() || self.is_younger_than(SLOW_START) => finding.routine(),
+            None => finding.advising("see kubectl describe pod"),
+        }
+    }
+
+    fn unready(&mut self, problem: &PodProblem, finding: Finding) -> Finding {
+        if problem.container.is_empty() || problem.reason != "NotReady" {
+            return finding;
+        }
+        let is_own_miss =
+            |warning: &&Warning| warning.reason == "Unhealthy" && *warning.container == *problem.container;
+        match self.warnings_if_blocked().iter().rfind(is_own_miss) {
+            Some(miss) => {
+                let message = format!("container {}: {}", problem.container, miss.message);
+                self.pod.finding(&problem.reason, &message)
+            }
+            None => finding,
+        }
+    }
+
+    fn crash(&mut self, problem: &PodProblem, miss: Option<&Miss<'_>>) -> Option<Finding> {
+        let pod = self.pod;
+        let series = hash::of_text(&format!("{} crashes of {}", pod.object.uid, problem.container));
+        let Some(crash) = problem.crash else {
+            if !pod.facts.ready {
+                let pod_key = hash::of_text(&pod.object.uid.to_string());
+                self.diagnosis.lasting_failures.extend([pod_key, series]);
+            }
+            return None;
+        };
+        let policy = match (problem.class, miss) {
+            (ProblemClass::Crashing, _) | (_, Some(Miss { is_current: true, .. })) => FailurePolicy::AfterGracePeriod,
+            (_, Some(_)) => FailurePolicy::KeepTimer,
+            (_, None) if pod.trusted_at().is_some_and(|trusted| self.is_before(trusted)) => FailurePolicy::KeepTimer,
+            (_, None) => return None,
+        };
+        let killer = self.killer(&problem.container, crash);
+        let (message, advice) = match (killer, miss) {
+            (Some(killer), _) => (format!("{}; the kubelet killed it: {killer}", problem.message), ""),
+            (None, Some(miss)) => (format!("{}; {}", problem.message, miss.message), ""),
+            (None, None) if problem.class == ProblemClass::Restarted => (problem.message.clone(), ""),
+            (None, None) if pod.facts.restarts == 0 => (problem.message.clone(), "read its log with kubectl logs"),
+            (None, None) => (problem.message.clone(), "read its log with kubectl logs --previous"),
+        };
+        let finding = pod_failure(pod, pod.finding(&problem.reason, &message).advising(advice), policy);
+        if !crash.will_be_retried {
+            return Some(finding);
+        }
+        let latest = hash::of_text(&format!("{series} {}", crash.number));
+        Some(finding.repeating(Repeat { series, latest }))
+    }
+
+    /// Returns the words of the probe or the hook that ended a container's last run.
+    fn killer(&mut self, container: &str, crash: Crash) -> Option<String> {
+        if !crash.may_be_a_kill {
+            return None;
+        }
+        let warnings = self.warnings(WarningDemand::Blocked);
+        let mut probes = self
+            .pod
+            .facts
+            .probes
+            .iter()
+            .filter(|probe| &*probe.container == container);
+        if let Some(miss) = probes.find_map(|probe| probe.fatal_miss(crash, &warnings)) {
+            return Some(miss.message.clone());
+        }
+        let hook = warnings.iter().rfind(|warning| {
+            warning.reason == "FailedPostStartHook" && warning.container == container && warning.last >= crash.started
+        })?;
+        Some(format!("{}: {}", hook.reason, hook.message))
+    }
+
+    fn liveness_misses(&mut self) -> Vec<Miss<'a>> {
+        let Pod { facts, updated, .. } = *self.pod;
+        let is_new = facts
+            .up_since
+            .is_some_and(|up| after(up, SETTLING_TIME) > self.subject.now);
+        let probes = || facts.probes.iter().filter(|probe| probe.kind == ProbeKind::Liveness);
+        if !updated || !is_new || !facts.ready || probes().next().is_none() {
+            return Vec::new();
+        }
+        let awaited_until = facts.up_since.map(|up| after(up, LONGEST_WAIT_FOR_PROBE));
+        self.diagnosis.probed_at = probes()
+            .filter_map(|probe| {
+                // A liveness probe is not run until the startup probe has passed, which the pod's readiness shows.
+                let mut others = facts.probes.iter().filter(|other| other.kind == ProbeKind::Startup);
+                let follows_startup = others.any(|other| other.container == probe.container);
+                probe.first_result_at(if follows_startup { facts.up_since } else { None })
+            })
+            .filter(|due| Some(*due) <= awaited_until)
+            .max();
+        let warnings = self.warnings(WarningDemand::Settling);
+        probes().filter_map(|probe| self.miss(probe, &warnings)).collect()
+    }
+
+    fn miss(&mut self, probe: &'a Probe, warnings: &[Warning]) -> Option<Miss<'a>> {
+        let miss = |warning: &Warning, is_current| Miss {
+            container: &probe.container,
+            message: warning.message.clone(),
+            is_current,
+        };
+        if let Some((warning, until)) = probe.latest_miss(warnings)
+            && self.is_before(until)
+        {
+            return Some(miss(warning, true));
+        }
+        let mut problems = self.pod.facts.problems.iter();
+        let crash = problems.find(|problem| problem.container == probe.container)?.crash?;
+        let fatal = probe.fatal_miss(crash, warnings)?;
+        self.is_before(probe.probation_ends_at()?).then(|| miss(fatal, false))
+    }
+
+    fn warnings(&mut self, demand: WarningDemand) -> Vec<Warning> {
+        self.diagnosis.warning_demand = self.diagnosis.warning_demand.max(demand);
+        Warning::about(self.subject, self.pod.object)
+    }
+
+    fn warnings_if_blocked(&mut self) -> Vec<Warning> {
+        if self.pod.facts.node.is_empty() || self.is_younger_than(BLOCKED_AFTER) {
+            return Vec::new();
+        }
+        self.warnings(WarningDemand::Blocked)
+    }
+
+    fn is_younger_than(&mut self, age: SignedDuration) -> bool {
+        let created = self.pod.object.created;
+        created.is_some_and(|created| self.is_before(after(created, age)))
+    }
+
+    /// If `moment` is still to come, the pod is diagnosed again then.
+    fn is_before(&mut self, moment: Timestamp) -> bool {
+        let is_before = self.subject.now < moment;
+        if is_before && moment < Timestamp::MAX {
+            let recheck_at = &mut self.diagnosis.recheck_at;
+            *recheck_at = Some(recheck_at.map_or(moment, |earlier| earlier.min(moment)));
+        }
+        is_before
+    }
+}
+
+fn pod_failure(pod: &Pod<'_>, finding: Finding, policy: FailurePolicy) -> Finding {
+    finding.failure(Reason::PodFailed, policy, pod.object.uid)
+}
+
+fn lacks_room(scheduler_message: &str) -> bool {
+    let phrases = [
+        "Insufficient",
+        "Too many pods",
+        "didn't match",
+        "didn't have",
+        "taint",
+        "no nodes",
+    ];
+    phrases.iter().any(|phrase| scheduler_message.contains(phrase))
+}

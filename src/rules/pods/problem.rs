@@ -1,0 +1,71 @@
+//! A problem is one thing that a pod's own status shows to be wrong.
+
+use k8s_openapi::jiff::Timestamp;
+
+use crate::text;
+
+#[derive(Debug)]
+pub struct PodProblem {
+    pub class: ProblemClass,
+    /// The name is empty if the problem is the whole pod's.
+    pub container: Box<str>,
+    pub reason: String,
+    pub message: String,
+    /// A container that restarted because of a reboot or an edit has no crash.
+    pub crash: Option<Crash>,
+}
+
+/// The variants are ordered from mildest to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProblemClass {
+    /// The pod's image or resources were changed in place, and the kubelet has not applied that.
+    EditPending,
+    /// A container has restarted, and is up or on its way up.
+    Restarted,
+    Starting,
+    Unready,
+    Unschedulable,
+    Crashing,
+    Misconfigured,
+    Unpullable,
+    InvalidImage,
+    /// An eviction, a preemption or a deadline ended the pod.
+    Stopped,
+    /// The kubelet refused to run the pod.
+    Rejected,
+}
+
+/// This is the latest crash of one container.
+#[derive(Clone, Copy, Debug)]
+pub struct Crash {
+    /// The first crash is number 1. The number stays the same through the back-off and the next try.
+    pub number: i64,
+    pub started: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+    pub will_be_retried: bool,
+    /// This is true if the container has a probe or a hook that may have killed it. Only an Event can tell.
+    pub may_be_a_kill: bool,
+}
+
+impl PodProblem {
+    pub fn new(class: ProblemClass, container: &str, reason: &str, message: &str) -> Self {
+        // The final period is dropped because advice follows the message in the same sentence.
+        let message = message.trim_end().trim_end_matches('.');
+        let message = match (container, message) {
+            ("", _) => message.into(),
+            (_, "") => format!("container {container}"),
+            _ => format!("container {container}: {message}"),
+        };
+        Self {
+            class,
+            container: container.into(),
+            reason: text::sanitize(reason, 63),
+            message: text::sanitize(&message, 300),
+            crash: None,
+        }
+    }
+
+    pub fn crashed_at(&self) -> Option<Timestamp> {
+        self.crash?.finished
+    }
+}
