@@ -1,6 +1,6 @@
 //! These helpers build objects from JSON, for table and property tests.
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use proptest::{
     strategy::Strategy,
     test_runner::{Config, RngSeed, TestRunner},
@@ -143,6 +143,20 @@ pub fn waiting(reason: &str) -> Value {
         conditions(&["Ready=False"]),
         json!({"status": {"containerStatuses": [container]}}),
     )
+}
+
+/// Returns the time that many seconds before [`NOW`].
+pub fn ago(seconds: i64) -> String {
+    (NOW - SignedDuration::from_secs(seconds)).to_string()
+}
+
+/// Returns a warning Event of that age in seconds, about the object with the UID `about`, or its container `app`.
+pub fn warning(about: &str, reason: &str, message: &str, age: i64) -> Value {
+    json!({
+        "apiVersion": "v1", "kind": "Event", "metadata": {"name": reason, "uid": reason},
+        "type": "Warning", "reason": reason, "message": message, "firstTimestamp": ago(age), "lastTimestamp": ago(age),
+        "involvedObject": {"uid": about, "fieldPath": "spec.containers{app}"},
+    })
 }
 
 /// Each case has the cached objects, the first one's verdict, and text that its summary or a blocker must contain.

@@ -115,27 +115,31 @@ fn a_dead_node_makes_its_daemon_pod_unready_until_it_returns() {
     agent.until("recover", ready(2));
 }
 
-/// `make test-node` holds a real kubelet to the same list.
 #[test]
-fn pods_have_the_statuses_that_a_real_kubelet_gives_them() {
+fn pods_have_the_statuses_and_warnings_that_a_real_kubelet_gives_them() {
+    passes_as_a_real_kubelet_does("tests/node/statuses.sh");
+}
+
+#[test]
+fn the_back_off_doubles_as_on_a_real_kubelet() {
+    passes_as_a_real_kubelet_does("tests/node/back-off.sh");
+}
+
+/// `make test-node` runs the same script on a real kubelet.
+fn passes_as_a_real_kubelet_does(script: &str) {
     let env = TestEnv::shared();
     let cluster = &env.cluster;
-    let path = format!(
-        "{}:{}",
-        cluster.tools_directory().display(),
-        std::env::var("PATH").unwrap()
+    let tools = cluster.tools_directory();
+    let path = format!("{}:{}", tools.display(), std::env::var("PATH").unwrap());
+    let mut script = cluster.sandbox.command(&in_repository(script));
+    script
+        .arg(&env.namespace)
+        .env("KUBECONFIG", &cluster.kubeconfig)
+        .env("PATH", &path);
+    let output = script.output().unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
     );
-    for pod in ["ready", "unpullable", "crashing", "relapsing"] {
-        let mut script = cluster.sandbox.command(&in_repository("tests/node/statuses.sh"));
-        script
-            .args([&env.namespace, pod])
-            .env("KUBECONFIG", &cluster.kubeconfig)
-            .env("PATH", &path);
-        let output = script.output().unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
-        );
-    }
 }

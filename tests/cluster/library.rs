@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
+use k8s_openapi::api::batch::v1::Job;
 use kube::Api;
 use rolloutwatch::api::{Baseline, IfUnchanged, Reason};
 use rolloutwatch::{Error, Rollout, RolloutBuilder, Target, Transition, Verdict, assess};
 use serde_json::json;
 
 use crate::support::cluster::connect;
-use crate::support::objects::{Kind, definition};
+use crate::support::objects::{JOB, Kind, definition};
 use crate::support::test_env::TestEnv;
-use crate::support::{RUNTIME, WAIT_TIMEOUT};
+use crate::support::{RUNTIME, WAIT_TIMEOUT, condition};
 
 #[allow(dead_code, reason = "the test calls the example's function, not its main")]
 #[path = "../../examples/cluster_operator_change.rs"]
@@ -199,4 +200,26 @@ fn the_example_follows_a_cluster_operator_change() {
     operator.set("Progressing", "False");
 
     wait(example).unwrap().unwrap();
+}
+
+#[test]
+fn a_failed_job_does_not_keep_its_retry_from_being_made() {
+    let env = TestEnv::bare();
+    let job = env.object(JOB, "migrate");
+    let create = |image: &str| {
+        let pod = json!({"restartPolicy": "Never", "containers": [{"name": "task", "image": image}]});
+        let spec = json!({"backoffLimit": 0, "template": {"spec": pod}});
+        job.create(json!({"metadata": {"annotations": {"release": "2"}}, "spec": spec}));
+    };
+    create("task:exits-1");
+    job.until("fail", |job| condition(&job["status"], "Failed")["status"] == "True");
+    let builder = rollout_of(&env, Target::named::<Job>("migrate")).baseline(Baseline::Immediate);
+    let mut rollout = wait(builder.expect_annotation("release", "2").wait_for_change().arm()).unwrap();
+
+    job.delete();
+    job.until("be gone", serde_json::Value::is_null);
+    create("task:1");
+    rollout.change_made();
+
+    assert_eq!(wait(rollout.done()).unwrap().reason, Reason::RolledOut);
 }

@@ -56,7 +56,8 @@ echo "      the image is $(stat --format=%s rolloutwatch.tar) bytes, uncompresse
 require the_node_starts
 require the_chart_installs_under_the_restricted_profile
 check_together a_good_rollout_succeeds an_unpullable_image_fails a_crashing_container_fails \
-  run_prints_the_log_of_a_crashing_container {ready,unpullable,crashing,relapsing}_pods_have_the_listed_statuses
+  a_missing_secret_volume_fails a_failing_liveness_probe_fails run_prints_the_log_of_a_crashing_container \
+  pods_have_the_listed_statuses the_back_off_doubles
 check a_run_survives_the_deletion_of_the_leader
 check a_run_survives_an_upgrade_of_the_chart
 check uninstalling_leaves_the_crd_and_the_watches

@@ -97,12 +97,12 @@ load_image() {
 
 # Tags mean what they do to the simulated kubelet. A held pod turns ready once /released exists.
 load_app_images() {
-  local container root tag script serve="trap exit TERM; httpd -f & wait"
+  local container root tag script serve="trap 'exit 143' TERM; httpd -f & wait"
   local buildah=(buildah --storage-driver vfs)
   container=$("${buildah[@]}" from scratch)
   root=$("${buildah[@]}" mount "$container")
   install -D "$(type -P busybox)" "$root/bin/busybox"
-  for script in sh httpd sleep touch; do ln -s busybox "$root/bin/$script"; done
+  for script in sh httpd sleep touch cp; do ln -s busybox "$root/bin/$script"; done
   while read -r tag script; do
     "${buildah[@]}" config --env PATH=/bin --entrypoint "[\"/bin/sh\", \"-c\", \"$script\"]" "$container"
     "${buildah[@]}" commit --quiet "$container" "docker-archive:app-$tag.tar:localhost/app:$tag"
@@ -114,6 +114,7 @@ pause trap exit TERM; sleep 86400 & wait
 held until [ -e /released ]; do sleep 0.2; done; $serve
 exits-3 echo opening the ledger; echo the ledger is 42 pages short >&2; exit 3
 exits-3.after-5 httpd; sleep 5; exit 3
+overflows cp /bin/busybox /scratch/a; cp /bin/busybox /scratch/b; $serve
 TAGS
 }
 
@@ -132,6 +133,7 @@ makeIPTablesUtilChains: false
 resolvConf: ""
 volumePluginDir: $PWD/volume-plugins
 imageGCHighThresholdPercent: 100
+volumeStatsAggPeriod: 5s
 evictionHard: {memory.available: 1Mi}
 YAML
   serve kubelet --config=kubelet.yaml --kubeconfig="$KUBECONFIG" --hostname-override=node --node-ip="$node"

@@ -122,6 +122,26 @@ a_crashing_container_fails() {
   ends crashing PodFailed True "container app" "exited with code 3"
 }
 
+# fails_naming NAME PATCH FACT...: `run` must fail once the container is so patched, and must name the facts.
+fails_naming() {
+  local fact output status=0
+  deploy "$1" 1
+  output=$(files/rolloutwatch run "deploy/$1" --failure-grace-period 3s "$wait_timeout" -- \
+    kubectl patch "deploy/$1" --patch "spec: {template: {spec: {$2}}}" 2>&1) || status=$?
+  [[ $status == 1 ]]
+  for fact in "${@:3}"; do [[ $(grep PodFailed <<<"$output") == *"$fact"* ]]; done
+}
+
+a_missing_secret_volume_fails() {
+  fails_naming unmounted 'volumes: [{name: v, secret: {secretName: unmade}}],
+    containers: [{name: app, volumeMounts: [{name: v, mountPath: /v}]}]' FailedMount '"unmade" not found'
+}
+
+a_failing_liveness_probe_fails() {
+  fails_naming unhealthy 'containers: [{name: app, livenessProbe: {tcpSocket: {port: 81}, periodSeconds: 2}}]' \
+    "the kubelet killed it: Liveness probe failed"
+}
+
 run_prints_the_log_of_a_crashing_container() {
   local output status=0
   deploy logged 1
@@ -130,20 +150,13 @@ run_prints_the_log_of_a_crashing_container() {
   [[ $status == 1 && $output == *"opening the ledger"* && $output == *"the ledger is 42 pages short"* ]]
 }
 
-ready_pods_have_the_listed_statuses() {
-  "$here/statuses.sh" default ready
+# Both kubelets are held to these two scripts.
+pods_have_the_listed_statuses() {
+  "$here/statuses.sh" default
 }
 
-unpullable_pods_have_the_listed_statuses() {
-  "$here/statuses.sh" default unpullable
-}
-
-crashing_pods_have_the_listed_statuses() {
-  "$here/statuses.sh" default crashing
-}
-
-relapsing_pods_have_the_listed_statuses() {
-  "$here/statuses.sh" default relapsing
+the_back_off_doubles() {
+  "$here/back-off.sh" default
 }
 
 a_run_survives_the_deletion_of_the_leader() {

@@ -1,40 +1,45 @@
 #!/usr/bin/env bash
-# Runs a pod and holds its statuses to statuses.txt. The real kubelet and the simulated one both must pass.
+# Runs the pods of pods.yaml, and holds their statuses and warning Events to statuses.txt. The real kubelet and the
+# simulated one both must pass.
 #
-#   tests/node/statuses.sh NAMESPACE ready|unpullable|crashing|relapsing
+#   tests/node/statuses.sh NAMESPACE
 set -euo pipefail
-namespace=$1 pod=$2
+kubectl=(kubectl --namespace "$1")
 here=$(dirname "$0")
-declare -A images=(
-  [ready]=localhost/app:1
-  [unpullable]=127.0.0.1:1/app:unpullable
-  [crashing]=localhost/app:exits-3
-  [relapsing]=localhost/app:exits-3.after-5
-)
 
 declare -A listed=() awaited=()
-while read -r pods need shape; do
-  [[ $pods == "$pod" || $pods == any ]] || continue
-  listed[$shape]=1
-  if [[ $need == must ]]; then awaited[$shape]=1; fi
+while read -r pod need shape; do
+  [[ $need == must || $need == may ]] || continue
+  listed["$pod $shape"]=1
+  if [[ $need == must ]]; then awaited["$pod $shape"]=1; fi
 done <"$here/statuses.txt"
 ((${#awaited[@]}))
 
-kubectl create --namespace "$namespace" -f - <<YAML
-apiVersion: v1
-kind: Pod
-metadata: {name: $pod}
-spec:
-  containers: [{name: app, image: "${images[$pod]}", readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1}}]
-YAML
-exec 3< <(exec timeout 4m kubectl get "pod/$pod" --namespace "$namespace" --watch -o "go-template-file=$here/status.tmpl")
-watch=$!
-trap 'kill "$watch" 2>/dev/null || true' EXIT
+watches=()
+trap 'kill "${watches[@]}" 2>/dev/null || true; rm -f "$shapes"' EXIT
+shapes=$(mktemp --dry-run)
+mkfifo "$shapes"
+watch() {
+  timeout 4m "${kubectl[@]}" get --watch "$@" >"$shapes" &
+  watches+=($!)
+}
+watch pods --selector test.rolloutwatch.io/listed -o "go-template-file=$here/status.tmpl"
+watch events --field-selector type=Warning -o "go-template-file=$here/warning.tmpl"
+exec 3<"$shapes"
+"${kubectl[@]}" create -f "$here/pods.yaml"
 
 unlisted=0
-while ((${#awaited[@]})) && read -r -u 3 shape; do
-  if [[ -n ${listed[$shape]:-} ]]; then echo "listed:     $shape"; else echo "not listed: $shape" && unlisted=1; fi
-  unset 'awaited[$shape]'
+while ((${#awaited[@]})) && read -r -u 3 pod shape; do
+  if [[ $shape == Warning* ]]; then
+    for line in "${!awaited[@]}"; do
+      if [[ "$pod $shape" == "$line"* ]]; then echo "listed:     $line" && unset 'awaited[$line]'; fi
+    done
+  elif [[ -n ${listed["$pod $shape"]:-}${listed["any $shape"]:-} ]]; then
+    line="$pod $shape"
+    echo "listed:     $line" && unset 'awaited[$line]'
+  else
+    echo "not listed: $pod $shape" && unlisted=1
+  fi
 done
-for shape in "${!awaited[@]}"; do echo "never seen: $shape"; done
+for line in "${!awaited[@]}"; do echo "never seen: $line"; done
 ((unlisted == 0 && ${#awaited[@]} == 0))

@@ -2,8 +2,11 @@
 
 mod any_input;
 mod caches;
+mod commands;
 mod deadlines;
+mod ended;
 mod in_flight;
+mod pods;
 mod script;
 mod seeded;
 mod stages;

@@ -8,7 +8,7 @@ use crate::{
     engine::{Input, NewRun, Options, RunId, StreamScope},
     json::Json,
     rules::Object,
-    run::{Plan, Run, UserChange},
+    run::{HintStyle, Plan, Run, UserChange},
     simulation::{
         faults::{FOR_EVER, Fault, FaultKind, SECOND, timestamp},
         process::Process,
@@ -29,6 +29,14 @@ impl Script {
             watch: RunId(0),
         };
         script.watch = script.add_watch(spec, RolloutWatchStatus::default());
+        script
+    }
+
+    /// Makes a run as `rolloutwatch run` does, whose command has yet to begin.
+    pub fn with_command(spec: Value) -> Self {
+        let plan = Plan::new(&serde_json::from_value(spec.clone()).unwrap(), HintStyle::Flags).unwrap();
+        let mut script = Self::new(spec);
+        script.replace_run(plan, UserChange::Pending);
         script
     }
 
@@ -61,6 +69,12 @@ impl Script {
 
     pub fn status(&self) -> &RolloutWatchStatus {
         self.world.status(self.watch)
+    }
+
+    #[track_caller]
+    pub fn assert_says(&self, words: &str) {
+        let message = &self.status().message;
+        assert!(message.contains(words), "{words:?} is not in {message:?}");
     }
 
     pub fn process(&mut self) -> &mut Process {

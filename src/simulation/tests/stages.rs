@@ -231,7 +231,7 @@ fn jobs_that_were_complete_at_the_baseline_are_no_success_once_deleted() {
 fn an_undo_that_came_before_the_expected_rollout_is_not_held_against_it() {
     let state = |number: &str, release: &str| {
         let metadata = json!({"annotations": {"deployment.kubernetes.io/revision": number, "release": release}});
-        let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1});
+        let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
         let rest = json!({"metadata": metadata, "spec": {"template": {"image": 1}}, "status": status});
         let set = object("apps/v1", "ReplicaSet", "set", "web", rest.clone());
         [

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::condition;
-use crate::support::objects::{DEPLOYMENT, Object};
+use crate::support::objects::{DEPLOYMENT, Object, STATEFUL_SET};
 use crate::support::test_env::TestEnv;
 
 fn without_probe(image: &str) -> Value {
@@ -172,4 +172,76 @@ fn a_quota_that_is_lifted_in_time_is_no_failure() {
     quota.delete();
 
     assert!(watch.ends("RolledOut").blockers().is_empty());
+}
+
+#[test]
+fn a_container_that_is_mended_during_its_back_off_gets_its_next_try() {
+    let env = TestEnv::shared();
+    let web = env.object(DEPLOYMENT, "web");
+    web.create_workload("web:1.crashes-2", json!({"replicas": 1}));
+    env.pod_with("web:1.crashes-2").until("back off", |pod| {
+        pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == "CrashLoopBackOff"
+    });
+
+    let spec = json!({"target": web.reference(), "baseline": "None", "failureGracePeriod": "1s", "stableFor": "0s"});
+
+    env.watch(spec).ends("RolledOut");
+}
+
+#[test]
+fn pods_that_the_kubelet_keeps_rejecting_fail() {
+    let env = TestEnv::shared();
+    let (agent, _) = env.daemon_set(["a"], json!({}));
+    let mut watch = env.arm(json!({"target": agent.reference(), "failureGracePeriod": "2s"}));
+
+    let sysctls = json!([{"name": "kernel.msgmax", "value": "9000"}]);
+    agent.patch(json!({"spec": {"template": {"spec": {"securityContext": {"sysctls": sysctls}}}}}));
+
+    watch
+        .ends("PodFailed")
+        .assert_mentions(&["SysctlForbidden", "kernel.msgmax"]);
+}
+
+#[test]
+fn failing_pods_that_are_scaled_away_are_no_success() {
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference(), "failureGracePeriod": "1h"}));
+    web.set_image("web:2.unpullable");
+    watch.waits_naming(&["web:2.unpullable", "not found"]);
+
+    web.patch(json!({"spec": {"replicas": 0}}));
+
+    watch.waits_naming(&["scaled to zero", "web:2.unpullable"]);
+}
+
+#[test]
+fn an_old_failing_pod_that_holds_an_ordered_stateful_set_fails_the_fix() {
+    let env = TestEnv::shared();
+    let db = env.object(STATEFUL_SET, "db");
+    db.create_workload("db:1.unpullable", json!({"replicas": 1}));
+    let spec = json!({"target": db.reference(), "baseline": "Immediate", "failureGracePeriod": "1s"});
+    env.pod("db-0").until("fail to pull", |pod| {
+        pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == "ImagePullBackOff"
+    });
+    let mut watch = env.arm(spec);
+
+    db.set_image("db:2");
+
+    watch.ends("PodFailed").assert_mentions(&["db-0", "delete that pod"]);
+}
+
+#[test]
+fn the_finalizer_that_holds_an_old_pod_is_named() {
+    let env = TestEnv::shared();
+    let db = env.stateful_set(1, json!({}));
+    let pod = env.pod("db-0");
+    pod.patch(json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    let mut watch = env.arm(json!({"target": db.reference()}));
+
+    db.set_image("db:2");
+    watch.waits_naming(&["db-0", "example.com/hold"]);
+    pod.patch(json!({"metadata": {"finalizers": null}}));
+
+    watch.ends("RolledOut");
 }

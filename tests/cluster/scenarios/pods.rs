@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::merged;
-use crate::support::objects::Kind;
+use crate::support::objects::{Kind, POD};
+use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 use crate::support::workloads::pod_spec;
+use crate::support::{merged, now};
 
 const REPLICA_SET: Kind = Kind::namespaced("apps/v1", "ReplicaSet", "replicasets");
 
@@ -64,4 +65,34 @@ pub fn a_pod_that_runs_once_is_judged_by_how_it_ends() {
 
         assert_eq!(watch.ends(outcome).mentions("37"), outcome == "PodFailed");
     }
+}
+
+#[test]
+fn a_pod_whose_image_is_changed_in_place_is_done_once_its_container_is_replaced() {
+    let env = TestEnv::shared();
+    let pod = env.pod("server");
+    let created = pod.create(json!({"spec": pod_spec("server:1")}));
+    let mut watch = env.arm(json!({"target": pod.reference(), "failureGracePeriod": "0s"}));
+    // Times are whole seconds, so an edit in the second of the creation could not be told from it.
+    let created_at = &created["metadata"]["creationTimestamp"];
+    poll(|| (*created_at != now()).then_some(())).unwrap();
+
+    pod.patch(json!({"spec": pod_spec("server:2")}));
+
+    watch.ends("RolledOut");
+    assert_eq!(pod.get()["status"]["containerStatuses"][0]["image"], "server:2");
+}
+
+#[test]
+fn an_evicted_pod_that_has_been_replaced_is_no_member_of_a_selector() {
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let evicted = env.pod_with("web:1");
+    evicted.steer("overflows");
+    evicted.until("be evicted", |pod| pod["status"]["reason"] == "Evicted");
+
+    let pods = POD.selector(json!({"app": web.name}));
+    let mut watch = env.watch(json!({"target": pods, "baseline": "None", "stableFor": "0s"}));
+
+    assert_eq!(watch.ends("RolledOut").progress(), [1, 1, 1]);
 }

@@ -17,7 +17,9 @@ Pods run nothing. Words in an image's tag, joined by dots, say how they behave:
   app:2.exits-3            exits with code 3, every time
   app:2.exits-3.after-5    the same, after being ready for 5 seconds
   app:2.crashes-2          exits twice (with code 1, or that of exits-N), then stays up
+  app:2.overflows          is evicted after 3 seconds, for filling its emptyDir
   app:2.lingers            never finishes terminating
+A liveness or startup probe on port 81 fails. A volume needs its Secret or ConfigMap, and every sysctl is forbidden.
 To change one pod's behaviour, or release it:
   kubectl annotate --overwrite pod/NAME test.rolloutwatch.io/behaviour=ready";
 

@@ -4,10 +4,14 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::behaviour::Behaviour;
+use super::warnings::Warning;
 use crate::support::{items, now};
 
-/// A real kubelet starts at 10 and doubles it.
-const BACK_OFF_SECONDS: i64 = 2;
+const FIRST_BACK_OFF_SECONDS: i64 = 10;
+const LONGEST_BACK_OFF_SECONDS: i64 = 300;
+/// A longer back-off than the first shows as `terminated` until the kubelet next syncs the pod.
+const SYNC_SECONDS: i64 = 12;
+const CLOSED_PORT: i64 = 81;
 const PULL_RETRY_SECONDS: i64 = 6;
 const KILLED_BY_SIGTERM: i64 = 143;
 
@@ -20,6 +24,13 @@ pub struct Container<'a> {
     pub status: Value,
     /// Whether the status will change with time alone.
     pub awaits_time: bool,
+    pub warning: Option<Warning>,
+}
+
+#[derive(PartialEq)]
+enum Probed {
+    Survivable,
+    Fatal,
 }
 
 impl<'a> Container<'a> {
@@ -53,6 +64,7 @@ impl<'a> Container<'a> {
                 must_finish,
                 status,
                 awaits_time: false,
+                warning: None,
             }
         };
         items(&pod["spec"][specs]).iter().map(container).collect()
@@ -66,7 +78,7 @@ impl<'a> Container<'a> {
             self.restart();
         } else if state["waiting"]["reason"] == "CrashLoopBackOff" {
             self.awaits_time = true;
-            if seconds_since(&self.status["lastState"]["terminated"]["finishedAt"]) >= BACK_OFF_SECONDS {
+            if seconds_since(&self.status["lastState"]["terminated"]["finishedAt"]) >= self.back_off_seconds() {
                 self.start();
             }
         } else if let Some((reason, message)) = self.obstacle() {
@@ -77,7 +89,7 @@ impl<'a> Container<'a> {
     }
 
     pub fn kill(&mut self) {
-        if self.status["state"]["running"].is_object() {
+        if self.is_running() {
             self.exit(KILLED_BY_SIGTERM);
         } else if self.status["state"]["waiting"].is_object() {
             self.status["state"] = json!({"terminated": {
@@ -85,6 +97,10 @@ impl<'a> Container<'a> {
                 "message": "The container could not be located when the pod was terminated",
             }});
         }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.status["state"]["running"].is_object()
     }
 
     /// Whether the containers after this init container may start.
@@ -153,12 +169,22 @@ impl<'a> Container<'a> {
         self.status["state"] = json!({"running": {"startedAt": now()}});
         self.status["containerID"] = format!("containerd://{:064x}", fastrand::u128(..)).into();
         self.status["imageID"] = format!("sha256:{:064x}", 1).into();
-        self.status["started"] = true.into();
+        self.status["image"] = self.spec["image"].clone();
+        self.status["started"] = (!self.fails("startupProbe")).into();
         // Without a probe a container is ready as soon as it runs, however briefly.
         self.status["ready"] = (self.spec["readinessProbe"].is_null() && self.may_be_ready(0)).into();
     }
 
     fn run(&mut self, age: i64) {
+        // The kubelet reports that it has seen an edit while the old container still runs.
+        let has_seen_edit = self.pod["status"]["observedGeneration"] == self.pod["metadata"]["generation"];
+        let is_replaced = self.status["image"] != self.spec["image"] && has_seen_edit;
+        if is_replaced || self.probe(age) == Probed::Fatal {
+            // The kubelet deals with a container that it has killed before it next writes the status.
+            self.exit(KILLED_BY_SIGTERM);
+            self.retry_after(if is_replaced { 0 } else { self.back_off_seconds() });
+            return;
+        }
         let in_job =
             self.pod["metadata"]["ownerReferences"][0]["kind"] == "Job" && self.spec["restartPolicy"].is_null();
         let exit_code = self.behaviour.exit_code(self.restarts(), self.must_finish || in_job);
@@ -166,13 +192,43 @@ impl<'a> Container<'a> {
             Some(code) if age >= self.behaviour.number("after").unwrap_or(0) => self.exit(code),
             _ => {
                 self.status["ready"] = self.may_be_ready(age).into();
-                self.awaits_time = exit_code.is_some() || age < self.behaviour.number("slow").unwrap_or(0);
+                self.awaits_time |= exit_code.is_some() || age < self.behaviour.number("slow").unwrap_or(0);
             }
         }
     }
 
+    fn probe(&mut self, age: i64) -> Probed {
+        let probes = [("startupProbe", "Startup"), ("livenessProbe", "Liveness")];
+        let Some((field, name)) = probes.into_iter().find(|(field, _)| self.fails(field)) else {
+            return Probed::Survivable;
+        };
+        self.awaits_time = true;
+        let number = |name: &str| self.spec[field][name].as_i64().unwrap_or(0);
+        let misses = (age - number("initialDelaySeconds")) / number("periodSeconds");
+        if misses > 0 {
+            self.warning = Some(Warning {
+                reason: "Unhealthy",
+                message: format!("{name} probe failed: dial tcp 192.0.2.2:{CLOSED_PORT}: connect: connection refused"),
+                container: self.spec["name"].as_str().map(str::to_owned),
+                occurrences: self.restarts() * number("failureThreshold") + misses.min(number("failureThreshold")),
+            });
+        }
+        if misses >= number("failureThreshold") {
+            Probed::Fatal
+        } else {
+            Probed::Survivable
+        }
+    }
+
+    fn fails(&self, probe: &str) -> bool {
+        self.spec[probe]["tcpSocket"]["port"] == CLOSED_PORT
+    }
+
     fn may_be_ready(&self, age: i64) -> bool {
-        !self.must_finish && !self.behaviour.is("held") && age >= self.behaviour.number("slow").unwrap_or(0)
+        !self.must_finish
+            && !self.fails("startupProbe")
+            && !self.behaviour.is("held")
+            && age >= self.behaviour.number("slow").unwrap_or(0)
     }
 
     fn exit(&mut self, code: i64) {
@@ -187,17 +243,35 @@ impl<'a> Container<'a> {
         self.status["started"] = false.into();
     }
 
-    /// The first restart is immediate; later ones back off.
+    /// The first restart is immediate, and each later one waits twice as long as the last.
+    fn back_off_seconds(&self) -> i64 {
+        match self.restarts() {
+            0 => 0,
+            restarts => LONGEST_BACK_OFF_SECONDS.min(FIRST_BACK_OFF_SECONDS << (restarts - 1).min(5)),
+        }
+    }
+
     fn restart(&mut self) {
         if self.final_exit_code().is_some() {
             return;
         }
+        let back_off = self.back_off_seconds();
+        if back_off > FIRST_BACK_OFF_SECONDS
+            && seconds_since(&self.status["state"]["terminated"]["finishedAt"]) < SYNC_SECONDS
+        {
+            self.awaits_time = true;
+            return;
+        }
+        self.retry_after(back_off);
+    }
+
+    fn retry_after(&mut self, back_off: i64) {
         self.status["lastState"] = self.status["state"].take();
-        if self.restarts() == 0 {
+        if back_off == 0 {
             return self.start();
         }
         let [container, pod] = [&self.spec["name"], &self.pod["metadata"]["name"]].map(|name| name.as_str().unwrap());
-        let message = format!("back-off {BACK_OFF_SECONDS}s restarting failed container={container} pod={pod}");
+        let message = format!("back-off {back_off}s restarting failed container={container} pod={pod}");
         self.status["state"] = json!({"waiting": {"reason": "CrashLoopBackOff", "message": message}});
     }
 
@@ -206,7 +280,7 @@ impl<'a> Container<'a> {
     }
 }
 
-fn seconds_since(time: &Value) -> i64 {
+pub fn seconds_since(time: &Value) -> i64 {
     let time = time.as_str().and_then(|time| time.parse::<Timestamp>().ok());
     time.map_or(0, |time| Timestamp::now().as_second() - time.as_second())
 }

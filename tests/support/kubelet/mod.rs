@@ -1,6 +1,6 @@
-//! A simulated scheduler and kubelet: binds pods, writes their statuses and finishes their deletion.
+//! A simulated scheduler and kubelet: binds pods, writes their statuses and warning Events, and finishes their deletion.
 //!
-//! It keeps no state of its own. Each step follows from the pod, the Nodes and the time.
+//! Each step follows from the pod, its volumes, the Nodes and the time.
 
 pub mod behaviour;
 mod container;
@@ -8,6 +8,7 @@ mod node;
 mod pod;
 mod scheduler;
 mod step;
+mod warnings;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -25,8 +26,10 @@ pub use self::behaviour::BEHAVIOUR;
 use self::behaviour::Behaviour;
 pub use self::node::node_status;
 use self::node::{Nodes, is_alive};
+use self::pod::Next;
 pub use self::scheduler::GENERAL_PURPOSE;
 use self::step::Step;
+use self::warnings::{Recorder, Warning};
 use super::objects::{Kind, NODE, POD};
 
 /// How often a pod is looked at while only time can move it on.
@@ -99,6 +102,7 @@ async fn tend(
     mut nodes: watch::Receiver<Nodes>,
     retired: RetiredNamespaces,
 ) {
+    let mut recorder = Recorder::default();
     loop {
         let pod = states.borrow_and_update().clone();
         if retired
@@ -108,7 +112,11 @@ async fn tend(
         {
             return;
         }
-        let step = next_step(&pod, &nodes.borrow_and_update());
+        let failed_mount = warnings::failed_mount(&client, &pod).await;
+        let (step, warnings) = next_step(&pod, &nodes.borrow_and_update(), failed_mount);
+        for warning in warnings {
+            recorder.record(&client, &pod, warning).await;
+        }
         let (look_again, written) = match step {
             Step::AwaitChange => (false, false),
             Step::AwaitTime => (true, false),
@@ -129,35 +137,30 @@ async fn tend(
     }
 }
 
-fn next_step(pod: &Value, nodes: &Nodes) -> Step {
+fn next_step(pod: &Value, nodes: &Nodes, failed_mount: Option<Warning>) -> (Step, Vec<Warning>) {
     let Some(node) = pod["spec"]["nodeName"].as_str() else {
-        return scheduler::schedule(pod, nodes);
+        return (scheduler::schedule(pod, nodes), Vec::new());
     };
-    let write_or = |status: Value, otherwise| {
-        if status == pod["status"] {
-            otherwise
-        } else {
-            Step::WriteStatus(status)
-        }
-    };
-    if !nodes.get(node).is_some_and(is_alive) {
-        return write_or(pod::status_on_dead_node(pod), Step::AwaitChange);
-    }
-    if pod["metadata"]["deletionTimestamp"].is_null() || Behaviour::pod_is(pod, "lingers") {
-        let (status, awaits_time) = pod::next_status(pod);
-        write_or(
-            status,
-            if awaits_time {
-                Step::AwaitTime
-            } else {
-                Step::AwaitChange
-            },
-        )
-    } else if pod::has_ended(pod) {
-        Step::Remove
+    let next = if !nodes.get(node).is_some_and(is_alive) {
+        Next::settled(pod::status_on_dead_node(pod))
+    } else if pod["metadata"]["deletionTimestamp"].is_null() || Behaviour::pod_is(pod, "lingers") {
+        pod::next(pod, failed_mount)
+    } else if !pod::has_ended(pod) {
+        Next::settled(pod::killed_status(pod))
+    } else if pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
+        // Only a finalizer still holds the pod.
+        Next::settled(pod["status"].clone())
     } else {
-        Step::WriteStatus(pod::killed_status(pod))
-    }
+        return (Step::Remove, Vec::new());
+    };
+    let step = if next.status != pod["status"] {
+        Step::WriteStatus(next.status)
+    } else if next.awaits_time {
+        Step::AwaitTime
+    } else {
+        Step::AwaitChange
+    };
+    (step, next.warnings)
 }
 
 /// Every write is conditional, so a step that was worked out from an old state is refused.

@@ -2,21 +2,50 @@
 
 use serde_json::{Value, json};
 
-use super::container::Container;
-use crate::support::{condition, now, set_condition};
+use super::behaviour::Behaviour;
+use super::container::{Container, seconds_since};
+use super::warnings::Warning;
+use crate::support::{condition, items, now, set_condition};
+
+const OVERFLOWS_AFTER_SECONDS: i64 = 3;
+
+pub struct Next {
+    pub status: Value,
+    /// Whether time alone will change the status.
+    pub awaits_time: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Next {
+    pub fn settled(status: Value) -> Self {
+        Self {
+            status,
+            awaits_time: false,
+            warnings: Vec::new(),
+        }
+    }
+}
 
 pub fn has_ended(pod: &Value) -> bool {
     matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
 }
 
-/// The next status, and whether time alone will change it.
-pub fn next_status(pod: &Value) -> (Value, bool) {
+/// `failed_mount` is set while a volume lacks its Secret or ConfigMap.
+pub fn next(pod: &Value, failed_mount: Option<Warning>) -> Next {
     if has_ended(pod) {
-        return (pod["status"].clone(), false);
+        return Next::settled(pod["status"].clone());
+    }
+    if let Some(status) = rejected_status(pod).or_else(|| stopped_status(pod)) {
+        return Next::settled(status);
     }
     let (mut init, mut main) = (Container::all(pod, true), Container::all(pod, false));
-    let has_sandbox = !pod["status"]["startTime"].is_null();
-    if has_sandbox {
+    let has_sandbox = !pod["status"]["startTime"].is_null() && failed_mount.is_none();
+    let was_over = main.iter().all(|container| container.final_exit_code().is_some());
+    if was_over {
+        init.iter_mut()
+            .filter(|sidecar| sidecar.is_running())
+            .for_each(Container::kill);
+    } else if has_sandbox {
         let blocking = init.iter().position(|container| !container.is_initialized());
         init.iter_mut()
             .take(blocking.map_or(usize::MAX, |index| index + 1))
@@ -33,13 +62,55 @@ pub fn next_status(pod: &Value) -> (Value, bool) {
         {
             "Failed"
         }
+        // The sidecars are stopped only after the end of the main containers has been reported.
+        Some(_) if init.iter().any(Container::is_running) => "Running",
         Some(codes) if codes.iter().all(|&code| code == 0) => "Succeeded",
         Some(_) => "Failed",
         None if main.iter().all(Container::has_run) => "Running",
         None => "Pending",
     };
-    let awaits_time = init.iter().chain(&main).any(|container| container.awaits_time);
-    (status(pod, phase, has_sandbox, &init, &main), awaits_time)
+    let will_be_stopped = Behaviour::pod_is(pod, "overflows") || !pod["spec"]["activeDeadlineSeconds"].is_null();
+    let containers = || init.iter().chain(&main);
+    Next {
+        status: status(pod, phase, has_sandbox, &init, &main),
+        awaits_time: will_be_stopped || failed_mount.is_some() || containers().any(|container| container.awaits_time),
+        warnings: containers()
+            .filter_map(|container| container.warning.clone())
+            .chain(failed_mount)
+            .collect(),
+    }
+}
+
+/// A pod that the kubelet does not admit gets no conditions and no container statuses.
+fn rejected_status(pod: &Value) -> Option<Value> {
+    let sysctl = &items(&pod["spec"]["securityContext"]["sysctls"]).first()?["name"];
+    let message = format!("Pod was rejected: forbidden sysctl: {sysctl} not allowlisted");
+    let qos_class = &pod["status"]["qosClass"];
+    Some(
+        json!({"phase": "Failed", "reason": "SysctlForbidden", "message": message, "qosClass": qos_class, "startTime": now()}),
+    )
+}
+
+/// The status of a pod that is evicted, or is past its deadline.
+fn stopped_status(pod: &Value) -> Option<Value> {
+    let age = seconds_since(&pod["status"]["startTime"]);
+    let (reason, message) = if Behaviour::pod_is(pod, "overflows") && age >= OVERFLOWS_AFTER_SECONDS {
+        (
+            "Evicted",
+            r#"Usage of EmptyDir volume "scratch" exceeds the limit "1Mi". "#,
+        )
+    } else if age >= pod["spec"]["activeDeadlineSeconds"].as_i64()? {
+        (
+            "DeadlineExceeded",
+            "Pod was active on the node longer than the specified deadline",
+        )
+    } else {
+        return None;
+    };
+    let mut status = killed_status(pod);
+    status["reason"] = reason.into();
+    status["message"] = message.into();
+    Some(status)
 }
 
 /// A kubelet reports a final phase before it lets a deleted pod go.

@@ -1,2 +1,3 @@
 mod others;
+mod pods;
 mod workloads;

@@ -40,8 +40,11 @@ fn stateful_sets() {
     let a_minute_old =
         json!({"metadata": {"creationTimestamp": "2029-12-31T23:59:00Z"}, "status": {"phase": "Pending"}});
     let slow_to_start = merged(waiting("ContainerCreating"), a_minute_old);
+    let held_by_finalizer = json!({
+        "metadata": {"deletionTimestamp": ago(0), "finalizers": ["example.com/hold"]}, "status": {"phase": "Succeeded"},
+    });
     let whole = || stateful_set(json!({}));
-    let refusal = json!({"apiVersion": "v1", "kind": "Event", "involvedObject": {"uid": "db"},
+    let refusal = json!({"apiVersion": "v1", "kind": "Event", "involvedObject": {"uid": "db"}, "reason": "FailedCreate",
                          "message": "create Pod db-1 in StatefulSet db failed error: exceeded quota"});
     assert_verdicts(&[
         (vec![whole(), new(0), new(1)], Stable, "2/2 updated"),
@@ -89,8 +92,22 @@ fn stateful_sets() {
         ),
         (
             vec![whole(), new(0), member(1, "old", waiting("CrashLoopBackOff"))],
-            Progressing,
+            Failing,
             "delete that pod",
+        ),
+        (
+            vec![whole(), new(0), member(1, "old", waiting("InvalidImageName"))],
+            Failing,
+            "delete that pod",
+        ),
+        (
+            vec![
+                with(json!({"podManagementPolicy": "Parallel"}), 1),
+                new(0),
+                member(1, "old", waiting("ErrImagePull")),
+            ],
+            Progressing,
+            "ErrImagePull",
         ),
         (
             vec![whole(), new(0), member(1, "old", conditions(&["PodScheduled=False"]))],
@@ -100,9 +117,38 @@ fn stateful_sets() {
         (
             vec![whole(), new(0), member(1, "new", slow_to_start)],
             Progressing,
-            "ConfigMap may be missing",
+            "see kubectl describe pod",
         ),
-        (vec![whole(), new(0), refusal], Failing, "exceeded quota"),
+        (
+            vec![whole(), new(0), refusal],
+            Failing,
+            "exceeded quota; raise the quota",
+        ),
+        (
+            vec![
+                with(json!({}), 0),
+                old(0),
+                old(1),
+                warning("db", "FailedDelete", "denied by policy", 0),
+            ],
+            Failing,
+            "FailedDelete: denied by policy",
+        ),
+        (
+            vec![
+                with(json!({}), 0),
+                old(0),
+                old(1),
+                warning("db", "FailedUpdate", "forbidden", 60),
+            ],
+            Progressing,
+            "FailedUpdate: forbidden",
+        ),
+        (
+            vec![with(json!({}), 0), old(0), member(1, "old", held_by_finalizer)],
+            Progressing,
+            "Pod/db-1 on node-a: Terminating: it has stopped, but its finalizers hold it: example.com/hold",
+        ),
     ]);
 }
 
@@ -148,6 +194,8 @@ fn deployments() {
             pod,
         ]
     };
+    let cannot_delete =
+        json!({"status": {"conditions": [{"type": "ReplicaFailure", "status": "True", "reason": "FailedDelete"}]}});
     let surging = || web(json!({"status": {"replicas": 2}}));
     assert_verdicts(&[
         (with_sets(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
@@ -211,6 +259,26 @@ fn deployments() {
             "FailedCreate",
         ),
         (refused(old(json!({}))), Failing, "FailedCreate"),
+        (
+            vec![
+                surging(),
+                set("1", cannot_delete),
+                set("2", json!({})),
+                old(json!({})),
+                new(json!({})),
+            ],
+            Failing,
+            "FailedDelete",
+        ),
+        (
+            vec![
+                web(json!({"status": {"readyReplicas": 0}})),
+                set("2", json!({})),
+                new(json!({})),
+            ],
+            Progressing,
+            "0/1 ready",
+        ),
         (
             refused(old(ending("2030-01-01T00:00:30Z"))),
             Progressing,
@@ -347,14 +415,9 @@ fn a_crash_keeps_its_timer_behind_a_container_that_is_not_ready() {
             json!({"status": {"containerStatuses": containers}}),
         ),
     );
-    assert_eq!(
-        FakeCache::new(&[pod]).assess().findings[0]
-            .failure
-            .as_ref()
-            .unwrap()
-            .policy,
-        crate::rules::FailurePolicy::KeepTimer
-    );
+    let findings = FakeCache::new(&[pod]).assess().findings;
+    let crash = findings.iter().find_map(|finding| finding.failure.as_ref());
+    assert_eq!(crash.unwrap().policy, crate::rules::FailurePolicy::KeepTimer);
 }
 
 #[test]
