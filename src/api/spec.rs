@@ -62,10 +62,10 @@ pub struct RolloutWatchSpec {
     pub start_timeout: Option<GoDuration>,
     /// How long everything must stay stable before Done. Default: 30s for a ClusterOperator; 10s for a selector; for
     /// a Deployment, StatefulSet or DaemonSet, until each new pod that lacks a readiness probe or has restarted has
-    /// been ready for 10s; else none.
+    /// been ready for 10s; for new pods, until a liveness probe that is due within 20s has run; else none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stable_for: Option<GoDuration>,
-    /// How long a failure must last before it ends the run.
+    /// How long a failure must last before it ends the run. A crash ends it only by coming this long after the first.
     #[serde(default = "default_grace_period")]
     pub failure_grace_period: GoDuration,
     /// `Succeed`: at `startTimeout`, which is then required, an unchanged target is a success if all that Done needs
@@ -134,6 +134,7 @@ pub struct Expect {
     #[schemars(range(min = 1))]
     pub generation: Option<i64>,
     /// A container of the pod template has this image. `*` is a wildcard; a digest counts only if given.
+    /// `web` is the same as `docker.io/library/web:latest`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = limits::MAX_EXPECTED_TEXT))]
     pub image: Option<String>,

@@ -134,7 +134,7 @@ impl WatchState {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Fingerprint {
     whole: u64,
-    /// Helm does not upgrade CRDs, and the apiserver drops the fields that an older CRD lacks.
+    /// The CRD may be older than the controller, and the apiserver drops the fields that it lacks.
     after_pruning: u64,
 }
 

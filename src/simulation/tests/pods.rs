@@ -184,7 +184,7 @@ fn success_waits_for_warnings_that_cannot_be_read_but_not_for_forbidden_ones() {
 fn warnings_are_read_only_while_a_followed_pod_is_blocked_or_settling() {
     let creating = merged(
         waiting("ContainerCreating"),
-        json!({"metadata": {"creationTimestamp": at(60)}}),
+        json!({"metadata": {"creationTimestamp": at(60)}, "status": {"phase": "Pending"}}),
     );
     let mut script = watch(json!({"baseline": "WhenStable", "stableFor": "1h"}));
     script.apply(&[set(1, 1), probed(0)]);
