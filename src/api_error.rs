@@ -6,7 +6,8 @@ use kube::core::Status;
 
 use crate::text;
 
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
+/// The apiserver asks for at most 32s. A proxy that asks for hours must not end all watching.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// Nobody knows how long a silent connection has been dead, so the outage that it leaves must not pass for a brief one.
 const RETRY_AFTER_SILENCE: Duration = Duration::from_secs(2);
 
@@ -61,6 +62,11 @@ impl ApiError {
     /// Whether the apiserver was unable to answer, rather than unwilling.
     pub fn is_outage(&self) -> bool {
         matches!(self.code(), None | Some(429 | 500..))
+    }
+
+    /// Whether the apiserver is there, but has asked for the request to be sent again later.
+    pub fn is_throttled(&self) -> bool {
+        matches!(self, Self::Status { code: 429 | 500.., retry_after, .. } if !retry_after.is_zero())
     }
 
     /// The least time to wait before the next attempt.

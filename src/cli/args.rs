@@ -112,8 +112,8 @@ pub struct ClusterArgs {
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
     /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "FILE", value_hint = clap::ValueHint::AnyPath)]
+    pub kubeconfig: Option<OsString>,
     /// The kubeconfig's context to use
     #[arg(long, global = true)]
     pub context: Option<String>,

@@ -10,7 +10,7 @@ use super::{
     connect::Connection,
     details, documents,
     error::{CliError, Exit, InputError},
-    output::print,
+    output::{print, print_json},
     target,
 };
 use crate::{
@@ -66,12 +66,12 @@ pub async fn run(
             Verdict::Progressing | Verdict::Unknown => style(line.verdict).yellow(),
         };
         match output {
-            Output::Json => print(serde_json::to_string(line).unwrap_or_default()),
+            Output::Json => print_json(line)?,
             Output::Text => print(format!(
                 "{verdict:11}  {:width$}  {}",
                 format!("{}/{}", line.kind, line.name),
                 line.message
-            )),
+            ))?,
         }
     }
     Ok(if lines.iter().all(|line| line.verdict == Verdict::Stable) {
@@ -103,12 +103,13 @@ fn in_file(file: &Path, args: &TargetArgs) -> Result<Vec<Line>, CliError> {
     };
     target::apply_flags(&mut any, args);
     let criteria = plan(any)?.criteria;
-    let judge = |json: serde_json::Value| {
+    let mut lines = Vec::new();
+    documents::read(file, |json| {
         let [kind, name] = ["kind", "metadata.name"].map(|path| json.text(path).to_owned());
         let judgement = assess_json(json, &criteria);
-        Line::new(&kind, &name, judgement.verdict, &judgement.message)
-    };
-    Ok(documents::read(file)?.into_iter().map(judge).collect())
+        lines.push(Line::new(&kind, &name, judgement.verdict, &judgement.message));
+    })?;
+    Ok(lines)
 }
 
 async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, CliError> {

@@ -1,45 +1,41 @@
-//! The user's command, and the signals that must reach it.
+//! The user's command, and how it is ended together with all that it has started.
 
 use std::{
+    collections::HashSet,
     ffi::OsString,
     io::{stderr, stdout},
     os::unix::process::ExitStatusExt,
     process::Stdio,
+    time::Duration,
 };
 
 use rustix::{
     process::{Pid, Signal, getpgrp, kill_process},
     termios::tcgetpgrp,
 };
-use tokio::signal::unix::{self, SignalKind};
+use tokio::{
+    signal::unix::{self, SignalKind},
+    time::{sleep, timeout},
+};
 
-use super::error::{CliError, CommandError, InputError};
+use super::{
+    descendants,
+    error::{CliError, CommandError, InputError},
+    signals::Signals,
+};
+use crate::runtime::Task;
 
-pub struct Signals {
-    interrupt: unix::Signal,
-    terminate: unix::Signal,
-}
-
-impl Signals {
-    pub fn listen() -> Result<Self, CliError> {
-        let listen = |kind| unix::signal(kind).map_err(CliError::Signals);
-        Ok(Self {
-            interrupt: listen(SignalKind::interrupt())?,
-            terminate: listen(SignalKind::terminate())?,
-        })
-    }
-
-    pub async fn next(&mut self) -> Signal {
-        tokio::select! {
-            _ = self.interrupt.recv() => Signal::INT,
-            _ = self.terminate.recv() => Signal::TERM,
-        }
-    }
-}
+/// How long processes get to clean up before they are killed.
+const TERMINATION_GRACE_PERIOD: Duration = Duration::from_secs(10);
+/// No event tells of the end of a process that is not our child.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Child {
     process: tokio::process::Child,
     program: String,
+    /// These processes have been asked to end.
+    signalled: HashSet<Pid>,
+    _reaper: Task,
 }
 
 impl Child {
@@ -51,6 +47,8 @@ impl Child {
         } else {
             Stdio::inherit()
         };
+        let mut exits = unix::signal(SignalKind::child()).map_err(CliError::Signals)?;
+        descendants::begin_adopting();
         let process = tokio::process::Command::new(program)
             .args(arguments)
             .stdout(output)
@@ -60,7 +58,18 @@ impl Child {
             program: program.clone(),
             cause,
         })?;
-        Ok(Self { process, program })
+        let id = pid_of(&process);
+        let reaper = Task::spawn(async move {
+            while exits.recv().await.is_some() {
+                descendants::reap_all_but(id);
+            }
+        });
+        Ok(Self {
+            process,
+            program,
+            signalled: HashSet::new(),
+            _reaper: reaper,
+        })
     }
 
     /// This is safe to cancel.
@@ -79,25 +88,102 @@ impl Child {
         }
     }
 
-    /// Passes the signal on, and any further ones, until the command has ended.
-    pub async fn stop(&mut self, mut signal: Signal, signals: &mut Signals) {
-        // A terminal sends Ctrl-C to the command too, and many programs take a second one as "skip the clean-up".
+    /// Passes the signal on. The command may take as long as it likes to end; what outlives it has the grace period.
+    pub async fn interrupt(&mut self, signal: Signal, signals: &mut Signals) {
+        self.pass_on(signal);
+        self.until_command_ends(signals).await;
+        let _ = timeout(TERMINATION_GRACE_PERIOD, self.until_the_rest_ends(signals)).await;
+        self.kill().await;
+    }
+
+    /// Ends a command that has run out of time. It shares one grace period with its descendants.
+    pub async fn terminate(&mut self, signals: &mut Signals) {
+        self.pass_on(Signal::TERM);
+        let all_end = async {
+            self.until_command_ends(signals).await;
+            self.until_the_rest_ends(signals).await;
+        };
+        let _ = timeout(TERMINATION_GRACE_PERIOD, all_end).await;
+        self.kill().await;
+    }
+
+    fn pass_on(&mut self, signal: Signal) {
+        // A terminal sends Ctrl-C to our whole group, and many programs take a second one as "skip the clean-up".
         let at_terminal = [tcgetpgrp(stdout()), tcgetpgrp(stderr())].contains(&Ok(getpgrp()));
-        loop {
-            let pid = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-            if let Some(pid) = pid
-                && !(at_terminal && signal == Signal::INT)
-            {
-                let _ = kill_process(pid, signal);
+        let group_has_it = at_terminal && signal == Signal::INT;
+        let processes = descendants::living();
+        // Without `/proc`, only the command itself is known.
+        if processes.is_empty()
+            && !group_has_it
+            && let Some(id) = pid_of(&self.process)
+        {
+            send(id, signal);
+        }
+        for process in processes {
+            if !(group_has_it && process.group == Some(getpgrp())) {
+                send(process.id, signal);
             }
-            tokio::select! {
-                _ = self.process.wait() => return,
-                next = signals.next() => signal = next,
+            if !process.ignores(signal) {
+                self.signalled.insert(process.id);
             }
         }
     }
 
-    pub async fn kill(&mut self) {
-        let _ = self.process.kill().await;
+    async fn until_command_ends(&mut self, signals: &mut Signals) {
+        loop {
+            tokio::select! {
+                _ = self.process.wait() => return,
+                signal = signals.next() => self.pass_on(signal),
+            }
+        }
     }
+
+    async fn until_the_rest_ends(&mut self, signals: &mut Signals) {
+        loop {
+            let processes = descendants::living();
+            if processes.is_empty() {
+                return;
+            }
+            // An orphan may have begun just after the signal, or ignore it, as a script's background jobs do SIGINT.
+            // A process whose parent lives may be part of a clean-up, so it is left to that parent.
+            for orphan in processes.iter().filter(|process| process.is_our_child()) {
+                if self.signalled.insert(orphan.id) {
+                    send(orphan.id, Signal::TERM);
+                }
+            }
+            tokio::select! {
+                () = sleep(POLL_INTERVAL) => {}
+                signal = signals.next() => self.pass_on(signal),
+            }
+        }
+    }
+
+    /// A process may fork while the others are killed, so this repeats until none is left that may be killed.
+    async fn kill(&mut self) {
+        let _ = self.process.start_kill();
+        let kill_all = async {
+            loop {
+                let mut was_any_killed = false;
+                for process in descendants::living() {
+                    was_any_killed |= kill_process(process.id, Signal::KILL).is_ok();
+                }
+                if !was_any_killed {
+                    return;
+                }
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        // A process that is stuck in the kernel ends only when it returns from there.
+        let _ = timeout(TERMINATION_GRACE_PERIOD, kill_all).await;
+    }
+}
+
+fn pid_of(process: &tokio::process::Child) -> Option<Pid> {
+    Pid::from_raw(process.id()?.try_into().ok()?)
+}
+
+/// A stopped process handles no signal until it is continued. Either call fails for one that has just ended.
+fn send(id: Pid, signal: Signal) {
+    let _ = kill_process(id, signal);
+    let _ = kill_process(id, Signal::CONT);
 }

@@ -1,6 +1,6 @@
 //! Parses the command line, and runs the command that it names.
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
@@ -9,7 +9,7 @@ use super::{
     check,
     connect::Connection,
     error::{CliError, Exit},
-    output::{print, print_yaml},
+    output::{check_written, print_remark, print_verbatim, print_yaml},
     standalone, stored,
 };
 use crate::{api, text};
@@ -23,23 +23,39 @@ pub fn main() -> ExitCode {
     let as_plugin = own_name
         .file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"kubectl-"));
-    let matches = Cli::command()
-        .bin_name(if as_plugin {
-            "kubectl rolloutwatch"
-        } else {
-            "rolloutwatch"
-        })
-        .get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let exit = run_to_completion(cli).unwrap_or_else(|error| {
-        let _ = writeln!(
-            std::io::stderr(),
+    let name = if as_plugin {
+        "kubectl rolloutwatch"
+    } else {
+        "rolloutwatch"
+    };
+    let matches = Cli::command().bin_name(name).try_get_matches();
+    let outcome = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => run_to_completion(cli),
+        Err(usage) => print_usage(&usage),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        print_remark(format_args!(
             "rolloutwatch: {}",
             text::sanitize(&error.to_string(), 2000)
-        );
+        ));
         error.exit()
     });
     exit.code().into()
+}
+
+/// clap reports `--help` and `--version` as errors that are meant for standard output.
+fn print_usage(usage: &clap::Error) -> Result<Exit, CliError> {
+    if !usage.use_stderr() {
+        return check_written(usage.print()).map(|()| Exit::Success);
+    }
+    // The message quotes an argument, which a script may have taken from the cluster.
+    let message = usage.render();
+    if console::colors_enabled_stderr() {
+        print_remark(message.ansi().to_string().trim_end());
+    } else {
+        print_remark(message.to_string().trim_end());
+    }
+    Ok(Exit::BadInput)
 }
 
 fn run_to_completion(cli: Cli) -> Result<Exit, CliError> {
@@ -73,7 +89,7 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "rolloutwatch", &mut script);
-            print(String::from_utf8_lossy(&script).trim_end());
+            print_verbatim(String::from_utf8_lossy(&script).trim_end())?;
             Ok(Exit::Success)
         }
     }

@@ -3,20 +3,15 @@
 use std::net::IpAddr;
 
 use http::Uri;
-use hyper_util::{
-    client::legacy::{self, connect::HttpConnector},
-    rt::{TokioExecutor, TokioTimer},
-};
 use kube::{
     Client, Config,
-    client::ConfigExt,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{AuthInfo, Cluster, KubeConfigOptions, Kubeconfig},
 };
 use tokio::sync::OnceCell;
-use tower::{BoxError, ServiceBuilder};
 
 use super::{
     args::ClusterArgs,
+    client::{self, KubeconfigError, kubeconfig},
     error::{AccessError, CliError, InputError},
 };
 use crate::text;
@@ -40,7 +35,7 @@ impl Connection {
 
     /// The namespace that `-n` gives.
     pub fn given_namespace(&self) -> Option<&str> {
-        self.args.namespace.as_deref().filter(|namespace| !namespace.is_empty())
+        given(&self.args.namespace)
     }
 
     pub async fn namespace(&self) -> Result<String, CliError> {
@@ -51,34 +46,32 @@ impl Connection {
     }
 
     async fn connect(&self) -> Result<Client, CliError> {
-        let mut config = match self.kubeconfig()? {
-            Some(kubeconfig) => self.choose_context(kubeconfig).await?,
-            None if self.args.context.is_some() => {
-                return Err(InputError::ContextWithoutKubeconfig.into());
+        let mut config = match (self.kubeconfig()?, given(&self.args.context)) {
+            (Some(kubeconfig), Some(wanted)) => {
+                check_context_exists(&kubeconfig, wanted)?;
+                configure(kubeconfig, wanted).await.map_err(AccessError::from)?
             }
-            None => Config::incluster().map_err(|_| AccessError::NoKubeconfig)?,
+            (Some(kubeconfig), None) => match kubeconfig.current_context.clone() {
+                Some(current) => configure(kubeconfig, &current).await.map_err(AccessError::from)?,
+                None => Config::incluster().map_err(|_| AccessError::from(KubeconfigError::NoCurrentContext))?,
+            },
+            (None, Some(_)) => return Err(InputError::ContextWithoutKubeconfig.into()),
+            (None, None) => Config::incluster().map_err(|_| AccessError::NoKubeconfig)?,
         };
-        if let Some(user) = &self.args.as_user {
-            config.auth_info.impersonate = Some(user.clone());
+        if let Some(user) = given(&self.args.as_user) {
+            config.auth_info.impersonate = Some(user.into());
             config.auth_info.impersonate_groups = Some(self.args.as_group.clone()).filter(|groups| !groups.is_empty());
         }
-        // The client's own retries can take a quarter of an hour, during which nobody would be told.
-        config.default_retry = false;
-        let client = if config.proxy_url.is_some() {
-            Client::try_from(config)
-        } else {
-            direct_client(&config)
-        };
-        client.map_err(|error| AccessError::Credentials(Box::new(error)).into())
+        Ok(client::connect::<AccessError>(config).await?)
     }
 
-    /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over, and the first to set a value wins.
-    fn kubeconfig(&self) -> Result<Option<Kubeconfig>, InputError> {
+    /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over.
+    fn kubeconfig(&self) -> Result<Option<Kubeconfig>, CliError> {
         let paths: Vec<_> = match (
-            &self.args.kubeconfig,
+            self.args.kubeconfig.as_ref().filter(|path| !path.is_empty()),
             std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty()),
         ) {
-            (Some(path), _) => vec![path.clone()],
+            (Some(path), _) => vec![path.into()],
             (None, Some(paths)) => std::env::split_paths(&paths).filter(|path| path.exists()).collect(),
             (None, None) => std::env::home_dir()
                 .map(|home| home.join(".kube/config"))
@@ -86,77 +79,71 @@ impl Connection {
                 .filter(|path| path.exists())
                 .collect(),
         };
-        paths.iter().try_fold(None, |merged: Option<Kubeconfig>, path| {
-            let next = Kubeconfig::read_from(path).and_then(|next| merged.unwrap_or_default().merge(next));
-            let cause = |error| InputError::UnreadableKubeconfig {
-                path: path.clone(),
-                cause: first_line(&error),
-            };
-            Ok(Some(next.map_err(cause)?))
-        })
+        let mut merged = None;
+        for path in paths {
+            merged = Some(kubeconfig::merge_file(merged.unwrap_or_default(), &path)?);
+        }
+        Ok(merged)
     }
+}
 
-    async fn choose_context(&self, kubeconfig: Kubeconfig) -> Result<Config, CliError> {
-        let known = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
-        if let Some(wanted) = self
-            .args
-            .context
-            .as_ref()
-            .filter(|wanted| !known().any(|name| name == *wanted))
+/// As with kubectl, a flag with an empty value is not given.
+fn given(flag: &Option<String>) -> Option<&str> {
+    flag.as_deref().filter(|value| !value.is_empty())
+}
+
+fn check_context_exists(kubeconfig: &Kubeconfig, wanted: &str) -> Result<(), InputError> {
+    let known = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
+    if known().any(|name| name == wanted) {
+        return Ok(());
+    }
+    Err(InputError::UnknownContext {
+        name: wanted.into(),
+        suggestion: text::suggestion(wanted, known()),
+    })
+}
+
+async fn configure(mut kubeconfig: Kubeconfig, context: &str) -> Result<Config, KubeconfigError> {
+    let mut own_proxy = None;
+    let mut lacks_scheme = false;
+    if let Some(cluster) = cluster_of(&mut kubeconfig, context) {
+        own_proxy = cluster.proxy_url.as_ref().and_then(|url| url.parse::<Uri>().ok());
+        if let Some(server) = &mut cluster.server
+            && !server.contains("://")
         {
-            return Err(InputError::UnknownContext {
-                name: wanted.clone(),
-                suggestion: text::suggestion(wanted, known()),
-            }
-            .into());
+            server.insert_str(0, "http://");
+            lacks_scheme = true;
         }
-        let options = KubeConfigOptions {
-            context: self.args.context.clone(),
-            ..KubeConfigOptions::default()
-        };
-        let own_proxy = own_proxy(&kubeconfig, options.context.as_ref());
-        let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        let mut config = config.map_err(|error| AccessError::Kubeconfig(Box::new(error)))?;
-        // As with kubectl, NO_PROXY does not override proxy-url, and HTTPS_PROXY is not for this machine.
-        if own_proxy.is_some() || config.cluster_url.host().is_some_and(is_loopback) {
-            config.proxy_url = own_proxy;
-        }
-        Ok(config)
     }
+    let options = KubeConfigOptions {
+        context: Some(context.into()),
+        ..KubeConfigOptions::default()
+    };
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+    let is_meant_for_tls = config.root_cert.is_some() || config.accept_invalid_certs;
+    if !matches!(config.cluster_url.scheme_str(), Some("http" | "https")) || (lacks_scheme && is_meant_for_tls) {
+        return Err(KubeconfigError::InvalidServer);
+    }
+    // kubectl takes a bare HOST:PORT for plain HTTP, and sends no credentials there.
+    if lacks_scheme {
+        config.auth_info = AuthInfo {
+            impersonate: config.auth_info.impersonate,
+            impersonate_groups: config.auth_info.impersonate_groups,
+            ..AuthInfo::default()
+        };
+    }
+    // As with kubectl, NO_PROXY does not override proxy-url, and HTTPS_PROXY is not for this machine.
+    if own_proxy.is_some() || config.cluster_url.host().is_some_and(is_loopback) {
+        config.proxy_url = own_proxy;
+    }
+    Ok(config)
 }
 
-/// kube's own client leaves Nagle's algorithm on, which holds up the first request of each connection for 40 ms.
-fn direct_client(config: &Config) -> kube::Result<Client> {
-    let mut connector = HttpConnector::new();
-    connector.enforce_http(false);
-    connector.set_nodelay(true);
-    let connections = legacy::Client::builder(TokioExecutor::new())
-        .pool_timer(TokioTimer::new())
-        .build(config.rustls_https_connector_with_connector(connector)?);
-    let service = ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
-        .map_err(BoxError::from)
-        .service(connections);
-    Ok(Client::new(service, &config.default_namespace))
-}
-
-fn own_proxy(kubeconfig: &Kubeconfig, context: Option<&String>) -> Option<Uri> {
-    let name = context.or(kubeconfig.current_context.as_ref())?;
-    let context = kubeconfig
-        .contexts
-        .iter()
-        .find(|named| named.name == *name)?
-        .context
-        .as_ref()?;
-    let cluster = kubeconfig
-        .clusters
-        .iter()
-        .find(|named| named.name == context.cluster)?
-        .cluster
-        .as_ref()?;
-    cluster.proxy_url.as_ref()?.parse().ok()
+fn cluster_of<'a>(kubeconfig: &'a mut Kubeconfig, context: &str) -> Option<&'a mut Cluster> {
+    let context = kubeconfig.contexts.iter().find(|named| named.name == context)?;
+    let name = &context.context.as_ref()?.cluster;
+    let cluster = kubeconfig.clusters.iter_mut().find(|named| named.name == *name)?;
+    cluster.cluster.as_mut()
 }
 
 fn is_loopback(host: &str) -> bool {
@@ -165,12 +152,4 @@ fn is_loopback(host: &str) -> bool {
             .trim_matches(['[', ']'])
             .parse()
             .is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-/// A parser's message goes on to quote the file, which holds credentials.
-fn first_line(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| (*error).source())
-        .last()
-        .unwrap_or(error);
-    text::sanitize(innermost.to_string().lines().next().unwrap_or_default(), 300)
 }

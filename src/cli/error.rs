@@ -1,8 +1,12 @@
 //! The ways in which a command can end, and their exit codes.
 
-use std::{io, path::PathBuf};
+use std::io;
 
-use super::{documents::DocumentError, manifest::ManifestError};
+use super::{
+    client::{CredentialError, KubeconfigError, kubeconfig::KubeconfigFileError},
+    documents::DocumentError,
+    manifest::ManifestError,
+};
 use crate::{
     api::{DurationError, Outcome, Reason, SpecError},
     api_error::ApiError,
@@ -50,6 +54,8 @@ pub enum CliError {
     Input(#[from] InputError),
     #[error(transparent)]
     Document(#[from] DocumentError),
+    #[error("cannot read the kubeconfig {0}")]
+    KubeconfigFile(#[from] KubeconfigFileError),
     #[error(transparent)]
     Manifest(#[from] ManifestError),
     #[error(transparent)]
@@ -86,8 +92,10 @@ pub enum CliError {
     Runtime(io::Error),
     #[error("cannot listen for signals: {0}")]
     Signals(io::Error),
+    #[error("cannot write to standard output: {0}")]
+    Output(io::Error),
     #[error(transparent)]
-    Yaml(Box<dyn std::error::Error + Send + Sync>),
+    Unencodable(Box<dyn std::error::Error + Send + Sync>),
     #[cfg(feature = "controller")]
     #[error(transparent)]
     Controller(#[from] crate::controller::StartError),
@@ -124,8 +132,6 @@ pub enum InputError {
     ContextWithoutKubeconfig,
     #[error("the kubeconfig has no context {name}{suggestion}")]
     UnknownContext { name: String, suggestion: String },
-    #[error("cannot read the kubeconfig {}: {cause}", path.display())]
-    UnreadableKubeconfig { path: PathBuf, cause: String },
     #[error("the cluster has no RolloutWatch resource; install the chart, or use run or status, which need none")]
     NotInstalled,
     #[error("wait takes the name of a RolloutWatch; to follow {0} itself, use status")]
@@ -147,9 +153,9 @@ pub enum AccessError {
     #[error("no kubeconfig was found, and this is no pod; set KUBECONFIG or use --kubeconfig")]
     NoKubeconfig,
     #[error("cannot use the kubeconfig: {0}")]
-    Kubeconfig(Box<kube::config::KubeconfigError>),
+    Kubeconfig(#[from] KubeconfigError),
     #[error("cannot use the credentials: {0}")]
-    Credentials(Box<kube::Error>),
+    Credentials(#[from] CredentialError),
     #[error("no access to the cluster: {0}")]
     Request(ApiError),
     #[error("no access to the cluster. {0}")]
@@ -174,6 +180,7 @@ impl CliError {
         match self {
             Self::Input(_)
             | Self::Document(_)
+            | Self::KubeconfigFile(_)
             | Self::Manifest(_)
             | Self::Spec(_)
             | Self::Rejected(_)
@@ -188,7 +195,8 @@ impl CliError {
             | Self::WatchDeleted { .. }
             | Self::Runtime(_)
             | Self::Signals(_)
-            | Self::Yaml(_) => Exit::Failure,
+            | Self::Output(_)
+            | Self::Unencodable(_) => Exit::Failure,
             #[cfg(feature = "controller")]
             Self::Controller(_) => Exit::Failure,
         }

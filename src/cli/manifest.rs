@@ -43,10 +43,25 @@ pub enum ManifestProblem {
     #[error(transparent)]
     UnknownField(#[from] UnknownField),
     /// The spec as a whole is wrong: it lacks `target`, for example.
-    #[error("spec: {0}")]
+    #[error("spec: {}", without_type_names(.0))]
     InvalidSpec(serde_json::Error),
-    #[error("spec.{0}")]
+    #[error("spec.{}: {}", .0.path(), without_type_names(.0.inner()))]
     InvalidField(serde_path_to_error::Error<serde_json::Error>),
+}
+
+/// serde says what it expected by the name of a Rust type, such as `struct Reference` or `i32`.
+fn without_type_names(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let Some((found, expected)) = message.rsplit_once(", expected ") else {
+        return message;
+    };
+    let expected = match expected {
+        "i32" => "a whole number of at most 2147483647",
+        "i64" => "a whole number",
+        _ if expected.starts_with("struct ") => "a map",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -68,7 +83,9 @@ impl UnknownField {
 
 /// Other objects in the file are ignored, so that a watch can share a file with what it watches.
 pub fn read(path: &Path) -> Result<Manifest, ManifestError> {
-    choose(&documents::read(path)?).map_err(|cause| ManifestError::Invalid {
+    let mut objects = Vec::new();
+    documents::read(path, |object| objects.push(object))?;
+    choose(&objects).map_err(|cause| ManifestError::Invalid {
         file: documents::name(path),
         cause,
     })
@@ -178,6 +195,11 @@ mod tests {
                 "spec.baseline: unknown variant `none`",
             ),
             (json!({"target": target, "timeout": 30}), "spec.timeout: invalid type"),
+            (json!({"target": "deploy/web"}), "\"deploy/web\", expected a map"),
+            (
+                json!({"target": target, "ttlSecondsAfterFinished": "1h"}),
+                "expected a whole number",
+            ),
             (json!({}), "spec: missing field `target`"),
         ] {
             let error = choose(&[json!({"apiVersion": API_VERSION, "kind": "RolloutWatch", "spec": spec})])

@@ -1,29 +1,50 @@
 //! `controller`: its flags, its logs and its signals.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 
 use tracing_subscriber::EnvFilter;
 
 use super::{
     args::{ControllerArgs, Output},
-    child::Signals,
+    ci_commands::{defuse_json, defuse_text},
     connect::Connection,
     error::{CliError, Exit, InputError},
+    signals::Signals,
 };
 use crate::{
     api,
     controller::{self, Settings},
 };
 
+/// The log quotes the cluster, and the controller may run in a CI job. Each write holds one whole entry.
+struct LogWriter(Output);
+
+impl Write for LogWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let entry = String::from_utf8_lossy(bytes);
+        let defused = match self.0 {
+            Output::Json => defuse_json(&entry),
+            Output::Text => defuse_text(&entry),
+        };
+        io::stderr().write_all(defused.as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
+}
+
 pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, CliError> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
+    let format = args.log_format;
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
-        .with_writer(std::io::stderr);
-    match args.log_format {
+        .with_writer(move || LogWriter(format));
+    match format {
         Output::Json => logs.json().flatten_event(true).init(),
         Output::Text => logs
-            .with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr())
+            .with_ansi(io::stderr().is_terminal() && console::colors_enabled_stderr())
             .init(),
     }
     let selector = args.watch_selector.unwrap_or_default();

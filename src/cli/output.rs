@@ -1,19 +1,52 @@
-//! Writing to standard output.
+//! Writing to standard output and standard error.
 
-use std::{fmt::Display, io::Write};
+use std::{
+    fmt::Display,
+    io::{self, ErrorKind, Write},
+};
 
-use super::error::CliError;
+use serde::Serialize;
 
-/// A closed pipe is no reason to stop following a rollout, so errors are ignored.
-pub fn print(text: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{text}");
+use super::{
+    ci_commands::{defuse_json, defuse_text},
+    error::CliError,
+};
+
+pub fn print(text: impl Display) -> Result<(), CliError> {
+    print_verbatim(&defuse_text(&text.to_string()))
 }
 
-pub fn print_yaml(value: &impl serde::Serialize) -> Result<(), CliError> {
-    print(
-        serde_saphyr::to_string(value)
-            .map_err(|error| CliError::Yaml(Box::new(error)))?
-            .trim_end(),
-    );
-    Ok(())
+pub fn print_json(value: &impl Serialize) -> Result<(), CliError> {
+    print_verbatim(&defuse_json(&serde_json::to_string(value).map_err(unencodable)?))
+}
+
+pub fn print_yaml(value: &impl Serialize) -> Result<(), CliError> {
+    let yaml = serde_saphyr::to_string(value).map_err(unencodable)?;
+    if defuse_text(&yaml) == yaml {
+        return print_verbatim(yaml.trim_end());
+    }
+    // A manifest must keep its values. JSON is YAML too, and can escape a CI command.
+    print_verbatim(&defuse_json(&serde_json::to_string_pretty(value).map_err(unencodable)?))
+}
+
+/// This is only for text that is the program's own, or is defused already.
+pub fn print_verbatim(text: &str) -> Result<(), CliError> {
+    check_written(writeln!(io::stdout(), "{text}"))
+}
+
+/// A reader that has closed the pipe, as `head` does, has all that it wants.
+pub fn check_written(outcome: io::Result<()>) -> Result<(), CliError> {
+    match outcome {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(CliError::Output(cause)),
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error, whose failure there is nowhere to report.
+pub fn print_remark(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", defuse_text(&text.to_string()));
+}
+
+fn unencodable(error: impl std::error::Error + Send + Sync + 'static) -> CliError {
+    CliError::Unencodable(Box::new(error))
 }

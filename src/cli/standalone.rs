@@ -9,23 +9,22 @@ use tokio::time::timeout;
 
 use super::{
     args::{Output, WatchArgs},
-    child::{Child, Signals},
+    child::Child,
     connect::Connection,
     details,
     display::Display,
     error::{CliError, CommandError, Exit, InputError},
+    signals::Signals,
     spec,
 };
 use crate::{
     api::{Baseline, GoDuration, IfUnchanged, Outcome, Reason, Reference},
     library::{Report, Rollout, Update},
     run::{HintStyle, Plan, Transition},
-    runtime::{now, sleep_until},
+    runtime::sleep_until,
 };
 
 const DEFAULT_START_TIMEOUT: &str = "5m";
-/// How long a command that has run out of time gets to clean up.
-const TERMINATION_GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// Ctrl-C reaches the command too, which may die of it this long before the signal is seen here.
 const SIGNAL_LAG: Duration = Duration::from_millis(50);
 
@@ -84,10 +83,11 @@ struct Standalone {
 }
 
 enum UserCommand {
-    /// There is none, or it has succeeded.
     None,
     Pending(Vec<OsString>),
     Running(Child),
+    /// What it has started in the background may still be running.
+    Succeeded(Child),
 }
 
 impl Standalone {
@@ -98,12 +98,7 @@ impl Standalone {
             tokio::select! {
                 // Updates come before the command, so that a run that is already over never starts it.
                 biased;
-                signal = self.signals.next() => {
-                    if let UserCommand::Running(child) = &mut self.command {
-                        child.stop(signal, &mut self.signals).await;
-                    }
-                    return Err(interrupted(signal));
-                }
+                signal = self.signals.next() => return Err(self.interrupt(signal).await),
                 update = updates.next() => {
                     let Some(Update { transition, report }) = update else { return Ok(Exit::of(rollout.done().await?.reason)) };
                     let report = self.with_suggestion(report).await;
@@ -115,10 +110,12 @@ impl Standalone {
                 Ok(_) = rollout.armed(), if is_pending => self.start_command()?,
                 outcome = self.command.finished() => {
                     if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
-                        return Err(interrupted(signal));
+                        return Err(self.interrupt(signal).await);
                     }
                     outcome?;
-                    self.command = UserCommand::None;
+                    if let UserCommand::Running(child) = self.command {
+                        self.command = UserCommand::Succeeded(child);
+                    }
                     self.display.resume();
                     rollout.change_made();
                 }
@@ -165,28 +162,37 @@ impl Standalone {
     async fn conclude(mut self, report: Report) -> Result<Exit, CliError> {
         let details = details::gather(&self.client, &self.namespace, &self.target, &report).await;
         let verdict = report.reason;
-        // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
-        let deadline = if verdict.outcome() == Some(Outcome::OutOfTime) {
-            Some(now())
-        } else {
-            report.deadline
-        };
-        self.display.conclude(report, &details);
-        let mut child = match self.command {
-            UserCommand::None => return Ok(Exit::of(verdict)),
+        let is_out_of_time = verdict.outcome() == Some(Outcome::OutOfTime);
+        let deadline = report.deadline;
+        let written = self.display.conclude(report, &details);
+        match &mut self.command {
             UserCommand::Pending(_) => return Err(CliError::CommandNotRun { verdict }),
-            UserCommand::Running(child) => child,
-        };
-        tokio::select! {
-            _ = child.finished() => {}
-            signal = self.signals.next() => child.stop(signal, &mut self.signals).await,
-            () = sleep_until(deadline) => {
-                if timeout(TERMINATION_GRACE_PERIOD, child.stop(Signal::TERM, &mut self.signals)).await.is_err() {
-                    child.kill().await;
-                }
+            UserCommand::Running(child) | UserCommand::Succeeded(child) if is_out_of_time => {
+                child.terminate(&mut self.signals).await;
             }
+            // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
+            UserCommand::Running(child) => tokio::select! {
+                outcome = child.finished() => {
+                    if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
+                        child.interrupt(signal, &mut self.signals).await;
+                    }
+                }
+                signal = self.signals.next() => child.interrupt(signal, &mut self.signals).await,
+                () = sleep_until(deadline) => child.terminate(&mut self.signals).await,
+            },
+            UserCommand::None | UserCommand::Succeeded(_) => {}
         }
-        Ok(Exit::of(verdict))
+        written.map(|()| Exit::of(verdict))
+    }
+
+    async fn interrupt(&mut self, signal: Signal) -> CliError {
+        if let UserCommand::Running(child) | UserCommand::Succeeded(child) = &mut self.command {
+            child.interrupt(signal, &mut self.signals).await;
+        }
+        CliError::Interrupted {
+            signal: signal.as_raw(),
+            what: "the rollout itself".into(),
+        }
     }
 }
 
@@ -194,14 +200,7 @@ impl UserCommand {
     async fn finished(&mut self) -> Result<(), CommandError> {
         match self {
             Self::Running(child) => child.finished().await,
-            Self::None | Self::Pending(_) => std::future::pending().await,
+            Self::None | Self::Pending(_) | Self::Succeeded(_) => std::future::pending().await,
         }
-    }
-}
-
-fn interrupted(signal: Signal) -> CliError {
-    CliError::Interrupted {
-        signal: signal.as_raw(),
-        what: "the rollout itself".into(),
     }
 }

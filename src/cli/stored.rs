@@ -1,18 +1,18 @@
 //! `create` and `wait`: the commands for watches that the controller runs.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::{Client, Resource, api::PostParams};
+use kube::{Client, Resource};
 use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{
     args::{Output, WatchArgs},
-    child::Signals,
     connect::Connection,
     details,
     display::Display,
     error::{CliError, Exit, InputError},
     output::{print, print_yaml},
+    signals::Signals,
     spec,
 };
 use crate::{
@@ -59,9 +59,11 @@ pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) ->
     let client = connection.client().await?;
     let namespace = spec::namespace(connection, &watch).await?;
     // The labels and annotations go as they were written, so that the apiserver can say what is wrong with them.
-    let post =
-        request::builder(&watches_in(&namespace)).create(&PostParams::default(), manifest.to_string().into_bytes());
-    match request::with_timeout(request::open(&client, post.map_err(ApiError::from)?)).await {
+    let builder = request::builder(&watches_in(&namespace));
+    let post = builder
+        .create(&request::write_params(), manifest.to_string().into_bytes())
+        .map_err(ApiError::from)?;
+    match request::despite_throttling(|| request::open(&client, post.clone())).await {
         Err(ApiError::Status {
             code: 404, resource, ..
         }) if resource != "namespaces" => {
@@ -80,7 +82,7 @@ pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) ->
             message: report.message,
         });
     }
-    print(name);
+    print(name)?;
     Ok(Exit::Success)
 }
 
@@ -125,7 +127,7 @@ pub async fn wait(
         .await?;
     let details = details::gather(&client, &namespace, &target, &report).await;
     let exit = Exit::of(report.reason);
-    display.conclude(report, &details);
+    display.conclude(report, &details)?;
     Ok(exit)
 }
 
@@ -237,10 +239,15 @@ impl<'a> Waiter<'a> {
     /// A failure ends the wait only if it shows that the watch could never be followed.
     fn disconnected(&self, cause: ApiError) -> Result<RolloutWatchStatus, CliError> {
         let never_read = self.latest.is_none();
+        let patience = if cause.is_throttled() {
+            request::THROTTLING_TIMEOUT
+        } else {
+            FIRST_CONTACT_TIMEOUT
+        };
         match cause.code() {
             Some(404) if never_read => Err(InputError::NotInstalled.into()),
             Some(401 | 403) if !self.was_watched => Err(cause.into()),
-            _ if never_read && now() > self.began + FIRST_CONTACT_TIMEOUT => Err(cause.into()),
+            _ if never_read && now() > self.began + patience => Err(cause.into()),
             _ => {
                 let message = format!("Cannot read the watch: {cause}; trying again");
                 Ok(RolloutWatchStatus {

@@ -142,12 +142,12 @@ where
     let mut backoff = Backoff::default();
     let began = std::time::Instant::now();
     for _ in 1..ATTEMPTS {
-        match request::with_timeout(ask()).await {
+        match request::despite_throttling(&ask).await {
             Err(error) if error.is_outage() && began.elapsed() < request::REQUEST_TIMEOUT => {
                 tokio::time::sleep(with_jitter(backoff.next_delay()).max(error.retry_after())).await;
             }
             answer => return answer,
         }
     }
-    request::with_timeout(ask()).await
+    request::despite_throttling(ask).await
 }

@@ -76,7 +76,7 @@ impl Events {
             ..ObjectReference::default()
         };
         Some(async move {
-            if let Err(error) = request::with_timeout(recorder.publish(&event, &about)).await {
+            if let Err(error) = request::despite_throttling(|| recorder.publish(&event, &about)).await {
                 tracing::debug!(%error, "cannot create an Event");
             }
         })

@@ -13,7 +13,6 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client, ResourceExt,
-    api::PostParams,
     runtime::watcher::{self, Event},
 };
 use tokio::{
@@ -111,10 +110,10 @@ impl Election {
                     Ok(Some(Ok(Event::Delete(_)))) => free_at = self.observe(None).or(free_at),
                     // A new watcher lists again, and so shows when the connection is back.
                     failed => {
-                        let cause = failed.ok().flatten().and_then(Result::err).map(|error| ApiError::transport(&error));
-                        tracing::warn!(failure = %cause.unwrap_or(ApiError::Silent), "cannot watch the Lease");
+                        let cause = failed.ok().flatten().and_then(Result::err).map_or(ApiError::Silent, cause_of);
+                        tracing::warn!(failure = %cause, "cannot watch the Lease");
                         health.set(0, false);
-                        events = self.watch_after(with_jitter(watch_backoff.next_delay()));
+                        events = self.watch_after(with_jitter(watch_backoff.next_delay()).max(cause.retry_after()));
                     }
                 },
                 () = sleep_until(free_at.unwrap_or_else(Instant::now)), if free_at.is_some() => {
@@ -123,6 +122,10 @@ impl Election {
                         tracing::warn!(failure = %error, "cannot take the Lease");
                     }
                     health.set(0, !error.is_forbidden());
+                    if error.is_throttled() {
+                        free_at = Some(Instant::now() + error.retry_after());
+                        continue;
+                    }
                     // The watch may be the one thing that is out of date.
                     let changed = self.read().await.ok().and_then(|lease| self.observe(lease));
                     free_at = Some(changed.unwrap_or_else(|| Instant::now() + with_jitter(write_backoff.next_delay())));
@@ -142,7 +145,7 @@ impl Election {
                 Ok(Ok(())) => pause = RENEW_PERIOD,
                 Ok(Err(_)) if self.known.is_some() && !self.is_ours() => return LeaseLost::Taken,
                 Ok(Err(error)) => {
-                    pause = RETRY_PERIOD;
+                    pause = RETRY_PERIOD.max(error.retry_after());
                     cause = LeaseLost::NotRenewed(error);
                 }
                 Err(_) => return cause,
@@ -237,7 +240,7 @@ impl Election {
     }
 
     async fn write(&mut self, spec: LeaseSpec) -> Result<(), ApiError> {
-        let params = PostParams::default();
+        let params = request::write_params();
         let written = match &self.known {
             Some(known) => {
                 let lease = Lease {
@@ -284,5 +287,13 @@ impl Election {
 
     fn transitions(&self) -> i32 {
         self.spec().and_then(|spec| spec.lease_transitions).unwrap_or_default()
+    }
+}
+
+fn cause_of(error: watcher::Error) -> ApiError {
+    match error {
+        watcher::Error::InitialListFailed(cause) | watcher::Error::WatchStartFailed(cause) => cause.into(),
+        watcher::Error::WatchError(status) => (*status).into(),
+        other => ApiError::transport(&other),
     }
 }

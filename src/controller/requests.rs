@@ -3,7 +3,7 @@
 use http::{HeaderValue, header};
 use kube::{
     Client, Resource,
-    api::{DeleteParams, PostParams, Preconditions},
+    api::{DeleteParams, Preconditions},
 };
 use serde_json::{Value, json};
 
@@ -33,10 +33,7 @@ pub async fn replace_status(
         "metadata": {"name": watch.name, "namespace": watch.namespace, "uid": watch.uid, "resourceVersion": version.to_string()},
         "status": RolloutWatchStatus { conditions: run::conditions(status), ..status.clone() },
     });
-    let params = PostParams {
-        field_manager: Some("rolloutwatch".into()),
-        ..PostParams::default()
-    };
+    let params = request::write_params();
     let builder = request::builder(&watches_in(&watch.namespace));
     let mut put = builder.replace_subresource("status", &watch.name, &params, body.to_string().into_bytes())?;
     // The apiserver's work on this request sets the pace of verdicts. `Api::replace_status` cannot spare it the strict

@@ -14,7 +14,7 @@ use crate::{
     api::Reason,
     engine::{Input, RunId},
     run::{Run, Unavailable},
-    runtime::{Driver, now, sleep_until},
+    runtime::{Driver, now, request::patience_with, sleep_until},
 };
 
 /// How long a cluster that has only ever failed is tried. A wrong address should not take the whole timeout to show.
@@ -24,10 +24,7 @@ pub const RUN: RunId = RunId(0);
 
 enum Contact {
     Awaited,
-    Failing {
-        give_up_at: Timestamp,
-        cause: Box<Unavailable>,
-    },
+    Failing { since: Timestamp, cause: Box<Unavailable> },
     Made,
 }
 
@@ -89,12 +86,12 @@ impl Contact {
         *self = match (&*self, run.unavailable()) {
             (Self::Made, _) => return,
             (_, Some(cause)) if cause.is_syncing() => return,
-            (Self::Failing { give_up_at, .. }, Some(cause)) if cause.is_transient() => Self::Failing {
-                give_up_at: *give_up_at,
+            (Self::Failing { since, .. }, Some(cause)) if cause.is_transient() => Self::Failing {
+                since: *since,
                 cause: Box::new(cause.clone()),
             },
             (_, Some(cause)) if cause.is_transient() => Self::Failing {
-                give_up_at: now() + FIRST_CONTACT_TIMEOUT,
+                since: now(),
                 cause: Box::new(cause.clone()),
             },
             _ => Self::Made,
@@ -102,10 +99,10 @@ impl Contact {
     }
 
     async fn given_up(&self) -> Unavailable {
-        let Self::Failing { give_up_at, cause } = self else {
+        let Self::Failing { since, cause } = self else {
             return std::future::pending().await;
         };
-        sleep_until(Some(*give_up_at)).await;
+        sleep_until(Some(*since + patience_with(cause, FIRST_CONTACT_TIMEOUT))).await;
         Unavailable::clone(cause)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use k8s_openapi::jiff::Timestamp;
+use http::Request;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::APIResourceList, jiff::Timestamp};
 use kube::Client;
 use tokio::sync::Notify;
 
@@ -33,8 +34,9 @@ pub async fn keep_discovering<F: Future<Output = ()>>(
             Err(error) if error.is_not_found() => Ok(Vec::new()),
             answer => answer,
         };
+        let retry_after = answer.as_ref().err().map(ApiError::retry_after).unwrap_or_default();
         report(asked_at, answer).await;
-        tokio::time::sleep(with_jitter(backoff.next_delay())).await;
+        tokio::time::sleep(with_jitter(backoff.next_delay()).max(retry_after)).await;
         let idle_since = Instant::now();
         again.notified().await;
         if idle_since.elapsed() > BACKOFF_RESET {
@@ -44,11 +46,9 @@ pub async fn keep_discovering<F: Future<Output = ()>>(
 }
 
 pub async fn served_resources(client: &Client, api_version: &str) -> DiscoveryAnswer {
-    let list = if api_version.contains('/') {
-        request::with_timeout(client.list_api_group_resources(api_version)).await?
-    } else {
-        request::with_timeout(client.list_core_api_resources(api_version)).await?
-    };
+    let root = if api_version.contains('/') { "apis" } else { "api" };
+    let get = Request::get(format!("/{root}/{api_version}")).body(Vec::new());
+    let list: APIResourceList = request::fetch(client, get.map_err(|error| ApiError::transport(&error))?).await?;
     // This leaves out subresources such as `pods/log`, and any name that would not stay one segment of a URL.
     let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let resources = list

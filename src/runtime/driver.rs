@@ -8,9 +8,11 @@ use tokio::sync::mpsc;
 
 use super::{
     clock::{now, sleep_until},
-    io::{Inbox, Io, Received},
+    io::{AfterList, Inbox, Io, Received},
+    request::patience_with,
 };
 use crate::{
+    cache::CacheEvent,
     engine::{AssessOnce, AssessedReference, Effect, Engine, Input, Options, RunId},
     run::{PlannedReference, Transition, Unavailable},
 };
@@ -33,7 +35,7 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(client: Client, options: Options) -> Self {
-        let (io, queue) = Io::new(client);
+        let (io, queue) = Io::new(client, AfterList::Watch);
         Self {
             engine: Engine::new(options),
             io,
@@ -100,12 +102,17 @@ pub async fn assess_once(
     planned: &PlannedReference,
     retry_for: Duration,
 ) -> Result<AssessedReference, Unavailable> {
-    let (mut io, mut queue) = Io::new(client);
+    let (mut io, mut queue) = Io::new(client, AfterList::Stop);
     let mut assessment = AssessOnce::new(Options::for_user());
     let began = Instant::now();
     loop {
         let cause = match assessment.assess(planned, namespace, now()) {
-            Err(cause) if cause.is_syncing() || (cause.is_transient() && began.elapsed() < retry_for) => cause,
+            Err(cause)
+                if cause.is_syncing()
+                    || (cause.is_transient() && began.elapsed() < patience_with(&cause, retry_for)) =>
+            {
+                cause
+            }
             outcome => return outcome,
         };
         for request in assessment.take_requests() {
@@ -113,10 +120,16 @@ pub async fn assess_once(
         }
         if let Received {
             at,
-            input: Input::Cache(event),
+            input: Input::Cache(mut event),
             ..
         } = queue.recv().await.ok_or(cause)?
         {
+            // The engine refuses a kind that cannot be watched, but here a list is enough.
+            if let CacheEvent::Discovered { answer: Ok(served), .. } = &mut event {
+                for resource in served {
+                    resource.watchable = true;
+                }
+            }
             assessment.apply(event, at);
         }
     }

@@ -16,7 +16,7 @@ use super::{
     task::Task,
 };
 use crate::{
-    cache::{CacheEvent, IoRequest, TaskId},
+    cache::{CacheEvent, IoRequest, StreamEvent, TaskId},
     engine::Input,
 };
 
@@ -39,8 +39,17 @@ pub struct Inbox {
     places: Arc<Semaphore>,
 }
 
+/// What a stream does once it has listed its collection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AfterList {
+    Watch,
+    /// A verdict on the present needs no watch, and so no right to watch.
+    Stop,
+}
+
 pub struct Io {
     client: Client,
+    after_list: AfterList,
     pub inbox: Inbox,
     tasks: HashMap<TaskId, (Task, Control)>,
     read_permits: Arc<Semaphore>,
@@ -77,7 +86,7 @@ impl Inbox {
 }
 
 impl Io {
-    pub fn new(client: Client) -> (Self, mpsc::UnboundedReceiver<Received>) {
+    pub fn new(client: Client, after_list: AfterList) -> (Self, mpsc::UnboundedReceiver<Received>) {
         let (queue, received) = mpsc::unbounded_channel();
         let inbox = Inbox {
             queue,
@@ -86,6 +95,7 @@ impl Io {
         (
             Self {
                 client,
+                after_list,
                 inbox,
                 tasks: HashMap::new(),
                 read_permits: Arc::new(Semaphore::new(CONCURRENT_READS)),
@@ -99,9 +109,17 @@ impl Io {
         match request {
             IoRequest::OpenStream(id, key, rule) => {
                 let restarts = Arc::new(Restarts::default());
+                let after_list = self.after_list;
                 self.spawn(id, Control::Stream(restarts.clone()), async move {
                     let decode = |raw: &RawValue| decode(raw, rule, key.detail);
-                    let report = |event| inbox.report(CacheEvent::Stream(id, event));
+                    let inbox = &inbox;
+                    let report = |event| async move {
+                        let is_last = after_list == AfterList::Stop && matches!(event, StreamEvent::Listed { .. });
+                        inbox.report(CacheEvent::Stream(id, event)).await;
+                        if is_last {
+                            std::future::pending::<()>().await;
+                        }
+                    };
                     list_watch(client, key.collection, &restarts, decode, report).await;
                 });
             }

@@ -1,6 +1,9 @@
 //! The request behind a consistent read: a paged list of metadata.
 
-use kube::Client;
+use kube::{
+    Client,
+    api::{DynamicObject, ObjectList, PartialObjectMeta},
+};
 
 use super::request;
 use crate::{
@@ -11,12 +14,10 @@ use crate::{
 const PAGE_SIZE: u32 = 500;
 
 pub async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiError> {
-    let api = request::api(client, collection);
     let mut snapshot = Snapshot::default();
     let mut token = String::new();
     loop {
-        let page =
-            request::with_timeout(api.list_metadata(&request::page_params(collection, PAGE_SIZE, &token))).await?;
+        let page = fetch_page(client, collection, PAGE_SIZE, &token).await?;
         snapshot.version = number(page.metadata.resource_version.as_deref());
         for object in page.items {
             let version = number(object.metadata.resource_version.as_deref());
@@ -36,9 +37,18 @@ pub async fn current_version(client: &Client, collection: &Collection) -> Result
         label_selector: String::new(),
         ..collection.clone()
     };
-    let api = request::api(client, collection);
-    let page = request::with_timeout(api.list_metadata(&request::page_params(&any_labels, 1, ""))).await?;
+    let page = fetch_page(client, &any_labels, 1, "").await?;
     Ok(number(page.metadata.resource_version.as_deref()))
+}
+
+async fn fetch_page(
+    client: &Client,
+    collection: &Collection,
+    limit: u32,
+    token: &str,
+) -> Result<ObjectList<PartialObjectMeta<DynamicObject>>, ApiError> {
+    let params = request::page_params(collection, limit, token);
+    request::fetch(client, request::builder(collection).list_metadata(&params)?).await
 }
 
 /// A resourceVersion that is no number reads as 0.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::{library::Report, text};
+use crate::{cli::ci_commands::defuse_text, library::Report, text};
 
 const BLOCKERS: usize = 5;
 
@@ -38,7 +38,7 @@ impl Live {
         ];
         self.0.set_prefix(format!(
             "{}  {}",
-            style(text::sanitize(&report.target, 60)).bold(),
+            style(shown(&report.target, 60)).bold(),
             stages.map(|stage| stage.to_string()).join("  ")
         ));
 
@@ -58,17 +58,22 @@ impl Live {
         lines.push(format!(
             "{}: {}",
             style(report.reason).cyan(),
-            text::sanitize(&report.message, 400)
+            shown(&report.message, 400)
         ));
         let width = usize::from(Term::stdout().size().1).saturating_sub(3);
         let blockers = report
             .blockers
             .iter()
             .take(BLOCKERS)
-            .map(|blocker| text::sanitize(&blocker.to_string(), 400));
+            .map(|blocker| shown(&blocker.to_string(), 400));
         lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));
         self.0.set_message(lines.join("\n"));
     }
+}
+
+/// A CI job may have a terminal too.
+fn shown(text: &str, limit: usize) -> String {
+    defuse_text(&text::sanitize(text, limit))
 }
 
 fn layout(with_bar: bool) -> ProgressStyle {

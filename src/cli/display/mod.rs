@@ -2,17 +2,19 @@
 
 mod live;
 
-use std::{
-    io::{IsTerminal, Write},
-    time::Duration,
-};
+use std::{io::IsTerminal, time::Duration};
 
 use console::style;
 use live::Live;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{args::Output, details::Details, output::print};
+use super::{
+    args::Output,
+    details::Details,
+    error::CliError,
+    output::{print, print_json, print_remark},
+};
 use crate::{api::Outcome, library::Report, runtime::now, text};
 
 /// CI systems end a job that stays silent.
@@ -40,6 +42,8 @@ pub struct Display {
     /// This is a status if a change is waiting for its line, and otherwise a heartbeat.
     next_line: LineKind,
     report: Report,
+    /// A line that cannot be written is no reason to abandon a command half-way, so the failure waits for the verdict.
+    write_failure: Option<CliError>,
 }
 
 impl Display {
@@ -64,6 +68,7 @@ impl Display {
             next_line_at: began + FIRST_HEARTBEAT,
             next_line: LineKind::Heartbeat,
             report: Report::default(),
+            write_failure: None,
         }
     }
 
@@ -139,44 +144,58 @@ impl Display {
         }
     }
 
-    pub fn conclude(&mut self, report: Report, details: &Details) {
+    pub fn conclude(&mut self, report: Report, details: &Details) -> Result<(), CliError> {
         self.live = None;
         self.report = report;
         if self.output == Output::Json {
-            return self.write_json(LineKind::Verdict, details);
+            self.print_event(LineKind::Verdict, details)?;
+        } else {
+            self.print_line(LineKind::Verdict)?;
+            self.print_details(details)?;
         }
-        self.write_line(LineKind::Verdict);
+        self.write_failure.take().map_or(Ok(()), Err)
+    }
+
+    fn print_details(&self, details: &Details) -> Result<(), CliError> {
         if self.report.reason.outcome() != Some(Outcome::Success) && self.report.blockers.len() > 1 {
-            print("\nIn the way:");
+            print("\nIn the way:")?;
             for blocker in &self.report.blockers {
-                print(format_args!("  {}", text::sanitize(&blocker.to_string(), 1000)));
+                print(format_args!("  {}", text::sanitize(&blocker.to_string(), 1000)))?;
             }
         }
         if !details.warnings.is_empty() {
-            print("\nWarning events:");
+            print("\nWarning events:")?;
             for warning in &details.warnings {
-                print(format_args!(
-                    "  {}: {}: {}",
-                    warning.object, warning.reason, warning.message
-                ));
+                let object = text::sanitize(&warning.object, 320);
+                print(format_args!("  {object}: {}: {}", warning.reason, warning.message))?;
             }
         }
         for log in &details.logs {
+            let pod = text::sanitize(&log.pod, 253);
             print(format_args!(
-                "\nLast log lines of Pod/{}, container {}:",
-                log.pod, log.container
-            ));
-            // The bar keeps a line such as "::error::" from being read as a CI system's command.
-            log.lines.iter().for_each(|line| print(format_args!("  | {line}")));
+                "\nLast log lines of Pod/{pod}, container {}:",
+                log.container
+            ))?;
+            for line in &log.lines {
+                print(format_args!("  | {line}"))?;
+            }
         }
+        Ok(())
     }
 
     fn write_line(&mut self, kind: LineKind) {
         self.next_line = LineKind::Heartbeat;
         self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
-        if self.output == Output::Json {
-            return self.write_json(kind, &Details::default());
+        let written = match self.output {
+            Output::Json => self.print_event(kind, &Details::default()),
+            Output::Text => self.print_line(kind),
+        };
+        if let Err(failure) = written {
+            self.write_failure = Some(failure);
         }
+    }
+
+    fn print_line(&self, kind: LineKind) -> Result<(), CliError> {
         let (seconds, reason) = (self.began.elapsed().as_secs(), self.report.reason);
         let reason = match reason.outcome() {
             Some(Outcome::Success) => style(reason).green().bold(),
@@ -191,15 +210,16 @@ impl Display {
             text::sanitize(&self.report.message, 1500)
         );
         if self.to_stderr {
-            drop(writeln!(std::io::stderr(), "{line}"))
+            print_remark(line);
+            Ok(())
         } else {
             print(line)
         }
     }
 
-    fn write_json(&self, kind: LineKind, details: &Details) {
+    fn print_event(&self, kind: LineKind, details: &Details) -> Result<(), CliError> {
         let report = &self.report;
-        print(json!({
+        print_json(&json!({
             "event": kind,
             "time": now().to_string(),
             "target": report.target,
@@ -211,6 +231,6 @@ impl Display {
             "conditions": report.conditions,
             "warnings": details.warnings,
             "logs": details.logs,
-        }));
+        }))
     }
 }

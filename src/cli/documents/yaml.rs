@@ -1,0 +1,125 @@
+//! Parses YAML within the limits.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use serde_saphyr::{
+    DuplicateKeyPolicy, Error, ExternalMessageSource, NonFiniteFloatPolicy, Options,
+    budget::BudgetBreach,
+    granit_parser::{ErrorKind, Event, Parser},
+};
+
+use super::error::{
+    ContentError, MAX_ALIASED_EVENTS, MAX_ALIASES, MAX_ANCHORED_EVENTS, MAX_ANCHORS, MAX_BYTES, MAX_DEPTH,
+};
+
+pub fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
+    parse_with(text, options())
+}
+
+/// kubectl reads `yes` as true, lets the last of two equal keys win, and takes a token such as `1e999` for text.
+pub fn parse_kubeconfig(text: &str) -> Result<Vec<Value>, ContentError> {
+    let mut options = options();
+    options.strict_booleans = false;
+    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
+    parse_with(text, options)
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_aliases: MAX_ALIASES,
+            max_merge_keys: MAX_ALIASES,
+            max_anchors: MAX_ANCHORS,
+            max_recorded_anchor_events: MAX_ANCHORED_EVENTS,
+            enforce_alias_anchor_ratio: false,
+            max_documents: MAX_BYTES,
+            max_events: MAX_BYTES,
+            max_nodes: MAX_BYTES,
+            max_total_scalar_bytes: MAX_BYTES,
+            max_recorded_anchor_bytes: MAX_BYTES,
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_EVENTS },
+        strict_booleans: true,
+        emit_comments: false,
+        with_snippet: false,
+    }
+}
+
+fn parse_with(text: &str, options: Options) -> Result<Vec<Value>, ContentError> {
+    if text.contains('*') && aliases_repeat_too_much(text) {
+        return Err(ContentError::TooManyAliases);
+    }
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(0, |location| location.line());
+        reword(&error, line).unwrap_or_else(|| ContentError::Yaml(Box::new(error)))
+    })
+}
+
+/// Counts what the aliases of the whole file repeat, because the parser's own count begins anew in each document.
+/// The count stops at a syntax error, which the parse proper then reports.
+fn aliases_repeat_too_much(text: &str) -> bool {
+    let mut events = 0;
+    let mut repeated = 0;
+    // Each open collection has its anchor, which is 0 if it has none, and the count at its start.
+    let mut open = Vec::new();
+    let mut sizes = HashMap::new();
+    for (event, _) in Parser::new_from_str(text).map_while(Result::ok) {
+        match event {
+            Event::Scalar(_, _, anchor, _) => {
+                events += 1;
+                sizes.insert(anchor, 1);
+            }
+            Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
+                open.push((anchor, events));
+                events += 1;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                events += 1;
+                sizes.extend(open.pop().map(|(anchor, start)| (anchor, events - start)));
+            }
+            Event::Alias(anchor) => {
+                let size = sizes.get(&anchor).copied().unwrap_or(0);
+                events += size;
+                repeated += size;
+            }
+            _ => {}
+        }
+        if repeated > MAX_ALIASED_EVENTS {
+            return true;
+        }
+    }
+    false
+}
+
+/// Recognises the errors that the parser words in terms of its own options and types.
+fn reword(error: &Error, line: u64) -> Option<ContentError> {
+    match error {
+        Error::AliasError { error, .. } => reword(error, line),
+        Error::Budget { breach, .. } => Some(match breach {
+            BudgetBreach::Depth { .. } => ContentError::YamlTooDeep { line },
+            BudgetBreach::Aliases { .. } => ContentError::TooManyAliases,
+            BudgetBreach::Anchors { .. } | BudgetBreach::RecordedAnchorEvents { .. } => ContentError::TooManyAnchors,
+            BudgetBreach::MergeKeys { .. } => ContentError::TooManyMergeKeys,
+            _ => ContentError::ExpandsTooFar,
+        }),
+        Error::AliasReplayStackDepthExceeded { .. } | Error::RecursiveReferencesRequireWeakTypes { .. } => {
+            Some(ContentError::YamlTooDeep { line })
+        }
+        Error::AliasReplayLimitExceeded { .. } | Error::AliasExpansionLimitExceeded { .. } => {
+            Some(ContentError::TooManyAliases)
+        }
+        Error::NullIntoString { .. } | Error::TaggedScalarCannotDeserializeIntoString { .. } => {
+            Some(ContentError::KeyNotText { line })
+        }
+        Error::ExternalMessage { source, .. } => match &**source {
+            ExternalMessageSource::Parser(cause) if matches!(cause.kind(), ErrorKind::RecursionLimitExceeded) => {
+                Some(ContentError::YamlTooDeep { line })
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
