@@ -68,17 +68,54 @@ fn of_input_files() {
         );
         format!("{OBJECT}list: &a [{list}]\none: &b 1\nmany: [{copies}{single}]")
     };
-    let limits: [(OfSize<'_>, usize, &str); 4] = [
+    let in_two_documents = |values: usize| format!("{}\n---\n{}", repeated(250_000), repeated(values - 250_000));
+    let repeated_text = |bytes: usize| {
+        let (long, copies, single) = (
+            "x".repeat(1 << 20),
+            "*a,".repeat(bytes >> 20),
+            "*b,".repeat(bytes % (1 << 20)),
+        );
+        format!("{OBJECT}long: &a {long}\none: &b x\nmany: [{copies}{single}]")
+    };
+    let anchors = |count: usize| format!("{OBJECT}many: [{}]", "&a 1,".repeat(count));
+    let merges = |count: usize| format!("{OBJECT}many: [{}]", "{<<: {}},".repeat(count));
+    let limits: [(OfSize<'_>, usize, &str); 8] = [
         (&sized, 64 << 20, "64 MiB"),
         (&nested, 100, "100 levels"),
         (&aliases, 10_000, "10000"),
         (&repeated, 500_000, "500000"),
+        (&in_two_documents, 500_000, "500000"),
+        (&repeated_text, 16 << 20, "16 MiB"),
+        (&anchors, 50_000, "50000 YAML anchors"),
+        (&merges, 10_000, "10000 YAML merge keys"),
     ];
     for (file, limit, words) in limits {
         assert_limit(
             &capped(&["check"], &file(limit)),
             &capped(&["check"], &file(limit + 1)),
             words,
+        );
+    }
+}
+
+/// Each of these would take several times the cap if a level, or an item, copied what it holds.
+#[test]
+fn no_shape_multiplies_the_memory_that_a_file_takes() {
+    let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": vec![0; 500_000]});
+    let nested = |open: &str, inner: &str, close: &str| format!("{}{inner}{}", open.repeat(90), close.repeat(90));
+    let long_type = json!({"apiVersion": "v".repeat(1 << 20), "kind": "List", "items": vec![json!({}); 2000]});
+    let merges = nested("{<<: ", &format!("{{a: [{}]}}", "0,".repeat(200_000)), "}");
+    for (file, code) in [
+        (nested("[", &object.to_string(), "]"), 0),
+        (long_type.to_string(), 2),
+        (format!("{OBJECT}data: {merges}"), 2),
+    ] {
+        let output = capped(&["check"], &file);
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
         );
     }
 }

@@ -45,11 +45,17 @@ mod limits;
 mod cli {
     mod access;
     mod check;
+    mod descendants;
     mod details;
     mod invocation;
+    mod kubeconfig;
+    mod output;
+    mod plugin;
+    mod requests;
     mod run;
     mod stored;
     mod targets;
+    mod terminal;
 }
 
 mod harness;

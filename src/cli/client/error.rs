@@ -57,6 +57,15 @@ impl From<kube::config::KubeconfigError> for KubeconfigError {
     }
 }
 
+/// rustls describes these two by the names of its own types.
+#[derive(Debug, thiserror::Error)]
+pub enum UntrustedServer {
+    #[error("the server's certificate is not signed by a trusted certificate authority")]
+    UnknownIssuer,
+    #[error("the server's certificate cannot be used; it must be X.509 version 3, and not that of an authority")]
+    Unusable,
+}
+
 /// No variant has a `source`, because a failed request is reported by its innermost cause.
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialError {

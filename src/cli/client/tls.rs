@@ -1,18 +1,18 @@
 //! Whom the client trusts, and the certificate that it shows.
 
-use std::sync::Arc;
+use std::{error::Error, io, sync::Arc};
 
 use http::uri::Scheme;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use kube::{Config, client::ConfigExt, config::AuthInfo};
 use rustls::{
-    ClientConfig, InconsistentKeys,
+    CertificateError, ClientConfig, InconsistentKeys,
     crypto::ring::sign::any_supported_type,
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
     sign::{CertifiedKey, SingleCertAndKey},
 };
 
-use super::error::{CredentialError, KubeconfigError};
+use super::error::{CredentialError, KubeconfigError, UntrustedServer};
 
 #[derive(Clone)]
 pub struct ClientCertificate(Arc<CertifiedKey>);
@@ -86,5 +86,21 @@ impl Tls {
             builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name.clone()));
         }
         builder.enable_http1().wrap_connector(connector)
+    }
+}
+
+/// Finds out whether a request failed because of the server's certificate.
+pub fn distrust(error: &(dyn Error + 'static)) -> Option<UntrustedServer> {
+    // The `source` of an I/O error skips the error that it wraps.
+    if let Some(wrapper) = error.downcast_ref::<io::Error>() {
+        return distrust(wrapper.get_ref()?);
+    }
+    let Some(rustls::Error::InvalidCertificate(problem)) = error.downcast_ref() else {
+        return distrust(error.source()?);
+    };
+    match problem {
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => Some(UntrustedServer::UnknownIssuer),
+        CertificateError::Other(_) | CertificateError::BadEncoding => Some(UntrustedServer::Unusable),
+        _ => None,
     }
 }

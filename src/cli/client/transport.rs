@@ -24,6 +24,7 @@ use super::{
     credential::{Credential, CredentialSource},
     error::{CredentialError, KubeconfigError},
     pool::{Dialer, Pool},
+    tls,
 };
 use crate::runtime::{now, request};
 
@@ -160,7 +161,8 @@ impl Session {
         if let Some(authorization) = &self.credential.authorization {
             request.headers_mut().insert(AUTHORIZATION, authorization.clone());
         }
-        Ok(self.pool.clone().oneshot(request).await?)
+        let response = self.pool.clone().oneshot(request).await;
+        response.map_err(|error| tls::distrust(&error).map_or_else(|| error.into(), BoxError::from))
     }
 
     fn differs_from(&self, other: &Self) -> bool {

@@ -7,6 +7,7 @@ pub const MAX_DEPTH: usize = 100;
 pub const MAX_ALIASES: usize = 10_000;
 /// All aliases of a file together may expand to this many parser events.
 pub const MAX_ALIASED_EVENTS: usize = 500_000;
+pub const MAX_ALIASED_BYTES: usize = 16 << 20;
 pub const MAX_ANCHORS: usize = 50_000;
 pub const MAX_ANCHORED_EVENTS: usize = 1_000_000;
 
@@ -31,6 +32,8 @@ pub enum ContentError {
     YamlTooDeep { line: u64 },
     #[error("it exceeds the limits of {MAX_ALIASES} YAML aliases and {MAX_ALIASED_EVENTS} values repeated by them")]
     TooManyAliases,
+    #[error("its YAML aliases repeat more than the limit of {} MiB of text", MAX_ALIASED_BYTES >> 20)]
+    TooMuchRepeatedText,
     #[error("it exceeds the limits of {MAX_ANCHORS} YAML anchors and {MAX_ANCHORED_EVENTS} values held by them")]
     TooManyAnchors,
     #[error("it exceeds the limit of {MAX_ALIASES} YAML merge keys")]
@@ -39,6 +42,8 @@ pub enum ContentError {
     ExpandsTooFar,
     #[error("line {line}: a key must be plain text")]
     KeyNotText { line: u64 },
+    #[error("line {line}: the value does not fit its tag")]
+    WrongTag { line: u64 },
     #[error(transparent)]
     Json(serde_json::Error),
     /// The parser's default wording is for programmers, and advises on its options.

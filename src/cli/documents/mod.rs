@@ -2,6 +2,7 @@
 
 mod error;
 mod json;
+mod repetition;
 mod yaml;
 
 use std::{
@@ -205,12 +206,17 @@ mod tests {
             (b"# only this\n", "no objects"),
             (b"kind: Pod\n---\nkind: List\nitems:\n  kind: Job\n", "must be a list"),
             (b"hello", "plain text"),
+            (b"k\0i\0n\0d\0", "line 1 is not UTF-8"),
+            (b"\xff\xfek\0\0\xd8", "line 1 is not UTF-16LE"),
+            (b"a: !!int b\n", "line 1: the value does not fit its tag"),
+            (b"~: 1\n", "line 1: a key must be plain text"),
             (b"depth: 1\ndepth: 2\n", "duplicate"),
             (b"a: &a [*a]\n", "100 levels"),
             (bomb.as_bytes(), "aliases"),
         ] {
             let error = objects(file).unwrap_err().to_string();
             assert!(error.contains(cause), "{cause:?} is not in {error:?}");
+            assert!(!error.contains("Option"), "{error:?} advises on the parser's own API");
         }
     }
 

@@ -1,16 +1,14 @@
 //! Parses YAML within the limits.
 
-use std::collections::HashMap;
-
 use serde_json::Value;
 use serde_saphyr::{
-    DuplicateKeyPolicy, Error, ExternalMessageSource, NonFiniteFloatPolicy, Options,
-    budget::BudgetBreach,
-    granit_parser::{ErrorKind, Event, Parser},
+    DuplicateKeyPolicy, Error, ExternalMessageSource, NonFiniteFloatPolicy, Options, budget::BudgetBreach,
+    granit_parser::ErrorKind,
 };
 
-use super::error::{
-    ContentError, MAX_ALIASED_EVENTS, MAX_ALIASES, MAX_ANCHORED_EVENTS, MAX_ANCHORS, MAX_BYTES, MAX_DEPTH,
+use super::{
+    error::{ContentError, MAX_ALIASED_EVENTS, MAX_ALIASES, MAX_ANCHORED_EVENTS, MAX_ANCHORS, MAX_BYTES, MAX_DEPTH},
+    repetition,
 };
 
 pub fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
@@ -49,49 +47,11 @@ fn options() -> Options {
 }
 
 fn parse_with(text: &str, options: Options) -> Result<Vec<Value>, ContentError> {
-    if text.contains('*') && aliases_repeat_too_much(text) {
-        return Err(ContentError::TooManyAliases);
-    }
+    repetition::check(text)?;
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(0, |location| location.line());
         reword(&error, line).unwrap_or_else(|| ContentError::Yaml(Box::new(error)))
     })
-}
-
-/// Counts what the aliases of the whole file repeat, because the parser's own count begins anew in each document.
-/// The count stops at a syntax error, which the parse proper then reports.
-fn aliases_repeat_too_much(text: &str) -> bool {
-    let mut events = 0;
-    let mut repeated = 0;
-    // Each open collection has its anchor, which is 0 if it has none, and the count at its start.
-    let mut open = Vec::new();
-    let mut sizes = HashMap::new();
-    for (event, _) in Parser::new_from_str(text).map_while(Result::ok) {
-        match event {
-            Event::Scalar(_, _, anchor, _) => {
-                events += 1;
-                sizes.insert(anchor, 1);
-            }
-            Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
-                open.push((anchor, events));
-                events += 1;
-            }
-            Event::SequenceEnd | Event::MappingEnd => {
-                events += 1;
-                sizes.extend(open.pop().map(|(anchor, start)| (anchor, events - start)));
-            }
-            Event::Alias(anchor) => {
-                let size = sizes.get(&anchor).copied().unwrap_or(0);
-                events += size;
-                repeated += size;
-            }
-            _ => {}
-        }
-        if repeated > MAX_ALIASED_EVENTS {
-            return true;
-        }
-    }
-    false
 }
 
 /// Recognises the errors that the parser words in terms of its own options and types.
@@ -114,6 +74,7 @@ fn reword(error: &Error, line: u64) -> Option<ContentError> {
         Error::NullIntoString { .. } | Error::TaggedScalarCannotDeserializeIntoString { .. } => {
             Some(ContentError::KeyNotText { line })
         }
+        Error::InvalidScalar { .. } | Error::BinaryNotUtf8 { .. } => Some(ContentError::WrongTag { line }),
         Error::ExternalMessage { source, .. } => match &**source {
             ExternalMessageSource::Parser(cause) if matches!(cause.kind(), ErrorKind::RecursionLimitExceeded) => {
                 Some(ContentError::YamlTooDeep { line })

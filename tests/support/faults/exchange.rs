@@ -1,6 +1,7 @@
 //! The fault proxy's record of one request.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use http::{Method, header, request};
 
@@ -13,6 +14,8 @@ pub struct Exchange {
     pub query: BTreeMap<String, String>,
     /// The status of the reply, or of an error inside a watch; 0 if the client got no reply.
     pub code: u16,
+    pub received_at: Instant,
+    pub user_agent: String,
     accept: String,
 }
 
@@ -27,16 +30,21 @@ impl Exchange {
         let query = pairs
             .filter(|(_, value)| !value.is_empty())
             .map(|(name, value)| (decode(name), decode(value)));
-        let accept = request
-            .headers
-            .get(header::ACCEPT)
-            .and_then(|value| value.to_str().ok());
+        let header = |name| {
+            request
+                .headers
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or_default()
+        };
         Self {
             method: request.method.clone(),
             path: request.uri.path().into(),
             query: query.collect(),
             code: 0,
-            accept: accept.unwrap_or_default().into(),
+            received_at: Instant::now(),
+            user_agent: header(header::USER_AGENT).into(),
+            accept: header(header::ACCEPT).into(),
         }
     }
 
@@ -60,6 +68,17 @@ impl Exchange {
     /// Whether this is a page of the list that fills a stream's cache.
     pub fn is_stream_list(&self) -> bool {
         self.parameter("limit").is_some() && !self.is_watch() && !self.is_metadata_list()
+    }
+
+    /// What a request has in common with its repeats.
+    pub fn purpose(&self) -> String {
+        format!(
+            "{} {} {} {}",
+            self.method,
+            self.collection(),
+            self.is_watch(),
+            self.accept
+        )
     }
 
     /// The path and the selectors, which a stream's list and its watch have in common.

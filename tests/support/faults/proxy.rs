@@ -2,8 +2,10 @@
 //! request on with its own credentials.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::stream;
 use http::{Request, Response, header};
@@ -12,7 +14,7 @@ use hyper::body::{Bytes, Incoming};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use kube::Client;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -24,6 +26,9 @@ use crate::support::sandbox::poll;
 type Error = Box<dyn std::error::Error + Send + Sync>;
 type Body = UnsyncBoxBody<Bytes, Error>;
 
+/// What `Mode::Throttling` asks for. It is longer than a client tries a cluster that does not answer at all.
+pub const RETRY_AFTER: Duration = Duration::from_secs(6);
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]
@@ -34,6 +39,8 @@ pub enum Mode {
     Stalled,
     /// Every request is answered 429 or 500.
     Refusing,
+    /// The first request for each purpose is answered 429 as the apiserver does it, in plain text with `Retry-After`.
+    Throttling,
     /// Requests whose path ends like this are answered 500.
     RefusingOnly(&'static str),
     /// Requests whose path ends in one of these are accepted and never answered.
@@ -60,6 +67,8 @@ struct Shared {
     log: Mutex<Vec<Exchange>>,
     /// The collections that have been listed since the last cut.
     listed: Mutex<HashSet<String>>,
+    /// The purposes that have been throttled.
+    throttled: Mutex<HashSet<String>>,
 }
 
 pub struct FaultProxy {
@@ -71,12 +80,13 @@ pub struct FaultProxy {
 impl FaultProxy {
     /// `apiserver` must have no credentials, and must not retry.
     pub fn new(apiserver: Client) -> Self {
-        let (state, log, listed) = Default::default();
+        let (state, log, listed, throttled) = Default::default();
         let shared = Arc::new(Shared {
             apiserver,
             state,
             log,
             listed,
+            throttled,
         });
         let socket = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let (url, serving) = (format!("http://{}", socket.local_addr().unwrap()), shared.clone());
@@ -171,7 +181,15 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
             500
         };
         note(code);
-        return reply(code, &json!({"kind": "Status", "code": code, "message": "injected"}));
+        return reply(code, json!({"kind": "Status", "code": code, "message": "injected"}));
+    }
+    if mode == Mode::Throttling && shared.throttled.lock().unwrap().insert(exchange.purpose()) {
+        note(429);
+        let mut response = reply(429, "Too many requests")?;
+        response
+            .headers_mut()
+            .insert(header::RETRY_AFTER, RETRY_AFTER.as_secs().into());
+        return Ok(response);
     }
     if matches!(mode, Mode::Hanging(ends) if exchange.is_for(ends)) {
         note(0);
@@ -184,7 +202,7 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
             note(410);
             let status =
                 json!({"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"});
-            return reply(200, &json!({"type": "ERROR", "object": status}));
+            return reply(200, json!({"type": "ERROR", "object": status}));
         }
     }
     head.headers.remove(header::HOST);
@@ -212,7 +230,7 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
     Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
 }
 
-fn reply(code: u16, line: &Value) -> Result<Response<Body>, Error> {
+fn reply(code: u16, line: impl Display) -> Result<Response<Body>, Error> {
     Ok(Response::builder()
         .status(code)
         .body(Full::from(format!("{line}\n")).map_err(Error::from).boxed_unsync())?)
