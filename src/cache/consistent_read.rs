@@ -182,12 +182,10 @@ impl ConsistentRead {
     }
 
     fn fail(&mut self, cause: Unavailable, now: Timestamp) {
-        let mut delay = self.backoff.next_delay();
-        if let Unavailable::Disconnected { cause, .. } = &cause {
-            delay = delay.max(cause.retry_after());
-        }
         self.failure = Some(cause);
-        self.state = State::BackingOff { until: now + delay };
+        self.state = State::BackingOff {
+            until: now + self.backoff.next_delay(),
+        };
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     decode::decode,
     discovery::keep_discovering,
     list_watch::{Restarts, list_watch},
-    snapshot,
+    snapshot::SnapshotReader,
     task::Task,
 };
 use crate::{
@@ -23,7 +23,6 @@ use crate::{
 /// Tasks go on receiving while the engine works, so that events get their true time. Beyond this many they wait, so
 /// that a slow engine cannot fill memory.
 const MAX_QUEUED_EVENTS: usize = 1024;
-const CONCURRENT_READS: usize = 16;
 
 pub struct Received {
     pub at: Timestamp,
@@ -52,7 +51,7 @@ pub struct Io {
     after_list: AfterList,
     pub inbox: Inbox,
     tasks: HashMap<TaskId, (Task, Control)>,
-    read_permits: Arc<Semaphore>,
+    reader: Arc<SnapshotReader>,
 }
 
 enum Control {
@@ -94,11 +93,11 @@ impl Io {
         };
         (
             Self {
+                reader: SnapshotReader::new(client.clone()),
                 client,
                 after_list,
                 inbox,
                 tasks: HashMap::new(),
-                read_permits: Arc::new(Semaphore::new(CONCURRENT_READS)),
             },
             received,
         )
@@ -131,12 +130,10 @@ impl Io {
                 });
             }
             IoRequest::Read(id, collections) => {
-                let permits = self.read_permits.clone();
+                let reader = self.reader.clone();
                 self.spawn(id, Control::Read, async move {
-                    let _permit = permits.acquire().await;
-                    let reads = collections.iter().map(|collection| snapshot::read(&client, collection));
                     inbox
-                        .report(CacheEvent::Read(id, futures::future::try_join_all(reads).await))
+                        .report(CacheEvent::Read(id, reader.read_all(&collections).await))
                         .await;
                 });
             }

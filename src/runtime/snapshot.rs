@@ -1,8 +1,15 @@
 //! The request behind a consistent read: a paged list of metadata.
 
+use std::{collections::HashMap, sync::Arc};
+
+use futures::future::try_join_all;
 use kube::{
     Client,
     api::{DynamicObject, ObjectList, PartialObjectMeta},
+};
+use tokio::{
+    sync::{Mutex, Semaphore},
+    time::{Instant, sleep_until},
 };
 
 use super::request;
@@ -12,8 +19,54 @@ use crate::{
 };
 
 const PAGE_SIZE: u32 = 500;
+const CONCURRENT_READS: usize = 16;
 
-pub async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiError> {
+/// Paces the consistent reads of one engine.
+pub struct SnapshotReader {
+    client: Client,
+    permits: Semaphore,
+    /// This holds the delays that `Retry-After` has asked for, by API version and resource. They bind every run that
+    /// reads the resource, whatever its own back-off.
+    throttled_until: Mutex<HashMap<(String, String), Instant>>,
+}
+
+impl SnapshotReader {
+    pub fn new(client: Client) -> Arc<Self> {
+        Arc::new(Self {
+            client,
+            permits: Semaphore::new(CONCURRENT_READS),
+            throttled_until: Mutex::default(),
+        })
+    }
+
+    pub async fn read_all(&self, collections: &[Collection]) -> Result<Vec<Snapshot>, ApiError> {
+        for collection in collections {
+            let until = self.throttled_until.lock().await.get(&type_of(collection)).copied();
+            if let Some(until) = until {
+                sleep_until(until).await;
+            }
+        }
+        let _permit = self.permits.acquire().await;
+        try_join_all(collections.iter().map(|collection| self.read_one(collection))).await
+    }
+
+    async fn read_one(&self, collection: &Collection) -> Result<Snapshot, ApiError> {
+        let outcome = read(&self.client, collection).await;
+        if let Err(error) = &outcome
+            && error.is_throttled()
+        {
+            let until = Instant::now() + error.retry_after();
+            self.throttled_until.lock().await.insert(type_of(collection), until);
+        }
+        outcome
+    }
+}
+
+fn type_of(collection: &Collection) -> (String, String) {
+    (collection.api_version.clone(), collection.resource.clone())
+}
+
+async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiError> {
     let mut snapshot = Snapshot::default();
     let mut token = String::new();
     loop {

@@ -1,10 +1,11 @@
 //! Finding the cluster, credentials, proxies, and narrow rights.
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::invocation::{Invocation, Shell};
@@ -178,20 +179,36 @@ fn uses_an_exec_credential_plugin() {
     shell.exits(0, ROLL_OUT);
 }
 
-/// An HTTP proxy that tunnels to this one address, whatever is asked. Returns its URL, and each request's first line.
-fn proxy_to(address: String) -> (String, Receiver<String>) {
+/// Accepts a client's request for a tunnel, and returns what it said.
+type Handshake = fn(&mut TcpStream) -> String;
+
+fn http_handshake(client: &mut TcpStream) -> String {
+    let lines = BufReader::new(&*client).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+    head.join("\n")
+}
+
+/// The client offers its methods, logs in and names an address. It waits for the answer to each.
+fn socks_handshake(client: &mut TcpStream) -> String {
+    let mut said = String::new();
+    for answer in [&[5, 2][..], &[1, 0], &[5, 0, 0, 1, 127, 0, 0, 1, 0, 0]] {
+        let mut message = [0; 64];
+        let length = client.read(&mut message).unwrap_or(0);
+        said += &String::from_utf8_lossy(&message[..length]);
+        let _ = client.write_all(answer);
+    }
+    said
+}
+
+/// A proxy that tunnels to this one address, whatever is asked. Returns its own address, and each request.
+fn proxy_to(address: String, handshake: Handshake) -> (SocketAddr, Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, (sender, requests)) = (format!("http://{}", listener.local_addr().unwrap()), channel());
+    let (own, (sender, requests)) = (listener.local_addr().unwrap(), channel());
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            let head: Vec<_> = BufReader::new(&client)
-                .lines()
-                .map_while(Result::ok)
-                .take_while(|line| !line.is_empty())
-                .collect();
-            let _ = sender.send(head.into_iter().next().unwrap_or_default());
+            let _ = sender.send(handshake(&mut client));
             let server = TcpStream::connect(&address).unwrap();
-            let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
             for (mut from, mut to) in [
                 (client.try_clone().unwrap(), server.try_clone().unwrap()),
                 (server, client),
@@ -203,27 +220,31 @@ fn proxy_to(address: String) -> (String, Receiver<String>) {
             }
         }
     });
-    (url, requests)
+    (own, requests)
 }
 
 #[test]
 fn goes_through_the_kubeconfigs_proxy() {
-    let env = TestEnv::shared();
-    env.deployment(1, json!({}));
-    let (proxy, requests) = proxy_to(env.cluster.url().replace("https://", ""));
     // Nothing listens at the server's address, so only the proxy leads to the cluster.
     let closed = Port::reserve();
-    let mut shell = Shell::new(&env);
-    let cluster: &mut Value = &mut shell.kubeconfig["clusters"][0]["cluster"];
-    *cluster = merged(
-        cluster.take(),
-        json!({"server": format!("https://{}", closed.address()), "proxy-url": proxy}),
-    );
-    Invocation::start(shell.command(ROLL_OUT).env("NO_PROXY", "127.0.0.1")).exits(0);
-    assert_eq!(
-        requests.try_recv().unwrap(),
-        format!("CONNECT {} HTTP/1.1", closed.address())
-    );
+    let connect = format!("CONNECT {} HTTP/1.1", closed.address());
+    let login = BASE64_STANDARD.encode("dana:p@ss");
+    let cases: [(_, Handshake, [&str; 2]); 2] = [
+        ("http", http_handshake, [&connect, &login]),
+        ("socks5", socks_handshake, ["dana", "p@ss"]),
+    ];
+    for (scheme, handshake, expected) in cases {
+        let env = TestEnv::shared();
+        env.deployment(1, json!({}));
+        let (proxy, requests) = proxy_to(env.cluster.url().replace("https://", ""), handshake);
+        let mut shell = Shell::new(&env);
+        let cluster: &mut Value = &mut shell.kubeconfig["clusters"][0]["cluster"];
+        cluster["server"] = format!("https://{}", closed.address()).into();
+        cluster["proxy-url"] = format!("{scheme}://dana:p%40ss@{proxy}").into();
+        Invocation::start(shell.command(ROLL_OUT).env("NO_PROXY", "127.0.0.1")).exits(0);
+        let request = requests.try_recv().unwrap();
+        assert!(expected.iter().all(|part| request.contains(part)), "{request:?}");
+    }
 }
 
 #[test]

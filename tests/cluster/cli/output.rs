@@ -60,7 +60,7 @@ fn no_output_holds_a_ci_command_and_json_keeps_the_text() {
         .stdout;
     assert_defused(&manifest);
     assert_eq!(
-        serde_saphyr::from_str::<Value>(&manifest).unwrap()["spec"]["runId"],
+        serde_saphyr::from_str::<Value>(&manifest).unwrap()["spec"]["runID"],
         COMMANDS
     );
 }

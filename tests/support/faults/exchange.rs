@@ -72,11 +72,12 @@ impl Exchange {
 
     /// What a request has in common with its repeats.
     pub fn purpose(&self) -> String {
+        // A watch has no limit, and the limit tells a consistent read from a look at the current version.
         format!(
-            "{} {} {} {}",
+            "{} {} {:?} {}",
             self.method,
             self.collection(),
-            self.is_watch(),
+            self.parameter("limit"),
             self.accept
         )
     }
