@@ -162,17 +162,38 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::rules::testing::NOW;
+    use crate::{api::MemberMemory, rules::testing::NOW};
 
-    #[test]
-    fn a_lower_version_is_news_only_in_a_list_that_began_after_the_higher_one_was_known() {
+    fn watch_with(status: &RolloutWatchStatus) -> WatchState {
         let identity = Identity {
             namespace: "a".into(),
             name: "b".into(),
             uid: "c".into(),
         };
-        let stored = StoredStatus::new(100, &RolloutWatchStatus::default(), NOW);
-        let watch = WatchState::new(identity, StatusSource::Run(RunId(0)), stored);
+        let stored = StoredStatus::new(100, status, NOW);
+        WatchState::new(identity, StatusSource::Run(RunId(0)), stored)
+    }
+
+    #[test]
+    fn a_status_that_an_older_crd_has_pruned_is_still_our_own() {
+        let with_member = |pod_failure: &str, gone: bool| {
+            let mut status = RolloutWatchStatus::default();
+            status.run.members.push(MemberMemory {
+                pod_failure: pod_failure.into(),
+                gone,
+                ..MemberMemory::default()
+            });
+            status
+        };
+        let watch = watch_with(&with_member("it crashed", false));
+
+        assert!(watch.is_own(&StoredStatus::new(101, &with_member("", false), NOW)));
+        assert!(!watch.is_own(&StoredStatus::new(101, &with_member("", true), NOW)));
+    }
+
+    #[test]
+    fn a_lower_version_is_news_only_in_a_list_that_began_after_the_higher_one_was_known() {
+        let watch = watch_with(&RolloutWatchStatus::default());
         let second = Duration::from_secs(1);
 
         assert!(watch.is_news(101, None));

@@ -10,7 +10,7 @@ use crate::support::faults::case::Stage;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::matrix::{RunMatrix, every_stage_on};
 use crate::support::faults::targets::TargetKind;
-use crate::support::objects::{DEPLOYMENT, JOB};
+use crate::support::objects::{DEPLOYMENT, JOB, REPLICA_SET};
 use crate::support::test_env::TestEnv;
 use crate::support::watch::Report;
 use crate::support::window::Window;
@@ -59,7 +59,12 @@ pub fn run() {
     ];
     let mut cells = every_stage_on(&kinds);
     cells.retain(|(_, stage)| matches!(stage, Stage::Armed | Stage::Started | Stage::Settling | Stage::Failing));
+    let broken = env.object(REPLICA_SET, "broken");
+    broken.create_workload("broken:unpullable", json!({"replicas": 1}));
     let mut matrix = RunMatrix::new(&fixture, &cells, Window(SignedDuration::from_secs(15)));
+    let spec = json!({"target": broken.reference(), "baseline": "None", "failureGracePeriod": "20s"});
+    let mut scaled_away = fixture.watch("scaled-away", spec);
+    scaled_away.waits_naming(&["broken:unpullable"]);
 
     controller.process.stop(Signal::TERM);
     let (taken_at, watches, objects) = (Timestamp::now(), get(&env, "rolloutwatches"), get(&env, KINDS));
@@ -68,6 +73,7 @@ pub fn run() {
         workload.set_image(image);
         workload.until_updated(1);
     }
+    broken.patch(json!({"spec": {"replicas": 0}}));
     let _controller = fixture.start_controller(&[]);
     let mut reasons: Value = matrix
         .cases
@@ -82,6 +88,7 @@ pub fn run() {
         };
         reasons[*name] = report.reason().into();
     }
+    reasons["scaled-away"] = scaled_away.ends("PodFailed").reason().into();
 
     let later = get(&env, KINDS);
     let changed: Vec<_> = later

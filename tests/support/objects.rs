@@ -64,6 +64,7 @@ pub const POD: Kind = Kind::namespaced("v1", "Pod", "pods");
 pub const SERVICE_ACCOUNT: Kind = Kind::namespaced("v1", "ServiceAccount", "serviceaccounts");
 pub const DAEMON_SET: Kind = Kind::namespaced("apps/v1", "DaemonSet", "daemonsets");
 pub const DEPLOYMENT: Kind = Kind::namespaced("apps/v1", "Deployment", "deployments");
+pub const REPLICA_SET: Kind = Kind::namespaced("apps/v1", "ReplicaSet", "replicasets");
 pub const STATEFUL_SET: Kind = Kind::namespaced("apps/v1", "StatefulSet", "statefulsets");
 pub const JOB: Kind = Kind::namespaced("batch/v1", "Job", "jobs");
 pub const ROLLOUT_WATCH: Kind = Kind::namespaced("rolloutwatch.io/v1alpha1", "RolloutWatch", "rolloutwatches");

@@ -46,6 +46,24 @@ fn live_objects_and_kubectls_dumps_of_them_get_the_same_verdicts() {
 }
 
 #[test]
+fn a_cron_jobs_failed_last_job_is_reported() {
+    let env = TestEnv::shared();
+    let shell = Shell::new(&env);
+    let write = |last_success: &str| {
+        let status = json!({"lastScheduleTime": "2024-03-02T00:00:00Z", "lastSuccessfulTime": last_success});
+        let metadata = json!({"name": "report"});
+        let cron_job = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "status": status});
+        shell.write("dump", cron_job.to_string());
+    };
+
+    write("2024-03-01T00:00:09Z");
+    shell.exits(1, "check -f dump").says(&["its last Job did not succeed"]);
+
+    write("2024-03-02T00:00:09Z");
+    shell.exits(0, "check -f dump");
+}
+
+#[test]
 fn finding_nothing_is_no_success_unless_that_is_asked_for() {
     let env = TestEnv::shared();
     let shell = Shell::new(&env);

@@ -87,6 +87,22 @@ fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
 }
 
 #[test]
+fn resuming_a_pool_with_work_pending_is_a_start() {
+    let env = TestEnv::shared();
+    let pool = pool(&env);
+    pool.patch(json!({"spec": {"paused": true}}));
+    render(&pool);
+    report_pool(&pool, "rendered-old", 0, 0);
+    let mut watch = env.arm(json!({"target": pool.reference(), "baseline": "Immediate"}));
+
+    pool.patch(json!({"spec": {"paused": false}}));
+    watch.until_started();
+    report_pool(&pool, "rendered-new", 3, 3);
+
+    watch.ends("RolledOut");
+}
+
+#[test]
 pub fn a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back() {
     let env = TestEnv::shared();
     let pool = pool(&env);

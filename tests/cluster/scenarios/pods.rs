@@ -2,13 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::objects::{Kind, POD};
+use crate::support::objects::{POD, REPLICA_SET};
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 use crate::support::workloads::pod_spec;
 use crate::support::{merged, now};
-
-const REPLICA_SET: Kind = Kind::namespaced("apps/v1", "ReplicaSet", "replicasets");
 
 #[test]
 pub fn scaling_a_replica_set_is_a_start() {
