@@ -76,9 +76,9 @@ spec:
                     nullable: true
                     type: integer
                   image:
-                    description: >-
-                      A container of the pod template has this image. `*` is a wildcard; a digest
-                      counts only if given.
+                    description: |-
+                      A container of the pod template has this image. `*` is a wildcard; a digest counts only if given.
+                      `web` is the same as `docker.io/library/web:latest`.
                     maxLength: 1024
                     minLength: 1
                     nullable: true
@@ -91,7 +91,9 @@ spec:
                     (has(self.annotations) && size(self.annotations) > 0)
               failureGracePeriod:
                 default: 60s
-                description: How long a failure must last before it ends the run.
+                description: >-
+                  How long a failure must last before it ends the run. A crash ends it only by
+                  coming this long after the first.
                 maxLength: 32
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
@@ -386,7 +388,7 @@ spec:
                 description: |-
                   How long everything must stay stable before Done. Default: 30s for a ClusterOperator; 10s for a selector; for
                   a Deployment, StatefulSet or DaemonSet, until each new pod that lacks a readiness probe or has restarted has
-                  been ready for 10s; else none.
+                  been ready for 10s; for new pods, until a liveness probe that is due within 20s has run; else none.
                 maxLength: 32
                 nullable: true
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
@@ -908,6 +910,9 @@ spec:
                         name:
                           description: The object's name.
                           type: string
+                        podFailure:
+                          description: Why a pod of its current revision was last seen failing.
+                          type: string
                         reference:
                           description: 0 for the target; else the place in `requires`, from 1.
                           format: uint8
@@ -932,11 +937,11 @@ spec:
                           type: string
                         spent:
                           description: >-
-                            Whether it had succeeded before the change, which makes that no success of this
-                            run.
+                            Whether it had ended before the change, which makes that no success or failure
+                            of this run.
                           type: boolean
                         startPartition:
-                          description: A partition of this or less is a start.
+                          description: A partition of this or less is a start. A pause counts as a partition of 1.
                           format: int64
                           nullable: true
                           type: integer
