@@ -150,19 +150,15 @@ fn a_module_imports_only_from_the_layers_before_it() {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    // A file that imports none of the remaining ones is on no circle.
+    // A file is on no circle if it imports none of the remaining ones, or if none of them imports it.
     let mut remaining = imports();
-    while let Some((leaf, _)) = remaining
-        .iter()
-        .find(|(_, imported)| imported.iter().all(|other| !remaining.contains_key(other)))
-    {
-        remaining.remove(&leaf.clone());
+    while let Some((end, _)) = remaining.iter().find(|(module, imported)| {
+        imported.iter().all(|other| !remaining.contains_key(other))
+            || remaining.values().all(|imported| !imported.contains(*module))
+    }) {
+        remaining.remove(&end.clone());
     }
-    assert!(
-        remaining.is_empty(),
-        "these are on a circle, or import one: {:?}",
-        remaining.keys()
-    );
+    assert!(remaining.is_empty(), "these form a circle: {:?}", remaining.keys());
 }
 
 #[test]

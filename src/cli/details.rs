@@ -29,12 +29,12 @@ const LINE_LENGTH: usize = 500;
 
 #[derive(Default)]
 pub struct Details {
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<WarningEvent>,
     pub logs: Vec<Log>,
 }
 
 #[derive(Serialize)]
-pub struct Warning {
+pub struct WarningEvent {
     pub object: String,
     pub reason: String,
     pub message: String,
@@ -80,7 +80,7 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Re
     }
 }
 
-async fn about(client: &Client, object: &Blocker) -> (Vec<Warning>, Vec<Log>) {
+async fn about(client: &Client, object: &Blocker) -> (Vec<WarningEvent>, Vec<Log>) {
     let pod = match object.kind.as_str() {
         "Pod" => {
             briefly(async {
@@ -108,7 +108,7 @@ async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
 }
 
 /// The `uid` tells a StatefulSet's pod from the earlier ones of its name.
-async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Option<Vec<Warning>> {
+async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Option<Vec<WarningEvent>> {
     // Events about cluster-scoped objects are kept in the default namespace.
     let namespace = if object.namespace.is_empty() {
         "default"
@@ -149,7 +149,7 @@ async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Optio
     let latest = events
         .iter()
         .skip(events.len().saturating_sub(EVENTS_EACH))
-        .map(|event| Warning {
+        .map(|event| WarningEvent {
             object: format!("{}/{}", object.kind, object.name),
             reason: text::sanitize(event.reason.as_deref().unwrap_or_default(), 63),
             message: text::sanitize(event.message.as_deref().unwrap_or_default(), LINE_LENGTH),

@@ -3,15 +3,15 @@
 /// Returns whether an image is the one that a user expects. `*` is a wildcard, and a digest counts only if the pattern
 /// gives one.
 pub fn matches(pattern: &str, image: &str) -> bool {
-    let pattern = Reference::parse(pattern);
-    let image = Reference::parse(image);
+    let pattern = ImageReference::parse(pattern);
+    let image = ImageReference::parse(image);
     let digest_matches = match pattern.digest {
         Some(wanted) => image.digest.is_some_and(|found| glob(wanted, found)),
         None => true,
     };
     let mut spellings = image.spellings();
     if pattern.digest.is_some() {
-        spellings.extend(Reference { tag: None, ..image }.spellings());
+        spellings.extend(ImageReference { tag: None, ..image }.spellings());
     }
     let patterns = [pattern.written(), pattern.in_full()];
     let name_matches = |pattern: &String| spellings.iter().any(|spelling| glob(pattern, spelling));
@@ -21,21 +21,21 @@ pub fn matches(pattern: &str, image: &str) -> bool {
 /// Returns whether the image that a runtime reports may be the one that a spec names. A runtime reports an image that
 /// was pulled by digest under any tag, or by its id alone.
 pub fn may_be_same(in_spec: &str, in_status: &str, image_id: &str) -> bool {
-    let wanted = Reference::parse(in_spec);
+    let wanted = ImageReference::parse(in_spec);
     match wanted.digest {
         Some(digest) => in_status.ends_with(digest) || image_id.ends_with(digest),
-        None => wanted.in_full() == Reference::parse(in_status).in_full(),
+        None => wanted.in_full() == ImageReference::parse(in_status).in_full(),
     }
 }
 
 #[derive(Clone, Copy)]
-struct Reference<'a> {
+struct ImageReference<'a> {
     repository: &'a str,
     tag: Option<&'a str>,
     digest: Option<&'a str>,
 }
 
-impl<'a> Reference<'a> {
+impl<'a> ImageReference<'a> {
     fn parse(text: &'a str) -> Self {
         let (name, digest) = match text.split_once('@') {
             Some((name, digest)) => (name, Some(digest)),

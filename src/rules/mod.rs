@@ -43,5 +43,5 @@ pub use pods::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME};
 pub use revision::Revision;
 pub use rule::{Rule, Starts};
 pub use rule_set::{Kind, RuleSet};
-pub use subject::{NoRelatedObjects, Related, RelatedObjects};
-pub use warnings::{WARNINGS, WarningDemand};
+pub use subject::{NoRelatedObjects, Related, RelatedObjects, WARNINGS};
+pub use warnings::WarningDemand;

@@ -70,7 +70,8 @@ fn latest(
     assessment.demand_warnings(WarningDemand::Stalled);
     let objects = pods.iter().map(|pod| pod.object).chain(revision);
     let last_success = objects.filter_map(|object| object.created).max();
-    Warning::about(subject, subject.object)
+    subject
+        .warnings_about(subject.object)
         .into_iter()
         .rfind(|warning| reasons.contains(&warning.reason.as_str()) && warning.last >= last_success)
 }

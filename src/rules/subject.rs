@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::{condition::Condition, finding::Finding, object::Object, revision};
+use super::{condition::Condition, finding::Finding, object::Object, revision, warnings::Warning};
 use crate::{api::Selector, json::Json};
 
 /// A rule reads objects of this kind besides the object that it judges.
@@ -48,6 +48,16 @@ impl Related {
     }
 }
 
+pub const WARNINGS: Related = Related {
+    optional: true,
+    cross_checked: true,
+    on_demand: true,
+    field_selector: "type=Warning",
+    // The apiserver keeps no watch cache for Events, so it sends no bookmarks.
+    expires: true,
+    ..Related::new("", "Event", "events")
+};
+
 /// A rule reads related objects through this trait. Each method returns `None` if that kind cannot be read, and lists
 /// are sorted by name.
 pub trait RelatedObjects {
@@ -88,6 +98,14 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn owned(&self, kind: &Related) -> Option<Vec<&'a Object>> {
         self.related.owned(kind, self.object)
+    }
+
+    /// Returns the warnings about an object, oldest first. There are none while Events are not being read.
+    pub fn warnings_about(&self, object: &Object) -> Vec<Warning> {
+        let events = self.related.owned(&WARNINGS, object).unwrap_or_default();
+        let mut warnings: Vec<_> = events.iter().map(|event| Warning::of(&event.json())).collect();
+        warnings.sort_by_key(|warning| warning.last);
+        warnings
     }
 
     pub fn is_observed(&self) -> bool {

@@ -1,44 +1,14 @@
 //! Some causes show nowhere but in a warning Event. Events are many, so they are read only while a rule asks for them.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 
-use super::{
-    object::Object,
-    rule::Rule,
-    subject::{Related, Subject},
-};
 use crate::{json::Json, time::after};
 
 /// A retry that fails is reported within this time, however young its Event is.
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_secs(15);
 /// This allows for times that are rounded down, and for the Event's way here.
 const SLACK: SignedDuration = SignedDuration::from_secs(5);
-
-pub const WARNINGS: Related = Related {
-    optional: true,
-    cross_checked: true,
-    on_demand: true,
-    field_selector: "type=Warning",
-    // The apiserver keeps no watch cache for Events, so it sends no bookmarks.
-    expires: true,
-    ..Related::new("", "Event", "events")
-};
-
-pub const EVENT: Rule = Rule {
-    kind: "Event",
-    reads: Some(&[
-        "reason",
-        "message",
-        "count",
-        "firstTimestamp",
-        "lastTimestamp",
-        "eventTime",
-        "series",
-        "involvedObject.fieldPath",
-    ]),
-    revision: |_| String::new(),
-    ..Rule::STATUSLESS
-};
 
 /// This says why an assessment needs warning Events. The variants are ordered from weakest to strongest.
 ///
@@ -66,14 +36,6 @@ pub struct Warning {
 }
 
 impl Warning {
-    /// Returns the warnings about an object, oldest first. There are none while Events are not being read.
-    pub fn about(subject: &Subject<'_>, object: &Object) -> Vec<Self> {
-        let events = subject.related.owned(&WARNINGS, object).unwrap_or_default();
-        let mut warnings: Vec<Self> = events.into_iter().map(Self::of).collect();
-        warnings.sort_by_key(|warning| warning.last);
-        warnings
-    }
-
     /// Returns when the warning would have been repeated if its cause were still there. Kubernetes doubles the pause
     /// between two tries, up to `longest_pause`.
     pub fn outdated_at(&self, longest_pause: SignedDuration) -> Timestamp {
@@ -82,8 +44,7 @@ impl Warning {
         after(last, lasted.max(SHORTEST_PAUSE).min(longest_pause) + SLACK)
     }
 
-    fn of(event: &Object) -> Self {
-        let json = event.json();
+    pub fn of(json: &Value) -> Self {
         let first = json.time("firstTimestamp").or(json.time("eventTime"));
         let last = json.time("lastTimestamp").or(json.time("series.lastObservedTime"));
         // The path looks like `spec.containers{app}`.

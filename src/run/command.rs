@@ -29,7 +29,7 @@ impl UserChange {
 
 /// A run that has a command keeps this in memory only, because it cannot outlive the command's process.
 #[derive(Default)]
-pub struct Command {
+pub struct CommandState {
     /// This turns true once the command has exited and the caches show all that it did.
     is_over: bool,
     /// The keys of the failures that were there before the command began.
@@ -47,7 +47,7 @@ enum Detour {
     Returned,
 }
 
-impl Command {
+impl CommandState {
     pub fn is_running(&self) -> bool {
         !self.is_over
     }

@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    command::{Command, UserChange},
+    command::{CommandState, UserChange},
     deadlines::{Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime},
     messages::{Explained, Messages},
     observation::{Observations, Trust, Warnings},
@@ -39,7 +39,7 @@ pub struct Decider<'a> {
     pub messages: &'a Messages<'a>,
     pub trust: Trust,
     pub change: UserChange,
-    pub command: Option<&'a Command>,
+    pub command: Option<&'a CommandState>,
     pub deadlines: Deadlines,
     pub started: bool,
     pub now: Timestamp,

@@ -6,7 +6,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 
 use super::{
     aggregate::AggregateStatus,
-    command::{Command, UserChange},
+    command::{CommandState, UserChange},
     deadlines::{Deadlines, Overdue, Overtime},
     decision::{Decider, Decision, Needs},
     messages::{self, Awaited, Explained, Messages, ReferenceStatus},
@@ -59,7 +59,7 @@ pub struct Run {
     phase: Phase,
     summary: Summary,
     change: UserChange,
-    command: Option<Box<Command>>,
+    command: Option<Box<CommandState>>,
     overdue: Overdue,
     overtime: Overtime,
     /// Measuring the record is costly, so it is measured only when this upper bound passes the limit.

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     aggregate::AggregateStatus,
-    command::Command,
+    command::CommandState,
     group::Group,
     observation::{ChangedMembers, Observation, Observations, View},
     phase::{Arming, Phase, Start, Timers, Tracking},
@@ -29,7 +29,7 @@ pub struct Tracked {
 pub struct TrackerUpdate<'a> {
     pub plan: &'a Plan,
     pub observations: &'a Observations<'a>,
-    pub command: Option<&'a Command>,
+    pub command: Option<&'a CommandState>,
     /// This is set if earlier changes were not taken in, so that every member must be.
     pub all_members: bool,
     pub now: Timestamp,
@@ -83,7 +83,7 @@ impl TrackerUpdate<'_> {
             by_selector: planned.reference.selector.is_some(),
             has_expect: self.plan.has_expect,
             started,
-            command_runs: self.command.is_some_and(Command::is_running),
+            command_runs: self.command.is_some_and(CommandState::is_running),
             complete: complete || view.rule.related.iter().all(|related| related.on_demand),
         }
     }

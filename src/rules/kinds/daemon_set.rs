@@ -11,8 +11,7 @@ use crate::{
         pods::{PODS, Pod},
         refusals,
         rule::Rule,
-        subject::Subject,
-        warnings::WARNINGS,
+        subject::{Subject, WARNINGS},
         workload::{self, ExpectedPods, WORKLOAD},
     },
 };
@@ -41,7 +40,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let desired = json.count("status.desiredNumberScheduled");
     let updated = json.count("status.updatedNumberScheduled");
     let available = json.count("status.numberAvailable");
-    let ready = json.count("status.numberReady");
+    let ready = json.count_or("status.numberReady", available);
     let mut assessment = Assessment::by_counts(Progress {
         desired,
         updated,

@@ -15,8 +15,7 @@ use crate::{
         pods::{PODS, Pod},
         refusals,
         rule::{Rule, Starts},
-        subject::{Related, Subject},
-        warnings::WARNINGS,
+        subject::{Related, Subject, WARNINGS},
         workload::{self, ExpectedPods, WORKLOAD},
     },
 };
@@ -83,7 +82,8 @@ fn template_as_in_deployment(json: &Value) -> String {
 fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
     let desired = json.count_or("spec.replicas", 1);
     let available = json.count("status.availableReplicas");
-    let ready = json.count("status.readyReplicas").min(desired);
+    // An available pod is ready, so a status that omits the ready count still says how many are.
+    let ready = json.count_or("status.readyReplicas", available).min(desired);
     let mut assessment = Assessment::by_counts(Progress {
         desired,
         updated,

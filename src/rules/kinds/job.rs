@@ -11,8 +11,7 @@ use crate::{
         pods::{PODS, Pod, ProblemClass},
         refusals, revision,
         rule::{Freshness, Rule},
-        subject::Subject,
-        warnings::WARNINGS,
+        subject::{Subject, WARNINGS},
         workload,
     },
 };

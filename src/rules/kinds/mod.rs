@@ -6,6 +6,7 @@ mod cluster_operator;
 mod cron_job;
 mod daemon_set;
 mod deployment;
+mod event;
 mod job;
 mod machine_set;
 mod network;
@@ -18,7 +19,7 @@ mod volume_claim;
 
 pub use openshift_machines::stray_nodes;
 
-use super::{history, rule::Rule, warnings};
+use super::{history, rule::Rule};
 use crate::api::Reference;
 
 pub static RULES: &[Rule] = &[
@@ -33,6 +34,7 @@ pub static RULES: &[Rule] = &[
     deployment::DEPLOYMENT,
     deployment::REPLICA_SET,
     deployment::REPLICATION_CONTROLLER,
+    event::RULE,
     history::CONTROLLER_REVISION,
     job::RULE,
     network::ENDPOINT_SLICE,
@@ -46,7 +48,6 @@ pub static RULES: &[Rule] = &[
     pod::RULE,
     stateful_set::RULE,
     volume_claim::RULE,
-    warnings::EVENT,
 ];
 
 /// These kinds have no status, or one that never answers an edit. Each group has its kinds, with spaces between.

@@ -9,8 +9,7 @@ use crate::{
         pods::{Pod, ProblemClass},
         revision,
         rule::Rule,
-        subject::Subject,
-        warnings::WARNINGS,
+        subject::{Subject, WARNINGS},
         workload,
     },
 };

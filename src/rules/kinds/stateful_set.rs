@@ -11,8 +11,7 @@ use crate::{
         pods::{Diagnosis, PODS, Pod},
         refusals,
         rule::Rule,
-        subject::Subject,
-        warnings::WARNINGS,
+        subject::{Subject, WARNINGS},
         workload::{self, ExpectedPods, WORKLOAD},
     },
 };

@@ -3,10 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{
-    facts::runs_once,
-    problem::{Crash, PodProblem, ProblemClass},
-};
+use super::problem::{Crash, PodProblem, ProblemClass};
 use crate::{
     json::Json,
     rules::{condition::Condition, image, managed_fields},
@@ -253,6 +250,10 @@ impl<'a> Container<'a> {
             .is_some_and(|(started, unready)| unready.duration_since(started) > RECOVERY);
         self.is_running() && (self.status.flag("ready") || had_recovered)
     }
+}
+
+pub fn runs_once(pod: &Value) -> bool {
+    matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure")
 }
 
 fn describe_exit(exit: &Value) -> String {

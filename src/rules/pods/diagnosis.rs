@@ -5,7 +5,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Pod,
+    pod::Pod,
     probes::{Probe, ProbeKind},
     problem::{Crash, PodProblem, ProblemClass},
 };
@@ -268,7 +268,7 @@ impl<'a> Examiner<'a> {
 
     fn warnings(&mut self, demand: WarningDemand) -> Vec<Warning> {
         self.diagnosis.warning_demand = self.diagnosis.warning_demand.max(demand);
-        Warning::about(self.subject, self.pod.object)
+        self.subject.warnings_about(self.pod.object)
     }
 
     fn warnings_if_blocked(&mut self) -> Vec<Warning> {

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    containers::Container,
+    containers::{Container, runs_once},
     probes::Probe,
     problem::{PodProblem, ProblemClass},
 };
@@ -70,10 +70,6 @@ impl PodFacts {
     pub fn has_problem(&self, class: ProblemClass) -> bool {
         self.problems.iter().any(|problem| problem.class == class)
     }
-}
-
-pub fn runs_once(pod: &Value) -> bool {
-    matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure")
 }
 
 /// Returns the spec of a pod, or of the pods that a workload makes.

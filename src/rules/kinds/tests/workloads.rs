@@ -429,3 +429,24 @@ fn a_sidecar_without_a_probe_makes_its_pod_need_the_minimum_uptime() {
         assert_eq!(cache.assess().settled_at.is_some(), needs_uptime);
     }
 }
+
+#[test]
+fn a_ready_count_that_is_stated_must_agree_with_the_available_one() {
+    let deployment = |ready: Value| {
+        let status = json!({"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "availableReplicas": 2});
+        let rest = json!({"spec": {"replicas": 2}, "status": merged(status, ready)});
+        vec![object("apps/v1", "Deployment", "web", "", rest)]
+    };
+    let daemon_set = |ready: Value| {
+        let status = json!({"observedGeneration": 1, "desiredNumberScheduled": 2, "currentNumberScheduled": 2,
+            "updatedNumberScheduled": 2, "numberAvailable": 2});
+        let rest = json!({"status": merged(status, ready)});
+        vec![object("apps/v1", "DaemonSet", "agent", "", rest)]
+    };
+    assert_verdicts(&[
+        (deployment(json!({"readyReplicas": 1})), Progressing, "1/2 ready"),
+        (deployment(json!({})), Progressing, "2/2 ready, but its pods"),
+        (daemon_set(json!({"numberReady": 0})), Progressing, "0/2 ready"),
+        (daemon_set(json!({})), Progressing, "2/2 ready, but its pods"),
+    ]);
+}
