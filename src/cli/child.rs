@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use k8s_openapi::jiff::Timestamp;
 use rustix::{
     process::{Pid, Signal, getpgrp, kill_process},
     termios::tcgetpgrp,
@@ -21,14 +22,18 @@ use tokio::{
 use super::{
     descendants,
     error::{CliError, CommandError, InputError},
-    signals::Signals,
+    signals::{Interruption, Signals},
 };
-use crate::runtime::Task;
+use crate::runtime::{Task, sleep_until};
 
 /// How long processes get to clean up before they are killed.
 const TERMINATION_GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// No event tells of the end of a process that is not our child.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const OUT_OF_TIME: Interruption = Interruption {
+    signal: Signal::TERM,
+    is_from_process: true,
+};
 
 pub struct Child {
     process: tokio::process::Child,
@@ -88,17 +93,25 @@ impl Child {
         }
     }
 
-    /// Passes the signal on. The command may take as long as it likes to end; what outlives it has the grace period.
-    pub async fn interrupt(&mut self, signal: Signal, signals: &mut Signals) {
-        self.pass_on(signal);
-        self.until_command_ends(signals).await;
-        let _ = timeout(TERMINATION_GRACE_PERIOD, self.until_the_rest_ends(signals)).await;
-        self.kill().await;
+    /// Passes the signal on. The grace period begins when the command ends, at a second signal, or at the deadline.
+    pub async fn interrupt(&mut self, first: Interruption, signals: &mut Signals, deadline: Option<Timestamp>) {
+        self.pass_on(first);
+        tokio::select! {
+            _ = self.process.wait() => {}
+            second = signals.next() => self.pass_on(second),
+            () = sleep_until(deadline) => self.pass_on(OUT_OF_TIME),
+        }
+        self.end_after_grace_period(signals).await;
     }
 
-    /// Ends a command that has run out of time. It shares one grace period with its descendants.
+    /// Ends a command that has run out of time.
     pub async fn terminate(&mut self, signals: &mut Signals) {
-        self.pass_on(Signal::TERM);
+        self.pass_on(OUT_OF_TIME);
+        self.end_after_grace_period(signals).await;
+    }
+
+    /// The command shares one grace period with its descendants.
+    async fn end_after_grace_period(&mut self, signals: &mut Signals) {
         let all_end = async {
             self.until_command_ends(signals).await;
             self.until_the_rest_ends(signals).await;
@@ -107,10 +120,12 @@ impl Child {
         self.kill().await;
     }
 
-    fn pass_on(&mut self, signal: Signal) {
+    fn pass_on(&mut self, interruption: Interruption) {
+        let signal = interruption.signal;
         // A terminal sends Ctrl-C to our whole group, and many programs take a second one as "skip the clean-up".
         let at_terminal = [tcgetpgrp(stdout()), tcgetpgrp(stderr())].contains(&Ok(getpgrp()));
-        let group_has_it = at_terminal && signal == Signal::INT;
+        let was_typed = [Signal::INT, Signal::QUIT].contains(&signal) && !interruption.is_from_process;
+        let group_has_it = at_terminal && was_typed;
         let processes = descendants::living();
         // Without `/proc`, only the command itself is known.
         if processes.is_empty()
@@ -133,7 +148,7 @@ impl Child {
         loop {
             tokio::select! {
                 _ = self.process.wait() => return,
-                signal = signals.next() => self.pass_on(signal),
+                next = signals.next() => self.pass_on(next),
             }
         }
     }
@@ -153,7 +168,7 @@ impl Child {
             }
             tokio::select! {
                 () = sleep(POLL_INTERVAL) => {}
-                signal = signals.next() => self.pass_on(signal),
+                next = signals.next() => self.pass_on(next),
             }
         }
     }

@@ -69,6 +69,6 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
             outcome?;
             Ok(Exit::Success)
         }
-        signal = async { second.next().await; second.next().await } => Ok(Exit::Signal(signal.as_raw())),
+        signal = async { second.next().await; second.next().await.signal } => Ok(Exit::Signal(signal.as_raw())),
     }
 }

@@ -1,37 +1,39 @@
 //! The signals that ask this process to end.
 
+use futures::StreamExt;
 use rustix::process::Signal;
-use tokio::signal::unix::{self, SignalKind};
+use signal_hook::{iterator::exfiltrator::WithOrigin, low_level::siginfo::Cause};
+use signal_hook_tokio::SignalsInfo;
 
 use super::{descendants, error::CliError};
 
-pub struct Signals {
-    interrupt: unix::Signal,
-    terminate: unix::Signal,
-    hangup: Option<unix::Signal>,
+#[derive(Clone, Copy)]
+pub struct Interruption {
+    pub signal: Signal,
+    /// This is true if a process sent the signal, and not a terminal.
+    pub is_from_process: bool,
 }
+
+pub struct Signals(SignalsInfo<WithOrigin>);
 
 impl Signals {
     pub fn listen() -> Result<Self, CliError> {
-        let listen = |kind| unix::signal(kind).map_err(CliError::Signals);
+        let mut signals = vec![Signal::INT, Signal::QUIT, Signal::TERM];
         // A handler would undo `nohup`, for this process and for the command.
-        let ignores_hangup = descendants::myself().is_none_or(|process| process.ignores(Signal::HUP));
-        Ok(Self {
-            interrupt: listen(SignalKind::interrupt())?,
-            terminate: listen(SignalKind::terminate())?,
-            hangup: if ignores_hangup {
-                None
-            } else {
-                Some(listen(SignalKind::hangup())?)
-            },
-        })
+        if descendants::myself().is_some_and(|process| !process.ignores(Signal::HUP)) {
+            signals.push(Signal::HUP);
+        }
+        let numbers = signals.into_iter().map(Signal::as_raw);
+        SignalsInfo::new(numbers).map(Self).map_err(CliError::Signals)
     }
 
-    pub async fn next(&mut self) -> Signal {
-        tokio::select! {
-            _ = self.interrupt.recv() => Signal::INT,
-            _ = self.terminate.recv() => Signal::TERM,
-            Some(()) = async { self.hangup.as_mut()?.recv().await } => Signal::HUP,
+    pub async fn next(&mut self) -> Interruption {
+        let Some(origin) = self.0.next().await else {
+            return std::future::pending().await;
+        };
+        Interruption {
+            signal: Signal::from_named_raw(origin.signal).unwrap_or(Signal::TERM),
+            is_from_process: matches!(origin.cause, Cause::Sent(_)),
         }
     }
 }

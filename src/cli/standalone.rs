@@ -3,8 +3,8 @@
 use std::{ffi::OsString, time::Duration};
 
 use futures::StreamExt;
+use k8s_openapi::jiff::Timestamp;
 use kube::Client;
-use rustix::process::Signal;
 use tokio::time::timeout;
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
     details,
     display::Display,
     error::{CliError, CommandError, Exit, InputError},
-    signals::Signals,
+    signals::{Interruption, Signals},
     spec,
 };
 use crate::{
@@ -65,6 +65,7 @@ pub async fn run(
         signals: Signals::listen()?,
         output,
         command: command.map_or(UserCommand::None, UserCommand::Pending),
+        deadline: None,
         name_suggestion: None,
     };
     session.follow(builder.spawn().await?).await
@@ -78,6 +79,7 @@ struct Standalone {
     signals: Signals,
     output: Output,
     command: UserCommand,
+    deadline: Option<Timestamp>,
     /// This is looked for once, when the target is first found not to exist.
     name_suggestion: Option<String>,
 }
@@ -101,6 +103,7 @@ impl Standalone {
                 signal = self.signals.next() => return Err(self.interrupt(signal).await),
                 update = updates.next() => {
                     let Some(Update { transition, report }) = update else { return Ok(Exit::of(rollout.done().await?.reason)) };
+                    self.deadline = report.deadline;
                     let report = self.with_suggestion(report).await;
                     if report.done_at.is_some() {
                         return self.conclude(report).await;
@@ -163,7 +166,6 @@ impl Standalone {
         let details = details::gather(&self.client, &self.namespace, &self.target, &report).await;
         let verdict = report.reason;
         let is_out_of_time = verdict.outcome() == Some(Outcome::OutOfTime);
-        let deadline = report.deadline;
         let written = self.display.conclude(report, &details);
         match &mut self.command {
             UserCommand::Pending(_) => return Err(CliError::CommandNotRun { verdict }),
@@ -174,23 +176,23 @@ impl Standalone {
             UserCommand::Running(child) => tokio::select! {
                 outcome = child.finished() => {
                     if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
-                        child.interrupt(signal, &mut self.signals).await;
+                        child.interrupt(signal, &mut self.signals, self.deadline).await;
                     }
                 }
-                signal = self.signals.next() => child.interrupt(signal, &mut self.signals).await,
-                () = sleep_until(deadline) => child.terminate(&mut self.signals).await,
+                signal = self.signals.next() => child.interrupt(signal, &mut self.signals, self.deadline).await,
+                () = sleep_until(self.deadline) => child.terminate(&mut self.signals).await,
             },
             UserCommand::None | UserCommand::Succeeded(_) => {}
         }
         written.map(|()| Exit::of(verdict))
     }
 
-    async fn interrupt(&mut self, signal: Signal) -> CliError {
+    async fn interrupt(&mut self, interruption: Interruption) -> CliError {
         if let UserCommand::Running(child) | UserCommand::Succeeded(child) = &mut self.command {
-            child.interrupt(signal, &mut self.signals).await;
+            child.interrupt(interruption, &mut self.signals, self.deadline).await;
         }
         CliError::Interrupted {
-            signal: signal.as_raw(),
+            signal: interruption.signal.as_raw(),
             what: "the rollout itself".into(),
         }
     }

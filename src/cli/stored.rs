@@ -184,7 +184,7 @@ impl<'a> Waiter<'a> {
             let event = tokio::select! {
                 Some(event) = events.recv() => event,
                 () = display.keep_alive() => continue,
-                signal = signals.next() => return Err(CliError::Interrupted { signal: signal.as_raw(), what: self.name.into() }),
+                first = signals.next() => return Err(CliError::Interrupted { signal: first.signal.as_raw(), what: self.name.into() }),
                 () = sleep_until(self.deadline()) => {
                     return Err(CliError::NoVerdictInTime { watch: self.name.into(), message: self.status().message });
                 }

@@ -66,7 +66,7 @@ impl CredentialSource {
                 Ok(Credential {
                     authorization: status.token.as_deref().map(bearer).transpose()?,
                     certificate: certificate.map(|pem| ClientCertificate::new(&pem, key)).transpose()?,
-                    expires_at: status.expiration_timestamp.map(|time| time.0),
+                    expires_at: status.expiration_timestamp.and_then(|time| time.parse().ok()),
                 })
             }
         }

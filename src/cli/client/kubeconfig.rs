@@ -12,6 +12,7 @@ const BASE64_FIELDS: [&str; 3] = [
     "client-certificate-data",
     "client-key-data",
 ];
+const INTERACTIVE_MODES: [&str; 3] = ["Never", "IfAvailable", "Always"];
 const PATH_FIELDS: [&str; 4] = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +58,9 @@ fn normalize(field: &str, value: &mut Value, directory: &Path) {
         _ if field == "extension" => {}
         Value::Object(fields) => {
             fields.retain(|_, value| !value.is_null() && *value != "");
+            // kubectl checks this only for the user in use, whereas kube would refuse the whole file.
+            fields
+                .retain(|name, value| name != "interactiveMode" || INTERACTIVE_MODES.iter().any(|mode| value == mode));
             for (name, value) in fields.iter_mut() {
                 normalize(name, value, directory);
             }

@@ -5,7 +5,6 @@ use std::{
     process::Stdio,
 };
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
@@ -25,7 +24,8 @@ pub struct ExecCredentialStatus {
     pub token: Option<String>,
     pub client_certificate_data: Option<String>,
     pub client_key_data: Option<String>,
-    pub expiration_timestamp: Option<Time>,
+    /// This is text, because "never" is often written as a date that a `Timestamp` cannot hold.
+    pub expiration_timestamp: Option<String>,
 }
 
 pub async fn run(exec: &ExecConfig) -> Result<ExecCredentialStatus, CredentialError> {

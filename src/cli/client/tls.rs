@@ -6,7 +6,7 @@ use http::uri::Scheme;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use kube::{Config, client::ConfigExt, config::AuthInfo};
 use rustls::{
-    CertificateError, ClientConfig, InconsistentKeys,
+    CertificateError, ClientConfig, InconsistentKeys, RootCertStore,
     crypto::ring::sign::any_supported_type,
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
     sign::{CertifiedKey, SingleCertAndKey},
@@ -53,11 +53,15 @@ impl Tls {
     pub fn new(config: &Config) -> Result<Self, KubeconfigError> {
         let mut anonymous = config.clone();
         anonymous.auth_info = AuthInfo::default();
+        // kubectl skips the certificates of a bundle that it cannot parse.
+        if let Some(authorities) = &mut anonymous.root_cert {
+            authorities.retain(|authority| RootCertStore::empty().add(authority.as_slice().into()).is_ok());
+        }
         // Without a list of authorities kube loads the machine's, and fails on an image that has none.
         let is_plain = config.cluster_url.scheme() == Some(&Scheme::HTTP) && config.proxy_url.is_none();
         if config.accept_invalid_certs || is_plain {
             anonymous.root_cert = Some(Vec::new());
-        } else if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
+        } else if anonymous.root_cert.as_ref().is_some_and(Vec::is_empty) {
             return Err(KubeconfigError::InvalidAuthority);
         }
         let server_name = config.tls_server_name.clone().map(ServerName::try_from).transpose();

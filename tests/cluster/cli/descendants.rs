@@ -58,7 +58,12 @@ fn assert_ended(shell: &Shell, steps: &[&str]) {
 #[test]
 fn each_signal_ends_them_all() {
     let env = env_with_flag();
-    for (signal, code) in [(Signal::HUP, 129), (Signal::INT, 130), (Signal::TERM, 143)] {
+    for (signal, code) in [
+        (Signal::HUP, 129),
+        (Signal::INT, 130),
+        (Signal::QUIT, 131),
+        (Signal::TERM, 143),
+    ] {
         let shell = prepare(&env);
         let mut run = shell.start("run cm/flag -- sh deploy.sh");
         until_begun(&shell, &STEPS);
@@ -74,6 +79,24 @@ fn the_timeout_ends_them_all_even_if_they_ignore_sigterm() {
     shell.write("step.sh", format!("trap '' TERM; {STEP}"));
     shell.exits(3, "run cm/flag --timeout 10s -- sh deploy.sh");
     assert_ended(&shell, &STEPS);
+}
+
+#[test]
+fn a_command_that_ignores_a_signal_ends_after_a_second_one_or_at_the_timeout() {
+    let env = env_with_flag();
+    for (timeout, is_signalled_again) in [("1h", true), ("10s", false)] {
+        let shell = prepare(&env);
+        shell.write("step.sh", format!("trap 'touch asked' TERM; {STEP}"));
+        let mut run = shell.start(&format!("run cm/flag --timeout {timeout} -- sh step.sh step"));
+        until_begun(&shell, &["step"]);
+        run.signal(Signal::TERM);
+        until_begun(&shell, &["asked"]);
+        if is_signalled_again {
+            run.signal(Signal::TERM);
+        }
+        run.exits(143);
+        assert_ended(&shell, &["step"]);
+    }
 }
 
 #[test]
@@ -151,4 +174,16 @@ fn on_a_terminal_the_command_can_prompt_and_ctrl_c_ends_them_all() {
     until_begun(&shell, &STEPS);
     terminal.type_in("\x03").exits(130);
     assert_ended(&shell, &STEPS);
+}
+
+#[test]
+fn on_a_terminal_a_sigint_that_was_not_typed_is_passed_on() {
+    let env = env_with_flag();
+    let shell = prepare(&env);
+    shell.write(
+        "deploy.sh",
+        "trap 'touch asked; exit' INT; kill -INT $PPID; while sleep 0.1; do :; done",
+    );
+    Terminal::start(&shell, "rolloutwatch run cm/flag -- sh deploy.sh").exits(130);
+    assert!(shell.has("asked"));
 }

@@ -62,12 +62,15 @@ fn what_kubectl_accepts_works() {
     let env = TestEnv::bare();
     let original = Shell::new(&env).kubeconfig;
     let token = original["users"][0]["user"]["token"].as_str().unwrap();
-    let authority = BASE64_STANDARD.encode(fs::read(env.cluster.sandbox.path("apiserver.crt")).unwrap());
+    let broken = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+    let good = fs::read_to_string(env.cluster.sandbox.path("apiserver.crt")).unwrap();
+    let authority = BASE64_STANDARD.encode(good + broken);
     let lines: Vec<_> = authority.as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
     let wrapped = lines.join("\r\n") + "\n";
     let unused_users = json!([
         original["users"][0],
         {"name": "oidc", "user": {"auth-provider": {"name": "oidc", "config": null}}},
+        {"name": "misspelt", "user": {"exec": {"command": "login", "interactiveMode": "never"}}},
         {"name": "", "user": null},
     ]);
     let unused_contexts = json!([original["contexts"][0], {"name": "new", "context": {"cluster": "", "user": ""}}]);

@@ -45,7 +45,8 @@ fn calls(shell: &Shell) -> Vec<Value> {
 fn it_runs_once_and_leaves_piped_input_alone() {
     let env = TestEnv::bare();
     env.deployment(1, json!({}));
-    let shell = shell_with_plugin(&env, "IfAvailable", json!({}));
+    let never = json!({"expirationTimestamp": "9999-12-31T23:59:59Z"});
+    let shell = shell_with_plugin(&env, "IfAvailable", never);
     let input = File::open(shell.write("input", "for the command")).unwrap();
     let mut run = shell.command("run deploy/web --start-timeout 1s --if-unchanged Succeed -- cat");
     Invocation::start(run.stdin(input)).exits(0).says(&["for the command"]);
