@@ -79,7 +79,9 @@ pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
 impl Judgement {
     pub(crate) fn of(kind: &str, member: &Member) -> Self {
         let assessment = &member.assessment;
-        if let Some(remark) = assessment.remark.filter(|_| assessment.is_stable()) {
+        if let Some(remark) = assessment.remark
+            && assessment.is_stable()
+        {
             return Self {
                 verdict: Verdict::Progressing,
                 ..Self::unknown(remark)

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use k8s_openapi::jiff::SignedDuration;
+
 use super::object::Object;
 use crate::{
     api::{Blocker, Reason},
@@ -20,6 +22,8 @@ pub struct Finding {
     pub advice: &'static str,
     /// A finding from the conventions or the catalog is dropped if the user gives their own test for stable.
     pub conventional: bool,
+    /// This is true of a crash or a failing probe, as against a container that cannot start.
+    pub is_of_running_container: bool,
 }
 
 /// The variants are ordered from mildest to worst.
@@ -48,13 +52,25 @@ pub struct Failure {
 }
 
 /// A failure that is followed by another try, such as a crash, ends a run only if it happens again after the grace
-/// period. Both fields are keys of timers.
+/// period. `series` and `latest` are keys of timers.
 #[derive(Clone, Debug)]
 pub struct Repeat {
     /// This key stays the same through all the tries.
     pub series: String,
     /// This key changes with each try that fails.
     pub latest: String,
+    /// The tries had been failing for this long before they could be seen, which counts towards the grace period.
+    pub unseen_for: SignedDuration,
+}
+
+impl Repeat {
+    pub fn new(series: String, latest: String) -> Self {
+        Self {
+            series,
+            latest,
+            unseen_for: SignedDuration::ZERO,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +81,7 @@ pub enum FailurePolicy {
     AfterGracePeriod,
     /// The failure's timer keeps running, but cannot end the run. An example is a container that is up between crashes.
     KeepTimer,
-    /// The failure has no timer, because its revision is not being followed or the rollout advances in spite of it.
+    /// The failure has no timer, because it needs only time, or its revision is not being followed.
     Ignore,
 }
 
@@ -85,6 +101,7 @@ impl Finding {
             failure: None,
             advice: "",
             conventional: false,
+            is_of_running_container: false,
         }
     }
 
@@ -127,6 +144,13 @@ impl Finding {
     pub fn conventional(self) -> Self {
         Self {
             conventional: true,
+            ..self
+        }
+    }
+
+    pub fn of_running_container(self) -> Self {
+        Self {
+            is_of_running_container: true,
             ..self
         }
     }

@@ -13,7 +13,12 @@ pub fn matches(pattern: &str, image: &str) -> bool {
     if pattern.digest.is_some() {
         spellings.extend(ImageReference { tag: None, ..image }.spellings());
     }
-    let patterns = [pattern.written(), pattern.in_full()];
+    // An image that has a digest and no tag is not `latest`, but a pattern with no tag still names it.
+    let pinned = ImageReference {
+        digest: image.digest,
+        ..pattern
+    };
+    let patterns = [pattern.written(), pattern.in_full(), pinned.in_full()];
     let name_matches = |pattern: &String| spellings.iter().any(|spelling| glob(pattern, spelling));
     digest_matches && patterns.iter().any(name_matches)
 }
@@ -126,6 +131,7 @@ mod tests {
             ("web:*.*", "web:1.2", true),
             ("web*web", "web", false),
             ("web", "web@sha256:aa", true),
+            ("web", "docker.io/library/web@sha256:aa", true),
             ("web:2@sha256:aa", "web:2@sha256:aa", true),
             ("web@sha256:aa", "web:2@sha256:aa", true),
             ("web:2@sha256:aa", "web:2@sha256:bb", false),

@@ -11,6 +11,7 @@ use super::{
     pods::Pod,
     subject::Subject,
     warnings::{self, Warning, WarningDemand},
+    workload,
 };
 use crate::api::Reason;
 
@@ -36,7 +37,9 @@ pub fn of_creation(
     revision: Option<&Object>,
 ) -> Option<Finding> {
     let refusal = latest(assessment, subject, pods, revision, &["FailedCreate"])?;
-    Some(finding(subject, &refusal.reason, &refusal.message))
+    let refusal = finding(subject, &refusal.reason, &refusal.message);
+    workload::remember(assessment, &refusal);
+    Some(refusal)
 }
 
 /// Adds the latest refusal to update or delete a pod, for an owner that should be replacing one.

@@ -43,12 +43,15 @@ impl ExpectedPods {
 pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]) {
     let mut new_pods = NewPods::default();
     let mut failures = Vec::new();
-    for pod in pods.iter().filter(|pod| !pod.facts.has_ended()) {
+    let mut next_settled_at = Timestamp::MAX;
+    for pod in pods.iter().filter(|pod| pod.is_live()) {
         let diagnosis = Diagnosis::of(pod, subject);
-        let has_proved_itself = !pod.needs_uptime() || pod.trusted_at().is_some_and(|at| at <= subject.now);
-        new_pods.any_settled |= pod.updated && pod.facts.ready && !diagnosis.unhealthy && has_proved_itself;
-        if !pod.is_live() {
-            continue;
+        if pod.updated && pod.facts.ready && !diagnosis.unhealthy {
+            let uptime = pod.needs_uptime().then(|| pod.trusted_at().unwrap_or(Timestamp::MAX));
+            match uptime.max(diagnosis.probed_at) {
+                Some(at) if at > subject.now => next_settled_at = next_settled_at.min(at),
+                _ => new_pods.any_settled = true,
+            }
         }
         new_pods.any_live |= pod.updated;
         assessment.restarts += pod.facts.restarts;
@@ -74,6 +77,10 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
         .filter_map(|index| assessment.findings.get(index));
     let worst = failures.max_by_key(|finding| finding.severity);
     new_pods.failure = worst.map(|finding| finding.blocker.to_string());
+    // A pod that settles beside a failing one must be seen to do so before both are scaled away.
+    if new_pods.failure.is_some() && !new_pods.any_settled && next_settled_at < Timestamp::MAX {
+        assessment.recheck(next_settled_at);
+    }
     assessment.new_pods = Some(new_pods);
     assessment.pods = subject.wants_pods.then(|| pods.iter().map(Pod::for_cel).collect());
 }
@@ -108,7 +115,7 @@ pub fn cause_of_failure(assessment: &mut Assessment, subject: &Subject<'_>, pod:
     cause.unwrap_or_else(|| pod.finding("Failed", "")).only_blocking()
 }
 
-/// Keeps a failed pod's cause for the time when that pod is gone, unless a live pod is failing.
+/// Keeps a cause for the time when nothing shows it any more, unless a live pod is failing.
 pub fn remember(assessment: &mut Assessment, cause: &Finding) {
     if let Some(new_pods) = &mut assessment.new_pods {
         new_pods.failure.get_or_insert_with(|| cause.blocker.to_string());
@@ -117,31 +124,41 @@ pub fn remember(assessment: &mut Assessment, cause: &Finding) {
 
 /// A pod that the kubelet rejects or evicts is replaced at once, and only the failed pod records the reason.
 fn note_failed_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]) {
+    let failed = pods
+        .iter()
+        .filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
+    let cause = last_failure(assessment, subject, pods, failed);
+    assessment.findings.extend(cause);
+}
+
+/// Returns the cause of the newest of the `failed` pods. It can end the run only if the kubelet keeps rejecting pods.
+pub fn last_failure<'a>(
+    assessment: &mut Assessment,
+    subject: &Subject<'_>,
+    pods: &[Pod<'_>],
+    failed: impl Iterator<Item = &'a Pod<'a>>,
+) -> Option<Finding> {
     let admitted = || {
+        let has_not_failed = |pod: &Pod<'_>| pod.is_live() || pod.facts.phase == "Succeeded";
         pods.iter()
-            .filter(|pod| pod.updated && pod.is_live() && pod.facts.admitted)
+            .filter(move |pod| pod.updated && pod.facts.admitted && has_not_failed(pod))
     };
     // The timer begins again when a pod is admitted, and runs on between one rejected pod and the next.
     let identity = subject.failure_identity(&format!("rejected with {}", admitted().count()));
     let series = hash::of_text(&identity);
     assessment.lasting_failures.push(series.clone());
 
-    let failed = pods
-        .iter()
-        .filter(|pod| pod.updated && pod.facts.phase == "Failed" && pod.object.deletion.is_none());
-    let Some(pod) = failed.max_by_key(|pod| (pod.object.created, pod.object.version)) else {
-        return;
-    };
+    let pod = failed.max_by_key(|pod| (pod.object.created, pod.object.version))?;
     let mut cause = cause_of_failure(assessment, subject, pod);
     let was_replaced = admitted().any(|other| other.object.created >= pod.object.created);
     if pod.facts.has_problem(ProblemClass::Rejected) && !was_replaced {
         let latest = hash::of_text(&format!("{} rejected", pod.object.uid));
         cause = cause
             .failure(Reason::PodFailed, FailurePolicy::AfterGracePeriod, identity)
-            .repeating(Repeat { series, latest });
+            .repeating(Repeat::new(series, latest));
         remember(assessment, &cause);
     }
-    assessment.findings.push(cause);
+    Some(cause)
 }
 
 /// Returns a finding for a pod that should be gone by now.

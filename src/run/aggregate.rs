@@ -210,12 +210,8 @@ impl<'a> Aggregator<'a, '_> {
         let Some(cause) = self.remembered_cause(member) else {
             return findings;
         };
-        if member
-            .assessment
-            .new_pods
-            .as_ref()
-            .is_some_and(|pods| pods.failure.is_some())
-        {
+        let new_pods = member.assessment.new_pods.as_ref();
+        if new_pods.is_some_and(|pods| pods.failure.is_some()) {
             return findings;
         }
         let own_failure = findings
@@ -226,6 +222,8 @@ impl<'a> Aggregator<'a, '_> {
                 let message = &mut finding.to_mut().blocker.message;
                 *message = text::sanitize(&format!("{message}; earlier, {cause}"), MAX_BLOCKER_MESSAGE);
             }
+            // A pod that is on its way says more about the wait than an earlier one does.
+            None if new_pods.is_some_and(|pods| pods.any_live) => {}
             None => findings.push(Cow::Owned(
                 self.finding(&member.name, "EarlierFailure", cause).routine(),
             )),

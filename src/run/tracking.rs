@@ -128,6 +128,14 @@ impl TrackerUpdate<'_> {
                     tracker.await_another_revision();
                 }
             }
+            for member in view
+                .members()
+                .filter(|member| self.ended_before_command(planned, member))
+            {
+                if let Some(tracker) = group.trackers.get_mut(&member.name) {
+                    tracker.note_end_before_change();
+                }
+            }
             Some(group)
         });
         let groups = groups.collect();
@@ -189,11 +197,19 @@ impl TrackerUpdate<'_> {
         events
     }
 
+    /// Before the baseline, this tells the Jobs of earlier commands, which a selector finds even if they match `expect`.
+    fn ended_before_command(&self, planned: &PlannedReference, member: &Member) -> bool {
+        let is_selected_target = planned.is_target() && planned.reference.selector.is_some();
+        self.command.is_some() && self.plan.baseline != Baseline::None && is_selected_target && member.assessment.ended
+    }
+
     fn matches_expect(&self, phase: &Phase) -> bool {
         let matches = |(index, (planned, observation)): (usize, &(&PlannedReference, Observation<'_>))| {
             let had_ended = |member: &Member| match phase.group(index) {
                 Some(group) => group.had_ended(member),
-                None => member.assessment.ended && member.mismatch.is_some(),
+                None => {
+                    (member.assessment.ended && member.mismatch.is_some()) || self.ended_before_command(planned, member)
+                }
             };
             let members = observation.view().into_iter().flat_map(View::members);
             let mut members = members.filter(|member| !had_ended(member)).peekable();

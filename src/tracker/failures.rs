@@ -77,7 +77,8 @@ impl FailureTimers {
             // A failure that can end no run needs a timer only as the first of a series.
             let needs_timer = failure.policy != FailurePolicy::KeepTimer || failure.repeat.is_some();
             if needs_timer && (self.running.len() < MAX_TIMERS || self.since(first_key(failure)).is_some()) {
-                self.start(first_key(failure), now);
+                let unseen_for = failure.repeat.as_ref().map(|repeat| repeat.unseen_for);
+                self.start(first_key(failure), after(now, -unseen_for.unwrap_or_default()));
                 self.start(latest_key(failure), now);
             }
         }

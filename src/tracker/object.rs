@@ -151,6 +151,13 @@ impl Tracker {
         }
     }
 
+    /// Says that the object had ended before the change, although it may match `expect`.
+    pub fn note_end_before_change(&mut self) {
+        if let Self::Present(present) = self {
+            present.completion = Completion::EndedBeforeChange;
+        }
+    }
+
     pub fn baseline(&self) -> Option<&BaselineState> {
         let Self::Present(present) = self else { return None };
         match &present.target.as_ref()?.stage {

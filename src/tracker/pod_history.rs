@@ -10,7 +10,7 @@ pub enum PodHistory {
     /// No pod has been wanted or seen.
     NoPod,
     Ran,
-    /// A pod was seen failing for this cause, and no pod has settled without a failure beside it since.
+    /// A pod was seen failing for this cause, while no pod was settled, and none has settled since.
     Failed(Box<str>),
 }
 
@@ -21,8 +21,8 @@ impl PodHistory {
         };
         let wants_pods = !member.assessment.wants_no_pods();
         match &pods.failure {
-            Some(cause) if wants_pods => *self = Self::Failed(text::sanitize(cause, MAX_CAUSE).into()),
             _ if pods.any_settled => *self = Self::Ran,
+            Some(cause) if wants_pods => *self = Self::Failed(text::sanitize(cause, MAX_CAUSE).into()),
             _ if *self == Self::NoPod && (wants_pods || pods.any_live) => *self = Self::Ran,
             _ => {}
         }

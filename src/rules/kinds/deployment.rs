@@ -313,6 +313,9 @@ fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &V
     if advancing {
         assessment.block(refusal.failure(Reason::TargetFailed, FailurePolicy::Ignore, identity));
     } else {
+        if reason == "FailedCreate" {
+            workload::remember(assessment, &refusal);
+        }
         assessment.block(refusal.status_failure(FailurePolicy::AfterGracePeriod, identity));
     }
 }

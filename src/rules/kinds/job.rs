@@ -1,13 +1,15 @@
 //! The Job controller retries pods that crash, so those only explain a Job's state. A pod that cannot start is never
 //! retried, and would leave its Job waiting for ever, so that is a failure.
 
+use std::collections::HashSet;
+
 use crate::{
     api::{Progress, Reason},
     json::Json,
     rules::{
-        assessment::{Assessment, NewPods},
+        assessment::Assessment,
         condition::Condition,
-        finding::{FailurePolicy, Finding},
+        finding::{FailurePolicy, Finding, Severity},
         pods::{PODS, Pod, ProblemClass},
         refusals, revision,
         rule::{Freshness, Rule},
@@ -19,7 +21,12 @@ use crate::{
 pub const RULE: Rule = Rule {
     group: "batch",
     kind: "Job",
-    reads: Some(&["spec.completions", "spec.suspend", "status"]),
+    reads: Some(&[
+        "spec.completions",
+        "spec.suspend",
+        "spec.template.spec.restartPolicy",
+        "status",
+    ]),
     related: &[PODS, WARNINGS],
     revision: revision::of_images,
     freshness: Freshness::Inherent,
@@ -94,22 +101,36 @@ fn assess(subject: &Subject<'_>) -> Assessment {
 
 fn diagnose(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]) {
     workload::diagnose_pods(assessment, subject, pods);
+    // Under this policy the Job counts no restarts, so a sidecar that keeps its pod from starting does so for ever.
+    let counts_restarts = subject.json.text("spec.template.spec.restartPolicy") != "Never";
+    let pending = pods.iter().filter(|pod| pod.facts.phase == "Pending");
+    let pending: HashSet<&str> = pending.map(|pod| &*pod.object.name).collect();
     for finding in &mut assessment.findings {
-        if finding.is_repeating() || matches!(finding.blocker.reason.as_str(), "Crashed" | "Unhealthy") {
+        let never_starts = !counts_restarts && finding.is_repeating() && pending.contains(&*finding.blocker.name);
+        if finding.is_of_running_container && !never_starts {
             *finding = finding.clone().only_blocking();
         }
     }
+    let blocker = assessment
+        .findings
+        .iter()
+        .find(|finding| finding.severity > Severity::Routine)
+        .cloned();
+
     // A pod that the Job controller deletes exits with a code of its own, which is not what went wrong.
     let failed = pods.iter().filter(|pod| {
         pod.facts.phase == "Failed" && (pod.object.deletion.is_none() || pod.facts.has_problem(ProblemClass::Stopped))
     });
-    if let Some(last_failed) = failed.max_by_key(|pod| pod.object.created) {
-        let cause = workload::cause_of_failure(assessment, subject, last_failed);
-        workload::remember(assessment, &cause);
-        assessment.findings.push(cause);
+    let last_failed = workload::last_failure(assessment, subject, pods, failed);
+    // At its deadline the Job deletes its pods, and with them what they were waiting for.
+    if let Some(cause) = last_failed.as_ref().or(blocker.as_ref()) {
+        workload::remember(assessment, cause);
     }
-    // A pod that was up when it was deleted has not done its work, so it clears no earlier failure.
-    if let Some(NewPods { any_settled, .. }) = &mut assessment.new_pods {
-        *any_settled &= pods.iter().all(|pod| pod.object.deletion.is_none());
+    assessment.findings.extend(last_failed);
+    let succeeded = pods.iter().filter(|pod| pod.facts.phase == "Succeeded").count() as i64;
+    let is_done = succeeded >= subject.json.count_or("spec.completions", 1);
+    // A pod that is up has not done its work yet, so it outweighs no other pod's failure.
+    if let Some(new_pods) = &mut assessment.new_pods {
+        new_pods.any_settled = is_done || (new_pods.any_settled && new_pods.failure.is_none());
     }
 }

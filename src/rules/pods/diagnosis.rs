@@ -67,9 +67,11 @@ impl Diagnosis {
         let mut diagnosis = examiner.diagnosis;
         for miss in liveness.iter().filter(|miss| !has_crashed(miss)) {
             let finding = pod.finding("Unhealthy", &format!("container {}: {}", miss.container, miss.message));
-            diagnosis
-                .findings
-                .push(pod_failure(pod, finding, FailurePolicy::KeepTimer));
+            diagnosis.findings.push(pod_failure(
+                pod,
+                finding.of_running_container(),
+                FailurePolicy::KeepTimer,
+            ));
         }
         diagnosis.unhealthy = !liveness.is_empty();
         diagnosis
@@ -135,27 +137,46 @@ impl<'a> Examiner<'a> {
         warnings.retain(|warning| match warning.reason.as_str() {
             "FailedScheduling" | "FailedToRetrieveImagePullSecret" | "Unhealthy" => false,
             "FailedMount" | "FailedAttachVolume" => pod.facts.up_since.is_none(),
+            "FailedResourceClaimCreation" => pod.facts.node.is_empty(),
             _ => true,
         });
-        let is_missing =
-            |warning: &&Warning| warning.reason == "FailedMount" && warnings::names_something_missing(&warning.message);
-        if let Some(missing) = warnings.iter().rfind(is_missing)
-            && self.is_before(missing.outdated_at(LONGEST_MOUNT_PAUSE))
-        {
-            let finding = pod.finding(&missing.reason, &missing.message).advising(CREATE_IT);
-            return pod_failure(pod, finding, FailurePolicy::AfterGracePeriod);
+        if let Some(missing) = self.missing_reference(&warnings) {
+            return missing;
         }
         match warnings.last() {
-            Some(latest) if self.is_before(latest.outdated_at(LONGEST_MOUNT_PAUSE)) => {
+            Some(latest) if self.awaits(latest.outdated_at(LONGEST_MOUNT_PAUSE)) => {
                 pod.finding(&latest.reason, &latest.message)
             }
             Some(latest) => {
                 let message = format!("its last warning was {}: {}", latest.reason, latest.message);
                 pod.finding(&finding.blocker.reason, &message)
             }
-            None if pod.object.created.is_none() || self.is_younger_than(SLOW_START) => finding.routine(),
+            None if pod.object.created.is_none() || self.awaits_age(SLOW_START) => finding.routine(),
             None => finding.advising("see kubectl describe pod"),
         }
+    }
+
+    /// What was missing may have been created since, and only the next try can show that it was not.
+    fn missing_reference(&mut self, warnings: &[Warning]) -> Option<Finding> {
+        let pod = self.pod;
+        let missing = warnings.iter().rfind(|warning| {
+            matches!(warning.reason.as_str(), "FailedMount" | "FailedResourceClaimCreation")
+                && warnings::names_something_missing(&warning.message)
+        })?;
+        let series = hash::of_text(&format!("{} lacks something", pod.object.uid));
+        self.diagnosis.lasting_failures.push(series.clone());
+        if !self.awaits(missing.outdated_at(LONGEST_MOUNT_PAUSE)) {
+            return None;
+        }
+        let now = self.subject.now;
+        let lasted = now.duration_since(missing.first.unwrap_or(now));
+        let repeat = Repeat {
+            latest: hash::of_text(&format!("{series} {}", missing.last.unwrap_or_default())),
+            series,
+            unseen_for: lasted.clamp(SignedDuration::ZERO, BLOCKED_AFTER),
+        };
+        let finding = pod.finding(&missing.reason, &missing.message).advising(CREATE_IT);
+        Some(pod_failure(pod, finding, FailurePolicy::AfterGracePeriod).repeating(repeat))
     }
 
     fn unready(&mut self, problem: &PodProblem, finding: Finding) -> Finding {
@@ -167,7 +188,10 @@ impl<'a> Examiner<'a> {
         match self.warnings_if_blocked().iter().rfind(is_own_miss) {
             Some(miss) => {
                 let message = format!("container {}: {}", problem.container, miss.message);
-                self.pod.finding(&problem.reason, &message)
+                let finding = self.pod.finding(&problem.reason, &message).of_running_container();
+                // The probe may yet pass, but a pod that is scaled away before then was no success.
+                let identity = format!("{} probe", self.pod.object.uid);
+                finding.failure(Reason::PodFailed, FailurePolicy::Ignore, identity)
             }
             None => finding,
         }
@@ -186,7 +210,7 @@ impl<'a> Examiner<'a> {
         let policy = match (problem.class, miss) {
             (ProblemClass::Crashing, _) | (_, Some(Miss { is_current: true, .. })) => FailurePolicy::AfterGracePeriod,
             (_, Some(_)) => FailurePolicy::KeepTimer,
-            (_, None) if pod.trusted_at().is_some_and(|trusted| self.is_before(trusted)) => FailurePolicy::KeepTimer,
+            (_, None) if pod.trusted_at().is_some_and(|trusted| self.awaits(trusted)) => FailurePolicy::KeepTimer,
             (_, None) => return None,
         };
         let killer = self.killer(&problem.container, crash);
@@ -197,12 +221,13 @@ impl<'a> Examiner<'a> {
             (None, None) if pod.facts.restarts == 0 => (problem.message.clone(), "read its log with kubectl logs"),
             (None, None) => (problem.message.clone(), "read its log with kubectl logs --previous"),
         };
-        let finding = pod_failure(pod, pod.finding(&problem.reason, &message).advising(advice), policy);
+        let finding = pod.finding(&problem.reason, &message).advising(advice);
+        let finding = pod_failure(pod, finding.of_running_container(), policy);
         if !crash.will_be_retried {
             return Some(finding);
         }
         let latest = hash::of_text(&format!("{series} {}", crash.number));
-        Some(finding.repeating(Repeat { series, latest }))
+        Some(finding.repeating(Repeat::new(series, latest)))
     }
 
     /// Returns the words of the probe or the hook that ended a container's last run.
@@ -256,14 +281,14 @@ impl<'a> Examiner<'a> {
             is_current,
         };
         if let Some((warning, until)) = probe.latest_miss(warnings)
-            && self.is_before(until)
+            && self.awaits(until)
         {
             return Some(miss(warning, true));
         }
         let mut problems = self.pod.facts.problems.iter();
         let crash = problems.find(|problem| problem.container == probe.container)?.crash?;
         let fatal = probe.fatal_miss(crash, warnings)?;
-        self.is_before(probe.probation_ends_at()?).then(|| miss(fatal, false))
+        self.awaits(probe.probation_ends_at()?).then(|| miss(fatal, false))
     }
 
     fn warnings(&mut self, demand: WarningDemand) -> Vec<Warning> {
@@ -272,19 +297,19 @@ impl<'a> Examiner<'a> {
     }
 
     fn warnings_if_blocked(&mut self) -> Vec<Warning> {
-        if self.pod.facts.node.is_empty() || self.is_younger_than(BLOCKED_AFTER) {
+        if self.awaits_age(BLOCKED_AFTER) {
             return Vec::new();
         }
         self.warnings(WarningDemand::Blocked)
     }
 
-    fn is_younger_than(&mut self, age: SignedDuration) -> bool {
+    fn awaits_age(&mut self, age: SignedDuration) -> bool {
         let created = self.pod.object.created;
-        created.is_some_and(|created| self.is_before(after(created, age)))
+        created.is_some_and(|created| self.awaits(after(created, age)))
     }
 
-    /// If `moment` is still to come, the pod is diagnosed again then.
-    fn is_before(&mut self, moment: Timestamp) -> bool {
+    /// Returns whether `moment` is still to come. If it is, the pod is diagnosed again then.
+    fn awaits(&mut self, moment: Timestamp) -> bool {
         let is_before = self.subject.now < moment;
         if is_before && moment < Timestamp::MAX {
             let recheck_at = &mut self.diagnosis.recheck_at;

@@ -193,6 +193,27 @@ fn why_unready(pod: &Value, containers: &[Container<'_>]) -> PodProblem {
             let ready = Condition::find(pod, "Ready");
             unready("", "NotReady", ready.map_or("", Condition::message))
         }
-        None => PodProblem::new(ProblemClass::Starting, "", "Pending", ""),
+        None => PodProblem::new(ProblemClass::Starting, "", "Pending", &awaited_claims(pod)),
     }
+}
+
+/// The scheduler reports nothing while it waits for a pod's claims, so this names them.
+fn awaited_claims(pod: &Value) -> String {
+    let named = |list, field, kind: &'static str| {
+        let names = pod.list(list).iter().map(move |item: &Value| item.text(field));
+        names
+            .filter(|name| !name.is_empty())
+            .map(move |name| format!("{kind}/{name}"))
+    };
+    let claims: Vec<String> = named(
+        "spec.volumes",
+        "persistentVolumeClaim.claimName",
+        "PersistentVolumeClaim",
+    )
+    .chain(named("spec.resourceClaims", "resourceClaimName", "ResourceClaim"))
+    .collect();
+    if claims.is_empty() || !pod.text("spec.nodeName").is_empty() {
+        return String::new();
+    }
+    format!("it has no node yet, and needs {}", claims.join(", "))
 }

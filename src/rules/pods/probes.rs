@@ -90,8 +90,8 @@ impl Probe {
 
     fn misses<'w>(&self, warnings: &'w [Warning], from: Timestamp, to: Timestamp) -> Vec<&'w Warning> {
         let prefix = match self.kind {
-            ProbeKind::Liveness => "Liveness probe failed",
-            ProbeKind::Startup => "Startup probe failed",
+            ProbeKind::Liveness => "Liveness probe",
+            ProbeKind::Startup => "Startup probe",
         };
         let is_own = |warning: &Warning| {
             warning.reason == "Unhealthy"
@@ -105,7 +105,9 @@ impl Probe {
     }
 
     fn reach_threshold(&self, misses: &[&Warning]) -> bool {
-        misses.iter().map(|miss| miss.count).sum::<i64>() >= self.threshold.into()
+        // The kubelet kills no container for a probe that "errored", which is one that could not be run.
+        let failures = misses.iter().filter(|miss| miss.message.contains(" probe failed"));
+        failures.map(|miss| miss.count).sum::<i64>() >= self.threshold.into()
     }
 
     fn after_tries(&self, start: Timestamp, tries: u32) -> Timestamp {

@@ -81,3 +81,19 @@ fn a_change_after_the_command_still_supersedes_it() {
     assert_eq!(finish(&mut script), Progressing);
     assert_eq!(script.apply(&[release(3, 3)]), Superseded);
 }
+
+#[test]
+fn the_jobs_of_earlier_commands_do_not_count_in_a_selector_though_they_match_expect() {
+    let target = json!({"apiVersion": "batch/v1", "kind": "Job", "selector": {}});
+    let new = |state| merged(job("new", state), json!({"metadata": {"name": "again"}}));
+    for (old, added, expected) in [
+        ("Failed=True", vec![new("Complete=True")], RolledOut),
+        ("Complete=True", vec![new("Failed=True")], TargetFailed),
+        ("Complete=True", vec![], Armed),
+    ] {
+        let mut script = begun(target.clone(), &[job("old", old)]);
+        script.apply(&[vec![job("old", old)], added].concat());
+        finish(&mut script);
+        assert_eq!(script.pass(20), expected, "after {old}");
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::script::Script;
 use crate::{
     api::Reason::*,
-    rules::testing::{merged, object, pod, waiting, warning},
+    rules::testing::{conditions, merged, object, pod, waiting, warning},
     simulation::faults::{FaultKind, SECOND, timestamp},
 };
 
@@ -27,6 +27,19 @@ fn set(desired: i64, ready: i64) -> Value {
         "",
         json!({"spec": {"replicas": desired}, "status": status}),
     )
+}
+
+fn watch_job() -> Script {
+    watch(json!({"target": {"apiVersion": "batch/v1", "kind": "Job", "name": "job"}}))
+}
+
+fn job() -> Value {
+    object("batch/v1", "Job", "job", "", json!({}))
+}
+
+fn rejected(name: &str, owner: &str) -> Value {
+    let status = json!({"phase": "Failed", "reason": "OutOfcpu", "conditions": [], "containerStatuses": []});
+    pod(name, owner, json!({"status": status}))
 }
 
 fn at(seconds: i64) -> String {
@@ -94,15 +107,11 @@ fn staying_ready_resets_the_clock_of_crashes() {
 
 #[test]
 fn rejections_fail_if_they_go_on_though_each_rejected_pod_is_deleted() {
-    let rejected = |name| {
-        let status = json!({"phase": "Failed", "reason": "OutOfcpu", "conditions": [], "containerStatuses": []});
-        pod(name, "web", json!({"status": status}))
-    };
     let mut script = watch(json!({}));
-    script.apply(&[set(1, 0), rejected("first")]);
+    script.apply(&[set(1, 0), rejected("first", "web")]);
     assert_eq!(script.pass(40), Progressing, "one rejection is not many");
     script.apply(&[set(1, 0)]);
-    assert_eq!(script.apply(&[set(1, 0), rejected("second")]), PodFailed);
+    assert_eq!(script.apply(&[set(1, 0), rejected("second", "web")]), PodFailed);
     script.assert_says("OutOfcpu");
 }
 
@@ -121,6 +130,80 @@ fn failing_pods_that_are_scaled_away_fail_unless_another_has_settled() {
         } else {
             "no pod runs now"
         });
+    }
+}
+
+#[test]
+fn pods_that_failed_a_probe_or_were_refused_are_not_made_a_success_by_scaling_to_zero() {
+    let mut unready = merged(up(0, 0), conditions(&["Ready=False"]));
+    unready["status"]["containerStatuses"][0]["ready"] = false.into();
+    let refusal = json!({"type": "ReplicaFailure", "status": "True", "message": "no such account"});
+    let refused = merged(set(1, 0), json!({"status": {"conditions": [refusal]}}));
+    let miss = |message| warning_at(0, "Unhealthy", message);
+    for (objects, cause) in [
+        (vec![set(1, 1), probed(0), miss("Liveness probe failed")], "Liveness"),
+        (vec![set(1, 0), unready, miss("Startup probe failed")], "Startup"),
+        (vec![refused], "no such account"),
+    ] {
+        let mut script = watch(json!({}));
+        script.apply(&objects);
+        script.pass(15);
+        let deleted = json!({"metadata": {"deletionTimestamp": at(45)}});
+        let terminating = objects.get(1).map(|pod| merged(pod.clone(), deleted));
+        script.apply(&[set(0, 0)].into_iter().chain(terminating).collect::<Vec<_>>());
+        script.pass(20);
+        script.apply(&[set(0, 0)]);
+        assert_eq!(script.pass(30), PodFailed, "{cause}");
+        script.assert_says(cause);
+    }
+}
+
+#[test]
+fn a_mount_fails_only_if_a_try_fails_after_the_grace_period() {
+    let creating = merged(waiting("ContainerCreating"), json!({"status": {"phase": "Pending"}}));
+    let tried_at = |seconds| {
+        let warning = warning_at(0, "FailedMount", r#"secret "a" not found"#);
+        let warning = merged(warning, json!({"lastTimestamp": at(seconds)}));
+        [set(1, 0), pod("p", "web", creating.clone()), warning]
+    };
+    let mut script = watch(json!({}));
+    script.apply(&tried_at(0));
+    script.pass(16);
+    script.apply(&tried_at(16));
+    assert_eq!(script.pass(100), Progressing, "the Secret may exist by now");
+    assert_eq!(script.apply(&tried_at(116)), PodFailed);
+}
+
+#[test]
+fn a_job_fails_if_its_pods_keep_being_rejected() {
+    let mut script = watch_job();
+    script.apply(&[job(), rejected("first", "job")]);
+    assert_eq!(script.pass(40), Progressing);
+    assert_eq!(script.apply(&[job(), rejected("second", "job")]), PodFailed);
+}
+
+#[test]
+fn a_job_that_meets_its_deadline_names_what_its_pod_waited_for() {
+    let unscheduled = json!({"type": "PodScheduled", "status": "False", "message": "Insufficient cpu"});
+    let status = json!({"phase": "Pending", "conditions": [unscheduled], "containerStatuses": []});
+    let mut script = watch_job();
+    script.apply(&[job(), pod("p", "job", json!({"status": status}))]);
+    script.apply(&[job()]);
+    assert_eq!(
+        script.apply(&[merged(job(), conditions(&["Failed=True"]))]),
+        TargetFailed
+    );
+    script.assert_says("earlier, Pod/p on node-a: Unschedulable: Insufficient cpu");
+}
+
+#[test]
+fn a_job_whose_pod_got_past_a_wait_reports_no_failure() {
+    let mut script = watch_job();
+    script.apply(&[job(), pod("p", "job", conditions(&["PodScheduled=False"]))]);
+    for status in [up(0, 0)["status"].clone(), json!({"phase": "Succeeded"})] {
+        script.apply(&[job(), pod("p", "job", json!({"status": status}))]);
+        script.pass(5);
+        assert_eq!(script.status().blockers, []);
     }
 }
 

@@ -21,7 +21,7 @@ fn a_run_shows_in_metrics_events_and_json_logs() {
     let (db, widget) = (env.stateful_set(1, json!({})), env.widget("cache"));
     let mut stored = env.store("db", json!({"target": db.reference(), "stableFor": "0s"}));
     stored.until_armed();
-    controller.until_metric(r#"rolloutwatch_streams{state="live"} 4"#);
+    controller.until_metric(r#"rolloutwatch_streams{state="live"} 3"#);
     db.set_image("db:2");
     stored.ends("RolledOut");
     env.watch(json!({"target": widget.reference(), "startTimeout": "1s"}))

@@ -75,7 +75,9 @@ fn a_pod_whose_image_is_changed_in_place_is_done_once_its_container_is_replaced(
     let created_at = &created["metadata"]["creationTimestamp"];
     poll(|| (*created_at != now()).then_some(())).unwrap();
 
-    pod.patch(json!({"spec": pod_spec("server:2")}));
+    let mut containers = created["spec"]["containers"].clone();
+    containers[0]["image"] = "server:2".into();
+    pod.patch(json!({"spec": {"containers": containers}}));
 
     watch.ends("RolledOut");
     assert_eq!(pod.get()["status"]["containerStatuses"][0]["image"], "server:2");

@@ -126,11 +126,52 @@ fn a_job_fails_with_a_pod_that_cannot_start_but_not_with_one_that_crashes() {
 }
 
 #[test]
+fn a_job_fails_with_a_sidecar_that_keeps_its_pod_from_starting_unless_it_counts_the_restarts() {
+    let with = |policy: &str, phase: &str| {
+        let template = json!({"spec": {"template": {"spec": {"restartPolicy": policy}}}});
+        let sidecar = json!({"name": "proxy", "restartCount": 1, "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
+        let rest = json!({
+            "spec": {"restartPolicy": policy, "initContainers": [{"name": "proxy", "restartPolicy": "Always"}]},
+            "status": {"phase": phase, "conditions": [], "initContainerStatuses": [sidecar]},
+        });
+        vec![object("batch/v1", "Job", "job", "", template), pod("p", "job", rest)]
+    };
+    assert_verdicts(&[
+        (with("Never", "Pending"), Failing, "proxy"),
+        (with("Never", "Running"), Progressing, "proxy"),
+        (with("OnFailure", "Pending"), Progressing, "proxy"),
+    ]);
+}
+
+#[test]
+fn a_pod_that_the_scheduler_holds_back_names_its_claims() {
+    let unscheduled = |spec: Value| {
+        let status = json!({"phase": "Pending", "conditions": [], "containerStatuses": []});
+        let spec = merged(spec, json!({"nodeName": ""}));
+        pod("p", "", merged(created(9), json!({"spec": spec, "status": status})))
+    };
+    let volume = json!({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]});
+    let device = json!({"resourceClaims": [{"resourceClaimName": "gpu"}]});
+    let no_template = r#"resourceclaimtemplate.resource.k8s.io "gpus" not found"#;
+    let refusal = warning("p", "FailedResourceClaimCreation", no_template, 1);
+    assert_verdicts(&[
+        (vec![unscheduled(volume)], Progressing, "PersistentVolumeClaim/data"),
+        (vec![unscheduled(device)], Progressing, "ResourceClaim/gpu"),
+        (vec![unscheduled(json!({})), refusal], Failing, no_template),
+    ]);
+}
+
+#[test]
 fn a_ready_pod_is_not_stable_while_its_liveness_probe_is_failing() {
     let probed = |status, age| with_container(json!({"livenessProbe": {"periodSeconds": 10}}), status, age);
     let other_container = json!({"involvedObject": {"fieldPath": "spec.containers{proxy}"}});
     assert_verdicts(&[
         (vec![probed(running(60), 60)], Stable, ""),
+        (
+            vec![probed(running(60), 60), misses("Liveness probe errored", 1, 5, 5)],
+            Progressing,
+            "errored",
+        ),
         (
             vec![probed(running(60), 60), misses(LIVENESS_MISS, 1, 19, 19)],
             Progressing,
