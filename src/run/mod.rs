@@ -22,6 +22,7 @@ mod stable_for;
 mod state;
 mod summary;
 mod tracking;
+mod transition;
 mod unavailable;
 
 pub use command::UserChange;
@@ -29,5 +30,6 @@ pub use conditions::conditions;
 pub use observation::{ChangedMembers, Members, Observation, Observations, Outage, Trust, View, Warnings};
 pub use plan::{HintStyle, InvalidSpec, Plan, PlannedReference, run_hash};
 pub use record::refused;
-pub use state::{Reconciled, Run, Transition};
+pub use state::Run;
+pub use transition::{Reconciled, Transition};
 pub use unavailable::{Credentials, MAX_MEMBERS, Unavailable};

@@ -16,6 +16,7 @@ use super::{
     record::{self, MAX_MESSAGE},
     summary::{MAX_LABEL, Summary},
     tracking::{Tracked, TrackerUpdate},
+    transition::{Reconciled, Transition},
     unavailable::{MAX_RECORD_BYTES, Unavailable},
 };
 use crate::{
@@ -27,31 +28,6 @@ use crate::{
 
 /// No tracker takes more than this in the record.
 const MAX_TRACKER_BYTES: usize = 10_000;
-
-/// Something that happened to a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Transition {
-    /// The run has begun, and has yet to hear from the cluster.
-    Began,
-    /// The baseline is recorded: StableBeforeStarting turned True.
-    Armed,
-    /// The rollout has begun.
-    Started,
-    /// The run waits for another reason than before.
-    ReasonChanged,
-    /// The message, the counts or the blockers changed.
-    Progressed,
-    /// The run has its verdict.
-    Done,
-}
-
-pub struct Reconciled {
-    pub transitions: Vec<Transition>,
-    /// Whether the status must be stored again even if there was no transition.
-    pub needs_storing: bool,
-    pub needs: Needs,
-}
 
 pub struct Run {
     plan: Arc<Plan>,

@@ -1,3 +1,4 @@
+mod jobs;
 mod others;
 mod pods;
 mod workloads;
