@@ -70,7 +70,12 @@ fn run_to_completion(cli: Cli) -> Result<Exit, CliError> {
 }
 
 async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
-    let connection = Connection::new(cluster);
+    let timeout = match &command {
+        Command::Run { watch, .. } | Command::Status { watch, .. } => watch.run.timeout.as_ref(),
+        Command::Wait { timeout, .. } => timeout.as_ref(),
+        _ => None,
+    };
+    let connection = Connection::new(cluster, timeout);
     match command {
         Command::Run { watch, output, command } => {
             standalone::run(&connection, &watch, output.output, Some(command)).await

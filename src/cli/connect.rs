@@ -1,30 +1,41 @@
 //! Finding the cluster as kubectl does, and only once a command needs it.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
 use http::Uri;
 use kube::{
     Client, Config,
     config::{AuthInfo, Cluster, KubeConfigOptions, Kubeconfig},
 };
-use tokio::sync::OnceCell;
+use tokio::{sync::OnceCell, time::timeout};
 
 use super::{
     args::ClusterArgs,
     client::{self, KubeconfigError, kubeconfig},
     error::{AccessError, CliError, InputError},
 };
-use crate::text;
+use crate::{api::GoDuration, text};
+
+const DEFAULT_LOGIN_TIMEOUT: Duration = Duration::from_mins(30);
 
 pub struct Connection {
     args: ClusterArgs,
+    login_timeout: Duration,
     client: OnceCell<Client>,
 }
 
 impl Connection {
-    pub fn new(args: ClusterArgs) -> Self {
+    /// A credential plugin gets the command's `--timeout` for its first run.
+    pub fn new(args: ClusterArgs, timeout: Option<&GoDuration>) -> Self {
+        // A timeout that is not valid is reported by the command.
+        let login_timeout = match timeout.map(GoDuration::length) {
+            Some(Ok(length)) if length.is_zero() => Duration::MAX,
+            Some(Ok(length)) => length.unsigned_abs(),
+            Some(Err(_)) | None => DEFAULT_LOGIN_TIMEOUT,
+        };
         Self {
             args,
+            login_timeout,
             client: OnceCell::new(),
         }
     }
@@ -62,7 +73,8 @@ impl Connection {
             config.auth_info.impersonate = Some(user.into());
             config.auth_info.impersonate_groups = Some(self.args.as_group.clone()).filter(|groups| !groups.is_empty());
         }
-        Ok(client::connect::<AccessError>(config).await?)
+        let connected = timeout(self.login_timeout, client::connect::<AccessError>(config)).await;
+        Ok(connected.map_err(|_| AccessError::LoginTimedOut)??)
     }
 
     /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over.

@@ -107,7 +107,7 @@ async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
         .unwrap_or_default()
 }
 
-/// The `uid` tells a StatefulSet's pod from the earlier ones of its name.
+/// An Event's UID tells an object, such as a Job that was tried again, from the earlier ones of its name.
 async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Option<Vec<WarningEvent>> {
     // Events about cluster-scoped objects are kept in the default namespace.
     let namespace = if object.namespace.is_empty() {
@@ -116,7 +116,6 @@ async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Optio
         &object.namespace
     };
     let terms = [
-        ("type", "Warning"),
         ("involvedObject.kind", &object.kind),
         ("involvedObject.name", &object.name),
     ];
@@ -126,14 +125,6 @@ async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Optio
         .await
         .ok()?
         .items;
-    events.retain(|event| {
-        event
-            .involved_object
-            .uid
-            .as_deref()
-            .zip(uid)
-            .is_none_or(|(about, uid)| about == uid)
-    });
     events.sort_by_key(|event| {
         let observed = event
             .series
@@ -145,6 +136,15 @@ async fn warnings(client: &Client, object: &Blocker, uid: Option<&str>) -> Optio
             .as_ref()
             .map(|time| time.0)
             .or(observed.map(|time| time.0))
+    });
+    // A kubelet gives its node's name for a UID, so the Events of one Node do not agree.
+    let newest = if object.kind == "Node" { None } else { events.last() };
+    let uid = uid
+        .map(String::from)
+        .or(newest.and_then(|event| event.involved_object.uid.clone()));
+    events.retain(|event| {
+        let about = event.involved_object.uid.as_ref();
+        event.type_.as_deref() == Some("Warning") && about.zip(uid.as_ref()).is_none_or(|(about, uid)| about == uid)
     });
     let latest = events
         .iter()

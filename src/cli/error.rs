@@ -156,6 +156,8 @@ pub enum AccessError {
     Kubeconfig(#[from] KubeconfigError),
     #[error("cannot use the credentials: {0}")]
     Credentials(#[from] CredentialError),
+    #[error("cannot use the credentials: the exec plugin did not finish in time")]
+    LoginTimedOut,
     #[error("no access to the cluster: {0}")]
     Request(ApiError),
     #[error("no access to the cluster. {0}")]

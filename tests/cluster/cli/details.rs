@@ -9,10 +9,11 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::invocation::Shell;
-use crate::support::now;
+use crate::support::config_maps::CONFIG_MAP;
 use crate::support::objects::Kind;
 use crate::support::sandbox::{Port, poll};
 use crate::support::test_env::TestEnv;
+use crate::support::{merged, now};
 
 const EVENT: Kind = Kind::namespaced("v1", "Event", "events");
 
@@ -114,6 +115,20 @@ fn the_warnings_of_an_earlier_pod_of_the_same_name_are_left_out() {
     db.set_image("db:2.unpullable");
     record_event(&env, &env.pod_with("db:2.unpullable").get(), "Warning", "new warning");
     let printed = Shell::new(&env).exits(1, "status sts/db --failure-grace-period 1s");
+    assert!(!printed.says(&["new warning"]).mentions("old warning"), "{printed:?}");
+}
+
+#[test]
+fn the_warnings_of_an_earlier_target_of_the_same_name_are_left_out() {
+    let env = TestEnv::bare();
+    let flag = env.object(CONFIG_MAP, "flag").create(json!({}));
+    let earlier = merged(flag.clone(), json!({"metadata": {"uid": "earlier"}}));
+    record_event(&env, &earlier, "Warning", "old warning");
+    // Times are whole seconds, and only they put the Events in order.
+    let recorded_at = now();
+    poll(|| (now() != recorded_at).then_some(())).unwrap();
+    record_event(&env, &flag, "Warning", "new warning");
+    let printed = Shell::new(&env).exits(1, "status cm/flag --failed true --failure-grace-period 0s");
     assert!(!printed.says(&["new warning"]).mentions("old warning"), "{printed:?}");
 }
 

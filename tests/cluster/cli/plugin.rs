@@ -107,6 +107,11 @@ fn one_that_cannot_work_gets_a_plain_error() {
         assert!(!printed.mentions("hunter"), "{printed:?}");
     }
 
+    shell.write("plugin.sh", "exec sleep 3600");
+    shell
+        .exits(5, "status cm/flag --timeout 1s")
+        .says(&["did not finish in time"]);
+
     shell.kubeconfig["users"][0]["user"]["exec"] = json!({"command": "./missing", "installHint": "Ask Dana for it"});
     shell.exits(5, "check cm/flag").says(&["missing", "Ask Dana for it"]);
 }
