@@ -53,7 +53,7 @@ impl Warning {
         let message = message.trim_start_matches("(combined from similar events): ");
         Self {
             reason: json.text("reason").into(),
-            message: message.trim_end().trim_end_matches('.').into(),
+            message: message.trim_end().trim_end_matches(['.', ':']).into(),
             container: container.unwrap_or_default().into(),
             count: json.count("count").max(json.count("series.count")).max(1),
             first,

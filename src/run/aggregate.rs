@@ -191,7 +191,7 @@ impl<'a> Aggregator<'a, '_> {
             MemberResult::Unexpected(_) => Vec::new(),
             MemberResult::ScaledAway => {
                 let cause = self.remembered_cause(member).unwrap_or_default();
-                let message = format!("it was scaled to zero while its new pods were failing: {cause}");
+                let message = format!("it was scaled to zero before any new pod had worked: {cause}");
                 let identity = format!("{} scaled away {}", member.uid, member.revision);
                 let finding = self.finding(&member.name, "ScaledAway", &message);
                 vec![Cow::Owned(finding.failure(

@@ -101,7 +101,7 @@ impl fmt::Display for WaitCause {
                 )
             }
             Self::LivenessProbe => f.write_str("the first liveness probes of its new pods are still to come"),
-            Self::Warnings => f.write_str("the warning Events of its new pods could not be read yet"),
+            Self::Warnings => f.write_str("checking the warning Events of its new pods"),
             Self::ConsistentRead => f.write_str("checking that by a consistent read"),
             Self::ChangeUnderWay => f.write_str("the change is still being made"),
         }

@@ -189,7 +189,10 @@ impl<'a> Examiner<'a> {
             Some(miss) => {
                 let message = format!("container {}: {}", problem.container, miss.message);
                 let finding = self.pod.finding(&problem.reason, &message).of_running_container();
-                // The probe may yet pass, but a pod that is scaled away before then was no success.
+                if !miss.message.starts_with("Startup probe") {
+                    return finding;
+                }
+                // A startup probe may yet pass, but a pod that is scaled away before then was no success.
                 let identity = format!("{} probe", self.pod.object.uid);
                 finding.failure(Reason::PodFailed, FailurePolicy::Ignore, identity)
             }

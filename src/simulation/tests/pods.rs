@@ -134,16 +134,29 @@ fn failing_pods_that_are_scaled_away_fail_unless_another_has_settled() {
 }
 
 #[test]
-fn pods_that_failed_a_probe_or_were_refused_are_not_made_a_success_by_scaling_to_zero() {
+fn scaling_to_zero_is_no_success_after_a_refusal_or_a_miss_of_a_probe_that_kills() {
     let mut unready = merged(up(0, 0), conditions(&["Ready=False"]));
     unready["status"]["containerStatuses"][0]["ready"] = false.into();
     let refusal = json!({"type": "ReplicaFailure", "status": "True", "message": "no such account"});
     let refused = merged(set(1, 0), json!({"status": {"conditions": [refusal]}}));
     let miss = |message| warning_at(0, "Unhealthy", message);
-    for (objects, cause) in [
-        (vec![set(1, 1), probed(0), miss("Liveness probe failed")], "Liveness"),
-        (vec![set(1, 0), unready, miss("Startup probe failed")], "Startup"),
-        (vec![refused], "no such account"),
+    for (objects, expected, words) in [
+        (
+            vec![set(1, 1), probed(0), miss("Liveness probe failed")],
+            PodFailed,
+            "Liveness",
+        ),
+        (
+            vec![set(1, 0), unready.clone(), miss("Startup probe failed")],
+            PodFailed,
+            "Startup",
+        ),
+        (
+            vec![set(1, 0), unready, miss("Readiness probe failed")],
+            RolledOut,
+            "no pod runs now",
+        ),
+        (vec![refused], PodFailed, "no such account"),
     ] {
         let mut script = watch(json!({}));
         script.apply(&objects);
@@ -153,8 +166,8 @@ fn pods_that_failed_a_probe_or_were_refused_are_not_made_a_success_by_scaling_to
         script.apply(&[set(0, 0)].into_iter().chain(terminating).collect::<Vec<_>>());
         script.pass(20);
         script.apply(&[set(0, 0)]);
-        assert_eq!(script.pass(30), PodFailed, "{cause}");
-        script.assert_says(cause);
+        assert_eq!(script.pass(30), expected, "{words}");
+        script.assert_says(words);
     }
 }
 
@@ -252,7 +265,11 @@ fn success_waits_for_the_first_liveness_probe_and_for_a_miss_to_pass() {
 #[test]
 fn success_waits_for_warnings_that_cannot_be_read_but_not_for_forbidden_ones() {
     for (fault, expected, words) in [
-        (FaultKind::ServerErrors("events"), Settling, "could not be read yet"),
+        (
+            FaultKind::ServerErrors("events"),
+            Settling,
+            "checking the warning Events",
+        ),
         (FaultKind::Forbidden("events"), RolledOut, "no access to events"),
     ] {
         let mut script = watch(json!({"stableFor": "0s"}));
