@@ -19,8 +19,9 @@ watches=()
 trap 'kill "${watches[@]}" 2>/dev/null || true; rm -f "$shapes"' EXIT
 shapes=$(mktemp --dry-run)
 mkfifo "$shapes"
+# kubectl writes a line in pieces, and both watches share the pipe, so grep passes on only whole lines.
 watch() {
-  timeout 4m "${kubectl[@]}" get --watch "$@" >"$shapes" &
+  timeout 4m "${kubectl[@]}" get --watch "$@" > >(grep --line-buffered '' >"$shapes") &
   watches+=($!)
 }
 watch pods --selector test.rolloutwatch.io/listed -o "go-template-file=$here/status.tmpl"
