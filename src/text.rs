@@ -26,6 +26,12 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Returns the text if it has the form of a name, a reason or a state such as `Ready=False`, and so is no free text.
+pub fn word(text: &str) -> Option<&str> {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.=".contains(c));
+    (is_plain && (1..=253).contains(&text.len())).then_some(text)
+}
+
 /// Returns a count with its noun, as in "1 pod" or "2 pods".
 pub fn counted(count: i64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -14,7 +14,10 @@ use crate::{
     api::Selector,
     cache::{Informers, Store, TaskId, Topic},
     hash::Uid,
-    rules::{self, Budget, Criteria, ExpressionError, Finding, Judge, Kind, Member, Object, Related, RelatedObjects},
+    rules::{
+        self, Budget, Criteria, ExpressionError, Finding, FreeText, Judge, Kind, Member, Object, Related,
+        RelatedObjects,
+    },
     run::Members,
 };
 
@@ -63,6 +66,7 @@ pub struct Assessor<'a> {
     pub kind: Kind<'a>,
     pub criteria: &'a Arc<Criteria>,
     pub now: Timestamp,
+    pub free_text: FreeText,
 }
 
 impl Assessor<'_> {
@@ -85,6 +89,7 @@ impl Assessor<'_> {
             criteria: self.criteria,
             related: &related,
             now: self.now,
+            free_text: self.free_text,
         };
         let judged = JudgedMember {
             criteria: self.criteria.clone(),

@@ -278,6 +278,7 @@ impl MemberSet {
             kind,
             criteria: &planned.criteria,
             now,
+            free_text: options.free_text(),
         };
         let budget = Budget::for_members(objects.len().max(self.members.len()));
         for object in objects {

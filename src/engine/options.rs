@@ -1,6 +1,9 @@
 //! How an engine reads the cluster.
 
-use crate::{rules::RuleSet, run::Credentials};
+use crate::{
+    rules::{FreeText, RuleSet},
+    run::Credentials,
+};
 
 #[derive(Clone)]
 pub struct Options {
@@ -27,6 +30,13 @@ impl Options {
             scope: StreamScope::Run,
             credentials: Credentials::User,
             rules: RuleSet::default(),
+        }
+    }
+
+    pub fn free_text(&self) -> FreeText {
+        match self.credentials {
+            Credentials::User => FreeText::Shown,
+            Credentials::Controller { .. } => FreeText::Withheld,
         }
     }
 }

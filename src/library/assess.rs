@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     api::{Blocker, Progress},
     json::Json,
-    rules::{self, Budget, Criteria, Detail, Judge, Member, NoRelatedObjects, Object, RuleSet, Verdict},
+    rules::{self, Budget, Criteria, Detail, FreeText, Judge, Member, NoRelatedObjects, Object, RuleSet, Verdict},
     runtime::now,
     text,
 };
@@ -69,6 +69,7 @@ pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
         criteria,
         related: &NoRelatedObjects,
         now: now(),
+        free_text: FreeText::Shown,
     };
     match judge.member(&object, &Budget::for_members(1)) {
         Ok(member) => Judgement::of(kind.name, &member),

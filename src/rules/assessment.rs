@@ -6,13 +6,8 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{condition::Condition, finding::Finding, warnings::WarningDemand};
-use crate::{
-    api::Progress,
-    hash::{self, Uid},
-    json::Json,
-    text,
-};
+use super::{condition::Condition, finding::Finding, signal::StartSignal, warnings::WarningDemand};
+use crate::{api::Progress, hash::Uid, json::Json, text};
 
 /// The state of one object at one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,14 +117,6 @@ pub struct Fingerprints {
     pub status: String,
 }
 
-#[derive(Clone, Debug)]
-pub struct StartSignal {
-    /// This text says what a change of the signal means, such as "its generation rose".
-    pub meaning: &'static str,
-    /// The fingerprint is empty if the objects behind the signal cannot be read now.
-    pub fingerprint: String,
-}
-
 /// A hold keeps back work that a revision has already asked for. Releasing that work starts a rollout.
 #[derive(Clone, Copy, Debug)]
 pub enum Hold {
@@ -158,15 +145,6 @@ impl Hold {
         match self {
             Self::Partition { highest_held, .. } => highest_held,
             Self::Pause { paused, has_work } => (paused && has_work).then_some(0),
-        }
-    }
-}
-
-impl StartSignal {
-    pub fn new(meaning: &'static str, value: impl Into<Value>) -> Self {
-        Self {
-            meaning,
-            fingerprint: hash::of_json(&value.into()),
         }
     }
 }

@@ -24,6 +24,9 @@ pub struct Finding {
     pub conventional: bool,
     /// This is true of a crash or a failing probe, as against a container that cannot start.
     pub is_of_running_container: bool,
+    /// This stands in for the blocker's message where free text is withheld. It has only names, counts, reasons, exit
+    /// codes and our own words.
+    pub facts: Box<str>,
 }
 
 /// The variants are ordered from mildest to worst.
@@ -102,6 +105,7 @@ impl Finding {
             advice: "",
             conventional: false,
             is_of_running_container: false,
+            facts: Box::default(),
         }
     }
 
@@ -153,6 +157,21 @@ impl Finding {
             is_of_running_container: true,
             ..self
         }
+    }
+
+    pub fn with_facts(self, facts: &str) -> Self {
+        Self {
+            facts: text::sanitize(facts, MAX_BLOCKER_MESSAGE).into(),
+            ..self
+        }
+    }
+
+    /// Keeps only the facts of the message, and the reason only if it is one word.
+    pub fn without_free_text(mut self) -> Self {
+        self.blocker.message = self.facts.to_string();
+        self.blocker.reason = text::word(&self.blocker.reason).unwrap_or("NotStable").into();
+        self.blocker.node = text::word(&self.blocker.node).unwrap_or_default().into();
+        self
     }
 
     pub fn advising(self, advice: &'static str) -> Self {

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    assessment::{Assessment, Fingerprints, StartSignal, Verdict},
+    assessment::{Assessment, Fingerprints, Verdict},
     cel::{Answer, Expression, Variables, cost::Budget},
     condition::Condition,
     criteria::{Criteria, ExpressionError, ExpressionField, ExpressionProblem},
@@ -15,7 +15,8 @@ use super::{
     revision::{Revision, content},
     rule::{Freshness, Rule, Starts},
     rule_set::Kind,
-    subject::{RelatedObjects, Subject},
+    signal::StartSignal,
+    subject::{FreeText, RelatedObjects, Subject},
 };
 use crate::{
     hash::{self, Uid},
@@ -59,6 +60,7 @@ pub struct Judge<'a> {
     pub criteria: &'a Criteria,
     pub related: &'a dyn RelatedObjects,
     pub now: Timestamp,
+    pub free_text: FreeText,
 }
 
 impl Judge<'_> {
@@ -91,6 +93,7 @@ impl Judge<'_> {
             criteria,
             related,
             now,
+            free_text,
         } = *self;
         let wants_pods = criteria.reads_pods();
         let subject = Subject {
@@ -100,6 +103,7 @@ impl Judge<'_> {
             related,
             now,
             wants_pods,
+            free_text,
         };
         let mut assessment = kind.assess(&subject);
 
@@ -138,12 +142,12 @@ impl Judge<'_> {
 /// A kind that does not show its rollouts in a revision starts one on any sign of change.
 fn add_generic_start_signals(assessment: &mut Assessment, subject: &Subject<'_>) {
     let spec_change = if subject.object.generation_is_noisy {
-        StartSignal::new("its spec changed", content(subject.json))
+        StartSignal::at(0, "its spec changed", content(subject.json))
     } else {
-        StartSignal::new("its generation rose", subject.object.generation)
+        StartSignal::at(0, "its generation rose", subject.object.generation)
     };
     let transition = assessment.judged.as_ref().map(|judged| &*judged.transition);
-    let transition_change = StartSignal::new("its condition's transition time moved", transition);
+    let transition_change = StartSignal::at(1, "its condition's transition time moved", transition);
     assessment.start_signals.extend([spec_change, transition_change]);
     assessment.busy = (!assessment.is_stable()).then_some("it left its stable state");
 }

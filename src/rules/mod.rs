@@ -23,6 +23,7 @@ mod refusals;
 mod revision;
 mod rule;
 mod rule_set;
+mod signal;
 mod subject;
 #[cfg(test)]
 pub mod testing;
@@ -43,5 +44,6 @@ pub use pods::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME};
 pub use revision::Revision;
 pub use rule::{Rule, Starts};
 pub use rule_set::{Kind, RuleSet};
-pub use subject::{NoRelatedObjects, Related, RelatedObjects, WARNINGS};
+pub use signal::{SignalName, SignalState};
+pub use subject::{FreeText, NoRelatedObjects, Related, RelatedObjects, WARNINGS};
 pub use warnings::WarningDemand;

@@ -28,6 +28,11 @@ pub struct Related {
     pub expires: bool,
     /// This is true if these objects are read only while an assessment asks for them.
     pub on_demand: bool,
+    /// This is true if the admission policy checks no right to these objects. The controller then does without them if
+    /// it may not read them, or is told not to.
+    pub unchecked: bool,
+    /// This is true if these objects only explain a wait, so that no verdict waits for them.
+    pub only_explains: bool,
 }
 
 impl Related {
@@ -44,6 +49,8 @@ impl Related {
             cross_checked: false,
             expires: false,
             on_demand: false,
+            unchecked: false,
+            only_explains: false,
         }
     }
 }
@@ -93,6 +100,15 @@ pub struct Subject<'a> {
     pub now: Timestamp,
     /// This is true if an expression reads `pods`.
     pub wants_pods: bool,
+    pub free_text: FreeText,
+}
+
+/// This says whether a finding may quote the messages of objects that the reader was not shown to have a right to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FreeText {
+    /// The objects are read with the reader's own credentials.
+    Shown,
+    Withheld,
 }
 
 impl<'a> Subject<'a> {
@@ -114,6 +130,14 @@ impl<'a> Subject<'a> {
 
     pub fn finding(&self, reason: &str, message: &str) -> Finding {
         Finding::about(self.kind, self.object, reason, message)
+    }
+
+    /// Returns as much as may be shown of a finding about an object that the admission policy does not check.
+    pub fn disclose(&self, finding: Finding) -> Finding {
+        match self.free_text {
+            FreeText::Shown => finding,
+            FreeText::Withheld => finding.without_free_text(),
+        }
     }
 
     /// Returns a finding that quotes one of the object's conditions.

@@ -16,7 +16,7 @@ use super::{
     kinds::rule_for,
     object::Object,
     rule_set::RuleSet,
-    subject::{Related, RelatedObjects},
+    subject::{FreeText, Related, RelatedObjects},
 };
 use crate::{api::Selector, json::Json};
 
@@ -47,12 +47,23 @@ impl FakeCache {
 
     /// Judges the first object.
     pub fn judge(&self, rules: &RuleSet, criteria: &Criteria, now: Timestamp) -> Member {
+        self.judge_with(rules, criteria, now, FreeText::Shown)
+    }
+
+    /// Assesses the first object as the controller does.
+    pub fn assess_without_free_text(&self) -> Assessment {
+        let member = self.judge_with(&RuleSet::default(), &Criteria::default(), NOW, FreeText::Withheld);
+        member.assessment
+    }
+
+    fn judge_with(&self, rules: &RuleSet, criteria: &Criteria, now: Timestamp, free_text: FreeText) -> Member {
         let (group, kind, object) = &self.0[0];
         let judge = Judge {
             kind: &rules.kind(group, kind),
             criteria,
             related: self,
             now,
+            free_text,
         };
         judge.member(object, &Budget::for_members(1)).unwrap()
     }

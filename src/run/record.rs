@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     api::{MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
+    rules::SignalName,
     text,
     tracker::{
         BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, PodHistory,
@@ -195,7 +196,7 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
     record.left = revisions.earlier.iter().map(ToString::to_string).collect();
     match stage {
         TargetStage::Armed(baseline) => {
-            record.cues.clone_from(&baseline.signals);
+            record.cues = baseline.signals.iter().map(store_signal).collect();
             record.busy = baseline.busy;
             record.start_partition = baseline.releasing_level;
             record.generation = baseline.generation;
@@ -204,6 +205,22 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
         TargetStage::Started(expectation) => record.matched = *expectation == Expectation::Matched,
     }
     record
+}
+
+/// The name goes into the text, because a field of its own would be pruned under the CRD of release 0.1.0. Rules give
+/// the signals that are known by their place first, and in order.
+fn store_signal((name, fingerprint): &(SignalName, String)) -> String {
+    match name {
+        SignalName::Place(_) => fingerprint.clone(),
+        SignalName::Text(name) => format!("{name}={fingerprint}"),
+    }
+}
+
+fn load_signal((place, stored): (u8, &String)) -> (SignalName, String) {
+    match stored.rsplit_once('=') {
+        Some((name, fingerprint)) => (SignalName::Text(name.to_owned().into()), fingerprint.into()),
+        None => (SignalName::Place(place), stored.clone()),
+    }
 }
 
 fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
@@ -256,7 +273,7 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         earlier: record.left.iter().map(|revision| revision.as_str().into()).collect(),
     };
     let baseline = BaselineState {
-        signals: record.cues.clone(),
+        signals: (0..=u8::MAX).zip(&record.cues).map(load_signal).collect(),
         busy: record.busy,
         releasing_level: record.start_partition,
         generation: record.generation,

@@ -132,7 +132,7 @@ fn fingerprint(observations: &Observations<'_>) -> String {
                 .assessment
                 .start_signals
                 .iter()
-                .map(|signal| signal.fingerprint.as_str()),
+                .map(|signal| signal.fingerprint()),
         );
         text.push(';');
     }

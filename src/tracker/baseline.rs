@@ -1,12 +1,12 @@
 //! What a target looked like before the change, apart from its revision.
 
 use super::event::Event;
-use crate::rules::{Hold, Member};
+use crate::rules::{Hold, Member, SignalName, SignalState};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BaselineState {
-    /// The fingerprints of the rule's start signals, in the rule's order.
-    pub signals: Vec<String>,
+    /// The fingerprints of the rule's start signals. One that could not be read is empty.
+    pub signals: Vec<(SignalName, String)>,
     /// Whether the object was at work when it was last seen. Only turning so is a start.
     pub busy: bool,
     /// A [`Hold`] of this level or less releases work that was held back.
@@ -23,7 +23,7 @@ impl BaselineState {
             signals: assessment
                 .start_signals
                 .iter()
-                .map(|signal| signal.fingerprint.clone())
+                .map(|signal| (signal.name.clone(), signal.fingerprint().into()))
                 .collect(),
             busy: assessment.busy.is_some(),
             releasing_level: assessment.hold.and_then(Hold::releasing_level),
@@ -48,13 +48,34 @@ impl BaselineState {
             let was_busy = self.busy;
             self.busy = assessment.busy.is_some();
             if !was_busy && let Some(meaning) = assessment.busy {
-                return Some(Event::Signalled(meaning));
+                return Some(Event::Signalled(meaning.into()));
             }
         }
-        // An empty fingerprint means that the signal could not be read.
-        let mut signals = assessment.start_signals.iter().zip(&self.signals);
-        let (changed, _) =
-            signals.find(|(now, was)| !now.fingerprint.is_empty() && !was.is_empty() && now.fingerprint != **was)?;
-        Some(Event::Signalled(changed.meaning))
+        self.compare_signals(member)
+    }
+
+    /// A signal that is new, because the rule has changed or its objects can now be read, joins the baseline as it is.
+    fn compare_signals(&mut self, member: &Member) -> Option<Event> {
+        let mut start = None;
+        let mut signals = Vec::with_capacity(member.assessment.start_signals.len());
+        for signal in &member.assessment.start_signals {
+            let recorded = self
+                .signals
+                .iter()
+                .find(|(name, was)| *name == signal.name && !was.is_empty());
+            let fingerprint = match (recorded, &signal.state) {
+                (None, _) | (_, SignalState::Off) => signal.fingerprint(),
+                (Some((_, was)), SignalState::Is(now)) if was != now => {
+                    start.get_or_insert_with(|| Event::Signalled(signal.meaning.clone()));
+                    was
+                }
+                (Some((_, was)), _) => was,
+            };
+            signals.push((signal.name.clone(), fingerprint.into()));
+        }
+        if !signals.is_empty() {
+            self.signals = signals;
+        }
+        start
     }
 }

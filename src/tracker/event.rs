@@ -1,5 +1,7 @@
 //! What a tracker finds to have happened to its object.
 
+use std::borrow::Cow;
+
 use crate::{
     api::{IfSuperseded, Reason},
     rules::Revision,
@@ -13,7 +15,7 @@ pub enum Event {
     JoinedSelector,
     LeftSelector,
     /// One of the rule's start signals changed. The text says which.
-    Signalled(&'static str),
+    Signalled(Cow<'static, str>),
     PartitionLowered(i64),
     /// The object was paused with work pending, and is no longer.
     Resumed,

@@ -6,9 +6,10 @@ use serde_json::Value;
 use crate::{
     json::Json,
     rules::{
-        assessment::{Assessment, StartSignal},
+        assessment::Assessment,
         condition::Condition,
         rule::{Freshness, Rule, Starts},
+        signal::StartSignal,
         subject::Subject,
     },
 };
@@ -59,11 +60,12 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         assessment.busy = Some("Progressing turned True");
     }
     assessment.start_signals = vec![
-        StartSignal::new(
+        StartSignal::at(
+            0,
             "Progressing's transition time moved",
             progressing.map(|condition| condition.0.text("lastTransitionTime")),
         ),
-        StartSignal::new("its versions changed", versions),
+        StartSignal::at(1, "its versions changed", versions),
     ];
     assessment
 }
