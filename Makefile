@@ -45,7 +45,7 @@ lint: ## Check formatting, Rust, scripts, the chart, and that generated files ar
 	tools=$$(tests/tools.sh helm) && "$$tools/helm" lint --strict charts/rolloutwatch
 	charts/generate.sh --check
 
-generate: ## Write crds/, the chart's copy of the CRD, and deploy/
+generate: ## Write crds/, the chart's copies of the CRDs, and deploy/
 	charts/generate.sh
 
 demo: ## Follow a good rollout and a bad one on a throwaway cluster

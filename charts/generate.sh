@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the generated files: the CRD from the Rust types, the chart's copy of it, and deploy/.
+# Writes the generated files: the CRDs from the Rust types, the chart's copies of them, and deploy/.
 #
 #   charts/generate.sh [--check]     --check changes nothing, and fails if any of them is stale
 set -euo pipefail
@@ -28,11 +28,13 @@ render() {
 }
 
 mkdir -p "$draft"/{crds,deploy,"$chart/files"}
-cargo run --locked --quiet --bin rolloutwatch -- crd >"$draft/crds/rolloutwatch.yaml"
+cargo run --locked --quiet --bin rolloutwatch -- crd --all >"$draft/deploy/crd.yaml"
+sed '/^---$/,$d' "$draft/deploy/crd.yaml" >"$draft/crds/rolloutwatch.yaml"
+sed '1,/^---$/d' "$draft/deploy/crd.yaml" >"$draft/crds/rolloutrule.yaml"
 cp "$draft/crds/rolloutwatch.yaml" "$draft/$chart/files/crd.yaml"
-cp "$draft/crds/rolloutwatch.yaml" "$draft/deploy/crd.yaml"
+cp "$draft/crds/rolloutrule.yaml" "$draft/$chart/files/rule-crd.yaml"
 
-templates=(admission-policy.yaml serviceaccount.yaml rbac.yaml user-roles.yaml service.yaml deployment.yaml)
+templates=(admission-policy.yaml serviceaccount.yaml rbac.yaml rule-rbac.yaml user-roles.yaml service.yaml deployment.yaml)
 for template in "${templates[@]}"; do
   render "$template" >"$draft/deploy/$template"
 done
@@ -63,7 +65,7 @@ $(printf '  - %s\n' namespace.yaml crd.yaml "${templates[@]}")
 EOF
 
 stale=0
-for path in crds/rolloutwatch.yaml "$chart/files/crd.yaml" deploy; do
+for path in crds "$chart"/files/{crd,rule-crd}.yaml deploy; do
   if (($#)); then
     diff -ruN "$path" "$draft/$path" || stale=1
   else

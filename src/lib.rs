@@ -24,7 +24,8 @@
 //! # }
 //! ```
 //!
-//! [`assess`] judges a single object with no cluster, and [`api`] has the types of the `RolloutWatch` resource.
+//! [`assess`] judges a single object with no cluster, [`Rules`] teach it your own kinds, and [`api`] has the types of
+//! the `RolloutWatch` and `RolloutRule` resources.
 //!
 //! # Features
 //!
@@ -82,6 +83,6 @@ mod simulation;
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-pub use library::{Error, Judgement, Report, Rollout, RolloutBuilder, Target, Update, assess};
+pub use library::{Error, Judgement, Report, Rollout, RolloutBuilder, Rules, Target, Update, assess};
 pub use rules::Verdict;
 pub use run::Transition;

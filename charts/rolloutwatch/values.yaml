@@ -27,22 +27,30 @@ admissionPolicy:
 # ClusterOperators. When false, a watch sees only its own namespace.
 crossNamespace: true
 
+# Judge a custom resource together with the workloads that it owns, and name the Nodes that hold up a
+# MachineConfigPool. A watch's author needs no right to those, so a status shows only their names,
+# counts, reasons and exit codes. When false, they are not read, and an operator that reports success
+# too early is believed.
+ownedObjects: true
+
 # Serve only the watches in these namespaces, which must exist. The controller gets rights in them
-# alone, so crossNamespace has no effect. Empty means all.
+# alone, apart from those to RolloutRules, so crossNamespace has no effect. Empty means all.
 watchNamespaces: []
 
 # Serve only the watches whose labels match, such as shard=a. Empty means all.
 watchSelector: ""
 
 crds:
-  # Install the RolloutWatch CRD, and upgrade it with the chart. Of several installs, only one may.
+  # Install the CRDs, and upgrade them with the chart. Of several installs, only one may.
   enabled: true
-  # Leave the CRD in place on uninstall. Deleting it deletes every RolloutWatch.
+  # Leave the CRDs in place on uninstall. Deleting them deletes every RolloutWatch and RolloutRule.
   keep: true
 
 rbac:
   # Let the view role read watches, and the edit and admin roles write them.
   aggregateClusterRoles: true
+  # Let every authenticated user read RolloutRules, so that the command judges as the controller does.
+  publicRules: true
   # The controller may read what the `view` ClusterRole may, and the kinds that it has rules for.
   # List further kinds here; the chart adds the verbs get, list and watch, and refuses a rule that
   # covers Secrets.

@@ -14,3 +14,19 @@ pub const NAMESPACE: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 pub const CONDITION_STATUS: &str = r"^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn])$";
 pub const LABEL_KEY: &str = r"^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 pub const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
+
+pub const MAX_OWNED_KINDS: usize = 8;
+pub const MAX_START_TRIGGERS: usize = 8;
+pub const MAX_KIND_LENGTH: usize = 317;
+pub const MAX_PATH_LENGTH: usize = 400;
+/// A revision is written with its path, and a status has little room for it.
+pub const MAX_REVISION_PATH_LENGTH: usize = 80;
+/// This limits a value, a reason or a message in a rule's check.
+pub const MAX_CHECK_TEXT: usize = 256;
+
+pub const KIND: &str = r"^[A-Za-z][-A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$";
+pub const KIND_OR_GROUP: &str =
+    r"^([A-Za-z][-A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9.]*[a-z0-9])?)?|\*\.[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$";
+pub const FIELD_PATH: &str = r"^[-A-Za-z0-9_]+(\.[-A-Za-z0-9_/]+)*$";
+pub const COUNT_PATH: &str = r"^[-A-Za-z0-9_]+(\.[-A-Za-z0-9_/]+)*(\[\](\.[-A-Za-z0-9_]+)+)?$";
+pub const CONDITION_STATUS_OR_ANY: &str = r"^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$";

@@ -1,4 +1,4 @@
-//! The `RolloutWatch` resource: what a user asks for, and what the controller reports. No I/O.
+//! The resources `RolloutWatch` and `RolloutRule`: what a user asks for, and what the controller reports. No I/O.
 
 mod constraint;
 mod crd;
@@ -8,6 +8,9 @@ mod error;
 mod limits;
 mod record;
 mod reference;
+mod rule;
+mod rule_check;
+mod rule_validation;
 mod selector;
 mod spec;
 mod status;
@@ -22,6 +25,10 @@ pub(crate) use limits::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH};
 #[doc(hidden)]
 pub use record::{MemberMemory, RunMemory, TroubleClock};
 pub use reference::{ConditionTest, Expressions, Reference, Scope};
+pub(crate) use rule::{EachItem, ReplicaPaths};
+pub use rule::{RolloutRule, RolloutRuleSpec, RolloutRuleStatus};
+pub(crate) use rule_check::Check;
+pub(crate) use rule_validation::{validate_check, validate_rule};
 pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
 pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};

@@ -61,8 +61,9 @@ pub struct RolloutWatchSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_timeout: Option<GoDuration>,
     /// How long everything must stay stable before Done. Default: 30s for a ClusterOperator; 10s for a selector; for
-    /// a Deployment, StatefulSet or DaemonSet, until each new pod that lacks a readiness probe or has restarted has
-    /// been ready for 10s; for new pods, until a liveness probe that is due within 20s has run; else none.
+    /// a Deployment, StatefulSet, DaemonSet or ReplicaSet, until each new pod that lacks a readiness probe or has
+    /// restarted has been ready for 10s; for new pods, until a liveness probe that is due within 20s has run; for a
+    /// custom resource, the same for its workloads, 5s if none of them has changed, and what its rule says; else none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stable_for: Option<GoDuration>,
     /// How long a failure must last before it ends the run. A crash ends it only by coming this long after the first.

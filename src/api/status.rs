@@ -75,6 +75,16 @@ pub struct Progress {
     pub ready: i64,
 }
 
+impl Progress {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            desired: self.desired + other.desired,
+            updated: self.updated + other.updated,
+            ready: self.ready + other.ready,
+        }
+    }
+}
+
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(

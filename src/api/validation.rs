@@ -9,8 +9,8 @@ use super::{
     duration::GoDuration,
     error::{SpecError, Violation},
     limits::{
-        API_VERSION, CONDITION_STATUS, LABEL_KEY, LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_LISTED, MAX_REQUIRES, MAX_TERMS,
-        NAMESPACE, TYPE_NAME,
+        API_VERSION, CONDITION_STATUS, CONDITION_STATUS_OR_ANY, COUNT_PATH, FIELD_PATH, KIND, KIND_OR_GROUP, LABEL_KEY,
+        LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_LISTED, MAX_REQUIRES, MAX_TERMS, NAMESPACE, TYPE_NAME,
     },
     reference::{REFERENCE_CONSTRAINTS, Reference},
     selector::{REQUIREMENT_CONSTRAINTS, Selector},
@@ -132,7 +132,7 @@ fn check_range(path: &str, field: &str, value: i64, least: i64, most: i64) -> Re
     Ok(())
 }
 
-fn check_length(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), SpecError> {
+pub fn check_length(path: &str, field: &str, length: usize, range: RangeInclusive<usize>) -> Result<(), SpecError> {
     check_range(
         path,
         &format!("{field} (its length)"),
@@ -142,7 +142,7 @@ fn check_length(path: &str, field: &str, length: usize, range: RangeInclusive<us
     )
 }
 
-fn check_text_lengths<'a>(
+pub fn check_text_lengths<'a>(
     path: &str,
     field: &str,
     texts: impl IntoIterator<Item = &'a String>,
@@ -158,7 +158,7 @@ pub fn validate_namespace(namespace: &str) -> Result<(), SpecError> {
     check_pattern("metadata", "namespace", namespace, NAMESPACE)
 }
 
-fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str) -> Result<(), SpecError> {
+pub fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str) -> Result<(), SpecError> {
     static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         let patterns = [
             API_VERSION,
@@ -167,6 +167,11 @@ fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str) -> 
             CONDITION_STATUS,
             LABEL_KEY,
             LABEL_VALUE,
+            KIND,
+            KIND_OR_GROUP,
+            FIELD_PATH,
+            COUNT_PATH,
+            CONDITION_STATUS_OR_ANY,
         ];
         patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
     });

@@ -35,7 +35,8 @@ pub enum IoRequest {
     Reconnect(TaskId),
     /// List a stream's objects again.
     Relist(TaskId),
-    /// Ask which resources this group and version serves.
+    /// Ask which resources this group and version serves. `group/` stands for all of the group's versions, with the
+    /// preferred one first.
     Discover(TaskId, String),
     /// Ask that again, after a delay that grows.
     Rediscover(TaskId),

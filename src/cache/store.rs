@@ -27,11 +27,19 @@ impl Store {
             .map(Arc::as_ref)
     }
 
-    /// The result is sorted by name. An owner in another namespace is none, whatever an object claims.
-    pub fn owned_by(&self, owner: &Object) -> Vec<&Object> {
+    /// Returns the objects that name `owner` in any of their `ownerReferences`, sorted by name. An owner in another
+    /// namespace is none, whatever an object claims.
+    pub fn dependents(&self, owner: &Object) -> Vec<&Object> {
         let claimed = self.by_owner.get(&owner.uid).into_iter().flatten().map(Arc::as_ref);
         let mut owned: Vec<&Object> = claimed.filter(|object| object.namespace == owner.namespace).collect();
         owned.sort_by_key(|object| &object.name);
+        owned
+    }
+
+    /// Returns the dependents whose controller is `owner`.
+    pub fn owned_by(&self, owner: &Object) -> Vec<&Object> {
+        let mut owned = self.dependents(owner);
+        owned.retain(|object| object.owner == Some(owner.uid));
         owned
     }
 
@@ -39,7 +47,7 @@ impl Store {
     pub fn insert(&mut self, object: Object) -> Option<Arc<Object>> {
         let replaced = self.remove(&object.namespace, &object.name);
         let object = Arc::new(object);
-        if let Some(owner) = object.owner {
+        for owner in object.owners() {
             self.by_owner
                 .entry(owner)
                 .or_insert_with(|| Vec::with_capacity(1))
@@ -58,10 +66,10 @@ impl Store {
         if names.is_empty() {
             self.by_name.remove(namespace);
         }
-        if let Some((owner, siblings)) = object
-            .owner
-            .and_then(|owner| Some((owner, self.by_owner.get_mut(&owner)?)))
-        {
+        for owner in object.owners() {
+            let Some(siblings) = self.by_owner.get_mut(&owner) else {
+                continue;
+            };
             siblings.retain(|sibling| !Arc::ptr_eq(sibling, &object));
             if siblings.is_empty() {
                 self.by_owner.remove(&owner);

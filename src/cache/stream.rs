@@ -154,18 +154,15 @@ impl Stream {
             Topic::name(id, &object.namespace, &object.name),
             Topic::namespace(id, &object.namespace),
         ];
-        topics.extend(object.owner.map(|owner| Topic::owner(id, owner)));
+        topics.extend(object.owners().map(|owner| Topic::owner(id, owner)));
         topics
     }
 }
 
 /// An object may have changed its owner, so the owner of its earlier state is touched too.
 fn changed(id: TaskId, name: Arc<str>, mut topics: Vec<Topic>, earlier: Option<Arc<Object>>) -> StreamChange {
-    topics.extend(
-        earlier
-            .and_then(|earlier| earlier.owner)
-            .map(|owner| Topic::owner(id, owner)),
-    );
+    let earlier_owners = earlier.iter().flat_map(|earlier| earlier.owners());
+    topics.extend(earlier_owners.map(|owner| Topic::owner(id, owner)));
     topics.dedup();
     StreamChange::Object { name, topics }
 }

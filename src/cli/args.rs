@@ -40,6 +40,8 @@ pub enum Command {
         #[command(flatten)]
         watch: WatchArgs,
         #[command(flatten)]
+        rules: RuleArgs,
+        #[command(flatten)]
         output: OutputArgs,
         /// The command that causes the rollout. No shell interprets it
         #[arg(last = true, required = true)]
@@ -53,6 +55,8 @@ pub enum Command {
     Status {
         #[command(flatten)]
         watch: WatchArgs,
+        #[command(flatten)]
+        rules: RuleArgs,
         #[command(flatten)]
         output: OutputArgs,
     },
@@ -82,7 +86,8 @@ pub enum Command {
     /// Give one verdict now, for live objects or for those in a file
     #[command(after_help = "Examples:
   rolloutwatch check deploy --all
-  kubectl get helmreleases -A -o yaml | rolloutwatch check -f - -o json")]
+  kubectl get helmreleases -A -o yaml | rolloutwatch check -f - -o json
+  rolloutwatch check -f webapp.yaml --rules webapp-rule.yaml")]
     Check {
         #[command(flatten)]
         target: TargetArgs,
@@ -90,13 +95,19 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE", conflicts_with_all = ["target", "selector", "all"])]
         filename: Option<PathBuf>,
         #[command(flatten)]
+        rules: RuleArgs,
+        #[command(flatten)]
         output: OutputArgs,
     },
     /// Run the controller
     #[cfg(feature = "controller")]
     Controller(ControllerArgs),
-    /// Print the CustomResourceDefinition
-    Crd,
+    /// Print the CustomResourceDefinition of RolloutWatch
+    Crd {
+        /// Print those of all kinds: RolloutWatch and RolloutRule
+        #[arg(long)]
+        all: bool,
+    },
     /// Print a completion script
     #[command(
         alias = "completion",
@@ -131,6 +142,14 @@ pub struct OutputArgs {
     /// text is live on a terminal; json is one object a line
     #[arg(short, long, value_enum, ignore_case = true, default_value_t)]
     pub output: Output,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rules")]
+pub struct RuleArgs {
+    /// RolloutRules for custom resources, which go before the cluster's and the catalog; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -246,6 +265,9 @@ pub struct ControllerArgs {
     /// admission policy
     #[arg(long)]
     pub cross_namespace: bool,
+    /// Judge custom resources by their own status alone, and read neither what they own nor a pool's Nodes
+    #[arg(long)]
+    pub no_owned_objects: bool,
     /// Serve /healthz, /readyz and /metrics here, such as 127.0.0.1:8080, or `[::]:8080` for every address
     #[arg(long, value_name = "ADDRESS")]
     pub listen: Option<std::net::SocketAddr>,

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     api::{self, Baseline, Reference, RolloutWatchSpec},
     json::Json,
-    library::{FIRST_CONTACT_TIMEOUT, Judgement, assess_json},
+    library::{FIRST_CONTACT_TIMEOUT, Judgement, Rules, assess_json},
     rules::Verdict,
     run::{InvalidSpec, PlannedReference},
     runtime, text,
@@ -29,6 +29,9 @@ struct Line {
     name: String,
     verdict: Verdict,
     message: String,
+    /// This is empty on a line that is about no object's state.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    rule: String,
 }
 
 impl Line {
@@ -38,6 +41,22 @@ impl Line {
             name: text::sanitize(name, 253),
             verdict,
             message: text::sanitize(message, 1000),
+            rule: String::new(),
+        }
+    }
+
+    fn of(kind: &str, name: &str, judgement: Judgement, note: &str) -> Self {
+        Self {
+            rule: judgement.rule,
+            ..Self::new(kind, name, judgement.verdict, &(judgement.message + note))
+        }
+    }
+
+    /// The rule is worth naming only where another might have judged.
+    fn rule_remark(&self) -> String {
+        match self.rule.as_str() {
+            "" | "built-in" | "own-test" => String::new(),
+            rule => format!("  [{rule}]"),
         }
     }
 }
@@ -46,11 +65,12 @@ pub async fn run(
     connection: &Connection,
     args: &TargetArgs,
     file: Option<&Path>,
+    rules: &Rules,
     output: Output,
 ) -> Result<Exit, CliError> {
     let lines = match file {
-        Some(file) => in_file(file, args)?,
-        None => live(connection, args).await?,
+        Some(file) => in_file(file, args, rules)?,
+        None => live(connection, args, rules).await?,
     };
     let width = lines
         .iter()
@@ -68,9 +88,10 @@ pub async fn run(
         match output {
             Output::Json => print_json(line)?,
             Output::Text => print(format!(
-                "{verdict:11}  {:width$}  {}",
+                "{verdict:11}  {:width$}  {}{}",
                 format!("{}/{}", line.kind, line.name),
-                line.message
+                line.message,
+                line.rule_remark()
             ))?,
         }
     }
@@ -90,7 +111,7 @@ fn plan(target: Reference) -> Result<PlannedReference, InvalidSpec> {
     PlannedReference::new(Role::Target, &spec.target, None)
 }
 
-fn in_file(file: &Path, args: &TargetArgs) -> Result<Vec<Line>, CliError> {
+fn in_file(file: &Path, args: &TargetArgs, rules: &Rules) -> Result<Vec<Line>, CliError> {
     if args.absent || args.min_count.is_some() || args.node_selector.is_some() || !args.exclude.is_empty() {
         return Err(InputError::LiveFlagsWithFile.into());
     }
@@ -106,17 +127,17 @@ fn in_file(file: &Path, args: &TargetArgs) -> Result<Vec<Line>, CliError> {
     let mut lines = Vec::new();
     documents::read(file, |json| {
         let [kind, name] = ["kind", "metadata.name"].map(|path| json.text(path).to_owned());
-        let judgement = assess_json(json, &criteria);
-        lines.push(Line::new(&kind, &name, judgement.verdict, &judgement.message));
+        lines.push(Line::of(&kind, &name, assess_json(json, &criteria, rules), ""));
     })?;
     Ok(lines)
 }
 
-async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, CliError> {
+async fn live(connection: &Connection, args: &TargetArgs, rules: &Rules) -> Result<Vec<Line>, CliError> {
     let planned = plan(target::reference(connection, args).await?)?;
     let client = connection.client().await?;
     let namespace = connection.namespace().await?;
-    let assessed = runtime::assess_once(client.clone(), &namespace, &planned, FIRST_CONTACT_TIMEOUT).await?;
+    let options = rules.engine_options();
+    let assessed = runtime::assess_once(client.clone(), &namespace, &planned, options, FIRST_CONTACT_TIMEOUT).await?;
 
     let target = &planned.reference;
     let name = target
@@ -133,8 +154,8 @@ async fn live(connection: &Connection, args: &TargetArgs) -> Result<Vec<Line>, C
         lines.push(if target.absent {
             line(&member.name, Verdict::Progressing, "it still exists")
         } else {
-            let judgement = Judgement::of(&assessed.kind, member);
-            line(&member.name, judgement.verdict, &(judgement.message + &assessed.note))
+            let judgement = Judgement::of(&assessed.kind, member, assessed.rule.clone());
+            Line::of(&assessed.kind, &member.name, judgement, &assessed.note)
         });
     }
     let count = lines.len();

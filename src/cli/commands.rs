@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use kube::CustomResourceExt;
 
 use super::{
     args::{Cli, Command},
@@ -10,7 +11,7 @@ use super::{
     connect::Connection,
     error::{CliError, Exit},
     output::{check_written, print_remark, print_verbatim, print_yaml},
-    standalone, stored,
+    rule_files, standalone, stored,
 };
 use crate::{api, text};
 
@@ -77,20 +78,40 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
     };
     let connection = Connection::new(cluster, timeout);
     match command {
-        Command::Run { watch, output, command } => {
-            standalone::run(&connection, &watch, output.output, Some(command)).await
+        Command::Run {
+            watch,
+            rules,
+            output,
+            command,
+        } => {
+            let rules = rule_files::read(&rules.rules)?;
+            standalone::run(&connection, &watch, rules, output.output, Some(command)).await
         }
-        Command::Status { watch, output } => standalone::run(&connection, &watch, output.output, None).await,
+        Command::Status { watch, rules, output } => {
+            let rules = rule_files::read(&rules.rules)?;
+            standalone::run(&connection, &watch, rules, output.output, None).await
+        }
         Command::Create { watch, dry_run } => stored::create(&connection, &watch, dry_run).await,
         Command::Wait { name, timeout, output } => stored::wait(&connection, &name, timeout, output.output).await,
         Command::Check {
             target,
             filename,
+            rules,
             output,
-        } => check::run(&connection, &target, filename.as_deref(), output.output).await,
+        } => {
+            let rules = rule_files::read(&rules.rules)?;
+            check::run(&connection, &target, filename.as_deref(), &rules, output.output).await
+        }
         #[cfg(feature = "controller")]
         Command::Controller(args) => super::operator::run(&connection, args).await,
-        Command::Crd => print_yaml(&api::crd()).map(|()| Exit::Success),
+        Command::Crd { all } => {
+            print_yaml(&api::crd())?;
+            if all {
+                print_verbatim("---")?;
+                print_yaml(&api::RolloutRule::crd())?;
+            }
+            Ok(Exit::Success)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "rolloutwatch", &mut script);

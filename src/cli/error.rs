@@ -6,6 +6,7 @@ use super::{
     client::{CredentialError, KubeconfigError, kubeconfig::KubeconfigFileError},
     documents::DocumentError,
     manifest::ManifestError,
+    rule_files::RuleFileError,
 };
 use crate::{
     api::{DurationError, Outcome, Reason, SpecError},
@@ -58,6 +59,8 @@ pub enum CliError {
     KubeconfigFile(#[from] KubeconfigFileError),
     #[error(transparent)]
     Manifest(#[from] ManifestError),
+    #[error(transparent)]
+    RuleFile(#[from] RuleFileError),
     #[error(transparent)]
     Spec(#[from] InvalidSpec),
     #[error(transparent)]
@@ -184,6 +187,7 @@ impl CliError {
             | Self::Document(_)
             | Self::KubeconfigFile(_)
             | Self::Manifest(_)
+            | Self::RuleFile(_)
             | Self::Spec(_)
             | Self::Rejected(_)
             | Self::Target(_) => Exit::BadInput,

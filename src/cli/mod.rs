@@ -16,6 +16,8 @@ mod manifest;
 #[cfg(feature = "controller")]
 mod operator;
 mod output;
+mod rule_files;
+mod schema;
 mod selector;
 mod signals;
 mod spec;

@@ -36,7 +36,7 @@ impl Write for LogWriter {
 }
 
 pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, CliError> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off,kube_runtime=error".into());
     let format = args.log_format;
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -56,6 +56,7 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
     let lease_namespace = args.lease_namespace.unwrap_or(connection.namespace().await?);
     let settings = Settings {
         cross_namespace: args.cross_namespace,
+        reads_owned_objects: !args.no_owned_objects,
         listen: args.listen,
         lease: args.leader_elect.then_some((lease_namespace, args.lease_name)),
         namespaces,

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     api::{Baseline, GoDuration, IfUnchanged, Outcome, Reason, Reference},
-    library::{Report, Rollout, Update},
+    library::{Report, Rollout, Rules, Update},
     run::{HintStyle, Plan, Transition},
     runtime::sleep_until,
 };
@@ -31,6 +31,7 @@ const SIGNAL_LAG: Duration = Duration::from_millis(50);
 pub async fn run(
     connection: &Connection,
     args: &WatchArgs,
+    rules: Rules,
     output: Output,
     command: Option<Vec<OsString>>,
 ) -> Result<Exit, CliError> {
@@ -53,6 +54,7 @@ pub async fn run(
     let target = watch.spec.target.clone();
     let mut builder = Rollout::from_spec(client.clone(), watch.spec)
         .namespace(&namespace)
+        .rules(rules)
         .advise_on_flags();
     if command.is_some() {
         builder = builder.wait_for_change();

@@ -1,4 +1,4 @@
-//! Reads RolloutWatches, and writes their status and Events.
+//! Reads RolloutWatches, and writes their status and Events. It also writes the status of RolloutRules.
 //!
 //! One task owns the engine and all that is known of the watches, so there are no locks. Writes run beside it and
 //! report back. A process that loses its Lease drops all of that, and resumes from status if it leads again.
@@ -12,6 +12,7 @@ mod lease;
 mod metrics;
 mod process;
 mod requests;
+mod rule_status;
 mod server;
 mod status_writer;
 mod watch_state;

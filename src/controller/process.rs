@@ -9,6 +9,7 @@ use super::{
     events::Events,
     lease::{Election, LeaderDeadline},
     metrics::Metrics,
+    rule_status,
     server::{self, Health},
     status_writer::StatusWriter,
     watches::Watches,
@@ -16,7 +17,6 @@ use super::{
 use crate::{
     cache::Collection,
     engine::{Options, StreamScope},
-    rules::RuleSet,
     run::Credentials,
     runtime::{
         Driver, Restarts, Task, list_watch,
@@ -29,6 +29,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Settings {
     pub cross_namespace: bool,
+    pub reads_owned_objects: bool,
     pub listen: Option<SocketAddr>,
     /// The Lease's namespace and name.
     pub lease: Option<(String, String)>,
@@ -106,6 +107,7 @@ async fn lead(
         })
     };
     let _streams: Vec<Task> = namespaces.iter().enumerate().map(watch_namespace).collect();
+    let _rule_status = Task::spawn(rule_status::keep_reporting(client.clone()));
 
     let credentials = Credentials::Controller {
         cross_namespace: settings.cross_namespace,
@@ -115,7 +117,8 @@ async fn lead(
         Options {
             scope,
             credentials,
-            rules: RuleSet::default(),
+            local_rules: Arc::default(),
+            reads_unchecked: settings.reads_owned_objects,
         },
     );
     let watches = Watches::new(driver, Events::new(client.clone()), health.clone());

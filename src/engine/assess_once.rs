@@ -23,6 +23,8 @@ pub struct AssessOnce {
 
 pub struct AssessedReference {
     pub kind: String,
+    /// This names the rule that judged the members.
+    pub rule: String,
     pub members: Vec<Arc<Member>>,
     /// What is in the way but belongs to no member.
     pub findings: Vec<Finding>,
@@ -56,6 +58,7 @@ impl AssessOnce {
                 let note = view.note();
                 Ok(AssessedReference {
                     kind: view.kind,
+                    rule: view.rule.label(&planned.criteria),
                     members: view.members.values().cloned().collect(),
                     findings: view.findings,
                     note,

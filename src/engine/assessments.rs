@@ -3,37 +3,22 @@
 use std::{
     cell::RefCell,
     collections::{HashMap, HashSet},
-    hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::resolve::Sources;
+use super::sources::{Sources, SourcesVersion};
 use crate::{
     api::Selector,
     cache::{Informers, Store, TaskId, Topic},
     hash::Uid,
     rules::{
-        self, Budget, Criteria, ExpressionError, Finding, FreeText, Judge, Kind, Member, Object, Related,
+        self, Budget, Criteria, ExpressionError, Finding, FreeText, Judge, KindName, Member, Object, Related,
         RelatedObjects,
     },
     run::Members,
 };
-
-/// The same for two sets of sources if judging from them gives the same result, events aside.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SourcesVersion(u64);
-
-impl SourcesVersion {
-    pub fn of(sources: &Sources, informers: &Informers) -> Self {
-        let mut hasher = DefaultHasher::new();
-        for id in sources.related.iter().map(|(_, id)| *id).chain([sources.stream]) {
-            (id, informers.stream(id).map(|stream| stream.generation)).hash(&mut hasher);
-        }
-        Self(hasher.finish())
-    }
-}
 
 #[derive(Clone)]
 pub struct JudgedMember {
@@ -63,7 +48,6 @@ pub struct Assessor<'a> {
     pub informers: &'a Informers,
     pub sources: &'a Sources,
     pub version: SourcesVersion,
-    pub kind: Kind<'a>,
     pub criteria: &'a Arc<Criteria>,
     pub now: Timestamp,
     pub free_text: FreeText,
@@ -85,7 +69,9 @@ impl Assessor<'_> {
         }
         let related = self.related();
         let judge = Judge {
-            kind: &self.kind,
+            kind_name: &self.sources.served.kind,
+            kind: &self.sources.kind,
+            rules: &self.sources.rules,
             criteria: self.criteria,
             related: &related,
             now: self.now,
@@ -118,7 +104,7 @@ impl Assessor<'_> {
     fn related(&self) -> CachedRelated<'_> {
         CachedRelated {
             informers: self.informers,
-            streams: &self.sources.related,
+            sources: self.sources,
             topics: RefCell::default(),
         }
     }
@@ -127,14 +113,15 @@ impl Assessor<'_> {
 /// Gives a rule the related objects, and notes what it asks for.
 struct CachedRelated<'a> {
     informers: &'a Informers,
-    streams: &'a [(&'static Related, TaskId)],
+    sources: &'a Sources,
     topics: RefCell<Vec<Topic>>,
 }
 
 impl CachedRelated<'_> {
     fn store(&self, kind: &Related, topic: impl FnOnce(TaskId) -> Topic) -> Option<&Store> {
         let (_, id) = self
-            .streams
+            .sources
+            .related
             .iter()
             .find(|(known, _)| (known.group, known.resource) == (kind.group, kind.resource))?;
         self.topics.borrow_mut().push(topic(*id));
@@ -145,6 +132,12 @@ impl CachedRelated<'_> {
 impl RelatedObjects for CachedRelated<'_> {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>> {
         Some(self.store(kind, |id| Topic::owner(id, owner.uid))?.owned_by(owner))
+    }
+
+    fn dependents(&self, kind: KindName<'_>, owner: &Object) -> Option<Vec<&Object>> {
+        let owned = self.sources.owned.iter().find(|owned| owned.name() == kind)?;
+        self.topics.borrow_mut().push(Topic::owner(owned.id, owner.uid));
+        Some(self.informers.stream(owned.id)?.store.dependents(owner))
     }
 
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>> {

@@ -6,18 +6,22 @@ use k8s_openapi::jiff::Timestamp;
 use litemap::LiteMap;
 
 use super::{
-    assessments::{Assessor, SharedAssessments, SourcesVersion},
+    assessments::{Assessor, SharedAssessments},
+    cluster_rules::ClusterRules,
     membership,
     options::Options,
-    resolve::{Resolver, Sources, Usage},
+    resolve::Resolver,
+    sources::{Sources, SourcesVersion},
+    streams::{StreamFinder, Usage},
     subscriptions::{RunId, Subscriber, Subscriptions},
     warning_gate::{Stage, WarningGate},
 };
 use crate::{
     cache::{Dependency, Handle, Informers, TaskId, Topic},
-    rules::{Budget, Finding, Object, Rule, WarningDemand},
+    rules::{Budget, Finding, KindRules, Object, WarningDemand},
     run::{
-        ChangedMembers, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable, View, Warnings,
+        ChangedMembers, InvalidSpec, MAX_MEMBERS, Members, Observation, Omission, PlannedReference, Unavailable, View,
+        Warnings,
     },
 };
 
@@ -27,6 +31,7 @@ pub struct Shared {
     pub informers: Informers,
     pub subscriptions: Subscriptions,
     pub assessments: SharedAssessments,
+    cluster_rules: ClusterRules,
 }
 
 /// What a run tells each of its member sets when it observes them.
@@ -57,10 +62,11 @@ pub struct MemberSet {
 struct ViewParts {
     kind: String,
     namespace: String,
-    rule: &'static Rule,
+    rule: KindRules,
+    rests_on_owned: bool,
     changed: ChangedMembers,
     findings: Vec<Finding>,
-    forbidden_resource: Option<&'static str>,
+    omission: Option<Omission>,
     warnings: Warnings,
     unavailable: Option<Unavailable>,
 }
@@ -72,6 +78,7 @@ impl Shared {
             informers: Informers::default(),
             subscriptions: Subscriptions::default(),
             assessments: SharedAssessments::default(),
+            cluster_rules: ClusterRules::default(),
         }
     }
 }
@@ -135,9 +142,10 @@ impl MemberSet {
             kind,
             namespace,
             rule,
+            rests_on_owned,
             changed,
             findings,
-            forbidden_resource,
+            omission,
             mut warnings,
             unavailable,
         } = parts;
@@ -149,10 +157,11 @@ impl MemberSet {
             kind,
             namespace,
             rule,
+            rests_on_owned,
             members: &self.members,
             changed,
             findings,
-            forbidden_resource,
+            omission,
             warnings,
         };
         match unavailable {
@@ -197,20 +206,23 @@ impl MemberSet {
         context: &ObserveContext<'_>,
     ) -> (Result<ViewParts, Unavailable>, Vec<Dependency>) {
         let mut resolver = Resolver {
-            informers: &mut shared.informers,
-            options: &shared.options,
+            finder: StreamFinder {
+                informers: &mut shared.informers,
+                options: &shared.options,
+                absence_trusted_since: context.absence_trusted_since,
+                stage: context.stage,
+                usage: Usage::default(),
+            },
+            cluster_rules: &mut shared.cluster_rules,
             home: context.home,
-            absence_trusted_since: context.absence_trusted_since,
-            stage: context.stage,
             wants_warnings: self.warning_gate == WarningGate::Open,
-            usage: Usage::default(),
         };
         let sources = resolver.resolve(planned);
         let Usage {
             handles,
             mut topics,
             dependencies,
-        } = resolver.usage;
+        } = resolver.finder.usage;
         let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context.now));
         self.handles = handles.into();
         shared
@@ -232,6 +244,7 @@ impl MemberSet {
             informers,
             subscriptions,
             assessments,
+            ..
         } = shared;
         let reference = &planned.reference;
         let stream = informers
@@ -240,7 +253,7 @@ impl MemberSet {
         let too_many = || Unavailable::TooManyMembers {
             reference: reference.label(),
         };
-        let version = SourcesVersion::of(&sources, informers);
+        let version = sources.version(informers);
 
         let mut objects: Vec<&Object> = Vec::new();
         let changed = if self.judged_from == Some(version) {
@@ -270,12 +283,10 @@ impl MemberSet {
         };
         self.judged_from = Some(version);
 
-        let kind = options.rules.kind(sources.served.group(), &sources.served.kind);
         let assessor = Assessor {
             informers,
             sources: &sources,
             version,
-            kind,
             criteria: &planned.criteria,
             now,
             free_text: options.free_text(),
@@ -309,12 +320,13 @@ impl MemberSet {
             .map(|selector| assessor.stray_nodes(selector, &self.members));
         let (findings, node_topics) = strays.unwrap_or_default();
         topics.extend(node_topics);
-        let rule = assessor.kind.rule;
+        let rests_on_owned = !sources.owned.is_empty() && !planned.criteria.defines_stable();
         let Sources {
             served,
             namespace,
+            kind: rule,
             unavailable,
-            forbidden_resource,
+            omission,
             warnings,
             ..
         } = sources;
@@ -322,9 +334,10 @@ impl MemberSet {
             kind: served.kind,
             namespace,
             rule,
+            rests_on_owned,
             changed,
             findings,
-            forbidden_resource,
+            omission,
             warnings,
             unavailable,
         })
@@ -369,10 +382,11 @@ impl ViewParts {
         Self {
             kind: planned.reference.type_name().into(),
             namespace: planned.reference.namespace.as_deref().unwrap_or(home).into(),
-            rule: &Rule::ANY,
+            rule: KindRules::CONVENTIONS,
+            rests_on_owned: false,
             changed: ChangedMembers::All,
             findings: Vec::new(),
-            forbidden_resource: None,
+            omission: None,
             warnings: Warnings::NotNeeded,
             unavailable: Some(cause),
         }

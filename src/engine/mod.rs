@@ -10,11 +10,16 @@ mod access;
 mod active_run;
 mod assess_once;
 mod assessments;
+mod cluster_rules;
 mod dispatch;
 mod member_set;
 mod membership;
 mod options;
+mod owned_streams;
+mod related_streams;
 mod resolve;
+mod sources;
+mod streams;
 mod subscriptions;
 mod warning_gate;
 

@@ -1,7 +1,9 @@
 //! How an engine reads the cluster.
 
+use std::sync::Arc;
+
 use crate::{
-    rules::{FreeText, RuleSet},
+    rules::{FreeText, RuleList},
     run::Credentials,
 };
 
@@ -9,7 +11,10 @@ use crate::{
 pub struct Options {
     pub scope: StreamScope,
     pub credentials: Credentials,
-    pub rules: RuleSet,
+    /// These go before the cluster's rules.
+    pub local_rules: Arc<RuleList>,
+    /// Whether to read what the admission policy cannot check: what custom resources own, and a pool's Nodes.
+    pub reads_unchecked: bool,
 }
 
 /// How much each stream covers.
@@ -29,7 +34,8 @@ impl Options {
         Self {
             scope: StreamScope::Run,
             credentials: Credentials::User,
-            rules: RuleSet::default(),
+            local_rules: Arc::default(),
+            reads_unchecked: true,
         }
     }
 

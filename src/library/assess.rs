@@ -3,10 +3,13 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::rules::Rules;
 use crate::{
     api::{Blocker, Progress},
     json::Json,
-    rules::{self, Budget, Criteria, Detail, FreeText, Judge, Member, NoRelatedObjects, Object, RuleSet, Verdict},
+    rules::{
+        self, Budget, Criteria, Detail, FreeText, Judge, KindName, Member, NoRelatedObjects, Object, RuleSet, Verdict,
+    },
     runtime::now,
     text,
 };
@@ -25,6 +28,9 @@ pub struct Judgement {
     pub progress: Option<Progress>,
     /// What is in the way, worst first.
     pub blockers: Vec<Blocker>,
+    /// What judged it: `built-in`, `conventions`, or a RolloutRule such as `catalog/argo-rollout` or `local/webapps`.
+    /// This is empty if it could not be judged at all.
+    pub rule: String,
 }
 
 /// Judges an object by its own spec and status, as `rolloutwatch check -f` does.
@@ -48,13 +54,20 @@ pub struct Judgement {
 /// assert_eq!(judgement.message, "1/3 updated, 3/3 ready");
 /// ```
 pub fn assess(object: &impl Serialize) -> Judgement {
-    match serde_json::to_value(object) {
-        Ok(json) => assess_json(json, &Criteria::default()),
-        Err(error) => Judgement::unknown(&format!("it cannot be written as JSON: {error}")),
+    Rules::default().assess(object)
+}
+
+impl Rules {
+    /// Judges an object as [`assess`] does, with these rules before the catalog.
+    pub fn assess(&self, object: &impl Serialize) -> Judgement {
+        match serde_json::to_value(object) {
+            Ok(json) => assess_json(json, &Criteria::default(), self),
+            Err(error) => Judgement::unknown(&format!("it cannot be written as JSON: {error}")),
+        }
     }
 }
 
-pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
+pub fn assess_json(json: Value, criteria: &Criteria, local: &Rules) -> Judgement {
     let [api_version, kind] = ["apiVersion", "kind"].map(|path| json.text(path).to_owned());
     let group = api_version
         .rsplit_once('/')
@@ -62,29 +75,36 @@ pub fn assess_json(json: Value, criteria: &Criteria) -> Judgement {
     if let Some(mistake) = misspelling(&api_version, &group, &kind) {
         return Judgement::unknown(&mistake);
     }
-    let kind = RuleSet::default().kind(&group, &kind);
-    let object = Object::digest(json, kind.rule, Detail::Whole);
+    let rules = RuleSet {
+        local: local.0.clone(),
+        ..RuleSet::default()
+    };
+    let kind_rules = rules.kind(KindName::new(&group, &kind));
+    let object = Object::digest(json, kind_rules.built_in, Detail::Whole);
     let judge = Judge {
-        kind: &kind,
+        kind_name: &kind,
+        kind: &kind_rules,
+        rules: &rules,
         criteria,
         related: &NoRelatedObjects,
         now: now(),
         free_text: FreeText::Shown,
     };
     match judge.member(&object, &Budget::for_members(1)) {
-        Ok(member) => Judgement::of(kind.name, &member),
+        Ok(member) => Judgement::of(&kind, &member, kind_rules.label(criteria)),
         Err(error) => Judgement::unknown(&error.to_string()),
     }
 }
 
 impl Judgement {
-    pub(crate) fn of(kind: &str, member: &Member) -> Self {
+    pub(crate) fn of(kind: &str, member: &Member, rule: String) -> Self {
         let assessment = &member.assessment;
         if let Some(remark) = assessment.remark
             && assessment.is_stable()
         {
             return Self {
                 verdict: Verdict::Progressing,
+                rule,
                 ..Self::unknown(remark)
             };
         }
@@ -104,6 +124,7 @@ impl Judgement {
             ),
             progress: assessment.progress,
             blockers: findings.iter().map(|finding| finding.blocker.clone()).collect(),
+            rule: text::sanitize(&rule, MAX_MESSAGE),
         }
     }
 
@@ -113,6 +134,7 @@ impl Judgement {
             message: text::sanitize(cause, MAX_MESSAGE),
             progress: None,
             blockers: Vec::new(),
+            rule: String::new(),
         }
     }
 }

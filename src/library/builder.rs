@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use kube::Client;
 
-use super::{error::Error, rollout::Rollout, target::Target};
+use super::{error::Error, rollout::Rollout, rules::Rules, target::Target};
 use crate::{
     api::{
         Baseline, Expect, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatchSpec, RolloutWatchStatus,
         validate_namespace,
     },
-    engine::{NewRun, Options},
+    engine::NewRun,
     run::{HintStyle, Plan, Run, UserChange},
     runtime::{Driver, now},
 };
@@ -41,6 +41,7 @@ pub struct RolloutBuilder {
     client: Client,
     namespace: String,
     spec: RolloutWatchSpec,
+    rules: Rules,
     change: UserChange,
     hint_style: HintStyle,
 }
@@ -69,6 +70,7 @@ impl Rollout {
             client,
             namespace,
             spec,
+            rules: Rules::default(),
             change: UserChange::Unknown,
             hint_style: HintStyle::Fields,
         }
@@ -85,6 +87,12 @@ impl RolloutBuilder {
     /// Adds something that must be stable too, though it need not change. There may be 8.
     pub fn requires(mut self, required: impl Into<Target>) -> Self {
         self.spec.requires.push(required.into().into());
+        self
+    }
+
+    /// Sets rules of your own for custom resources. They go before the cluster's RolloutRules, which are read too.
+    pub fn rules(mut self, rules: Rules) -> Self {
+        self.rules = rules;
         self
     }
 
@@ -198,7 +206,7 @@ impl RolloutBuilder {
         let since = now();
         let run = Run::new(plan, RolloutWatchStatus::default(), self.change, since);
         Ok(Rollout::spawn(
-            Driver::new(self.client, Options::for_user()),
+            Driver::new(self.client, self.rules.engine_options()),
             NewRun {
                 run,
                 namespace: self.namespace.into(),

@@ -30,7 +30,7 @@ pub enum Error {
     /// A start was awaited, but the run succeeded without one, as `ifUnchanged: Succeed` allows.
     #[error("{0}")]
     Unchanged(Box<Report>),
-    /// The spec can never work.
+    /// The spec, or a rule, can never work.
     #[error("{message}")]
     #[non_exhaustive]
     InvalidSpec {

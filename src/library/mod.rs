@@ -7,6 +7,7 @@ mod follower;
 mod journal;
 mod report;
 mod rollout;
+mod rules;
 mod target;
 
 pub(crate) use assess::assess_json;
@@ -16,4 +17,5 @@ pub use error::Error;
 pub(crate) use follower::FIRST_CONTACT_TIMEOUT;
 pub use report::{Report, Update};
 pub use rollout::Rollout;
+pub use rules::Rules;
 pub use target::Target;

@@ -54,6 +54,11 @@ pub struct Assessment {
     pub judged: Option<JudgedCondition>,
     /// Fingerprints are set if no `observedGeneration` ties the status to the spec.
     pub fingerprints: Option<Fingerprints>,
+    /// The status describes an earlier spec.
+    pub is_stale: bool,
+    /// The object is unstable only because its controller is going over the same work again.
+    pub reconciling: bool,
+    pub owned_workloads: OwnedWorkloads,
 
     /// This is the number of the current revision, once its controller has numbered it.
     pub counter: Option<i64>,
@@ -95,6 +100,16 @@ pub struct NewPods {
     pub failure: Option<String>,
 }
 
+/// These are the workloads that a custom resource is judged with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OwnedWorkloads {
+    #[default]
+    NotRead,
+    None,
+    /// The hash changes when a workload is added or removed, or gets another pod template.
+    Some(Uid),
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Retry {
     pub owner: Uid,
@@ -105,6 +120,7 @@ pub struct Retry {
 #[derive(Clone, Debug, Default)]
 pub struct JudgedCondition {
     pub state: String,
+    pub reason: String,
     pub observed_generation: Option<i64>,
     pub transition: String,
 }
@@ -162,6 +178,11 @@ impl Assessment {
         }
     }
 
+    /// Returns the assessment of an object of which only the metadata could be decoded.
+    pub fn unreadable() -> Self {
+        Self::with(Verdict::Unknown, "it nests deeper than the limit of 127 levels")
+    }
+
     pub fn counting(stable: bool, progress: Progress) -> Self {
         Self {
             progress: Some(progress),
@@ -202,6 +223,7 @@ impl Assessment {
     pub fn resting_on(mut self, condition: Condition<'_>) -> Self {
         self.judged = Some(JudgedCondition {
             state: condition.state(),
+            reason: condition.reason().into(),
             observed_generation: condition.0.int("observedGeneration"),
             transition: condition.0.text("lastTransitionTime").into(),
         });

@@ -100,6 +100,11 @@ impl Criteria {
             .flatten()
     }
 
+    /// Returns whether the user has said what stable means.
+    pub fn defines_stable(&self) -> bool {
+        self.condition.is_some() || self.current.is_some()
+    }
+
     pub fn uses_cel(&self) -> bool {
         self.expressions().next().is_some()
     }

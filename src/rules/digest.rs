@@ -1,5 +1,7 @@
 //! This module reduces an object's JSON to the [`Object`] that caches keep.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use super::{
@@ -45,6 +47,7 @@ impl Object {
             labels: labels.collect::<String>().into(),
             ..Self::default()
         };
+        object.other_owners = other_owners(&json, object.owner);
         if object.deletion.is_some() {
             let finalizers: Vec<&str> = json
                 .list("metadata.finalizers")
@@ -94,6 +97,17 @@ fn owner(json: &Value, rule: &Rule) -> Option<Uid> {
         .find(|owner| owner.flag("controller"))
         .or(owners.first())
         .map(|owner| Uid::of(owner.text("uid")))
+}
+
+fn other_owners(json: &Value, controller: Option<Uid>) -> Box<[Uid]> {
+    match json.list("metadata.ownerReferences") {
+        [] | [_] => Box::default(),
+        owners => {
+            let uids = owners.iter().map(|owner| Uid::of(owner.text("uid")));
+            let others: BTreeSet<Uid> = uids.filter(|uid| Some(*uid) != controller).collect();
+            others.into_iter().collect()
+        }
+    }
 }
 
 fn trimmed(mut json: Value, rule: &Rule, detail: Detail) -> Value {

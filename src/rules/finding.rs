@@ -227,6 +227,10 @@ impl Finding {
         self
     }
 
+    pub fn is_status_failure(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.from_status)
+    }
+
     pub fn is_repeating(&self) -> bool {
         self.failure.as_ref().is_some_and(|failure| failure.repeat.is_some())
     }

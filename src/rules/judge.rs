@@ -1,4 +1,5 @@
-//! The judge applies the kind's rule to an object, then the user's own test, and then the check for freshness.
+//! The judge applies the kind's rule to an object, then the user's own test, and then the check for freshness. Last,
+//! it adds what a custom resource owns.
 
 use std::sync::Arc;
 
@@ -6,23 +7,22 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    assessment::{Assessment, Fingerprints, Verdict},
+    any_change,
+    assessment::{Assessment, Verdict},
     cel::{Answer, Expression, Variables, cost::Budget},
     condition::Condition,
     criteria::{Criteria, ExpressionError, ExpressionField, ExpressionProblem},
+    custom,
     finding::{FailurePolicy, Severity},
+    freshness,
     object::Object,
-    revision::{Revision, content},
-    rule::{Freshness, Rule, Starts},
-    rule_set::Kind,
-    signal::StartSignal,
+    owned,
+    revision::Revision,
+    rule::{Rule, Starts},
+    rule_set::{KindRules, RuleSet},
     subject::{FreeText, RelatedObjects, Subject},
 };
-use crate::{
-    hash::{self, Uid},
-    json::Json,
-    text,
-};
+use crate::{hash::Uid, json::Json, text};
 
 /// A member is an object that has been judged.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +56,11 @@ impl Member {
 }
 
 pub struct Judge<'a> {
-    pub kind: &'a Kind<'a>,
+    /// This is the kind as the cluster spells it.
+    pub kind_name: &'a str,
+    pub kind: &'a KindRules,
+    /// These judge what the object owns.
+    pub rules: &'a RuleSet,
     pub criteria: &'a Criteria,
     pub related: &'a dyn RelatedObjects,
     pub now: Timestamp,
@@ -79,17 +83,19 @@ impl Judge<'_> {
             ..Member::default()
         };
         if object.unreadable {
-            member.assessment = Assessment::with(Verdict::Unknown, "it nests deeper than the limit of 127 levels");
+            member.assessment = Assessment::unreadable();
             member.mismatch = self.criteria.expect.as_ref().map(|_| member.assessment.summary.clone());
             return Ok(member);
         }
 
         let mut json = object.json();
         if self.criteria.uses_cel() {
-            fill_in_counts(&mut json, self.kind.rule);
+            fill_in_counts(&mut json, self.kind.built_in);
         }
         let Self {
+            kind_name,
             kind,
+            rules,
             criteria,
             related,
             now,
@@ -97,7 +103,7 @@ impl Judge<'_> {
         } = *self;
         let wants_pods = criteria.reads_pods();
         let subject = Subject {
-            kind: kind.name,
+            kind: kind_name,
             object,
             json: &json,
             related,
@@ -105,6 +111,9 @@ impl Judge<'_> {
             wants_pods,
             free_text,
         };
+        if let Some(revision) = kind.custom.as_deref().and_then(|rule| custom::revision(rule, &json)) {
+            member.revision = revision;
+        }
         let mut assessment = kind.assess(&subject);
 
         let pods = assessment.pods.take().map(Value::Array);
@@ -125,9 +134,12 @@ impl Judge<'_> {
         let expected = test(ExpressionField::Expect, criteria.expect_expression.as_deref())?;
         member.mismatch = criteria.mismatch(object, &json, expected.as_ref());
         apply_criteria(&mut assessment, &subject, criteria, test)?;
-        apply_freshness(&mut assessment, &subject, kind.rule.freshness);
-        if kind.rule.starts == Starts::OnAnyChange {
-            add_generic_start_signals(&mut assessment, &subject);
+        freshness::apply(&mut assessment, &subject, kind, criteria);
+        if kind.built_in.starts == Starts::OnAnyChange {
+            any_change::add_start_signals(&mut assessment, &subject, kind, criteria);
+        }
+        if kind.follows_owned() {
+            owned::judge_together(&mut assessment, &subject, kind, rules, criteria);
         }
         assessment.finished &= assessment.is_stable();
         assessment.require(assessment.finished || !member.terminating, || {
@@ -137,19 +149,6 @@ impl Judge<'_> {
         member.assessment = assessment;
         Ok(member)
     }
-}
-
-/// A kind that does not show its rollouts in a revision starts one on any sign of change.
-fn add_generic_start_signals(assessment: &mut Assessment, subject: &Subject<'_>) {
-    let spec_change = if subject.object.generation_is_noisy {
-        StartSignal::at(0, "its spec changed", content(subject.json))
-    } else {
-        StartSignal::at(0, "its generation rose", subject.object.generation)
-    };
-    let transition = assessment.judged.as_ref().map(|judged| &*judged.transition);
-    let transition_change = StartSignal::at(1, "its condition's transition time moved", transition);
-    assessment.start_signals.extend([spec_change, transition_change]);
-    assessment.busy = (!assessment.is_stable()).then_some("it left its stable state");
 }
 
 /// Controllers omit a count that is 0, and a CEL expression would take it for a missing field.
@@ -196,7 +195,7 @@ fn apply_criteria(
         replace(assessment, by_condition.verdict, by_condition.summary + wanted);
         assessment.judged = by_condition.judged;
     }
-    if criteria.condition.is_some() || criteria.current.is_some() {
+    if criteria.defines_stable() {
         // The user's own test overrides whatever the conventions guessed about a failure.
         assessment.findings.retain(|finding| !finding.conventional);
     }
@@ -214,6 +213,7 @@ fn apply_criteria(
                     Verdict::Progressing,
                     format!("{name} is true: {}", quote(expression)),
                 );
+                assessment.reconciling = false;
                 if field == ExpressionField::Failed {
                     let finding = subject.finding("ExpressionFailed", &controller_explanation(subject.json));
                     assessment.findings.push(
@@ -251,63 +251,6 @@ fn controller_explanation(json: &Value) -> String {
         json.text("status.message").into()
     } else {
         explanations.join("; ")
-    }
-}
-
-/// A status that describes an earlier spec can neither be stable nor end the run.
-fn apply_freshness(assessment: &mut Assessment, subject: &Subject<'_>, freshness: Freshness) {
-    if freshness == Freshness::Stored && assessment.judged.is_none() {
-        return;
-    }
-    let json = subject.json;
-    let generation = subject.object.generation;
-    let by_condition = assessment
-        .judged
-        .as_ref()
-        .and_then(|judged| Some((judged.state.as_str(), judged.observed_generation?)));
-    let stale = match by_condition.or_else(|| Some(("its status", json.int("status.observedGeneration")?))) {
-        Some((what, observed)) => generation.filter(|generation| observed < *generation).map(|generation| {
-            format!(
-                "{what} is from generation {observed}, and its controller has not reported on generation {generation}"
-            )
-        }),
-        None if freshness == Freshness::Observed => Some("its controller has not reported on it yet".into()),
-        None => {
-            assessment.fingerprints = (freshness == Freshness::Evidence).then(|| Fingerprints {
-                spec: match generation {
-                    _ if subject.object.generation_is_noisy => hash::of_json(&content(json)),
-                    Some(generation) => generation.to_string(),
-                    None => subject.object.revision.to_string(),
-                },
-                status: status_fingerprint(json),
-            });
-            None
-        }
-    };
-    if let Some(stale) = stale {
-        assessment.verdict = Verdict::Progressing;
-        assessment.summary = stale;
-        if let Some(progress) = &mut assessment.progress {
-            progress.updated = 0;
-        }
-        for finding in &mut assessment.findings {
-            if let Some(failure) = finding.failure.as_mut().filter(|failure| failure.from_status) {
-                failure.policy = FailurePolicy::Ignore;
-                finding.severity = Severity::Routine;
-            }
-        }
-    }
-}
-
-fn status_fingerprint(json: &Value) -> String {
-    let transition =
-        |condition: Condition<'_>| format!("{} {}", condition.state(), condition.0.text("lastTransitionTime"));
-    let mut transitions: Vec<String> = Condition::all(json).map(transition).collect();
-    transitions.sort();
-    if transitions.is_empty() {
-        hash::of_json(json.at("status"))
-    } else {
-        hash::of_json(&transitions.into())
     }
 }
 

@@ -1,27 +1,33 @@
 //! Objects in, assessments out. This module is pure: it does no I/O, and the time is an argument.
 //!
 //! A [`RuleSet`] picks the [`Rule`] for a kind. The rule assesses an [`Object`], and may read its pods and other
-//! [`RelatedObjects`]. The [`Judge`] then applies the user's [`Criteria`] and checks that the status is fresh, which
-//! gives a [`Member`].
+//! [`RelatedObjects`]. The [`Judge`] then applies the user's [`Criteria`] and checks that the status is fresh. For a
+//! custom resource it adds the workloads that the object owns. That gives a [`Member`].
 
+mod any_change;
 mod assessment;
 mod catalog;
 mod cel;
 mod condition;
 mod conventions;
 mod criteria;
+mod custom;
 mod digest;
 mod finding;
+mod freshness;
 mod history;
 mod image;
 mod judge;
+mod kind_name;
 mod kinds;
 mod managed_fields;
 mod object;
+mod owned;
 mod pods;
 mod refusals;
 mod revision;
 mod rule;
+mod rule_list;
 mod rule_set;
 mod signal;
 mod subject;
@@ -30,20 +36,25 @@ pub mod testing;
 mod warnings;
 mod workload;
 
-pub use assessment::{Hold, Verdict};
+pub use assessment::{Hold, OwnedWorkloads, Verdict};
 pub use cel::Budget;
 pub use criteria::{Criteria, ExpressionError, ExpressionProblem};
+pub use custom::{RuleError, RuleSource};
 pub use digest::Detail;
 pub use finding::{Failure, FailurePolicy, Finding, MAX_BLOCKER_MESSAGE, Severity};
+pub use history::REVISIONS;
 pub use judge::{Judge, Member};
+pub use kind_name::KindName;
 #[cfg(test)]
 pub use kinds::RULES;
-pub use kinds::{built_in_kind, rule_for, stray_nodes};
+pub use kinds::{REPLICA_SETS, built_in_kind, rule_for, stray_nodes};
 pub use object::{Object, selector_of};
-pub use pods::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME};
+pub use owned::OWNED_KINDS;
+pub use pods::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME, PODS};
 pub use revision::Revision;
 pub use rule::{Rule, Starts};
-pub use rule_set::{Kind, RuleSet};
+pub use rule_list::RuleList;
+pub use rule_set::{KindRules, RuleSet};
 pub use signal::{SignalName, SignalState};
 pub use subject::{FreeText, NoRelatedObjects, Related, RelatedObjects, WARNINGS};
 pub use warnings::WarningDemand;

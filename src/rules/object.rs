@@ -18,6 +18,8 @@ pub struct Object {
     pub generation: Option<i64>,
     /// The owner is the object's controller or, for an Event, the object that the Event is about.
     pub owner: Option<Uid>,
+    /// These are the rest of its `ownerReferences`.
+    pub other_owners: Box<[Uid]>,
     pub created: Option<Timestamp>,
     /// For a pod, the deletionTimestamp is the end of its grace period.
     pub deletion: Option<Timestamp>,
@@ -46,6 +48,10 @@ pub struct Object {
 impl Object {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = Uid> {
+        self.owner.into_iter().chain(self.other_owners.iter().copied())
     }
 
     pub fn deletion_requested_at(&self) -> Option<Timestamp> {

@@ -22,6 +22,22 @@ pub struct Revision {
     pub scale: Option<Box<str>>,
 }
 
+impl Revision {
+    /// Returns the revision that a rule reads from a field. It names the field, so that it is never compared with one
+    /// from elsewhere.
+    pub fn at(path: &str, value: &str) -> Self {
+        Self {
+            template: format!("{path}={value}").into(),
+            scale: None,
+        }
+    }
+
+    /// Returns the field that the revision was read from, unless it is the kind's default one.
+    pub fn field(&self) -> Option<&str> {
+        self.template.split_once('=').map(|(path, _)| path)
+    }
+}
+
 impl From<&str> for Revision {
     fn from(text: &str) -> Self {
         match text.split_once(SEPARATOR) {

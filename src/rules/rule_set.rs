@@ -1,75 +1,101 @@
 //! A rule set decides which rule judges each kind.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
+
+use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     assessment::Assessment,
-    catalog::{Catalog, CatalogEntry},
+    catalog,
+    criteria::Criteria,
+    custom::{self, CustomRule},
+    kind_name::KindName,
     kinds::rule_for,
     rule::Rule,
+    rule_list::RuleList,
     subject::Subject,
 };
 
-/// A kind is judged by its built-in code if it has any, else by its catalog entry, and else by the conventions.
+/// A kind is judged by its built-in code if it has any. Otherwise the first of these that has a rule for it decides: the
+/// user's own rules, the cluster's, and the catalog. The conventions judge the rest.
 #[derive(Clone, Default)]
 pub struct RuleSet {
-    catalog: Catalog,
+    pub local: Arc<RuleList>,
+    pub cluster: Arc<RuleList>,
 }
 
-/// This pairs a kind, as the cluster spells it, with the way that it is judged.
+/// This is how one kind is judged.
 #[derive(Clone)]
-pub struct Kind<'a> {
-    pub name: &'a str,
-    pub rule: &'static Rule,
-    entry: Option<Arc<CatalogEntry>>,
+pub struct KindRules {
+    pub built_in: &'static Rule,
+    pub custom: Option<Arc<CustomRule>>,
 }
 
 impl RuleSet {
-    pub fn kind<'a>(&self, group: &str, name: &'a str) -> Kind<'a> {
-        let rule = rule_for(group, name);
-        let entry = if rule.is_generic() {
-            self.catalog.entry(group, name)
+    pub fn kind(&self, name: KindName<'_>) -> KindRules {
+        let built_in = rule_for(name.group, name.kind);
+        let custom = if built_in.is_generic() {
+            let given = self.local.find(name).or_else(|| self.cluster.find(name));
+            given.or_else(|| catalog::find(name))
         } else {
             None
         };
-        Kind { name, rule, entry }
+        KindRules { built_in, custom }
     }
 }
 
-impl Kind<'_> {
-    pub fn assess(&self, subject: &Subject<'_>) -> Assessment {
-        match &self.entry {
-            Some(entry) => entry.assess(subject),
-            None => (self.rule.assess)(subject),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::RuleSet;
-    use crate::rules::{
-        Criteria, Verdict,
-        testing::{FakeCache, NOW, object},
+impl KindRules {
+    pub const CONVENTIONS: Self = Self {
+        built_in: &Rule::ANY,
+        custom: None,
     };
 
-    #[test]
-    fn a_rule_set_judges_its_own_kinds_but_cannot_override_built_in_code() {
-        let entry = json!({"kinds": ["Widget.example.com", "Deployment.apps"], "stable": ["status.mood=Fine"]});
-        let custom = RuleSet {
-            catalog: serde_json::from_value(json!([entry])).unwrap(),
-        };
-        let verdict = |rules: &RuleSet, api_version, kind| {
-            let cache = FakeCache::new(&[object(api_version, kind, "a", "", json!({"status": {"mood": "Fine"}}))]);
-            cache.judge(rules, &Criteria::default(), NOW).assessment.verdict
-        };
-        assert_eq!(
-            verdict(&RuleSet::default(), "example.com/v1", "Widget"),
-            Verdict::Unknown
-        );
-        assert_eq!(verdict(&custom, "example.com/v1", "Widget"), Verdict::Stable);
-        assert_eq!(verdict(&custom, "apps/v1", "Deployment"), Verdict::Progressing);
+    pub fn assess(&self, subject: &Subject<'_>) -> Assessment {
+        match &self.custom {
+            Some(rule) => custom::assess(rule, subject),
+            None => (self.built_in.assess)(subject),
+        }
+    }
+
+    /// Names what says whether an object is stable, as `check` prints it.
+    pub fn label(&self, criteria: &Criteria) -> String {
+        match &self.custom {
+            _ if criteria.defines_stable() => "own-test".into(),
+            Some(rule) => rule.to_string(),
+            None if self.built_in.is_generic() => "conventions".into(),
+            None => "built-in".into(),
+        }
+    }
+
+    /// This changes whenever the rule does.
+    pub fn version(&self) -> &str {
+        self.custom.as_ref().map_or("", |rule| &rule.hash)
+    }
+
+    /// Returns whether objects of the kind are judged together with the workloads that they own.
+    pub fn follows_owned(&self) -> bool {
+        self.built_in.is_generic() && !self.custom.as_ref().is_some_and(|rule| rule.owns_nothing())
+    }
+
+    /// Returns the kinds that the rule's `owns` adds.
+    pub fn owns(&self) -> impl Iterator<Item = KindName<'_>> {
+        let kinds = self.custom.iter().flat_map(|rule| &rule.spec.owns);
+        kinds.map(|kind| KindName::parse(kind))
+    }
+
+    pub fn awaited_start(&self) -> Cow<'static, str> {
+        let by_custom_rule = self.custom.as_deref().and_then(custom::awaited_start);
+        by_custom_rule.map_or(self.built_in.awaits.into(), Cow::Owned)
+    }
+
+    pub fn stable_for(&self) -> SignedDuration {
+        self.custom
+            .as_ref()
+            .map_or(self.built_in.stable_for, |rule| rule.stable_for)
+    }
+
+    pub fn ignores_scaling(&self) -> bool {
+        let starts = self.custom.as_ref().and_then(|rule| rule.spec.starts.as_ref());
+        starts.is_some_and(|starts| starts.ignore_scaling)
     }
 }

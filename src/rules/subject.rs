@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::{condition::Condition, finding::Finding, object::Object, revision, warnings::Warning};
+use super::{condition::Condition, finding::Finding, kind_name::KindName, object::Object, revision, warnings::Warning};
 use crate::{api::Selector, json::Json};
 
 /// A rule reads objects of this kind besides the object that it judges.
@@ -69,6 +69,9 @@ pub const WARNINGS: Related = Related {
 /// are sorted by name.
 pub trait RelatedObjects {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>>;
+    /// This returns the objects that name `owner` in any of their `ownerReferences`, for a kind that a custom resource
+    /// may own.
+    fn dependents(&self, kind: KindName<'_>, owner: &Object) -> Option<Vec<&Object>>;
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>>;
     /// This method is costly, because any event in the namespace then triggers another reconcile.
     fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>>;
@@ -79,6 +82,10 @@ pub struct NoRelatedObjects;
 
 impl RelatedObjects for NoRelatedObjects {
     fn owned(&self, _: &Related, _: &Object) -> Option<Vec<&Object>> {
+        None
+    }
+
+    fn dependents(&self, _: KindName<'_>, _: &Object) -> Option<Vec<&Object>> {
         None
     }
 

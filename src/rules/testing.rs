@@ -9,12 +9,17 @@ use serde_json::{Value, json};
 
 use super::{
     assessment::{Assessment, Verdict},
+    catalog,
     cel::cost::Budget,
     criteria::Criteria,
+    custom::RuleSource,
     digest::Detail,
     judge::{Judge, Member},
+    kind_name::KindName,
     kinds::rule_for,
     object::Object,
+    owned::OWNED_KINDS,
+    rule_list::RuleList,
     rule_set::RuleSet,
     subject::{FreeText, Related, RelatedObjects},
 };
@@ -31,10 +36,11 @@ impl FakeCache {
         let digest = |json: &Value| {
             let group = json.text("apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
             let kind = json.text("kind");
+            let owned = OWNED_KINDS.iter().find(|owned| owned.name.kind == kind);
             let detail = if json["kind"] == objects[0]["kind"] {
                 Detail::Target
             } else {
-                Detail::Related
+                owned.map_or(Detail::Related, |owned| owned.detail)
             };
             (
                 group.into(),
@@ -59,7 +65,9 @@ impl FakeCache {
     fn judge_with(&self, rules: &RuleSet, criteria: &Criteria, now: Timestamp, free_text: FreeText) -> Member {
         let (group, kind, object) = &self.0[0];
         let judge = Judge {
-            kind: &rules.kind(group, kind),
+            kind_name: kind,
+            kind: &rules.kind(KindName::new(group, kind)),
+            rules,
             criteria,
             related: self,
             now,
@@ -90,6 +98,11 @@ impl RelatedObjects for FakeCache {
         )
     }
 
+    fn dependents(&self, kind: KindName<'_>, owner: &Object) -> Option<Vec<&Object>> {
+        let is_owned = |object: &&Object| object.owners().any(|uid| uid == owner.uid);
+        Some(self.of_kind(kind.kind).filter(is_owned).collect())
+    }
+
     fn named(&self, kind: &Related, _: &str, name: &str) -> Option<Option<&Object>> {
         Some(self.of_kind(kind.kind).find(|object| &*object.name == name))
     }
@@ -101,6 +114,33 @@ impl RelatedObjects for FakeCache {
                 .collect(),
         )
     }
+}
+
+/// Returns a rule set in which the user has given rules of these specs, named `rule0` and so on.
+pub fn local_rules(specs: &[Value]) -> RuleSet {
+    let mut list = RuleList::default();
+    for (index, spec) in specs.iter().enumerate() {
+        let spec = serde_json::from_value(spec.clone()).unwrap();
+        list.add(RuleSource::Local, &format!("rule{index}"), spec).unwrap();
+    }
+    RuleSet {
+        local: list.into(),
+        ..RuleSet::default()
+    }
+}
+
+/// Returns the group and the kind of all that the catalog lists.
+pub fn catalog_kinds() -> Vec<(String, String)> {
+    let kinds = catalog::kinds().map(KindName::parse);
+    kinds.map(|name| (name.group.into(), name.kind.into())).collect()
+}
+
+/// Returns the summary, and each finding with its advice.
+pub fn all_text(assessment: &Assessment) -> String {
+    let findings = assessment.findings.iter();
+    findings.fold(assessment.summary.clone(), |text, finding| {
+        format!("{text}; {}; {}", finding.blocker, finding.advice)
+    })
 }
 
 /// Returns an object at generation 1 whose UID is its name, with `rest` merged in.
@@ -175,12 +215,7 @@ pub fn warning(about: &str, reason: &str, message: &str, age: i64) -> Value {
 pub fn assert_verdicts(cases: &[(Vec<Value>, Verdict, &str)]) {
     for (index, (objects, verdict, words)) in cases.iter().enumerate() {
         let assessment = FakeCache::new(objects).assess();
-        let output = assessment
-            .findings
-            .iter()
-            .fold(assessment.summary.clone(), |output, finding| {
-                format!("{output}; {}; {}", finding.blocker, finding.advice)
-            });
+        let output = all_text(&assessment);
         assert_eq!(assessment.verdict, *verdict, "case {index}: {output}");
         assert!(output.contains(words), "case {index}: {words:?} is not in {output:?}");
     }

@@ -24,6 +24,10 @@ pub struct AggregateStatus<'a> {
     pub missing: bool,
     /// Whether a member counts as stable only because `ifUnverified` says so.
     pub unverified: bool,
+    /// Whether all that keeps it from being stable is that controllers are going over the same work again.
+    pub reconciling: bool,
+    /// Whether a target owns workloads, and its operator has changed none of them.
+    pub has_unchanged_workloads: bool,
     pub summary: String,
     /// What a message of success must add, if the success shows less than usual.
     pub caveat: &'static str,
@@ -67,6 +71,12 @@ impl<'a> AggregateStatus<'a> {
         }
         .label();
         status.caveat = aggregator.caveat();
+        let mut unstable = view
+            .members()
+            .filter(|member| !member.assessment.is_stable())
+            .peekable();
+        status.reconciling = unstable.peek().is_some() && unstable.all(|member| member.assessment.reconciling);
+        status.has_unchanged_workloads = aggregator.followed && aggregator.has_unchanged_workloads();
         status.stable &= view.findings.is_empty();
         status.findings.extend(view.findings.iter().map(Cow::Borrowed));
         status
@@ -166,6 +176,14 @@ impl<'a> Aggregator<'a, '_> {
 
     fn tracker(&self, member: &Member) -> Option<&Tracker> {
         self.group?.trackers.get(&member.name)
+    }
+
+    fn has_unchanged_workloads(&self) -> bool {
+        let is_unchanged = |member| {
+            self.tracker(member)
+                .is_some_and(|tracker| tracker.has_unchanged_workloads(member))
+        };
+        self.view.rests_on_owned && self.view.members().any(is_unchanged)
     }
 
     fn remembered_cause(&self, member: &Member) -> Option<&str> {
@@ -271,12 +289,4 @@ fn without_verdict(finding: &Finding) -> Cow<'_, Finding> {
         failure.policy = FailurePolicy::KeepTimer;
     }
     finding
-}
-
-pub fn sum(a: Progress, b: Progress) -> Progress {
-    Progress {
-        desired: a.desired + b.desired,
-        updated: a.updated + b.updated,
-        ready: a.ready + b.ready,
-    }
 }

@@ -195,13 +195,20 @@ impl<'a> Decider<'a> {
     /// Runs or stops the timer of `stableFor`.
     fn stable_window(&mut self, stable: bool) -> Option<StableWindow> {
         let settling = &mut self.timers.as_mut()?.settling;
+        let statuses = || self.messages.references.iter().map(|reference| &reference.status);
         if !stable {
-            *settling = Settling::Unstable;
+            // An idle reconcile is no relapse, or a controller with a short interval would never be stable for long.
+            let is_only_reconciling = statuses().any(|status| status.reconciling)
+                && statuses().all(|status| status.stable || status.reconciling);
+            if !is_only_reconciling {
+                *settling = Settling::Unstable;
+            }
             return None;
         }
         Some(StableWindow::observe(
             self.plan,
             self.observations,
+            statuses().any(|status| status.has_unchanged_workloads),
             settling,
             self.trust.may_lag,
             self.now,

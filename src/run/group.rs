@@ -28,7 +28,7 @@ pub struct GroupUpdate {
 }
 
 impl Group {
-    pub fn new(view: &View<'_>, first_seen: FirstSeen, context: Context) -> Self {
+    pub fn new(view: &View<'_>, first_seen: FirstSeen, context: Context<'_>) -> Self {
         let mut trackers = LiteMap::with_capacity(view.members.len());
         for member in view.members() {
             trackers.insert(member.name.clone(), Tracker::new(member, first_seen, context));
@@ -40,7 +40,7 @@ impl Group {
     }
 
     /// Updates the trackers of the members that `changed` names.
-    pub fn update(&mut self, view: &View<'_>, changed: &ChangedMembers, context: Context) -> GroupUpdate {
+    pub fn update(&mut self, view: &View<'_>, changed: &ChangedMembers, context: Context<'_>) -> GroupUpdate {
         let names = match changed {
             ChangedMembers::Only(names) => names.clone(),
             ChangedMembers::All => {
@@ -77,7 +77,7 @@ impl Group {
         update
     }
 
-    pub fn start(&mut self, view: &View<'_>, context: Context) {
+    pub fn start(&mut self, view: &View<'_>, context: Context<'_>) {
         for member in view.members() {
             if let Some(tracker) = self.trackers.get_mut(&member.name) {
                 tracker.start(member, context);

@@ -349,9 +349,9 @@ impl Messages<'_> {
         let view = self.target.observation.view();
         let has_ended = view.is_some_and(|view| view.members().all(|member| member.assessment.ended));
         let start = match self.target.planned.reference.name {
-            Some(_) if has_ended => "it to be created again, because it has ended and an edit runs nothing",
-            Some(_) => view.map_or("it to change", |view| view.rule.awaits),
-            None => "a member to begin a rollout, to join or to leave",
+            Some(_) if has_ended => "it to be created again, because it has ended and an edit runs nothing".into(),
+            Some(_) => view.map_or("it to change".into(), |view| view.rule.awaited_start()),
+            None => "a member to begin a rollout, to join or to leave".into(),
         };
         match &self.awaited {
             Awaited::Start {
@@ -407,7 +407,7 @@ fn false_start(target: &ReferenceStatus<'_>, group: &Group, was_stable: bool) ->
         match baseline.size.zip(member.assessment.progress) {
             Some((was, is)) if was != is.desired => Some(format!("{who} was scaled {was} to {}", is.desired)),
             _ if member.terminating => Some(format!("{who} is being deleted")),
-            _ if baseline.generation != member.generation && view.rule.starts != Starts::OnAnyChange => {
+            _ if baseline.generation != member.generation && view.rule.built_in.starts != Starts::OnAnyChange => {
                 Some(format!("{who} was edited"))
             }
             _ if was_stable && !member.assessment.is_stable() => {

@@ -27,7 +27,7 @@ mod unavailable;
 
 pub use command::UserChange;
 pub use conditions::conditions;
-pub use observation::{ChangedMembers, Members, Observation, Observations, Outage, Trust, View, Warnings};
+pub use observation::{ChangedMembers, Members, Observation, Observations, Omission, Outage, Trust, View, Warnings};
 pub use plan::{HintStyle, InvalidSpec, Plan, PlannedReference, run_hash};
 pub use record::refused;
 pub use state::Run;

@@ -6,7 +6,10 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use litemap::LiteMap;
 
 use super::{plan::PlannedReference, unavailable::Unavailable};
-use crate::rules::{Finding, Member, Rule};
+use crate::{
+    rules::{Finding, KindRules, Member},
+    text,
+};
 
 /// The objects that a reference matches, by name.
 pub type Members = LiteMap<Arc<str>, Arc<Member>>;
@@ -15,14 +18,26 @@ pub type Members = LiteMap<Arc<str>, Arc<Member>>;
 pub struct View<'a> {
     pub kind: String,
     pub namespace: String,
-    pub rule: &'static Rule,
+    pub rule: KindRules,
+    /// Whether the workloads that the members own were read, and have a say in whether they are stable.
+    pub rests_on_owned: bool,
     pub members: &'a Members,
     pub changed: ChangedMembers,
     /// What is in the way but belongs to no member.
     pub findings: Vec<Finding>,
-    /// A related resource that the user may not read, so that the members were judged without it.
-    pub forbidden_resource: Option<&'static str>,
+    pub omission: Option<Omission>,
     pub warnings: Warnings,
+}
+
+/// What the members were judged without, and why.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Omission {
+    #[error("no access to {}, so judged without them", text::some_of(.0))]
+    Forbidden(Vec<String>),
+    #[error("the controller is set to read no owned objects, so judged by its own status")]
+    TurnedOff,
+    #[error("its rule's owns names {0}, which the cluster does not serve")]
+    NotServed(String),
 }
 
 /// Whether the members were judged with the warning Events that they ask for.
@@ -80,9 +95,8 @@ impl View<'_> {
 
     /// A remark that each message about the reference ends with.
     pub fn note(&self) -> String {
-        self.forbidden_resource.map_or_else(String::new, |resource| {
-            format!(" (no access to {resource}, so judged without them)")
-        })
+        let omission = self.omission.as_ref();
+        omission.map_or_else(String::new, |omission| format!(" ({omission})"))
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::{MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
-    rules::SignalName,
+    rules::{OwnedWorkloads, SignalName},
     text,
     tracker::{
         BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, PodHistory,
@@ -290,6 +290,8 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         completion,
         evidence,
         pods,
+        // A run that resumes takes the workloads for unchanged, which at worst makes it wait a few seconds longer.
+        first_workloads: OwnedWorkloads::NotRead,
         target,
     }))
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::HashMap};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::aggregate::{AggregateStatus, Aggregator, MAX_BLOCKERS, sum};
+use super::aggregate::{AggregateStatus, Aggregator, MAX_BLOCKERS};
 use crate::{
     api::{Baseline, Progress},
     hash::Uid,
@@ -62,7 +62,7 @@ impl<'a> Aggregator<'a, '_> {
             let result = self.result(member);
             stable += usize::from(result.is_stable());
             status.unverified |= result == MemberResult::AcceptedUnverified;
-            progress = sum(progress, progress_of(member, result));
+            progress = progress.plus(progress_of(member, result));
 
             let mut findings = self.findings_of(member, result);
             if member.assessment.retry.is_some() {

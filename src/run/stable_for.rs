@@ -17,6 +17,8 @@ use crate::{
 
 /// The members of a selector begin their rollouts one after another, so all may be stable between two of them.
 const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);
+/// An operator may report on a new spec before it has passed the change on to its workloads.
+const UNCHANGED_WORKLOADS_STABLE_FOR: SignedDuration = SignedDuration::from_secs(5);
 
 /// The state of `stableFor` while everything is stable.
 pub struct StableWindow {
@@ -30,6 +32,7 @@ pub struct StableWindow {
 #[derive(Clone, Copy)]
 pub enum WaitCause {
     StableFor(SignedDuration),
+    UnchangedWorkloads,
     MinimumUptime,
     LivenessProbe,
     Warnings,
@@ -42,6 +45,7 @@ impl StableWindow {
     pub fn observe(
         plan: &Plan,
         observations: &Observations<'_>,
+        has_unchanged_workloads: bool,
         settling: &mut Settling,
         may_lag: bool,
         now: Timestamp,
@@ -57,6 +61,10 @@ impl StableWindow {
         } else {
             WaitCause::StableFor(length)
         };
+        if plan.stable_for.is_none() && has_unchanged_workloads && length < UNCHANGED_WORKLOADS_STABLE_FOR {
+            ends_at = after(since, UNCHANGED_WORKLOADS_STABLE_FOR);
+            cause = WaitCause::UnchangedWorkloads;
+        }
 
         let members = || present(observations).flat_map(|(_, view)| view.members());
         if plan.stable_for.is_none()
@@ -94,6 +102,10 @@ impl fmt::Display for WaitCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::StableFor(length) => write!(f, "it must stay so for {length:#}"),
+            Self::UnchangedWorkloads => write!(
+                f,
+                "none of its workloads has changed, so its operator gets {UNCHANGED_WORKLOADS_STABLE_FOR:#} to act"
+            ),
             Self::MinimumUptime => {
                 write!(
                     f,
@@ -114,8 +126,8 @@ fn present<'a>(observations: &'a Observations<'_>) -> impl Iterator<Item = (&'a 
 
 fn default_length((planned, view): (&PlannedReference, &View<'_>)) -> SignedDuration {
     match planned.reference.selector {
-        Some(_) => view.rule.stable_for.max(SELECTOR_STABLE_FOR),
-        None => view.rule.stable_for,
+        Some(_) => view.rule.stable_for().max(SELECTOR_STABLE_FOR),
+        None => view.rule.stable_for(),
     }
 }
 
@@ -146,7 +158,8 @@ fn rests_on_one_stream(observations: &Observations<'_>) -> bool {
         return false;
     };
     let cross_checked = |view: &View<'_>| {
-        view.warnings == Warnings::NotNeeded && view.rule.related.iter().all(|related| related.cross_checked)
+        let mut related = view.rule.built_in.related.iter();
+        view.warnings == Warnings::NotNeeded && !view.rests_on_owned && related.all(|related| related.cross_checked)
     };
     planned.reference.name.is_some() && !planned.criteria.reads_pods() && observation.view().is_some_and(cross_checked)
 }

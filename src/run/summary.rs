@@ -1,9 +1,6 @@
 //! The part of a run's status that people read.
 
-use super::{
-    aggregate::{self, MAX_BLOCKERS},
-    messages::ReferenceStatus,
-};
+use super::{aggregate::MAX_BLOCKERS, messages::ReferenceStatus};
 use crate::{
     api::{Blocker, Progress, Reason},
     rules::Finding,
@@ -39,7 +36,7 @@ impl Summary {
         let targets = references.iter().filter(|reference| reference.planned.is_target());
         self.progress = targets
             .filter_map(|target| target.status.progress)
-            .reduce(aggregate::sum);
+            .reduce(Progress::plus);
         if target.planned.reference.name.is_some()
             && let Some(member) = view.members().next()
         {

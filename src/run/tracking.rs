@@ -76,15 +76,21 @@ impl TrackerUpdate<'_> {
         self.observations.0.iter().enumerate().map(of_reference).sum()
     }
 
-    fn context(&self, planned: &PlannedReference, view: &View<'_>, started: bool, complete: bool) -> Context {
+    fn context<'v>(
+        &self,
+        planned: &PlannedReference,
+        view: &'v View<'_>,
+        started: bool,
+        complete: bool,
+    ) -> Context<'v> {
         Context {
             role: planned.role,
-            rule: view.rule,
+            rule: &view.rule,
             by_selector: planned.reference.selector.is_some(),
             has_expect: self.plan.has_expect,
             started,
             command_runs: self.command.is_some_and(CommandState::is_running),
-            complete: complete || view.rule.related.iter().all(|related| related.on_demand),
+            complete: complete || view.rule.built_in.related.iter().all(|related| related.on_demand),
         }
     }
 

@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use http::Request;
-use k8s_openapi::{apimachinery::pkg::apis::meta::v1::APIResourceList, jiff::Timestamp};
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList},
+    jiff::Timestamp,
+};
 use kube::Client;
 use tokio::sync::Notify;
 
@@ -30,7 +33,7 @@ pub async fn keep_discovering<F: Future<Output = ()>>(
     let mut grace = StartupGrace::default();
     loop {
         let asked_at = now();
-        let answer = match grace.review(served_resources(&client, &api_version).await, Instant::now()) {
+        let answer = match grace.review(look_up(&client, &api_version).await, Instant::now()) {
             Err(error) if error.is_not_found() => Ok(Vec::new()),
             answer => answer,
         };
@@ -43,6 +46,24 @@ pub async fn keep_discovering<F: Future<Output = ()>>(
             backoff = Backoff::default();
         }
     }
+}
+
+/// `group/` stands for all versions of the group, with the preferred one first.
+async fn look_up(client: &Client, api_version: &str) -> DiscoveryAnswer {
+    let Some(group) = api_version.strip_suffix('/') else {
+        return served_resources(client, api_version).await;
+    };
+    let get = Request::get(format!("/apis/{group}")).body(Vec::new());
+    let mut group: APIGroup = request::fetch(client, get.map_err(|error| ApiError::transport(&error))?).await?;
+    let preferred = group.preferred_version;
+    group
+        .versions
+        .sort_by_key(|version| Some(version) != preferred.as_ref());
+    let mut resources = Vec::new();
+    for version in group.versions {
+        resources.extend(served_resources(client, &version.group_version).await?);
+    }
+    Ok(resources)
 }
 
 pub async fn served_resources(client: &Client, api_version: &str) -> DiscoveryAnswer {

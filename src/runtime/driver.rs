@@ -100,10 +100,11 @@ pub async fn assess_once(
     client: Client,
     namespace: &str,
     planned: &PlannedReference,
+    options: Options,
     retry_for: Duration,
 ) -> Result<AssessedReference, Unavailable> {
     let (mut io, mut queue) = Io::new(client, AfterList::Stop);
-    let mut assessment = AssessOnce::new(Options::for_user());
+    let mut assessment = AssessOnce::new(options);
     let began = Instant::now();
     loop {
         let cause = match assessment.assess(planned, namespace, now()) {

@@ -82,7 +82,7 @@ impl ApiServer {
     pub fn discover(&self, api_version: &str) -> Vec<ServedResource> {
         self.served
             .iter()
-            .filter(|served| served.api_version == api_version)
+            .filter(|served| served.api_version == api_version || format!("{}/", served.group()) == api_version)
             .cloned()
             .collect()
     }

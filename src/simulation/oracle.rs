@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{Outcome, Reason, RolloutWatchStatus},
     engine::{Options, RunId},
-    rules::{RuleSet, testing::merged},
+    rules::testing::merged,
     run::Credentials,
 };
 
@@ -33,7 +33,7 @@ pub fn new_world(history: &History, seed: u64) -> World {
         Options {
             scope: history.scope,
             credentials,
-            rules: RuleSet::default(),
+            ..Options::for_user()
         },
         MAX_LATENCY,
         seed,

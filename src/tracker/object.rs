@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     hash::Uid,
-    rules::{Member, Rule},
+    rules::{KindRules, Member, OwnedWorkloads},
 };
 
 /// Why a run follows a reference.
@@ -23,9 +23,9 @@ pub enum Role {
 
 /// What a tracker needs to know about its run and its reference.
 #[derive(Clone, Copy)]
-pub struct Context {
+pub struct Context<'a> {
     pub role: Role,
-    pub rule: &'static Rule,
+    pub rule: &'a KindRules,
     pub by_selector: bool,
     pub has_expect: bool,
     pub started: bool,
@@ -53,6 +53,8 @@ pub struct Present {
     pub completion: Completion,
     pub evidence: Evidence,
     pub pods: PodHistory,
+    /// The workloads that the object owned when they were first read.
+    pub first_workloads: OwnedWorkloads,
     /// An object that is only required has no rollout to follow.
     pub target: Option<TargetState>,
 }
@@ -87,7 +89,7 @@ pub enum Expectation {
 }
 
 impl Tracker {
-    pub fn new(member: &Member, first_seen: FirstSeen, context: Context) -> Self {
+    pub fn new(member: &Member, first_seen: FirstSeen, context: Context<'_>) -> Self {
         Self::Present(Box::new(Present::new(member, first_seen, context)))
     }
 
@@ -101,7 +103,7 @@ impl Tracker {
     }
 
     /// Takes in the object's latest state, or its absence.
-    pub fn update(&mut self, member: Option<&Member>, context: Context) -> Vec<Event> {
+    pub fn update(&mut self, member: Option<&Member>, context: Context<'_>) -> Vec<Event> {
         let Some(member) = member else {
             return self.remove(context).into_iter().collect();
         };
@@ -116,7 +118,7 @@ impl Tracker {
     }
 
     /// Tells the tracker that its run has started.
-    pub fn start(&mut self, member: &Member, context: Context) {
+    pub fn start(&mut self, member: &Member, context: Context<'_>) {
         if let Self::Present(present) = self {
             present.note_progress(
                 member,
@@ -139,6 +141,17 @@ impl Tracker {
         match self {
             Self::Present(present) => Some(&present.pods),
             Self::Gone { .. } => None,
+        }
+    }
+
+    /// Whether the object has workloads, and its operator has yet to change any of them. One that has been removed may
+    /// be about to be created again.
+    pub fn has_unchanged_workloads(&self, member: &Member) -> bool {
+        let Self::Present(present) = self else { return false };
+        match (present.first_workloads, member.assessment.owned_workloads) {
+            (OwnedWorkloads::Some(first), OwnedWorkloads::Some(now)) => first == now,
+            (OwnedWorkloads::Some(_), OwnedWorkloads::None) => true,
+            _ => false,
         }
     }
 
@@ -166,7 +179,7 @@ impl Tracker {
         }
     }
 
-    fn replace(&mut self, member: &Member, context: Context) -> Event {
+    fn replace(&mut self, member: &Member, context: Context<'_>) -> Event {
         let (earlier_uid, expectation) = match self {
             Self::Present(present) => (Some(present.uid), present.expectation()),
             Self::Gone { uid, expectation, .. } => (*uid, *expectation),
@@ -186,7 +199,7 @@ impl Tracker {
         }
     }
 
-    fn remove(&mut self, context: Context) -> Option<Event> {
+    fn remove(&mut self, context: Context<'_>) -> Option<Event> {
         let Self::Present(present) = self else { return None };
         let completion = present.completion;
         if context.by_selector {
@@ -207,7 +220,7 @@ impl Tracker {
 }
 
 impl Present {
-    fn new(member: &Member, first_seen: FirstSeen, context: Context) -> Self {
+    fn new(member: &Member, first_seen: FirstSeen, context: Context<'_>) -> Self {
         // A selector may match the Jobs of earlier changes beside the expected one.
         let is_of_another_change = context.by_selector && !context.started && member.mismatch.is_some();
         let is_from_before = first_seen == FirstSeen::BeforeChange || is_of_another_change;
@@ -223,7 +236,7 @@ impl Present {
         };
         let target = match context.role {
             Role::Target => Some(TargetState {
-                revisions: RevisionHistory::new(member, context.rule, first_seen),
+                revisions: RevisionHistory::new(member, context.rule.built_in, first_seen),
                 stage,
             }),
             Role::Required(_) => None,
@@ -231,8 +244,9 @@ impl Present {
         Self {
             uid: member.uid,
             completion,
-            evidence: Evidence::new(member, context.rule, first_seen),
+            evidence: Evidence::new(member, context.rule.built_in, first_seen),
             pods: PodHistory::NoPod,
+            first_workloads: member.assessment.owned_workloads,
             target,
         }
     }
@@ -244,8 +258,11 @@ impl Present {
         }
     }
 
-    fn update(&mut self, member: &Member, context: Context) -> Vec<Event> {
+    fn update(&mut self, member: &Member, context: Context<'_>) -> Vec<Event> {
         self.evidence.update(member);
+        if self.first_workloads == OwnedWorkloads::NotRead {
+            self.first_workloads = member.assessment.owned_workloads;
+        }
         let events = match &mut self.target {
             // An edit of what has ended runs nothing.
             _ if self.completion == Completion::EndedBeforeChange => Vec::new(),
@@ -263,7 +280,7 @@ impl Present {
     }
 
     /// Notes a success, a match of `expect` and how the pods do. A target's count only once the run has started.
-    fn note_progress(&mut self, member: &Member, context: Context) {
+    fn note_progress(&mut self, member: &Member, context: Context<'_>) {
         if context.role == Role::Target && !context.started {
             return;
         }
@@ -291,7 +308,7 @@ impl Present {
 }
 
 impl TargetState {
-    fn update(&mut self, member: &Member, context: Context) -> Vec<Event> {
+    fn update(&mut self, member: &Member, context: Context<'_>) -> Vec<Event> {
         let revision = self.revisions.update(member, context.rule, context.started);
         let other = match &mut self.stage {
             TargetStage::Armed(baseline) => baseline.find_start(member, context.complete),

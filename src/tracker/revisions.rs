@@ -4,7 +4,7 @@ use super::{
     event::{Event, RevisionChange},
     evidence::FirstSeen,
 };
-use crate::rules::{Member, Revision, Rule, Starts};
+use crate::rules::{KindRules, Member, Revision, Rule, Starts};
 
 const MAX_EARLIER_REVISIONS: usize = 16;
 
@@ -52,15 +52,20 @@ impl RevisionHistory {
         history
     }
 
-    pub fn update(&mut self, member: &Member, rule: &Rule, started: bool) -> Option<Event> {
-        if rule.starts == Starts::OnSignalsOnly {
+    pub fn update(&mut self, member: &Member, rule: &KindRules, started: bool) -> Option<Event> {
+        // Revisions from different fields cannot be compared. The rule has changed, or applies another way now.
+        if self.current.field() != member.revision.field() {
+            self.earlier.clear();
+            self.current = member.revision.clone();
+        }
+        let only_scaled = self.current.template == member.revision.template;
+        if rule.built_in.starts == Starts::OnSignalsOnly || (only_scaled && rule.ignores_scaling()) {
             self.current = member.revision.clone();
             return None;
         }
         if self.current == member.revision {
             return self.update_number(member.assessment.counter);
         }
-        let only_scaled = self.current.template == member.revision.template;
         let had_template = self
             .earlier
             .iter()

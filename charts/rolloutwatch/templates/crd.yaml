@@ -1,12 +1,15 @@
-{{- /* A template rather than a file in crds/, because Helm never upgrades those. */ -}}
+{{- /* A template rather than files in crds/, because Helm never upgrades those. */ -}}
 {{- if .Values.crds.enabled }}
-{{- $crd := .Files.Get "files/crd.yaml" | fromYaml }}
+{{- range $path := list "files/crd.yaml" "files/rule-crd.yaml" }}
+{{- $crd := $.Files.Get $path | fromYaml }}
 {{- if not $crd.spec }}
-{{- fail "files/crd.yaml is missing or unreadable; run `make generate`" }}
+{{- fail (printf "%s is missing or unreadable; run `make generate`" $path) }}
 {{- end }}
-{{- $metadata := dict "labels" (include "rolloutwatch.labels" . | fromYaml) }}
-{{- if .Values.crds.keep }}
+{{- $metadata := dict "labels" (include "rolloutwatch.labels" $ | fromYaml) }}
+{{- if $.Values.crds.keep }}
 {{- $_ := set $metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
 {{- end }}
-{{- merge $crd (dict "metadata" $metadata) | toYaml }}
+---
+{{ merge $crd (dict "metadata" $metadata) | toYaml }}
+{{- end }}
 {{- end }}

@@ -43,6 +43,10 @@ spec:
             {{- if include "rolloutwatch.crossNamespace" . }}
             - --cross-namespace
             {{- end }}
+            {{- /* An upgrade with --reuse-values lacks the values that are new, so only false turns this off. */}}
+            {{- if eq (toString .Values.ownedObjects) "false" }}
+            - --no-owned-objects
+            {{- end }}
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces
             - {{ join "," . | quote }}

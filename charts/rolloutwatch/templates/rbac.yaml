@@ -73,6 +73,9 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]
     verbs: [get, list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [etcds, kubeapiservers, kubecontrollermanagers, kubeschedulers]
+    verbs: [get, list, watch]
   {{- end }}
   {{- range $index, $rule := $.Values.rbac.extraRules }}
   {{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}

@@ -2,20 +2,39 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{BUILT_IN, CatalogEntry, Check};
+use super::{PROJECTS, parse};
 use crate::{
+    api::RolloutRule,
     json::{Json, without},
     rules::{
-        Verdict,
-        cel::Expression,
-        rule_for,
+        KindName, RuleList, RuleSource, Verdict,
         testing::{FakeCache, merged, object},
     },
 };
 
-fn entries() -> &'static [std::sync::Arc<CatalogEntry>] {
-    assert!(!BUILT_IN.is_empty(), "entries.yaml does not parse");
-    &BUILT_IN
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/rules/catalog");
+
+fn rules_of(project: &str, yaml: &str) -> Vec<RolloutRule> {
+    parse(yaml).unwrap_or_else(|error| panic!("{project}.yaml: {error}"))
+}
+
+fn rules() -> Vec<RolloutRule> {
+    PROJECTS
+        .iter()
+        .flat_map(|(project, yaml)| rules_of(project, yaml))
+        .collect()
+}
+
+fn never_reports(rule: &RolloutRule) -> bool {
+    rule.spec
+        .statusless
+        .as_ref()
+        .is_some_and(|statusless| statusless.when.is_none())
+}
+
+fn example(kind: &str, rest: Value) -> Value {
+    let KindName { group, kind } = KindName::parse(kind);
+    object(&format!("{group}/v1"), kind, "example", "", rest)
 }
 
 /// Drops nulls, and spells out each `Type=Status/Reason@generation` in any list of conditions.
@@ -41,86 +60,85 @@ fn expand(value: &mut Value) {
     }
 }
 
+/// A case is merged over the first of its list, and `says` is part of the message. The object is at generation 1.
 #[test]
 fn every_kind_is_judged_as_its_cases_say() {
-    let mut cases: BTreeMap<String, Vec<Value>> = serde_saphyr::from_str(include_str!("cases.yaml")).unwrap();
-    for entry in entries() {
-        let cases = cases.remove(&entry.kinds[0]).unwrap_or_default();
-        let stable = cases.iter().filter(|case| case["is"] == "stable").count();
-        assert!(
-            0 < stable && stable < cases.len(),
-            "{} needs a stable and an unsettled case",
-            entry.kinds[0]
-        );
-        for (kind, group) in entry.kinds.iter().map(|name| name.split_once('.').unwrap()) {
-            for case in &cases {
-                let mut json = merged(without(&cases[0], &["is", "says"]), without(case, &["is", "says"]));
-                expand(&mut json);
-                let assessment = FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json)]).assess();
-                let output = assessment.findings.iter().fold(assessment.summary, |output, finding| {
-                    format!("{output}; {}", finding.blocker)
-                });
-                assert_eq!(
-                    assessment.verdict.to_string(),
-                    case.text("is"),
-                    "{kind} {case}: {output}"
-                );
-                assert!(output.contains(case.text("says")), "{kind} {case}: {output}");
+    for (project, yaml) in PROJECTS {
+        let cases = std::fs::read_to_string(format!("{FOLDER}/cases/{project}.yaml")).unwrap();
+        let mut cases: BTreeMap<String, Vec<Value>> = serde_saphyr::from_str(&cases).unwrap();
+        for rule in rules_of(project, yaml) {
+            let name = rule.metadata.name.clone().unwrap();
+            let cases = cases.remove(&name).unwrap_or_default();
+            let stable = cases.iter().filter(|case| case["is"] == "stable").count();
+            assert!(stable > 0, "{name} needs a stable case");
+            assert!(
+                stable < cases.len() || never_reports(&rule),
+                "{name} needs an unsettled case"
+            );
+            for kind in &rule.spec.kinds {
+                for case in &cases {
+                    let mut json = merged(without(&cases[0], &["is", "says"]), without(case, &["is", "says"]));
+                    expand(&mut json);
+                    let assessment = FakeCache::new(&[example(kind, json)]).assess();
+                    let output = assessment.findings.iter().fold(assessment.summary, |output, finding| {
+                        format!("{output}; {}", finding.blocker)
+                    });
+                    assert_eq!(
+                        assessment.verdict.to_string(),
+                        case.text("is"),
+                        "{kind} {case}: {output}"
+                    );
+                    assert!(output.contains(case.text("says")), "{kind} {case}: {output}");
+                }
             }
         }
+        assert!(cases.is_empty(), "{project} has no rule {:?}", cases.keys());
     }
-    assert!(cases.is_empty(), "no entry begins with {:?}", cases.keys());
 }
 
 #[test]
 fn nothing_is_stable_before_its_controller_reports() {
-    for (kind, group) in entries()
-        .iter()
-        .flat_map(|entry| &entry.kinds)
-        .map(|name| name.split_once('.').unwrap())
-    {
-        let assessment =
-            FakeCache::new(&[object(&format!("{group}/v1"), kind, "example", "", json!({"spec": {}}))]).assess();
-        assert_eq!(
-            assessment.verdict,
-            Verdict::Progressing,
-            "{kind}: {}",
-            assessment.summary
-        );
-    }
-}
-
-#[test]
-fn every_expression_compiles() {
-    for entry in entries() {
-        let nested = entry.each.iter().flat_map(|each| &each.stable);
-        for check in entry
-            .failing
-            .iter()
-            .chain(&entry.waiting)
-            .chain(&entry.stable)
-            .chain(&entry.statusless)
-            .chain(nested)
-        {
-            if let Check::Cel { cel, .. } = check {
-                assert_eq!(Expression::shared(cel).err(), None, "{cel}");
-            }
+    for rule in rules().iter().filter(|rule| !never_reports(rule)) {
+        for kind in &rule.spec.kinds {
+            let assessment = FakeCache::new(&[example(kind, json!({"spec": {}}))]).assess();
+            assert_eq!(
+                assessment.verdict,
+                Verdict::Progressing,
+                "{kind}: {}",
+                assessment.summary
+            );
         }
     }
 }
 
 #[test]
-fn every_kind_has_one_entry_no_rule_and_a_row_in_the_manual() {
+fn every_rule_compiles_and_has_its_kinds_to_itself() {
+    let mut list = RuleList::default();
+    for rule in rules() {
+        let name = rule.metadata.name.unwrap();
+        assert!(list.names().all(|other| other != name), "{name} names two rules");
+        assert_eq!(list.add(RuleSource::Catalog, &name, rule.spec).err(), None, "{name}");
+    }
+}
+
+#[test]
+fn every_file_is_in_the_list_of_projects() {
+    let files = std::fs::read_dir(FOLDER).unwrap().map(|file| file.unwrap().file_name());
+    let mut projects: Vec<String> = files
+        .filter_map(|name| Some(name.to_str()?.strip_suffix(".yaml")?.to_owned()))
+        .collect();
+    projects.sort();
+    assert_eq!(
+        projects,
+        PROJECTS.iter().map(|(project, _)| *project).collect::<Vec<_>>()
+    );
+}
+
+#[test]
+fn every_kind_has_a_row_in_the_manual() {
     let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/catalog.md")).unwrap();
-    let names: Vec<&String> = entries().iter().flat_map(|entry| &entry.kinds).collect();
-    for name in &names {
-        let (kind, group) = name.split_once('.').unwrap();
-        assert_eq!(
-            names.iter().filter(|other| *other == name).count(),
-            1,
-            "{name} is listed twice"
-        );
-        assert!(!rule_for(group, kind).is(group, kind), "{name} has a rule");
+    for name in rules().iter().flat_map(|rule| &rule.spec.kinds) {
+        let KindName { group, kind } = KindName::parse(name);
         let mut rows = manual
             .lines()
             .filter_map(|line| line.strip_prefix(&format!("| `{group}` | "))?.split_once(" |"));

@@ -21,9 +21,10 @@ use crate::{
 };
 
 const NUMBER: &str = "metadata.annotations.deployment.kubernetes.io/revision";
+pub const ARGO_REVISION: &str = "metadata.annotations.rollout.argoproj.io/revision";
 /// The apiserver cuts a generated name here, before it adds five random characters.
 const LONGEST_NAME_STEM: usize = 58;
-const REPLICA_SETS: Related = Related {
+pub const REPLICA_SETS: Related = Related {
     group: "apps",
     kind: "ReplicaSet",
     resource: "replicasets",
@@ -48,7 +49,7 @@ pub const DEPLOYMENT: Rule = Rule {
 
 pub const REPLICA_SET: Rule = Rule {
     kind: "ReplicaSet",
-    reads: Some(&["spec.replicas", NUMBER, "status"]),
+    reads: Some(&["spec.replicas", NUMBER, ARGO_REVISION, "status"]),
     related: &[PODS, WARNINGS],
     revision: template_as_in_deployment,
     starts: Starts::OnAnyChange,
@@ -121,6 +122,7 @@ fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
             ExpectedPods::all(subject.json.count_or("spec.replicas", 1)),
         );
     }
+    workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     note_refusal(&mut assessment, subject, subject.json, pods.as_deref());
     assessment
 }

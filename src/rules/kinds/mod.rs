@@ -17,6 +17,7 @@ mod pod;
 mod stateful_set;
 mod volume_claim;
 
+pub use deployment::{ARGO_REVISION, REPLICA_SETS};
 pub use openshift_machines::stray_nodes;
 
 use super::{history, rule::Rule};
@@ -77,21 +78,6 @@ const WITHOUT_READINESS: &[(&str, &str)] = &[
         "storage.k8s.io",
         "CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttributesClass",
     ),
-    ("gateway.networking.k8s.io", "ReferenceGrant"),
-    ("snapshot.storage.k8s.io", "VolumeSnapshotClass"),
-    (
-        "monitoring.coreos.com",
-        "AlertmanagerConfig PodMonitor Probe PrometheusRule ScrapeConfig ServiceMonitor",
-    ),
-    (
-        "networking.istio.io",
-        "DestinationRule EnvoyFilter Gateway ProxyConfig ServiceEntry Sidecar VirtualService WorkloadGroup",
-    ),
-    (
-        "security.istio.io",
-        "AuthorizationPolicy PeerAuthentication RequestAuthentication",
-    ),
-    ("telemetry.istio.io", "Telemetry"),
 ];
 
 /// Returns the kind that a reference names, if that kind has a rule of its own.

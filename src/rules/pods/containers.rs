@@ -229,6 +229,8 @@ impl<'a> Container<'a> {
         let killers = ["livenessProbe", "startupProbe", "lifecycle.postStart"];
         let crash = Crash {
             number: self.restarts() + i64::from(!self.is_running()),
+            exit_code: exit.int("exitCode"),
+            ran_out_of_memory: exit.text("reason") == "OOMKilled",
             started: exit.time("startedAt"),
             finished: exit.time("finishedAt"),
             will_be_retried: self.is_retried(),

@@ -58,6 +58,7 @@ impl Diagnosis {
         for problem in &pod.facts.problems {
             let miss = liveness.iter().find(|miss| miss.container == &*problem.container);
             let finding = examiner.finding(problem, miss);
+            let finding = finding.map(|finding| finding.with_facts(&problem.facts(pod.facts.restarts)));
             examiner.diagnosis.findings.extend(finding);
         }
         let has_crashed = |miss: &Miss<'_>| {
@@ -67,6 +68,7 @@ impl Diagnosis {
         let mut diagnosis = examiner.diagnosis;
         for miss in liveness.iter().filter(|miss| !has_crashed(miss)) {
             let finding = pod.finding("Unhealthy", &format!("container {}: {}", miss.container, miss.message));
+            let finding = finding.with_facts("its liveness probe is failing");
             diagnosis.findings.push(pod_failure(
                 pod,
                 finding.of_running_container(),

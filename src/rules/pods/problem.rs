@@ -40,6 +40,8 @@ pub enum ProblemClass {
 pub struct Crash {
     /// The first crash is number 1. The number stays the same through the back-off and the next try.
     pub number: i64,
+    pub exit_code: Option<i64>,
+    pub ran_out_of_memory: bool,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     pub will_be_retried: bool,
@@ -63,6 +65,17 @@ impl PodProblem {
             message: text::sanitize(&message, 300),
             crash: None,
         }
+    }
+
+    /// Describes the problem with none of the pod's free text.
+    pub fn facts(&self, restarts: i64) -> String {
+        let container = text::word(&self.container).map(|name| format!("container {name}"));
+        let exit = self.crash.and_then(|crash| {
+            let how = if crash.ran_out_of_memory { " (OOMKilled)" } else { "" };
+            let restarts = text::counted(restarts, "restart");
+            Some(format!("exited with code {}{how}, {restarts}", crash.exit_code?))
+        });
+        container.into_iter().chain(exit).collect::<Vec<_>>().join(": ")
     }
 
     pub fn crashed_at(&self) -> Option<Timestamp> {

@@ -146,12 +146,7 @@ fn play(spec: Value, states: &[Vec<Value>]) {
 
 #[test]
 fn any_object_of_any_kind() {
-    let catalog: Value = serde_saphyr::from_str(include_str!("../../rules/catalog/entries.yaml")).unwrap();
-    let listed = catalog.as_array().unwrap().iter().flat_map(|entry| entry.list("kinds"));
-    let listed = listed.map(|name| name.as_str().unwrap().split_once('.').unwrap());
-    let listed = listed
-        .map(|(kind, group)| (group.to_owned(), kind.to_owned()))
-        .collect::<Vec<_>>();
+    let listed = testing::catalog_kinds();
     let built_in = rules::RULES
         .iter()
         .map(|rule| (rule.group.to_owned(), rule.kind.to_owned()))

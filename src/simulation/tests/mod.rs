@@ -3,6 +3,7 @@
 mod any_input;
 mod caches;
 mod commands;
+mod custom_resources;
 mod deadlines;
 mod ended;
 mod in_flight;

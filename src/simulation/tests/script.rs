@@ -24,12 +24,16 @@ pub struct Script {
 impl Script {
     /// The spec's default target is the Widget `w`. The watch is first served when the test next moves the world.
     pub fn new(spec: Value) -> Self {
-        let mut script = Self {
-            world: empty_world(),
-            watch: RunId(0),
-        };
+        let mut script = Self::without_watch();
         script.watch = script.add_watch(spec, RolloutWatchStatus::default());
         script
+    }
+
+    pub fn without_watch() -> Self {
+        Self {
+            world: empty_world(),
+            watch: RunId(0),
+        }
     }
 
     /// Makes a run as `rolloutwatch run` does, whose command has yet to begin.

@@ -1,0 +1,2 @@
+istio-configuration:
+  - {is: stable}
