@@ -1,121 +1,20 @@
-//! This module applies the conventions of plain fields: phases, flags, counts, errors and pauses.
+//! This module applies the conventions of plain fields: flags, replicas, errors and pauses.
 
 use serde_json::Value;
 
-use super::words::{Meaning, Words, is_among};
+use super::{
+    parts,
+    words::{Meaning, Words, is_among},
+};
 use crate::{
     api::Progress,
     json::Json,
-    rules::{
-        assessment::Assessment,
-        finding::{FailurePolicy, Finding},
-        subject::Subject,
-    },
+    rules::{assessment::Assessment, finding::Finding, subject::Subject},
     text,
 };
 
-/// A field whose name ends in one of these words holds a phase.
-const PHASE_FIELDS: &str = "phase state status health compliant";
-/// A kind whose name ends in one of these words runs to completion, so Running does not mean that it is settled.
-const TASKS: &str = "job run task workflow experiment backup restore snapshot migration build test upgrade operation";
-const MAX_DEPTH: usize = 3;
 const FLAGS: [&str; 2] = ["status.ready", "status.readyToUse"];
-const ERRORS: [&str; 5] = [
-    "status.error",
-    "status.error.message",
-    "status.errorMessage",
-    "status.failureMessage",
-    "status.failureReason",
-];
 const PAUSES: [&str; 4] = ["spec.paused", "spec.pause", "spec.suspend", "spec.suspended"];
-
-pub struct StatusPhase {
-    /// The state is the path and the value, as in "phase=Running".
-    state: String,
-    meaning: Meaning,
-    /// This is true for the object's own phase, and false for the phase of a part.
-    is_principal: bool,
-    /// One item of a list, or the outcome of the last operation, says too little about the whole object to decide.
-    can_decide: bool,
-}
-
-/// A field of the status holds a phase.
-struct PhaseField<'a> {
-    path: String,
-    value: &'a str,
-    in_list: bool,
-}
-
-impl StatusPhase {
-    pub fn is_unrecognised(&self) -> bool {
-        self.is_principal && self.meaning == Meaning::Unclear
-    }
-}
-
-/// Returns the phases in the status, with the object's own phases first.
-pub fn phases(subject: &Subject<'_>) -> Vec<StatusPhase> {
-    let mut found = Vec::new();
-    collect(subject.json.at("status"), "", MAX_DEPTH, &mut found);
-    let is_task = Words::of(subject.kind).ends_in(TASKS);
-    let phases = found.into_iter().map(|PhaseField { path, value, in_list }| {
-        let words = Words::of(value);
-        let is_under_way = is_task && words.ends_in("running active accepted");
-        StatusPhase {
-            state: format!("{path}={}", text::sanitize(value, 100)),
-            meaning: if is_under_way {
-                Meaning::Unsettled
-            } else {
-                words.as_phase()
-            },
-            is_principal: is_among(&path, PHASE_FIELDS),
-            can_decide: !in_list && !path.starts_with("last"),
-        }
-    });
-    let mut phases: Vec<StatusPhase> = phases.collect();
-    phases.sort_by_key(|phase| !phase.is_principal);
-    phases
-}
-
-fn collect<'a>(parent: &'a Value, prefix: &str, depth: usize, found: &mut Vec<PhaseField<'a>>) {
-    for (key, value) in parent.as_object().into_iter().flatten() {
-        let name = Words::of(key);
-        if name.has("last previous history desired target") && !name.has("operation") {
-            continue;
-        }
-        match value {
-            Value::String(word) if !word.is_empty() && name.ends_in(PHASE_FIELDS) => {
-                found.push(PhaseField {
-                    path: format!("{prefix}{key}"),
-                    value: word,
-                    in_list: false,
-                });
-            }
-            Value::Object(_) if depth > 1 => collect(value, &format!("{prefix}{key}."), depth - 1, found),
-            // Phases in a list are often a log of past states, so only `health`, which never is, is read there.
-            Value::Array(items) => {
-                let healths = items.iter().filter_map(|item| item.at("health").as_str());
-                for value in healths {
-                    found.push(PhaseField {
-                        path: format!("{prefix}{key}[].health"),
-                        value,
-                        in_list: true,
-                    });
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-pub fn by_phase(phases: &[StatusPhase]) -> Option<Assessment> {
-    let phase = phases
-        .iter()
-        .find(|phase| phase.can_decide && phase.meaning != Meaning::Unclear)?;
-    let is_settled = phase.meaning == Meaning::Settled;
-    // The phases of parts can make the whole object stable only if all of them are recognised.
-    let is_sure = !is_settled || phase.is_principal || phases.iter().all(|phase| phase.meaning != Meaning::Unclear);
-    is_sure.then(|| Assessment::new(is_settled, &phase.state))
-}
 
 pub fn by_flag(json: &Value) -> Option<Assessment> {
     FLAGS.iter().find_map(|path| {
@@ -146,35 +45,54 @@ pub fn by_counts(json: &Value) -> Option<Assessment> {
     Some(assessment)
 }
 
-pub fn vetoes(subject: &Subject<'_>, phases: &[StatusPhase], is_summarised: bool) -> Vec<Finding> {
+/// Returns the status's error or, failing that, its message.
+pub fn message(json: &Value) -> &str {
+    error(json).unwrap_or(json.text("status.message"))
+}
+
+/// Returns the text of a field such as `error`, `failureMessage` or `validationErrors`.
+fn error(json: &Value) -> Option<&str> {
+    parts::status(json).fields().find_map(|(_, name, value)| {
+        let first = value.get(0).unwrap_or(value);
+        let error = first.as_str().unwrap_or(first.text("message"));
+        let is_error = name.without("message reason").ends_in("error errors failure");
+        (is_error && !error.is_empty() && !is_among(error, "none false 0")).then_some(error)
+    })
+}
+
+pub fn vetoes(subject: &Subject<'_>) -> Vec<Finding> {
     let json = subject.json;
-    let error = ERRORS
-        .iter()
-        .map(|path| json.text(path))
-        .find(|error| !error.is_empty());
-    let message = error.unwrap_or(json.text("status.message"));
-    let by_phase = phases.iter().filter_map(|phase| match phase.meaning {
-        Meaning::Failure if phase.is_principal => Some(
-            subject
-                .finding(&phase.state, message)
-                .status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("phase")),
-        ),
-        Meaning::Failure => Some(subject.finding(&phase.state, message)),
-        // A part may be stopped or disabled on purpose. If there is a summary condition, it decides whether that
-        // matters.
-        Meaning::Unsettled if phase.is_principal || !is_summarised => {
-            Some(subject.finding(&phase.state, message).routine())
-        }
-        _ => None,
-    });
-    let mut vetoes: Vec<Finding> = by_phase.take(5).collect();
-    vetoes.extend(error.map(|error| subject.finding("an error", error)));
-    vetoes.extend(
-        by_flag(json)
-            .filter(|flag| !flag.is_stable())
-            .map(|flag| subject.finding(&flag.summary, message).routine()),
-    );
+    let message = message(json);
+    let mut vetoes = Vec::new();
+    vetoes.extend(error(json).map(|error| subject.finding("an error", error)));
+    let unready = by_flag(json).filter(|flag| !flag.is_stable());
+    let state = unready.map(|flag| flag.summary).or_else(|| contrary_flag(subject));
+    vetoes.extend(state.map(|state| subject.finding(&state, message).routine()));
+    let reason = json.text("status.reason");
+    if Words::about(subject.kind, reason).as_reason() == Meaning::Failure {
+        vetoes.push(subject.finding(&format!("reason={}", text::sanitize(reason, 100)), message));
+    }
     let pauses = PAUSES.iter().filter(|path| json.flag(path));
     vetoes.extend(pauses.map(|path| subject.finding(&format!("{path}=true"), "").advising("resume it")));
     vetoes
+}
+
+/// A flag is read as a condition of its name would be, so `upgrading: true` and `synced: false` both block.
+fn contrary_flag(subject: &Subject<'_>) -> Option<String> {
+    let status = parts::status(subject.json);
+    status.fields().find_map(|(key, _, value)| {
+        let holds = value
+            .as_bool()
+            .or_else(|| value.as_str()?.to_lowercase().parse().ok())?;
+        let name = Words::about(subject.kind, key);
+        let is_contrary = match name.as_condition() {
+            Meaning::Settled => !holds && name.is_about_whole(),
+            // A flag such as `sharding` names a feature, so only a word that is known to mean trouble counts.
+            Meaning::Unsettled | Meaning::Failure => {
+                holds && (name.as_reason() != Meaning::Unclear || name.is_halted())
+            }
+            Meaning::Step | Meaning::Unclear => false,
+        };
+        is_contrary.then(|| format!("status.{}={holds}", status.path(key)))
+    })
 }

@@ -4,6 +4,9 @@
 
 mod conditions;
 mod fields;
+mod lag;
+mod parts;
+mod phases;
 mod words;
 
 use super::{
@@ -12,26 +15,35 @@ use super::{
 };
 
 pub fn assess(subject: &Subject<'_>) -> Assessment {
-    let phases = fields::phases(subject);
+    let parts = parts::all(subject.json);
+    let phases = phases::all(subject, &parts);
     let counts = fields::by_counts(subject.json);
     let summary = conditions::summary(subject);
     let is_summarised = summary.is_some();
     let condition = summary.or_else(|| conditions::weakest_part(subject));
-    // An unrecognised phase could mean anything, so weaker signals cannot make the object stable beside it.
-    let is_unrecognised = phases.iter().any(fields::StatusPhase::is_unrecognised);
+    // A phase that is unrecognised, or names only a step, keeps weaker signals from making the object stable.
+    let is_inconclusive = phases.iter().any(phases::StatusPhase::is_inconclusive);
     let by_weaker_signals = || {
         condition
             .map(conditions::assess)
-            .or_else(|| fields::by_phase(&phases))
+            .or_else(|| phases::assess(&phases))
             .or(counts.clone())
     };
     let strongest = summary
         .map(conditions::assess)
         .or_else(|| fields::by_flag(subject.json))
-        .or_else(|| by_weaker_signals().filter(|signal| !(is_unrecognised && signal.is_stable())));
+        .or_else(|| by_weaker_signals().filter(|signal| !(is_inconclusive && signal.is_stable())));
 
-    let mut vetoes = conditions::vetoes(subject, is_summarised);
-    vetoes.extend(fields::vetoes(subject, &phases, is_summarised));
+    let mut vetoes = conditions::vetoes(subject);
+    vetoes.extend(phases::vetoes(
+        subject,
+        &phases,
+        fields::message(subject.json),
+        is_summarised,
+    ));
+    vetoes.extend(fields::vetoes(subject));
+    vetoes.extend(conditions::vetoes_of_parts(subject, &parts, is_summarised));
+    vetoes.extend(lag::vetoes(subject, &parts));
     let mut assessment = strongest.unwrap_or_else(|| match vetoes.first() {
         Some(veto) => Assessment::new(false, format!("it reports {}", veto.blocker.reason)),
         None => Assessment::with(

@@ -1,7 +1,9 @@
+mod fields;
+
 use serde_json::{Value, json};
 
 use crate::rules::{
-    Criteria, RuleSet,
+    Criteria, RuleSet, Verdict,
     Verdict::{Failing, Progressing, Stable, Unknown},
     testing::{FakeCache, NOW, assert_verdicts, conditions, merged, object},
 };
@@ -187,6 +189,196 @@ fn fields_decide_and_veto_the_verdict() {
             "2/3",
         ),
     ]);
+}
+
+/// Returns a widget with these conditions, each given as `Type=Status` or `Type=Status:Reason`.
+fn reasoned(states: &[&str]) -> Vec<Value> {
+    let condition = |state: &&str| {
+        let (type_, rest) = state.split_once('=').unwrap();
+        let (status, reason) = rest.split_once(':').unwrap_or((rest, ""));
+        json!({"type": type_, "status": status, "reason": reason})
+    };
+    status(json!({"conditions": states.iter().map(condition).collect::<Vec<_>>()}))
+}
+
+fn ready_with(status: Value) -> Vec<Value> {
+    widget(&["Ready=True"], json!({"status": status}))
+}
+
+/// Each row gives a verdict, and the space-separated texts for which the object must get it.
+#[track_caller]
+fn assert_each(rows: &[(Verdict, &str)], object_of: impl Fn(&str) -> Vec<Value>) {
+    let mut wrong = Vec::new();
+    for (verdict, texts) in rows {
+        for text in texts.split_whitespace() {
+            let assessment = FakeCache::new(&object_of(text)).assess();
+            if assessment.verdict != *verdict {
+                wrong.push(format!("{text} is {}, not {verdict}", assessment.verdict));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_phase_settles_only_the_whole_object() {
+    let rows = [
+        (
+            Stable,
+            "RolledOut rolled-out UpToDate WidgetReady ClusterRunning Cluster_in_healthy_state",
+        ),
+        (
+            Stable,
+            "CREATE_COMPLETE UpgradeSucceeded ProvisioningComplete FailoverComplete",
+        ),
+        (
+            Unknown,
+            "InstallReady PVCBound NetworkReady ValidationSucceeded ReadyToDeploy Created",
+        ),
+        (
+            Progressing,
+            "PartiallyReady Partially_ready WaitingForPodsReady OutOfSync Upgrade",
+        ),
+        (
+            Progressing,
+            "RollbackComplete UPDATE_ROLLBACK_COMPLETE RollBackCompleted ROLLED_BACK Reverted",
+        ),
+        (Progressing, "DeleteComplete Deleted UninstallSucceeded Cancelled"),
+        (
+            Progressing,
+            "Unbound Incomplete Misconfigured Deprovisioned NonCompliant Unhealthy Inactive",
+        ),
+        (Failing, "PartiallyFailed CompletedWithErrors RollbackFailed"),
+    ];
+    assert_each(&rows, |phase| status(json!({"phase": phase})));
+    let beside_ready = [
+        (Stable, "NetworkReady Serving Purple"),
+        (Progressing, "PartiallyReady RolledBack Upgrade UpgradeCancelled"),
+    ];
+    assert_each(&beside_ready, |phase| ready_with(json!({"phase": phase})));
+}
+
+#[test]
+fn the_name_of_the_kind_says_nothing_of_its_state() {
+    let of_kind = |kind, status: Value| vec![object("example.com/v1", kind, "x", "", json!({"status": status}))];
+    assert_verdicts(&[
+        (
+            of_kind("ErrorPage", json!({"phase": "ErrorPageReady"})),
+            Stable,
+            "phase",
+        ),
+        (
+            of_kind("DatabaseRollback", json!({"phase": "RollbackComplete"})),
+            Stable,
+            "phase",
+        ),
+        (of_kind("Network", json!({"phase": "NetworkReady"})), Stable, "phase"),
+    ]);
+}
+
+#[test]
+fn a_reason_can_belie_a_true_condition() {
+    let rows = [
+        (
+            Stable,
+            "AsExpected NoErrors NotDegraded ErrorsCleared RecoveredFromError CompletedWithoutErrors",
+        ),
+        (
+            Stable,
+            "FailoverComplete FailedOver ScalingComplete RolledOut MinimumReplicasAvailable",
+        ),
+        (
+            Stable,
+            "Reconciling Watching NoUpdatesPending NoAppsConfigured OldPodsDeleted ErrorReportingEnabled",
+        ),
+        (
+            Progressing,
+            "ReconcileError PartialFailure FailedToBecomeReady CompletedWithErrors",
+        ),
+        (
+            Progressing,
+            "PartiallyReady PodsNotReady ReplicasUnavailable Degraded CrashLoopBackOff",
+        ),
+        (
+            Progressing,
+            "Updating ScalingUp UpgradeInProgress WaitingForPodsReady Paused",
+        ),
+        (Progressing, "RollbackSucceeded RolledBack Deleted"),
+    ];
+    assert_each(&rows, |reason| reasoned(&[&format!("Ready=True:{reason}")]));
+    assert_verdicts(&[(
+        reasoned(&["Ready=True:PartiallyReady"]),
+        Progressing,
+        "but the reason of Ready is PartiallyReady",
+    )]);
+}
+
+#[test]
+fn a_type_that_sounds_good_may_not_be() {
+    let rows = [
+        (Stable, "RolledOut=True WidgetReady=True"),
+        (Unknown, "UpgradeAvailable=True InstallReady=True PartiallyReady=False"),
+        (
+            Progressing,
+            "PartiallyReady=True RollbackSucceeded=True RolledOut=False",
+        ),
+        (Progressing, "Ready=False:ReconcileError Ready=False:RollbackComplete"),
+    ];
+    assert_each(&rows, |state| reasoned(&[state]));
+}
+
+#[test]
+fn other_conditions_can_contradict_the_summary() {
+    let beside_ready = [
+        (
+            Progressing,
+            "Deployed=Unknown Updated=False RolledOut=False Accepted=False WidgetUpdated=False",
+        ),
+        (
+            Progressing,
+            "ReconcileSuccess=False AllReplicasReady=False ACK.ResourceSynced=False",
+        ),
+        (
+            Progressing,
+            "StoreReady=False:Creating StoreReady=True:PartiallyReady Released=False:UpgradeFailed",
+        ),
+        (
+            Progressing,
+            "Rebalancing=True PartiallyAvailable=True RolledBack=True Checked=True:CheckFailed",
+        ),
+        (
+            Progressing,
+            "Progressing=False:ReconcileFailed Progressing=Unknown:Paused",
+        ),
+        (
+            Progressing,
+            "Progressing=True:RollbackComplete Progressing=False:RolledBack",
+        ),
+        (
+            Stable,
+            "BackupReady=False:NotConfigured UpgradeSucceeded=False:NotRequested UpgradeAvailable=False",
+        ),
+        (
+            Stable,
+            "ContinuousArchiving=True Serving=True Warning=True:InvalidField NoWarnings=False",
+        ),
+        (
+            Stable,
+            "Degraded=False:Error Progressing=False:Updating Progressing=True:RolledOut",
+        ),
+        (
+            Stable,
+            "RollbackAvailable=True DeletionProtected=True Active=False:ScalerNotActive",
+        ),
+    ];
+    assert_each(&beside_ready, |state| reasoned(&["Ready=True", state]));
+    let beside_available = [(Progressing, "StoreReady=False"), (Stable, "StoreReady=False:Disabled")];
+    assert_each(&beside_available, |state| reasoned(&["Available=True", state]));
+    let beside_complete = [
+        (Progressing, "UploadCompleted=False:UploadFailed"),
+        (Stable, "CleanupCompleted=Unknown:Pending"),
+    ];
+    assert_each(&beside_complete, |state| reasoned(&["Complete=True", state]));
 }
 
 #[test]
