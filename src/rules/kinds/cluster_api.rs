@@ -1,22 +1,27 @@
 //! These rules judge Cluster API's Machines, MachineSets and MachineDeployments, in v1beta1 and v1beta2.
 //!
-//! The Nodes are in another cluster, so the Machines' conditions stand in for them. An owner's counts can look finished
-//! at a fresh generation, so they are checked against the Machines.
+//! An owner's counts can look finished at a fresh generation, so they are checked against the Machines.
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::machine_set;
+use super::{
+    cluster_api_machine::diagnose,
+    cluster_api_scaling,
+    cluster_api_status::{condition, failure_at},
+    machine_set,
+};
 use crate::{
-    api::{Progress, Reason},
+    api::Progress,
     hash,
     json::Json,
     rules::{
         assessment::Assessment,
-        condition::Condition,
-        finding::{FailurePolicy, Finding},
+        finding::Finding,
         object::Object,
         revision,
         rule::{Freshness, Rule, Starts},
+        signal::{SignalState, StartSignal},
         subject::{Related, Subject},
     },
 };
@@ -67,24 +72,26 @@ pub const MACHINE_SET: Rule = Rule {
         "updatedReplicas",
         "unavailableReplicas",
     ],
-    assess: |subject| {
-        assess_owner(
-            subject,
-            subject.json.count("status.replicas"),
-            subject.owned(&MACHINES).as_deref(),
-        )
-    },
+    assess: assess_set,
     ..Rule::ANY
 };
 
 pub const MACHINE_DEPLOYMENT: Rule = Rule {
     kind: "MachineDeployment",
-    reads: Some(&["spec.replicas", "spec.paused", "spec.template.spec", "status"]),
+    reads: Some(&[
+        "spec.replicas",
+        "spec.paused",
+        "spec.rollout",
+        "spec.rolloutAfter",
+        "spec.strategy.type",
+        "spec.template.spec",
+        "status",
+    ]),
     related: &[MACHINE_SETS, MACHINES],
     // The template part equals the revision of the MachineSet that the MachineDeployment asks for.
     revision: |json| revision::of_parts(&identity(json.at("spec.template.spec")), json.at("spec.template")),
     starts: Starts::OnRevision,
-    awaits: "its template or replicas to change, or a Machine to be replaced",
+    awaits: "its template or replicas to change, its rollout.after to pass, or a Machine to be replaced",
     assess: assess_deployment,
     ..MACHINE_SET
 };
@@ -106,39 +113,6 @@ fn identity(spec: &Value) -> Value {
     json!([paths.map(|path| spec.text(path)), own_secret])
 }
 
-/// Finds a condition in either place: v1beta1 keeps the newer conditions under `status.v1beta2`.
-fn condition<'a>(json: &'a Value, type_: &str) -> Option<Condition<'a>> {
-    Condition::find(json, type_).or_else(|| Condition::among(json.list("status.v1beta2.conditions"), type_))
-}
-
-/// Returns why a Machine is not ready, or `None` if it is.
-fn diagnose(machine: &Object, json: &Value) -> Option<Finding> {
-    let phase = json.text("status.phase");
-    let node = json.text("status.nodeRef.name");
-    let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node);
-    if machine.deletion.is_some() || phase == "Deleting" {
-        return Some(finding("Deleting", "it is being drained and deleted").routine());
-    }
-    let reason = json.text("status.failureReason");
-    let message = json.text("status.failureMessage");
-    if phase == "Failed" || !reason.is_empty() || !message.is_empty() {
-        let failed = finding(if reason.is_empty() { "Failed" } else { reason }, message);
-        return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));
-    }
-    let conditions = ["Ready", "NodeReady", "NodeHealthy"].map(|type_| condition(json, type_));
-    let unmet = conditions.iter().flatten().find(|condition| !condition.is("True"));
-    match unmet {
-        Some(unmet) => Some(finding("NotReady", &unmet.to_string())),
-        None if !matches!(phase, "Running" | "") || node.is_empty() => Some(finding(
-            "NotRunning",
-            &format!("its phase is {phase:?}, and it needs to be Running with a Node"),
-        )),
-        None => conditions[0]
-            .is_none()
-            .then(|| finding("NotReady", "it has no Ready condition yet")),
-    }
-}
-
 fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]>) -> Assessment {
     let json = subject.json;
     let desired = json.count_or("spec.replicas", 1);
@@ -152,13 +126,6 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
         "old or surplus Machines remain".into()
     });
     assessment.require(json.text("status.phase") != "Failed", || "its phase is Failed".into());
-    for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
-        if let Some(busy) = condition(json, type_)
-            && busy.is("True")
-        {
-            assessment.block(subject.finding_from(busy).routine());
-        }
-    }
     // A pause freezes the status, which may therefore be long out of date.
     if let Some(paused) = condition(json, "Paused")
         && paused.is("True")
@@ -173,7 +140,34 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
             assessment.block(finding);
         }
     }
+    // These come after the Machines, whose findings say more.
+    for type_ in ["RollingOut", "ScalingUp", "ScalingDown"] {
+        if let Some(busy) = condition(json, type_)
+            && busy.is("True")
+        {
+            assessment.block(subject.finding_from(busy).routine());
+        }
+    }
     assessment.start_signals = machine_set::start_signals(desired, machines);
+    assessment
+}
+
+/// Adds what the owner itself reports as the cause of a wait. An error keeps its generation from being observed.
+fn explain_wait(subject: &Subject<'_>, assessment: &mut Assessment) {
+    if assessment.is_stable() && subject.is_observed() {
+        return;
+    }
+    let json = subject.json;
+    let failure = failure_at(json, "status").or_else(|| failure_at(json, "status.deprecated.v1beta1"));
+    let failure = failure.map(|(reason, message)| subject.finding(reason, message));
+    let obstacle = cluster_api_scaling::obstacle(subject.kind, subject.object, json);
+    assessment.findings.extend(failure.into_iter().chain(obstacle));
+}
+
+fn assess_set(subject: &Subject<'_>) -> Assessment {
+    let machines = subject.owned(&MACHINES);
+    let mut assessment = assess_owner(subject, subject.json.count("status.replicas"), machines.as_deref());
+    explain_wait(subject, &mut assessment);
     assessment
 }
 
@@ -189,38 +183,22 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let updated = json.count_or("status.upToDateReplicas", json.count("status.updatedReplicas"));
     let mut assessment = assess_owner(subject, updated, machines.as_deref());
 
-    if let Some((sets, machines)) = sets.zip(machines) {
-        let template = json.at("spec.template.spec");
-        let wanted = hash::of_json(&identity(template));
-        // A rollout that is triggered by a date makes a second set with the same template.
-        let current = sets
-            .iter()
-            .filter(|set| *set.revision == wanted)
-            .max_by_key(|set| set.created);
-        let is_new = |machine: &Object| {
-            let version = machine.json().text("spec.version").to_owned();
-            machine.owner == current.map(|set| set.uid) && (version.is_empty() || version == template.text("version"))
-        };
-        let old: Vec<&Object> = machines.iter().copied().filter(|machine| !is_new(machine)).collect();
-        let replaced = sets
-            .iter()
-            .filter(|set| *set.revision != wanted && old.iter().any(|machine| machine.owner == Some(set.uid)));
-        assessment.replacing = replaced.map(|set| set.revision.to_string()).collect();
-        assessment.require(old.is_empty(), || "not all Machines are of the new template".into());
-        if let Some(progress) = &mut assessment.progress {
-            progress.updated = (machines.len() - old.len()) as i64;
-        }
-        for machine in old {
-            let is_about_machine =
-                |finding: &&mut Finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name;
-            match assessment.findings.iter_mut().find(is_about_machine) {
-                Some(finding) => *finding = finding.clone().outdated(),
-                None => assessment
-                    .findings
-                    .push(Finding::about("Machine", machine, "NotUpToDate", "it is of an old template").routine()),
-            }
-        }
+    let mut rollout_after = json.time("spec.rollout.after").or(json.time("spec.rolloutAfter"));
+    if let Some(after) = rollout_after
+        && after > subject.now
+    {
+        assessment.recheck(after);
+        rollout_after = None;
     }
+    let mut restart = SignalState::Unreadable;
+    if let Some((sets, machines)) = sets.zip(machines) {
+        check_sets(subject, &sets, &machines, rollout_after, &mut assessment);
+        restart = restart_signal(&sets, &machines, rollout_after);
+    }
+    assessment
+        .start_signals
+        .push(StartSignal::named("rolloutAfter", "its rollout.after passed", restart));
+
     if !assessment.is_stable() && json.flag("spec.paused") {
         assessment.findings.push(
             subject
@@ -228,5 +206,88 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
                 .advising("set spec.paused to false"),
         );
     }
+    explain_wait(subject, &mut assessment);
     assessment
+}
+
+/// A `rollout.after` that has passed retires the sets that were made before it.
+fn is_retired(set: &Object, rollout_after: Option<Timestamp>) -> bool {
+    set.created
+        .zip(rollout_after)
+        .is_some_and(|(created, after)| created < after)
+}
+
+/// The signal is set only while there is something to replace, because a time from before the present set does nothing.
+fn restart_signal(sets: &[&Object], machines: &[&Object], rollout_after: Option<Timestamp>) -> SignalState {
+    let has_machines = |set: &Object| machines.iter().any(|machine| machine.owner == Some(set.uid));
+    let is_due = sets.iter().all(|set| is_retired(set, rollout_after))
+        || sets
+            .iter()
+            .any(|set| is_retired(set, rollout_after) && has_machines(set));
+    match rollout_after {
+        Some(after) if is_due => SignalState::of(&after.to_string().into()),
+        _ => SignalState::Unset,
+    }
+}
+
+/// Requires every Machine to be of the set that the MachineDeployment asks for.
+fn check_sets(
+    subject: &Subject<'_>,
+    sets: &[&Object],
+    machines: &[&Object],
+    rollout_after: Option<Timestamp>,
+    assessment: &mut Assessment,
+) {
+    let json = subject.json;
+    let template = json.at("spec.template.spec");
+    let wanted = hash::of_json(&identity(template));
+    // A rollout that is triggered by a date makes a second set with the same template. The controller keeps the larger.
+    let current = sets
+        .iter()
+        .filter(|set| *set.revision == wanted && !is_retired(set, rollout_after))
+        .max_by_key(|set| (set.json().count("spec.replicas"), set.created));
+    let is_new = |machine: &Object| {
+        let version = machine.json().text("spec.version").to_owned();
+        machine.owner == current.map(|set| set.uid) && (version.is_empty() || version == template.text("version"))
+    };
+    let old: Vec<&Object> = machines.iter().copied().filter(|machine| !is_new(machine)).collect();
+    let replaced = sets
+        .iter()
+        .filter(|set| *set.revision != wanted && old.iter().any(|machine| machine.owner == Some(set.uid)));
+    assessment.replacing = replaced.map(|set| set.revision.to_string()).collect();
+    let (unfinished, outdated) = if assessment.replacing.is_empty() && rollout_after.is_some() {
+        (
+            "not all Machines are from after its rollout.after",
+            "it is from before rollout.after",
+        )
+    } else {
+        ("not all Machines are of the new template", "it is of an old template")
+    };
+    assessment.require(old.is_empty(), || unfinished.into());
+    if let Some(progress) = &mut assessment.progress {
+        progress.updated = (machines.len() - old.len()) as i64;
+    }
+    for machine in &old {
+        let is_about_machine =
+            |finding: &&mut Finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name;
+        match assessment.findings.iter_mut().find(is_about_machine) {
+            Some(finding) => *finding = finding.clone().outdated(),
+            None => assessment
+                .findings
+                .push(Finding::about("Machine", machine, "NotUpToDate", outdated).routine()),
+        }
+    }
+
+    // Preflight checks are reported only on the set.
+    if !assessment.is_stable()
+        && let Some(set) = current
+        && let Some(obstacle) = cluster_api_scaling::obstacle("MachineSet", set, &set.json())
+    {
+        assessment.findings.push(subject.disclose(obstacle));
+    }
+    let strategies = [json.text("spec.rollout.strategy.type"), json.text("spec.strategy.type")];
+    if strategies.contains(&"OnDelete") && old.iter().any(|machine| machine.deletion.is_none()) {
+        let finding = subject.finding("OnDelete", "its strategy replaces a Machine only once that is deleted");
+        assessment.findings.push(finding.advising("delete the old Machines"));
+    }
 }

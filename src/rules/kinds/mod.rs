@@ -2,6 +2,9 @@
 
 mod api_extensions;
 mod cluster_api;
+mod cluster_api_machine;
+mod cluster_api_scaling;
+mod cluster_api_status;
 mod cluster_operator;
 mod cron_job;
 mod daemon_set;

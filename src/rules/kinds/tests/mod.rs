@@ -1,3 +1,4 @@
+mod cluster_api;
 mod jobs;
 mod others;
 mod pods;
