@@ -40,6 +40,8 @@ pub struct Assessment {
     pub summary: String,
     pub progress: Option<Progress>,
     pub findings: Vec<Finding>,
+    /// The object reports these errors, even if it is stable. A run that ends badly quotes them.
+    pub complaints: Vec<Finding>,
     /// The object is stable only as far as a partition allows.
     pub partitioned: bool,
     /// The object will stay stable, as a complete Job does.

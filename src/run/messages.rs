@@ -1,5 +1,7 @@
 //! The messages, written for someone who reads a CI log: what is awaited, how far it is, what blocks it, what to try.
 
+use std::cmp::Reverse;
+
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
@@ -16,6 +18,8 @@ use crate::{
     api::{Baseline, IfUnchanged, Reason},
     rules::{Finding, Member, Severity, Starts},
 };
+
+const MAX_COMPLAINTS: usize = 3;
 
 pub struct Explained {
     pub reason: Reason,
@@ -191,14 +195,12 @@ impl Messages<'_> {
             "failed".into()
         };
         let cause = finding.cite(subject, "");
-        self.with_notes(
-            reason,
-            format!(
-                "{label}{role} {how}: {}{}",
-                cause.trim_start_matches("; "),
-                advice(finding)
-            ),
-        )
+        let message = format!(
+            "{label}{role} {how}: {}{}",
+            cause.trim_start_matches("; "),
+            advice(finding)
+        );
+        self.with_notes(reason, with_complaints(message, label, self.references))
     }
 
     /// `unavailable` says why the run could not be judged, if it could not.
@@ -240,10 +242,8 @@ impl Messages<'_> {
             ),
             Awaited::Completion => (Reason::TimedOut, "Not done", self.obstacle()),
         };
-        self.with_notes(
-            reason,
-            format!("{what} in {:#}. {}", self.timeout, unavailable.unwrap_or(&cause)),
-        )
+        let message = format!("{what} in {:#}. {}", self.timeout, unavailable.unwrap_or(&cause));
+        self.with_notes(reason, with_complaints(message, self.label(), self.references))
     }
 
     fn label(&self) -> &str {
@@ -381,15 +381,38 @@ impl Awaited {
 }
 
 /// The verdict for a rollout that was undone or overtaken.
-pub fn diverted(reason: Reason, cause: &str) -> Explained {
+pub fn diverted(reason: Reason, cause: &str, references: &[ReferenceStatus<'_>]) -> Explained {
     let consequence = match reason {
         Reason::RolledBack => "the change is not live",
         _ => "this is no longer the rollout that was being followed",
     };
     Explained {
         reason,
-        message: format!("{cause}; {consequence}"),
+        message: with_complaints(format!("{cause}; {consequence}"), "", references),
     }
+}
+
+/// Adds the errors that members report to the message of a bad end about `subject`, unless it quotes them already.
+fn with_complaints(mut message: String, subject: &str, references: &[ReferenceStatus<'_>]) -> String {
+    let views = references.iter().filter_map(|reference| reference.observation.view());
+    let mut complaints = Vec::new();
+    for member in views.flat_map(View::members) {
+        let assessment = &member.assessment;
+        for complaint in &assessment.complaints {
+            if !message.contains(&complaint.blocker.message) {
+                complaints.push((complaint, assessment.is_stable()));
+            }
+        }
+    }
+    complaints.sort_by_key(|(complaint, is_stable)| (Reverse(complaint.severity), *is_stable));
+    for (complaint, _) in complaints.iter().take(MAX_COMPLAINTS) {
+        message += &complaint.cite(subject, "");
+        message += &advice(complaint);
+    }
+    if complaints.len() > MAX_COMPLAINTS {
+        message += &format!(" (and {} more)", complaints.len() - MAX_COMPLAINTS);
+    }
+    message
 }
 
 fn false_start(target: &ReferenceStatus<'_>, group: &Group, was_stable: bool) -> Option<String> {

@@ -340,7 +340,10 @@ impl Run {
             command.note_older_failures(&findings);
         }
         if let Some((reason, cause)) = diverted {
-            return (Decision::End(messages::diverted(reason, &cause)), Needs::default());
+            return (
+                Decision::End(messages::diverted(reason, &cause, &references)),
+                Needs::default(),
+            );
         }
 
         let deadlines = self.deadlines();

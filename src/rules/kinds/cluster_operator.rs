@@ -8,6 +8,7 @@ use crate::{
     rules::{
         assessment::Assessment,
         condition::Condition,
+        finding::Finding,
         rule::{Freshness, Rule, Starts},
         signal::StartSignal,
         subject::Subject,
@@ -36,6 +37,14 @@ pub const RULE: Rule = Rule {
 
 const STABLE: [(&str, &str); 3] = [("Available", "True"), ("Degraded", "False"), ("Progressing", "False")];
 
+/// Healthy operators say this in the message of Degraded, alone or after a controller's name.
+const REASSURANCES: [&str; 4] = [
+    "all is well",
+    "as expected",
+    "all master nodes are ready",
+    "no unhealthy members found",
+];
+
 fn assess(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let state = |type_: &str| Condition::find(json, type_).map_or_else(|| format!("no {type_}"), Condition::state);
@@ -53,6 +62,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         }
     }
 
+    assessment.complaints.extend(complaint(subject));
+
     let progressing = Condition::find(json, "Progressing");
     let mut versions: Vec<String> = json.list("status.versions").iter().map(Value::to_string).collect();
     versions.sort();
@@ -68,4 +79,22 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         StartSignal::at(1, "its versions changed", versions),
     ];
     assessment
+}
+
+/// An error is in the message of Degraded for two minutes before the condition turns True.
+fn complaint(subject: &Subject<'_>) -> Option<Finding> {
+    let degraded = Condition::find(subject.json, "Degraded")?;
+    if !degraded.is("False") {
+        return Some(subject.finding_from(degraded));
+    }
+    let is_news = |line: &&str| {
+        let line = line.trim().trim_end_matches('.').to_lowercase();
+        let said = line.split_once(": ").map_or(&*line, |(_, said)| said);
+        !line.is_empty() && !REASSURANCES.contains(&said)
+    };
+    let lines: Vec<&str> = degraded.message().lines().filter(is_news).collect();
+    if lines.is_empty() {
+        return None;
+    }
+    Some(subject.finding(&degraded.state(), &lines.join("; ")).routine())
 }

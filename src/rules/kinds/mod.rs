@@ -15,6 +15,8 @@ mod machine_set;
 mod network;
 mod node;
 mod openshift_machines;
+mod openshift_pool_nodes;
+mod openshift_static_pods;
 mod openshift_updates;
 mod pod;
 mod stateful_set;
@@ -47,6 +49,10 @@ pub static RULES: &[Rule] = &[
     node::RULE,
     openshift_machines::MACHINE,
     openshift_machines::MACHINE_SET,
+    openshift_static_pods::ETCD,
+    openshift_static_pods::KUBE_API_SERVER,
+    openshift_static_pods::KUBE_CONTROLLER_MANAGER,
+    openshift_static_pods::KUBE_SCHEDULER,
     openshift_updates::CLUSTER_VERSION,
     openshift_updates::MACHINE_CONFIG_POOL,
     pod::RULE,

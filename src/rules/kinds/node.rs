@@ -18,7 +18,17 @@ pub const NODES: Related = Related {
 
 pub const RULE: Rule = Rule {
     kind: "Node",
-    reads: Some(&["status.conditions"]),
+    // The annotations and the cordon explain what a MachineConfigPool waits for.
+    reads: Some(&[
+        "metadata.annotations.machineconfiguration.openshift.io/currentConfig",
+        "metadata.annotations.machineconfiguration.openshift.io/desiredConfig",
+        "metadata.annotations.machineconfiguration.openshift.io/state",
+        "metadata.annotations.machineconfiguration.openshift.io/reason",
+        "metadata.annotations.machineconfiguration.openshift.io/desiredDrain",
+        "metadata.annotations.machineconfiguration.openshift.io/lastAppliedDrain",
+        "spec.unschedulable",
+        "status.conditions",
+    ]),
     // A reboot sets and clears these fields, which must not look like a rollback.
     revision: |json| hash::of_json(&without(json.at("spec"), &["taints", "unschedulable"])),
     freshness: Freshness::Inherent,

@@ -29,6 +29,7 @@ const MACHINES: Related = Related {
     version: None,
     ..Related::new(GROUP, "Machine", "machines")
 };
+const NO_NODE: &str = "NoNode";
 
 pub const MACHINE_SET: Rule = Rule {
     group: GROUP,
@@ -52,6 +53,8 @@ pub const MACHINE: Rule = Rule {
         "status.nodeRef",
         "status.errorReason",
         "status.errorMessage",
+        "status.conditions",
+        "status.providerStatus.conditions",
     ]),
     related: &[NODES],
     // The Machine's controllers fill in these fields as they work, so they are not part of the revision.
@@ -107,6 +110,8 @@ fn assess_members(machines: &[&Object], desired: i64, related: &dyn RelatedObjec
         findings.extend(finding);
         nodes.push(json.text("status.nodeRef.name").to_owned());
     }
+    // Messages quote the first finding, and one that merely lacks a Node says the least.
+    findings.sort_by_key(|finding| finding.blocker.reason == NO_NODE);
     let summary = format!(
         "{} of {} with a Ready Node",
         progress.ready,
@@ -140,23 +145,32 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
     let node_name = json.text("status.nodeRef.name");
     let finding = |reason: &str, message: &str| Finding::about("Machine", machine, reason, message).on(node_name);
     if machine.deletion.is_some() || phase == "Deleting" {
-        return Some(finding("Deleting", "it is being drained and deleted").routine());
+        return Some(match deletion_obstacle(json) {
+            Some(obstacle) if obstacle.reason() == "HookPresent" => finding("Deleting", &obstacle.to_string())
+                .advising("the hook's owner must remove it from spec.lifecycleHooks"),
+            Some(obstacle) => finding("Deleting", &obstacle.to_string()),
+            None => finding("Deleting", "it is being drained and deleted").routine(),
+        });
     }
     if phase == "Failed" {
         let reason = match json.text("status.errorReason") {
             "" => "Failed",
             reason => reason,
         };
-        let failed = finding(reason, json.text("status.errorMessage"));
+        let message = match json.text("status.errorMessage") {
+            "" => creation_obstacle(json).map_or("", Condition::message),
+            message => message,
+        };
+        let failed = finding(reason, message);
         let failed = failed.advising("a Failed Machine is not replaced until you delete it");
         return Some(failed.failure(Reason::TargetFailed, FailurePolicy::AfterGracePeriod, machine.uid));
     }
     if node_name.is_empty() {
         let phase = if phase.is_empty() { "not provisioned" } else { phase };
-        return Some(finding(
-            "NoNode",
-            &format!("it is {phase}, and no Node has joined for it"),
-        ));
+        return Some(match creation_obstacle(json) {
+            Some(obstacle) => finding("NotProvisioned", &format!("it is {phase}, with {obstacle}")),
+            None => finding(NO_NODE, &format!("it is {phase}, and no Node has joined for it")),
+        });
     }
     let node_uid = json.text("status.nodeRef.uid");
     match related.named(&NODES, "", node_name) {
@@ -167,6 +181,28 @@ fn diagnose(machine: &Object, json: &Value, related: &dyn RelatedObjects) -> Opt
         }
         _ => Some(finding("NodeNotFound", &format!("its Node {node_name} does not exist"))),
     }
+}
+
+/// A hook makes Drainable or Terminable False for a Machine's whole life, which matters only once it is being deleted.
+fn deletion_obstacle(json: &Value) -> Option<Condition<'_>> {
+    let steps: &[&str] = match Condition::holding(json, "Drained", "True") {
+        Some(_) => &["Terminable"],
+        None => &["Drainable", "Drained", "Terminable"],
+    };
+    Condition::holding(json, "Paused", "True")
+        .or_else(|| steps.iter().find_map(|type_| Condition::holding(json, type_, "False")))
+}
+
+/// An error that may pass, such as a lack of capacity, leaves a Machine Provisioning. Only its provider's conditions
+/// have the cause, and each provider names them in its own way.
+fn creation_obstacle(json: &Value) -> Option<Condition<'_>> {
+    let of_provider = json.list("status.providerStatus.conditions").iter().map(Condition);
+    let failed = of_provider
+        .filter(|condition| condition.is("False") || condition.reason().contains("Failed"))
+        .max_by_key(|condition| condition.0.time("lastTransitionTime"));
+    Condition::holding(json, "Paused", "True")
+        .or_else(|| Condition::holding(json, "InstanceExists", "Unknown"))
+        .or(failed)
 }
 
 /// Reports the Nodes that match `selector` but are not Ready, or belong to none of the watched Machines.

@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use super::openshift_pool_nodes::{self, POOL_NODES};
 use crate::{
     api::Progress,
     json::Json,
@@ -10,6 +11,7 @@ use crate::{
         assessment::{Assessment, Hold},
         condition::Condition,
         rule::{Freshness, Rule, Starts},
+        signal::{SignalState, StartSignal},
         subject::Subject,
     },
 };
@@ -21,11 +23,12 @@ pub const CLUSTER_VERSION: Rule = Rule {
         "spec.desiredUpdate",
         "status.desired.version",
         "status.desired.image",
+        "status.desired.architecture",
         "status.history",
     ]),
     revision: |json| desired_release(json).into(),
     starts: Starts::OnRevision,
-    awaits: "its desired version to change",
+    awaits: "its desired version or architecture to change",
     freshness: Freshness::Observed,
     assess: assess_version,
     ..Rule::ANY
@@ -36,6 +39,7 @@ pub const MACHINE_CONFIG_POOL: Rule = Rule {
     kind: "MachineConfigPool",
     reads: Some(&[
         "spec.paused",
+        "spec.nodeSelector",
         "spec.configuration.name",
         "status.configuration.name",
         "status.machineCount",
@@ -44,6 +48,7 @@ pub const MACHINE_CONFIG_POOL: Rule = Rule {
         "status.unavailableMachineCount",
         "status.degradedMachineCount",
     ]),
+    related: &[POOL_NODES],
     revision: |json| json.text("spec.configuration.name").into(),
     starts: Starts::OnRevision,
     awaits: "a new configuration to be rendered",
@@ -73,7 +78,61 @@ fn desired_release(json: &Value) -> &str {
         .unwrap_or_default()
 }
 
+/// Mirrors have one release under several names, so images are compared by their digest if they have one.
+fn digest(image: &str) -> &str {
+    image.rsplit_once('@').map_or(image, |(_, digest)| digest)
+}
+
+fn desired_image(json: &Value) -> &str {
+    match json.text("spec.desiredUpdate.image") {
+        "" => digest(json.text("status.desired.image")),
+        image => digest(image),
+    }
+}
+
+/// Returns whether the payload of several architectures has been accepted, and is the one in `image`.
+fn is_multi(json: &Value, image: &str) -> bool {
+    if json.text("status.desired.architecture") == "Multi" {
+        return digest(json.text("status.desired.image")) == digest(image);
+    }
+    // Releases without that field name the architecture only in this message.
+    Condition::holding(json, "ReleaseAccepted", "True").is_some_and(|accepted| {
+        let message = accepted.message();
+        message.to_lowercase().contains(r#"architecture="multi""#) && message.contains(digest(image))
+    })
+}
+
 fn assess_version(subject: &Subject<'_>) -> Assessment {
+    let json = subject.json;
+    let mut assessment = assess_history(subject);
+    if let Some(refusal) = Condition::holding(json, "ReleaseAccepted", "False") {
+        assessment.block(subject.finding_from(refusal));
+    }
+    if !assessment.is_stable() {
+        let invalid = Condition::holding(json, "Invalid", "True");
+        assessment
+            .findings
+            .extend(invalid.map(|condition| subject.finding_from(condition)));
+    }
+    // Either of these can change while the version stays the same.
+    let wants_multi = json.text("spec.desiredUpdate.architecture") == "Multi" || is_multi(json, desired_image(json));
+    let architecture = if wants_multi {
+        SignalState::of(&"Multi".into())
+    } else {
+        SignalState::Unset
+    };
+    let image = match desired_image(json) {
+        "" => SignalState::Unset,
+        image => SignalState::of(&image.into()),
+    };
+    assessment.start_signals = vec![
+        StartSignal::named("architecture", "its desired architecture changed", architecture),
+        StartSignal::named("image", "its desired image changed", image),
+    ];
+    assessment
+}
+
+fn assess_history(subject: &Subject<'_>) -> Assessment {
     let json = subject.json;
     let desired = desired_release(subject.json);
     let Some(latest) = json.list("status.history").first() else {
@@ -85,6 +144,15 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
     assessment.require(
         desired.is_empty() || [version, latest.text("image")].contains(&desired),
         || format!("{desired} is desired"),
+    );
+    let image = json.text("spec.desiredUpdate.image");
+    assessment.require(
+        image.is_empty() || digest(image) == digest(latest.text("image")),
+        || format!("{image} is desired"),
+    );
+    assessment.require(
+        json.text("spec.desiredUpdate.architecture") != "Multi" || is_multi(json, latest.text("image")),
+        || "its Multi payload is desired".into(),
     );
     let completed = json
         .list("status.history")
@@ -103,11 +171,6 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
     }
     if let Some(failing) = Condition::holding(json, "Failing", "True") {
         assessment.block(subject.finding_from(failing));
-    }
-    if !assessment.is_stable() {
-        assessment.findings.extend(
-            Condition::holding(json, "ReleaseAccepted", "False").map(|condition| subject.finding_from(condition)),
-        );
     }
     assessment
 }
@@ -154,6 +217,11 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
                 .finding("Paused", "it is paused with work pending")
                 .advising("set spec.paused to false"),
         );
+    }
+    if !assessment.is_stable() {
+        assessment
+            .findings
+            .extend(openshift_pool_nodes::findings(subject, wanted));
     }
     assessment
 }

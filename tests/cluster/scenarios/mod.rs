@@ -22,6 +22,7 @@ pub mod requirements;
 pub mod selectors;
 pub mod starts;
 pub mod stateful_sets;
+mod static_pods;
 pub mod timing;
 pub mod undo;
 pub mod workload_selectors;

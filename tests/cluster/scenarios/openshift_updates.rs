@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::support::cluster::succeed;
-use crate::support::objects::{Kind, Object};
+use crate::support::objects::{Kind, NODE, Object};
 use crate::support::test_env::TestEnv;
 use crate::support::window::repeat_if_late;
 use crate::support::{items, now};
@@ -82,6 +82,33 @@ fn a_pool_that_is_paused_or_degraded_blocks_but_does_not_fail() {
         report.mentions("the drain timed out") && report.progress() == [3, 3, 3]
     });
     pool.set("NodeDegraded", "False");
+
+    watch.ends("RolledOut");
+}
+
+#[test]
+fn a_pool_names_the_node_that_holds_it_up_but_is_judged_by_its_own_status() {
+    let env = TestEnv::shared();
+    let pool = pool(&env);
+    let labels = json!({"pool": env.namespace});
+    pool.patch(json!({"spec": {"nodeSelector": {"matchLabels": labels}}}));
+    report_pool(&pool, "rendered-old", 3, 3);
+    let node = env.object(NODE, &format!("held.{}", env.namespace));
+    node.create(json!({"metadata": {"labels": labels}}));
+    let annotate = |key: &str, value: &str| {
+        node.patch(json!({"metadata": {"annotations": {format!("machineconfiguration.openshift.io/{key}"): value}}}));
+    };
+    annotate("currentConfig", "rendered-old");
+    let mut watch = env.arm(json!({"target": pool.reference(), "failureGracePeriod": "0s"}));
+
+    render(&pool);
+    report_pool(&pool, "rendered-old", 2, 2);
+    annotate("desiredConfig", "rendered-new");
+    annotate("desiredDrain", "drain-rendered-new");
+    watch.waits_naming(&[&node.name, "Draining"]);
+    annotate("state", "Degraded");
+    watch.waits_naming(&[&node.name, "Degraded"]);
+    report_pool(&pool, "rendered-new", 3, 3);
 
     watch.ends("RolledOut");
 }

@@ -43,6 +43,20 @@ fn a_ten_second_pause_is_not_the_end_as_an_operator_must_stay_stable_for_thirty(
 }
 
 #[test]
+fn an_error_that_has_not_yet_made_an_operator_degraded_is_quoted_only_by_a_bad_end() {
+    let env = TestEnv::shared();
+    let dns = env.operator("dns");
+    let error = "ConfigDegraded: the override cannot be parsed";
+    dns.report(&[json!({"type": "Degraded", "status": "False", "message": error})]);
+
+    let mut idle = env.watch(json!({"target": dns.reference(), "startTimeout": "1s"}));
+    idle.ends("NeverStarted").assert_mentions(&[error]);
+
+    let mut settled = env.watch(json!({"target": dns.reference(), "baseline": "None", "stableFor": "0s"}));
+    assert!(!settled.ends("RolledOut").mentions(error));
+}
+
+#[test]
 fn a_degraded_operator_blocks_but_does_not_fail() {
     let env = TestEnv::shared();
     let dns = env.operator("dns");

@@ -1,5 +1,6 @@
 mod cluster_api;
 mod jobs;
+mod openshift;
 mod others;
 mod pods;
 mod workloads;
