@@ -14,6 +14,7 @@ resources:
   - admission-policy.yaml
   - serviceaccount.yaml
   - rbac.yaml
+  - rule-rbac.yaml
   - user-roles.yaml
   - service.yaml
   - deployment.yaml

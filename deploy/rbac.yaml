@@ -70,6 +70,9 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]
     verbs: [get, list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [etcds, kubeapiservers, kubecontrollermanagers, kubeschedulers]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -39,6 +39,10 @@ pub struct Check {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = limits::MAX_TERMS), inner(length(min = 1, max = limits::MAX_CHECK_TEXT)))]
     pub values: Option<Vec<String>>,
+    /// With `field`: its value must equal the one at this path. Empty values, such as false and 0, count as absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = limits::MAX_PATH_LENGTH), regex(pattern = limits::FIELD_PATH))]
+    pub equals: Option<String>,
     /// With `condition` or `field`: the check also holds if that is absent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub optional: bool,
@@ -79,6 +83,12 @@ pub const CHECK_CONSTRAINTS: &[Constraint<Check>] = &[
         message: "needs field; for a condition, use status or reasons",
         cel: "has(self.field) || !has(self.values)",
         holds: |check| check.field.is_some() || check.values.is_none(),
+    },
+    Constraint {
+        field: "equals",
+        message: "needs field, and no values",
+        cel: "!has(self.equals) || (has(self.field) && !has(self.values))",
+        holds: |check| check.equals.is_none() || (check.field.is_some() && check.values.is_none()),
     },
     Constraint {
         field: "optional",

@@ -77,6 +77,7 @@ pub fn validate_check(check: &Check, path: &str) -> Result<(), SpecError> {
         check_pattern(path, "status", status, CONDITION_STATUS_OR_ANY)?;
     }
     check_paths(path, "field", &check.field)?;
+    check_paths(path, "equals", &check.equals)?;
     check_text_lengths(path, "message", &check.message, 1..=MAX_CHECK_TEXT)?;
     for (field, choices) in [
         ("reasons", &check.reasons),

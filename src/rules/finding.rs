@@ -126,6 +126,8 @@ impl Finding {
             format!("; {}", self.blocker)
         } else if text_so_far.contains(message) && text_so_far.contains(reason) {
             String::new()
+        } else if text_so_far.ends_with(reason) {
+            format!(": {message}")
         } else if message.is_empty() {
             format!("; {reason}")
         } else {

@@ -18,7 +18,8 @@ const SEPARATOR: char = '~';
 pub struct Revision {
     /// The template is a hash of the pod template or of the spec, or it is a version.
     pub template: Box<str>,
-    /// The scale is a hash of the [`SCALE_FIELDS`], for kinds whose `template` would otherwise include them.
+    /// The scale is a hash of the [`SCALE_FIELDS`], for kinds whose `template` would otherwise include them. For a
+    /// ClusterVersion it is the architecture that was asked for.
     pub scale: Option<Box<str>>,
 }
 
@@ -92,7 +93,11 @@ pub fn content(json: &Value) -> Value {
 }
 
 pub fn of_parts(template: &Value, scale: &Value) -> String {
-    format!("{}{SEPARATOR}{}", hash::of_json(template), hash::of_json(scale))
+    join(&hash::of_json(template), &hash::of_json(scale))
+}
+
+pub fn join(template: &str, scale: &str) -> String {
+    format!("{template}{SEPARATOR}{scale}")
 }
 
 /// Returns the part of a revision that scaling, pausing and suspending do not change.

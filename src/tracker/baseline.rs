@@ -32,6 +32,11 @@ impl BaselineState {
         }
     }
 
+    /// Whether the baseline was taken by a rule that gave no signals, though the object's rule now does.
+    pub fn predates_signals(&self, member: &Member) -> bool {
+        self.signals.is_empty() && !member.assessment.start_signals.is_empty()
+    }
+
     /// Looks for a start that changes no revision. `complete` says that the object's related kinds could be read.
     pub fn find_start(&mut self, member: &Member, complete: bool) -> Option<Event> {
         let assessment = &member.assessment;

@@ -309,6 +309,10 @@ impl Present {
 
 impl TargetState {
     fn update(&mut self, member: &Member, context: Context<'_>) -> Vec<Event> {
+        // Release 0.1.0 recorded a ClusterVersion with neither its signals nor its architecture.
+        if matches!(&self.stage, TargetStage::Armed(baseline) if baseline.predates_signals(member)) {
+            self.revisions.current.scale.clone_from(&member.revision.scale);
+        }
         let revision = self.revisions.update(member, context.rule, context.started);
         let other = match &mut self.stage {
             TargetStage::Armed(baseline) => baseline.find_start(member, context.complete),

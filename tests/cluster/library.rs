@@ -6,8 +6,8 @@ use futures::StreamExt;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::batch::v1::Job;
 use kube::Api;
-use rolloutwatch::api::{Baseline, IfUnchanged, Reason};
-use rolloutwatch::{Error, Rollout, RolloutBuilder, Target, Transition, Verdict, assess};
+use rolloutwatch::api::{Baseline, IfUnchanged, Reason, Reference};
+use rolloutwatch::{Error, Rollout, RolloutBuilder, Rules, Target, Transition, Verdict, assess};
 use serde_json::json;
 
 use crate::support::cluster::connect;
@@ -222,4 +222,28 @@ fn a_failed_job_does_not_keep_its_retry_from_being_made() {
     rollout.change_made();
 
     assert_eq!(wait(rollout.done()).unwrap().reason, Reason::RolledOut);
+}
+
+#[test]
+fn rules_of_the_callers_own_judge_a_run() {
+    let env = TestEnv::bare();
+    let widget = env.widget("shop");
+    let rule = |failing: serde_json::Value| {
+        let spec = json!({"kinds": ["Widget.example.com"], "failing": [failing]});
+        let rule = json!({"apiVersion": "rolloutwatch.io/v1alpha1", "kind": "RolloutRule", "metadata": {"name": "a"}, "spec": spec});
+        serde_json::from_value(rule).unwrap()
+    };
+    let refusal = Rules::new([rule(json!({"cel": "("}))]).unwrap_err();
+    assert!(
+        refusal.to_string().starts_with("RolloutRule a: spec.failing[0].cel"),
+        "{refusal}"
+    );
+    let rules = Rules::new([rule(json!({"field": "status.mood", "values": ["Sour"]}))]).unwrap();
+    let reference: Reference = serde_json::from_value(widget.reference()).unwrap();
+    let builder = rollout_of(&env, reference.into()).failure_grace_period(Duration::ZERO);
+    let mut rollout = wait(builder.rules(rules).arm()).unwrap();
+
+    widget.patch_status(json!({"mood": "Sour"}));
+
+    assert_eq!(wait(rollout.done()).unwrap_err().reason(), Reason::TargetFailed);
 }

@@ -23,8 +23,10 @@ mod controller {
     mod helm;
     mod kubectl;
     mod observability;
+    mod owned_access;
     mod replicas;
     mod restarts;
+    mod rules;
     mod unseen_undo;
     mod validation;
 }
@@ -52,6 +54,7 @@ mod cli {
     mod output;
     mod plugin;
     mod requests;
+    mod rules;
     mod run;
     mod stored;
     mod targets;

@@ -48,6 +48,7 @@ on_the_command_line! {
     machines: [lingering_machines_do_not_stand_in_for_their_replacements],
     openshift_updates: [a_pool_that_returns_to_the_configuration_it_was_leaving_is_rolled_back],
     operators: [a_new_version_is_a_start],
+    owned_workloads: [an_unpullable_image_fails_though_the_operator_reports_success],
     pod_failures: [a_quota_refusal_shows_at_once_and_fails_a_stateful_set],
     pod_warnings: [a_missing_secret_volume_fails_unless_it_is_made_in_time, a_failing_liveness_probe_is_no_success],
     pods: [scaling_a_replica_set_is_a_start, a_pod_that_runs_once_is_judged_by_how_it_ends],

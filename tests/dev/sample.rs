@@ -26,6 +26,8 @@ pub fn run() {
     let (web, (agent, _)) = (env.deployment(1, json!({})), env.daemon_set(["edge"], json!({})));
     let (job, widget) = (env.object(JOB, "migrate"), env.widget("untracked"));
     widget.patch_status(json!({"conditions": [{"type": "Ready", "status": "True"}]}));
+    let owner = env.widget("owner");
+    owner.adopt(&web);
     let others = [
         (
             "deployment",
@@ -43,13 +45,14 @@ pub fn run() {
             "expected",
             json!({"target": web.reference(), "expect": {"image": "web:2"}}),
         ),
+        ("owner", json!({"target": owner.reference()})),
         ("absent", json!({"target": job.reference(), "baseline": "Immediate"})),
         ("unverified", json!({"target": widget.reference()})),
     ];
     let mut others = others.map(|(name, spec)| (name, fixture.watch(name, spec)));
     others.iter_mut().for_each(|(_, watch)| drop(watch.until_armed()));
     widget.edit_to_generation(2);
-    others[5].1.until_started();
+    others[6].1.until_started();
     // A further Deployment would be a member of the watch named `selector`.
     let kinds = [
         TargetKind::StatefulSet,
@@ -81,7 +84,7 @@ pub fn run() {
         .map(|case| (case.name.clone(), case.verify().reason().to_owned()))
         .collect();
     for (index, (name, watch)) in others.iter_mut().enumerate() {
-        let report: Report = if index < 4 {
+        let report: Report = if index < 5 {
             watch.ends("RolledOut")
         } else {
             watch.latest()

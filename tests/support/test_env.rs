@@ -1,11 +1,12 @@
 //! A test's environment: a namespace of its own, in a cluster that suits the test's [`Route`].
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::{Value, json};
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, succeed};
 use super::controller::Controller;
 use super::objects::{Kind, Object, ROLLOUT_WATCH};
 use super::route::Route;
@@ -117,6 +118,17 @@ impl TestEnv {
         let mut kubectl = self.cluster.tool("kubectl");
         kubectl.args(["-n", &self.namespace]).args(arguments);
         kubectl
+    }
+
+    /// Returns the kubeconfig of a user, named like the namespace, who may read and create only these resources in it.
+    pub fn tenant(&self, resources: &[&str]) -> PathBuf {
+        let user = &self.namespace;
+        let role = ["create", "role", "tenant", "--verb=get,list,watch,create", "--resource"];
+        succeed(self.kubectl(&role).arg(resources.join(",")));
+        succeed(&mut self.kubectl(&["create", "rolebinding", "tenant", "--role=tenant", "--user", user]));
+        self.cluster
+            .until_allowed(user, &format!("list {} -n {user}", resources[0]));
+        self.cluster.kubeconfig_for_user(user, user)
     }
 
     /// Begins a run of this spec.

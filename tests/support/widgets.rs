@@ -15,7 +15,17 @@ impl TestEnv {
     }
 }
 
+/// The metadata of an object that `owner` controls.
+pub fn owned_by(owner: &Object) -> Value {
+    let uid = owner.get()["metadata"]["uid"].take();
+    json!({"metadata": {"ownerReferences": [merged(owner.reference(), json!({"uid": uid, "controller": true}))]}})
+}
+
 impl Object {
+    pub fn adopt(&self, child: &Object) {
+        child.patch(owned_by(self));
+    }
+
     pub fn create_ready(&self) {
         self.create(json!({"metadata": {"labels": {"tier": "front"}}, "spec": {"size": 1}}));
         self.report_ready("True", 1);

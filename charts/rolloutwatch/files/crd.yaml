@@ -386,9 +386,11 @@ spec:
                 type: string
               stableFor:
                 description: |-
-                  How long everything must stay stable before Done. Default: 30s for a ClusterOperator; 10s for a selector; for
-                  a Deployment, StatefulSet or DaemonSet, until each new pod that lacks a readiness probe or has restarted has
-                  been ready for 10s; for new pods, until a liveness probe that is due within 20s has run; else none.
+                  How long everything must stay stable before Done. Default: 30s for a ClusterOperator and for
+                  OpenShift's static-pod operators; 10s for a selector; for
+                  a Deployment, StatefulSet, DaemonSet or ReplicaSet, until each new pod that lacks a readiness probe or has
+                  restarted has been ready for 10s; for new pods, until a liveness probe that is due within 20s has run; for a
+                  custom resource, the same for its workloads, 5s if none of them has changed, and what its rule says; else none.
                 maxLength: 32
                 nullable: true
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$

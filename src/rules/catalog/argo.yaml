@@ -45,10 +45,13 @@ spec:
   stable:
     - {field: status.sync.status, values: [Synced]}
     - {field: status.health.status, values: [Healthy]}
+    # Only one of these two is set, and sources goes first.
+    - {field: status.sync.comparedTo.source, equals: spec.source, optional: true}
+    - {field: status.sync.comparedTo.sources, equals: spec.sources, optional: true}
     - cel: >-
-        size(spec.?sources.orValue([])) > 0 ? spec.sources == status.sync.comparedTo.sources :
-        !has(spec.source) || spec.source == status.sync.comparedTo.source
-      message: status.sync.comparedTo differs from the source in its spec
+        size(spec.?sources.orValue([])) > 0 ? size(status.sync.comparedTo.sources) > 0 :
+        !has(spec.source) || status.sync.comparedTo.source.repoURL != ''
+      message: its source has not been compared yet
     - cel: >-
         !has(status.sync.comparedTo.destination) || ['server', 'name', 'namespace'].all(key,
           spec.?destination[?key].orValue('') in ['', status.sync.comparedTo.destination[?key].orValue('')])

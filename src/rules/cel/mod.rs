@@ -5,6 +5,7 @@ pub(super) mod cost;
 mod functions;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -13,7 +14,7 @@ use std::{
 
 use cel::{
     ExecutionError,
-    common::ast::{EntryExpr, Expr, IdedExpr},
+    common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators},
 };
 pub use cost::Budget;
 use serde_json::Value;
@@ -29,8 +30,12 @@ const PARSER_STACK: usize = 64 << 20;
 pub struct Expression {
     pub source: Box<str>,
     tree: IdedExpr,
-    identifiers: BTreeSet<String>,
+    identifiers: Identifiers,
 }
+
+/// Each identifier has the fields that are selected from it, or `None` if it is used whole. The interpreter needs a copy
+/// of its variables, and a status may be large beside the one field that is read.
+type Identifiers = BTreeMap<String, Option<BTreeSet<String>>>;
 
 impl PartialEq for Expression {
     fn eq(&self, other: &Self) -> bool {
@@ -120,15 +125,23 @@ impl Expression {
     }
 
     pub fn reads(&self, variable: &str) -> bool {
-        self.identifiers.contains(variable)
+        self.identifiers.contains_key(variable)
     }
 
     pub fn test(&self, variables: Variables<'_>, budget: &Budget) -> Answer {
-        let used = || {
-            self.identifiers
-                .iter()
-                .filter_map(|name| Some((name.as_str(), variables.get(name)?)))
-        };
+        let needed = self.identifiers.iter().filter_map(|(name, fields)| {
+            let value = variables.get(name)?;
+            let value = match (value, fields) {
+                (Value::Object(all), Some(fields)) => {
+                    let selected = fields.iter().filter_map(|field| all.get_key_value(field));
+                    Cow::Owned(selected.map(|(field, value)| (field.clone(), value.clone())).collect())
+                }
+                _ => Cow::Borrowed(value),
+            };
+            Some((name.as_str(), value))
+        });
+        let needed: Vec<(&str, Cow<'_, Value>)> = needed.collect();
+        let used = || needed.iter().map(|(name, value)| (*name, value.as_ref()));
         if let Err(refusal) = budget.charge(&self.tree, used()) {
             return Answer::Refused(refusal.to_string());
         }
@@ -211,7 +224,7 @@ fn parse(source: &str) -> Result<Expression, CompileError> {
             None => CompileError::Unparsable,
         })?;
     let mut tree = program.expression().clone();
-    let mut identifiers = BTreeSet::new();
+    let mut identifiers = Identifiers::new();
     prepare(&mut tree, 1, &mut identifiers)?;
     Ok(Expression {
         source: source.into(),
@@ -221,14 +234,21 @@ fn parse(source: &str) -> Result<Expression, CompileError> {
 }
 
 /// Checks the depth, collects the identifiers, and swaps in the bounded `matches`.
-fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>) -> Result<(), CompileError> {
+fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut Identifiers) -> Result<(), CompileError> {
     if depth > MAX_DEPTH {
         return Err(CompileError::TooDeep);
+    }
+    if let Some((name, field)) = selection(&node.expr) {
+        let fields = identifiers.entry(name.into()).or_insert(Some(BTreeSet::new()));
+        if let Some(fields) = fields {
+            fields.insert(field.into());
+        }
+        return Ok(());
     }
     let children: Vec<&mut IdedExpr> = match &mut node.expr {
         Expr::Literal(_) => Vec::new(),
         Expr::Ident(name) => {
-            identifiers.insert(name.clone());
+            identifiers.insert(name.clone(), None);
             Vec::new()
         }
         Expr::Select(select) => vec![&mut select.operand],
@@ -258,6 +278,28 @@ fn prepare(node: &mut IdedExpr, depth: usize, identifiers: &mut BTreeSet<String>
     children
         .into_iter()
         .try_for_each(|child| prepare(child, depth + 1, identifiers))
+}
+
+/// Returns the identifier and the field of `a.b`, `has(a.b)` or `a.?b`.
+fn selection(expr: &Expr) -> Option<(&str, &str)> {
+    let (operand, field) = match expr {
+        Expr::Select(select) => (&*select.operand, select.field.as_str()),
+        Expr::Call(call) if call.func_name == operators::OPT_SELECT => match &call.args[..] {
+            [
+                operand,
+                IdedExpr {
+                    expr: Expr::Literal(LiteralValue::String(field)),
+                    ..
+                },
+            ] => (operand, field.inner()),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    match &operand.expr {
+        Expr::Ident(name) => Some((name, field)),
+        _ => None,
+    }
 }
 
 /// Converts without serde, which would make positive integers unsigned. CEL cannot add those to signed ones.

@@ -34,6 +34,11 @@ enum Test {
         values: Vec<String>,
         optional: bool,
     },
+    Equal {
+        path: String,
+        other: String,
+        optional: bool,
+    },
     Cel(Arc<Expression>),
 }
 
@@ -69,6 +74,11 @@ impl CompiledCheck {
         let check = check.clone();
         let test = match (expression, check.field) {
             (Some(expression), _) => Test::Cel(expression),
+            (None, Some(path)) if let Some(other) = check.equals => Test::Equal {
+                path,
+                other,
+                optional: check.optional,
+            },
             (None, Some(path)) => Test::Field {
                 path,
                 values: check.values.unwrap_or_default(),
@@ -109,6 +119,7 @@ impl CompiledCheck {
                 Some(value) => on_field(path, &value, values),
                 None => CheckResult::absent(*optional, path),
             },
+            Test::Equal { path, other, optional } => on_equality(checked.json, path, other, *optional),
             Test::Cel(expression) => {
                 let holds = self.evaluate(expression, checked.json, budget)?;
                 let quoted = || format!("{} is {holds}", text::sanitize(&expression.source, 150));
@@ -124,6 +135,7 @@ impl CompiledCheck {
             Test::Condition { type_, status, .. } => vec![format!("{type_}={status}")],
             Test::Field { path, values, .. } if values.is_empty() => vec![field_state(path, "set")],
             Test::Field { path, values, .. } => values.iter().map(|value| field_state(path, value)).collect(),
+            Test::Equal { path, other, .. } => vec![format!("{path} equals {other}")],
             Test::Cel(expression) => vec![self.message.clone().unwrap_or_else(|| expression.source.to_string())],
         }
     }
@@ -180,6 +192,36 @@ fn on_field<'a>(path: &str, value: &str, values: &[String]) -> CheckResult<'a> {
         wanted: (!values.is_empty()).then(|| values.join(" or ")),
         ..CheckResult::plain(values.is_empty() || is_one_of(value, values), field_state(path, value))
     }
+}
+
+fn on_equality<'a>(json: &Value, path: &str, other: &str, optional: bool) -> CheckResult<'a> {
+    match (without_empty(json.at(path)), without_empty(json.at(other))) {
+        (None, wanted) if optional || wanted.is_some() => CheckResult::absent(optional, path),
+        (found, wanted) if found == wanted => CheckResult::plain(true, format!("{path} equals {other}")),
+        (Some(Value::String(found)), Some(Value::String(wanted))) => CheckResult {
+            wanted: Some(wanted),
+            ..CheckResult::plain(false, field_state(path, &found))
+        },
+        _ => CheckResult::plain(false, format!("{path} differs from {other}")),
+    }
+}
+
+/// A controller that copies part of the spec into the status omits the empty values that a manifest spells out.
+fn without_empty(value: &Value) -> Option<Value> {
+    let kept = match value {
+        Value::Object(fields) => {
+            let kept = fields
+                .iter()
+                .filter_map(|(key, value)| Some((key.clone(), without_empty(value)?)));
+            Value::Object(kept.collect())
+        }
+        Value::Array(items) => items
+            .iter()
+            .map(|item| without_empty(item).unwrap_or_default())
+            .collect(),
+        scalar => scalar.clone(),
+    };
+    (field_text(&kept).is_some() && kept != false && kept != 0).then_some(kept)
 }
 
 /// Returns `None` for a field that is absent or empty.

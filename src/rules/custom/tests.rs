@@ -80,6 +80,32 @@ fn checks_read_fields_conditions_and_expressions() {
 }
 
 #[test]
+fn equality_ignores_the_empty_values_that_a_controller_omits() {
+    let copied = |spec: Value, status: Value| json!({"spec": {"source": spec}, "status": {"source": status}});
+    assert_judged(
+        json!({"stable": [{"field": "status.source", "equals": "spec.source"}]}),
+        &[
+            (
+                copied(
+                    json!({"a": [{"b": 1, "c": false}], "d": {"e": ""}}),
+                    json!({"a": [{"b": 1}]}),
+                ),
+                Stable,
+                "",
+            ),
+            (
+                copied(json!({"a": false}), json!({"a": true})),
+                Progressing,
+                "differs from spec.source",
+            ),
+            (copied(json!("v2"), json!("v1")), Progressing, "source=v1, not v2"),
+            (copied(json!("v2"), Value::Null), Progressing, "no status.source yet"),
+            (copied(json!(0), Value::Null), Stable, ""),
+        ],
+    );
+}
+
+#[test]
 fn a_rule_with_no_test_for_stable_adds_to_the_conventions() {
     assert_judged(
         json!({"failing": [{"condition": "Broken", "status": "*", "exceptReasons": ["Mended"]}]}),

@@ -10,6 +10,7 @@ use crate::{
     rules::{
         assessment::{Assessment, Hold},
         condition::Condition,
+        revision,
         rule::{Freshness, Rule, Starts},
         signal::{SignalState, StartSignal},
         subject::Subject,
@@ -26,7 +27,10 @@ pub const CLUSTER_VERSION: Rule = Rule {
         "status.desired.architecture",
         "status.history",
     ]),
-    revision: |json| desired_release(json).into(),
+    revision: |json| match json.text("spec.desiredUpdate.architecture") {
+        "" => desired_release(json).into(),
+        architecture => revision::join(desired_release(json), architecture),
+    },
     starts: Starts::OnRevision,
     awaits: "its desired version or architecture to change",
     freshness: Freshness::Observed,
@@ -114,21 +118,12 @@ fn assess_version(subject: &Subject<'_>) -> Assessment {
             .findings
             .extend(invalid.map(|condition| subject.finding_from(condition)));
     }
-    // Either of these can change while the version stays the same.
-    let wants_multi = json.text("spec.desiredUpdate.architecture") == "Multi" || is_multi(json, desired_image(json));
-    let architecture = if wants_multi {
-        SignalState::of(&"Multi".into())
-    } else {
-        SignalState::Unset
-    };
+    // The image can change while the version stays the same.
     let image = match desired_image(json) {
         "" => SignalState::Unset,
         image => SignalState::of(&image.into()),
     };
-    assessment.start_signals = vec![
-        StartSignal::named("architecture", "its desired architecture changed", architecture),
-        StartSignal::named("image", "its desired image changed", image),
-    ];
+    assessment.start_signals = vec![StartSignal::named("image", "its desired image changed", image)];
     assessment
 }
 

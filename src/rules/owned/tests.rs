@@ -4,7 +4,7 @@ use super::tree::{MAX_OTHERS, MAX_WORKLOADS};
 use crate::{
     api::ConditionTest,
     rules::{
-        Criteria, FailurePolicy, RuleSet,
+        Criteria, FailurePolicy, Finding, RuleSet,
         Verdict::{Failed, Failing, Progressing, Stable},
         testing::{
             FakeCache, NOW, ago, all_text, assert_verdicts, conditions, local_rules, merged, object, pod, waiting,
@@ -269,20 +269,15 @@ fn without_free_text_only_names_counts_reasons_and_exit_codes_remain() {
         container("mounting", "ContainerCreating"),
         warning("mounting", "FailedMount", "SECRET", 0),
         merged(job("j", 1, &[]), saying("Failed", "True")),
-        pod("bare", "app", saying("PodScheduled", "False")),
     ];
     let cache = FakeCache::new(&objects);
     let shown = cache.assess();
     let withheld = cache.assess_without_free_text();
 
-    assert!(
-        shown
-            .findings
-            .iter()
-            .filter(|finding| finding.blocker.to_string().contains("SECRET"))
-            .count()
-            >= 6
-    );
+    for name in ["set", "crashing", "unpullable", "mounting", "j"] {
+        let mut own = shown.findings.iter().filter(|finding| finding.blocker.name == name);
+        assert!(own.any(|finding| finding.blocker.message.contains("SECRET")), "{name}");
+    }
     assert!(!format!("{withheld:?}").contains("SECRET"), "{withheld:#?}");
     for words in [
         "Pod/crashing on node-a: CrashLoopBackOff: container app: exited with code 3",
@@ -291,7 +286,7 @@ fn without_free_text_only_names_counts_reasons_and_exit_codes_remain() {
     ] {
         assert!(all_text(&withheld).contains(words), "{words}: {}", all_text(&withheld));
     }
-    let policies = |findings: &[crate::rules::Finding]| -> Vec<Option<FailurePolicy>> {
+    let policies = |findings: &[Finding]| -> Vec<Option<FailurePolicy>> {
         findings
             .iter()
             .map(|finding| Some(finding.failure.as_ref()?.policy))

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::script::Script;
 use crate::{
     api::{GoDuration, RolloutWatchStatus},
-    json::Json,
     rules::{
         self,
         testing::{self, seeded},
@@ -181,6 +180,30 @@ fn any_object_of_any_kind() {
             play(testing::merged(target, settings), &[state(0), state(1), state(1)]);
         },
     );
+}
+
+#[test]
+fn any_objects_that_a_custom_resource_owns() {
+    let kinds = || {
+        select(
+            rules::OWNED_KINDS
+                .iter()
+                .map(|kind| (kind.api_version, kind.name.kind))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let children = prop::collection::vec((kinds(), 0..4_usize, bodies()), 1..5);
+    seeded(400, children, |children| {
+        let mut objects = vec![testing::object("example.com/v1", "Widget", "0", "1", json!({}))];
+        for ((api_version, kind), owner, body) in children {
+            let name = objects.len().to_string();
+            objects.push(testing::object(api_version, kind, &name, &owner.to_string(), body));
+        }
+        for finding in testing::FakeCache::new(&objects).assess_without_free_text().findings {
+            assert_eq!(*finding.blocker.message, *finding.facts);
+            assert_bounded(&json!(finding.blocker));
+        }
+    });
 }
 
 fn expressions() -> impl Strategy<Value = String> {

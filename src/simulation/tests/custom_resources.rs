@@ -225,11 +225,11 @@ fn retries_do_not_restart_the_grace_period_and_a_new_commit_fails_anew() {
     let mut script = watch(&failed("a")[0], json!({"baseline": "Immediate"}));
     script.apply(&failed("a"));
     script.apply(&retrying("b"));
-    for _ in 0..3 {
+    for _ in 0..2 {
         assert_eq!(script.apply(&failed("b")), Progressing);
         script.pass(10);
         script.apply(&retrying("b"));
-        assert_eq!(script.pass(15), Progressing);
+        assert_eq!(script.pass(25), Progressing);
     }
     assert_eq!(script.apply(&failed("b")), TargetFailed);
 }
@@ -266,6 +266,36 @@ fn a_check_that_begins_to_hold_is_a_start_and_one_that_stops_is_none() {
     script.apply(&[rollout(1, "a", false)]);
     assert_eq!(script.apply(&[rollout(1, "a", true)]), Armed);
     assert_eq!(script.apply(&[rollout(1, "a", false)]), RolledOut);
+}
+
+#[test]
+fn a_request_for_another_architecture_is_a_start_unless_the_release_had_seen_it() {
+    let version = |architecture: &str| {
+        let status = json!({
+            "observedGeneration": 1, "history": [{"state": "Completed", "version": "4.19.1"}],
+            "conditions": [{"type": "Progressing", "status": "False"}],
+        });
+        let rest =
+            json!({"spec": {"desiredUpdate": {"version": "4.19.1", "architecture": architecture}}, "status": status});
+        [testing::object(
+            "config.openshift.io/v1",
+            "ClusterVersion",
+            "version",
+            "",
+            rest,
+        )]
+    };
+    let target = json!({"apiVersion": "config.openshift.io/v1", "kind": "ClusterVersion", "name": "version"});
+    let mut script = Script::new(json!({"target": target}));
+    assert_eq!(script.apply(&version("")), Armed);
+    let mut released = script.status().clone();
+    released.run.members[0].cues.clear();
+    assert_eq!(script.apply(&version("Multi")), Progressing);
+    assert_eq!(script.apply(&version("")), RolledBack);
+
+    script.apply(&version("Multi"));
+    script.watch = script.add_watch(json!({"target": target}), released);
+    assert_eq!(script.pass(10), Armed);
 }
 
 #[test]

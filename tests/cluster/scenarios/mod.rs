@@ -14,6 +14,7 @@ pub mod machines;
 mod odd_statuses;
 pub mod openshift_updates;
 pub mod operators;
+pub mod owned_workloads;
 mod pod_expressions;
 pub mod pod_failures;
 pub mod pod_warnings;

@@ -21,7 +21,6 @@ fn at(revision: u64) -> Value {
 #[test]
 fn static_pods_are_followed_through_a_failed_install_and_a_second_revision() {
     let env = TestEnv::shared();
-    env.cluster.let_controller_read("operator.openshift.io");
     let operator = env.object(KUBE_API_SERVER, "cluster");
     operator.create(json!({"spec": {"managementState": "Managed"}}));
     // The upstream schema refuses a revision on a node that is new to the list.

@@ -142,7 +142,6 @@ fn another_payload_of_the_same_version_is_a_start() {
     let before = signals(&cluster_version(Value::Null, json!({})));
     assert_eq!(asking(json!({"image": "mirror@sha256:a"})), before);
     assert_ne!(asking(json!({"image": "release@sha256:b"})), before);
-    assert_ne!(asking(json!({"architecture": "Multi"})), before);
 }
 
 /// The pool of one machine moves to `rendered-NAME-2`.
