@@ -59,6 +59,11 @@ impl ApiError {
         self.code() == Some(404)
     }
 
+    /// Whether the request is not granted, or its kind is not installed.
+    pub fn is_refusal(&self) -> bool {
+        self.is_forbidden() || self.is_not_found()
+    }
+
     /// Whether the apiserver was unable to answer, rather than unwilling.
     pub fn is_outage(&self) -> bool {
         matches!(self.code(), None | Some(429 | 500..))

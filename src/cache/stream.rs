@@ -138,7 +138,7 @@ impl Stream {
 
     /// Whether the apiserver refuses the stream, because it is not granted or its kind is not installed.
     pub fn is_refused(&self) -> bool {
-        matches!(&self.sync, SyncState::Lost { cause, .. } if cause.is_forbidden() || cause.is_not_found())
+        matches!(&self.sync, SyncState::Lost { cause, .. } if cause.is_refusal())
     }
 
     fn enter(&mut self, sync: SyncState) -> StreamChange {

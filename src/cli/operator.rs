@@ -36,7 +36,7 @@ impl Write for LogWriter {
 }
 
 pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, CliError> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off,kube_runtime=error".into());
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
     let format = args.log_format;
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)

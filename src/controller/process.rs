@@ -15,7 +15,7 @@ use super::{
     watches::Watches,
 };
 use crate::{
-    cache::Collection,
+    cache::{Collection, StreamEvent},
     engine::{Options, StreamScope},
     run::Credentials,
     runtime::{
@@ -129,6 +129,9 @@ async fn lead(
         tokio::select! {
             Some((index, event)) = events.recv() => {
                 health.note(index, &event);
+                if let StreamEvent::Failed { cause, .. } = &event && cause.is_refusal() {
+                    tracing::warn!(failure = %cause, "cannot watch RolloutWatches");
+                }
                 writer.watches.apply(&namespaces[index], event);
             }
             () = writer.next_event() => {}

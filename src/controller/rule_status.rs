@@ -1,27 +1,28 @@
 //! Tells the author of each RolloutRule whether it is in use. The engine reads the rules by itself, with the same
 //! function, so no verdict waits for this.
+//!
+//! The rules come through our own `list_watch`, because kube's `watcher` does not heed `Retry-After`.
 
-use std::{pin::pin, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use futures::StreamExt;
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, Time},
     jiff::Timestamp,
 };
-use kube::{
-    Api, Client,
-    api::{ApiResource, DynamicObject},
-    runtime::{WatchStreamExt, reflector, watcher},
+use kube::{Client, Resource, api::DynamicObject};
+use serde_json::{json, value::RawValue};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep_until},
 };
-use serde_json::json;
-use tokio::time::{Instant, sleep_until};
 
 use crate::{
     api::{RolloutRule, RolloutRuleStatus},
     api_error::ApiError,
+    cache::{Collection, StreamEvent},
     json::Json,
     rules::{Detail, Object, Rule, RuleError, RuleList},
-    runtime::{now, request},
+    runtime::{Restarts, Task, decode, list_watch, now, request},
     text,
 };
 
@@ -29,36 +30,60 @@ use crate::{
 const REVIEW_DELAY: Duration = Duration::from_millis(200);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 
-/// The rules are read untyped, so that one that does not decode stops no other.
 pub async fn keep_reporting(client: Client) {
-    let resource = ApiResource::erase::<RolloutRule>(&());
-    let api: Api<DynamicObject> = Api::all_with(client, &resource);
-    let writer = reflector::store::Writer::new(resource);
-    let store = writer.as_reader();
-    let events = watcher(api.clone(), watcher::Config::default()).default_backoff();
-    let mut events = pin!(events.reflect(writer));
+    let (sender, mut events) = mpsc::channel(8);
+    let _stream = Task::spawn(watch_rules(client.clone(), sender));
     let mut unreadable = OnceWarning::new("cannot read RolloutRules, so none is used; install their CRD and RBAC");
     let mut unwritable = OnceWarning::new("cannot write the status of RolloutRules; install their RBAC");
+    let mut rules: BTreeMap<Arc<str>, Object> = BTreeMap::new();
+    let mut listed = BTreeMap::new();
     let mut review_at = None;
     loop {
         tokio::select! {
-            Some(event) = events.next() => match event {
-                Ok(_) => review_at = review_at.or(Some(Instant::now() + REVIEW_DELAY)),
-                Err(watcher::Error::InitialListFailed(error)) => unreadable.note(&error.into()),
-                Err(_) => {}
-            },
+            Some(event) = events.recv() => {
+                match event {
+                    StreamEvent::Listing { .. } => listed.clear(),
+                    StreamEvent::Page(page) => listed.extend(page.into_iter().map(|rule| (rule.name.clone(), rule))),
+                    StreamEvent::Listed { .. } => rules = std::mem::take(&mut listed),
+                    StreamEvent::Applied(rule) => _ = rules.insert(rule.name.clone(), rule),
+                    StreamEvent::Deleted(rule) => _ = rules.remove(&rule.name),
+                    StreamEvent::Failed { cause, .. } => unreadable.note(&cause),
+                    StreamEvent::Expired | StreamEvent::Watching | StreamEvent::Resumed => {}
+                }
+                review_at.get_or_insert(Instant::now() + REVIEW_DELAY);
+            }
             () = sleep_until(review_at.unwrap_or_else(Instant::now)), if review_at.is_some() => {
                 review_at = None;
-                for rule in outdated(store.state().iter().map(AsRef::as_ref), now()) {
-                    let name = rule.metadata.name.as_deref().unwrap_or_default();
-                    if let Err(error) = request::with_timeout(api.replace_status(name, &request::write_params(), &rule)).await {
+                for rule in outdated(rules.values(), now()) {
+                    if let Err(error) = write_status(&client, &rule).await {
                         unwritable.note(&error);
-                        review_at = Some(Instant::now() + RETRY_DELAY);
+                        review_at = Some(Instant::now() + RETRY_DELAY.max(error.retry_after()));
                     }
                 }
             }
         }
     }
+}
+
+fn all_rules() -> Collection {
+    Collection {
+        api_version: RolloutRule::api_version(&()).into(),
+        resource: RolloutRule::plural(&()).into(),
+        ..Collection::default()
+    }
+}
+
+async fn watch_rules(client: Client, events: mpsc::Sender<StreamEvent<Object>>) {
+    let decode = |raw: &RawValue| decode(raw, &Rule::ANY, Detail::Target);
+    let events = &events;
+    let report = |event| async move { _ = events.send(event).await };
+    list_watch(client, all_rules(), &Restarts::default(), decode, report).await;
+}
+
+async fn write_status(client: &Client, rule: &DynamicObject) -> Result<DynamicObject, ApiError> {
+    let name = rule.metadata.name.as_deref().unwrap_or_default();
+    let api = request::api(client, &all_rules());
+    request::with_timeout(api.replace_status(name, &request::write_params(), rule)).await
 }
 
 /// An install from before RolloutRules lacks their CRD and RBAC for good, which is worth one line of the log.
@@ -70,7 +95,7 @@ impl OnceWarning {
     }
 
     fn note(&mut self, cause: &ApiError) {
-        if (cause.is_forbidden() || cause.is_not_found())
+        if cause.is_refusal()
             && let Some(message) = self.0.take()
         {
             tracing::warn!(%cause, "{message}");
@@ -79,10 +104,8 @@ impl OnceWarning {
 }
 
 /// Returns the rules whose status must change, each with its new one.
-fn outdated<'a>(rules: impl Iterator<Item = &'a DynamicObject>, now: Timestamp) -> Vec<DynamicObject> {
-    let digest = |rule| Object::digest(json!(rule), &Rule::ANY, Detail::Target);
-    let objects: Vec<Object> = rules.map(digest).collect();
-    let (_, outcomes) = RuleList::of_cluster(objects.iter());
+fn outdated<'a>(rules: impl Iterator<Item = &'a Object>, now: Timestamp) -> Vec<DynamicObject> {
+    let (_, outcomes) = RuleList::of_cluster(rules);
     let mut changed = Vec::new();
     for (object, outcome) in outcomes {
         let mut json = object.json();

@@ -10,6 +10,8 @@ use crate::{
     run::{Omission, Unavailable},
 };
 
+const CONTROLLER_REVISION: KindName<'static> = KindName::new(REVISIONS.group, REVISIONS.kind);
+
 /// `only_explains` says that the user's own test decides, so that no verdict depends on these objects.
 pub fn add(finder: &mut StreamFinder<'_>, sources: &mut Sources, only_explains: bool) {
     let mut opener = OwnedOpener {
@@ -31,6 +33,28 @@ pub fn add(finder: &mut StreamFinder<'_>, sources: &mut Sources, only_explains: 
     }
 }
 
+/// Opens the streams that every custom resource needs, while its own stream or its rule is still awaited.
+pub fn open_early(finder: &mut StreamFinder<'_>, namespace: &str) {
+    if finder.options.reads_unchecked {
+        for kind in &OWNED_KINDS {
+            finder.choose_stream(&Wanted::all(
+                kind.api_version,
+                kind.name,
+                kind.resource,
+                namespace,
+                kind.detail,
+            ));
+        }
+        finder.choose_stream(&Wanted::all(
+            "apps/v1",
+            CONTROLLER_REVISION,
+            REVISIONS.resource,
+            namespace,
+            Detail::Related,
+        ));
+    }
+}
+
 struct OwnedOpener<'a, 'f> {
     finder: &'a mut StreamFinder<'f>,
     sources: &'a mut Sources,
@@ -49,8 +73,7 @@ impl OwnedOpener<'_, '_> {
             let related = related.filter(|related| related.resource == kind.resource);
             self.sources.related.extend(related.map(|related| (related, id)));
         }
-        let revisions = KindName::new(REVISIONS.group, REVISIONS.kind);
-        if let Some(id) = self.open("apps/v1", revisions, REVISIONS.resource, Detail::Related) {
+        if let Some(id) = self.open("apps/v1", CONTROLLER_REVISION, REVISIONS.resource, Detail::Related) {
             self.sources.related.push((&REVISIONS, id));
         }
 

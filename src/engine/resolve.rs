@@ -54,14 +54,22 @@ impl Resolver<'_> {
         if stream.as_ref().is_err_and(Unavailable::is_kind_not_found) {
             self.finder.informers.request(IoRequest::Rediscover(lookup.id()));
         }
-        // The rules are asked for before the stream's error is returned, so that both are listed at the same time.
+        // All streams are asked for before any error is returned, so that they are listed side by side.
         let cluster_rules = if rules::rule_for(name.group, name.kind).is_generic() && !reference.absent {
             self.cluster_rules.read(&mut self.finder)
         } else {
             Ok(Default::default())
         };
-        let stream = stream?;
-        let (cluster, rules_version) = cluster_rules?;
+        let (stream, (cluster, rules_version)) = match (stream, cluster_rules) {
+            (Ok(stream), Ok(rules)) => (stream, rules),
+            (Err(cause), _) | (_, Err(cause)) => {
+                let may_own = served.namespaced && !reference.absent && RuleSet::default().kind(name).follows_owned();
+                if may_own && cause.is_transient() {
+                    owned_streams::open_early(&mut self.finder, namespace);
+                }
+                return Err(cause);
+            }
+        };
         self.finder.usage.topics.push(match &reference.name {
             Some(name) => Topic::name(stream, namespace, name),
             None => Topic::namespace(stream, namespace),

@@ -86,6 +86,13 @@ impl Contact {
         *self = match (&*self, run.unavailable()) {
             (Self::Made, _) => return,
             (_, Some(cause)) if cause.is_syncing() => return,
+            // An apiserver that throttles another request than before has answered the earlier one.
+            (Self::Failing { cause: earlier, .. }, Some(cause)) if cause.is_throttled() && **earlier != *cause => {
+                Self::Failing {
+                    since: now(),
+                    cause: Box::new(cause.clone()),
+                }
+            }
             (Self::Failing { since, .. }, Some(cause)) if cause.is_transient() => Self::Failing {
                 since: *since,
                 cause: Box::new(cause.clone()),

@@ -167,6 +167,19 @@ impl Hold {
     }
 }
 
+impl NewPods {
+    /// Describes the failure anew, by findings from which the free text may have been taken.
+    pub fn describe_failure_by(&mut self, findings: &[Finding]) {
+        let failures = findings.iter().rev().filter(|finding| finding.failure.is_some());
+        let worst = failures.max_by_key(|finding| finding.severity);
+        self.failure = self
+            .failure
+            .take()
+            .and(worst)
+            .map(|finding| finding.blocker.to_string());
+    }
+}
+
 impl Assessment {
     pub fn new(stable: bool, summary: impl Into<String>) -> Self {
         Self::with(if stable { Verdict::Stable } else { Verdict::Progressing }, summary)

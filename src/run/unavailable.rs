@@ -95,6 +95,10 @@ impl Unavailable {
         self.reason() == Reason::Disconnected
     }
 
+    pub fn is_throttled(&self) -> bool {
+        matches!(self, Self::Disconnected { cause, .. } if cause.is_throttled())
+    }
+
     pub fn is_syncing(&self) -> bool {
         matches!(self, Self::Syncing { .. })
     }

@@ -173,7 +173,13 @@ impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> 
         if cause.code() == Some(410) {
             return (self.report)(StreamEvent::Expired).await;
         }
-        tracing::warn!(path = request::builder(&self.collection).url_path, failure = %cause, "cannot watch");
+        let path = request::builder(&self.collection).url_path;
+        // A refusal may last for good, and whoever needs the stream reports it.
+        if cause.is_refusal() {
+            tracing::debug!(path, failure = %cause, "cannot watch");
+        } else {
+            tracing::warn!(path, failure = %cause, "cannot watch");
+        }
         if self.attempts != Attempts::Forbidden {
             self.attempts = if cause.is_forbidden() {
                 Attempts::Forbidden

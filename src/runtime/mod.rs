@@ -17,6 +17,7 @@ pub mod stored_watch;
 mod task;
 
 pub use clock::{now, sleep_until, with_jitter};
+pub use decode::decode;
 pub use discovery::served_resources;
 pub use driver::{Driver, assess_once};
 pub use io::Inbox;

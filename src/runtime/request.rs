@@ -47,9 +47,10 @@ pub async fn despite_throttling<T, E: Into<ApiError>, F: Future<Output = Result<
 
 /// How long to keep trying a cluster that has so far only failed, the last time for this cause.
 pub fn patience_with(cause: &Unavailable, usual: Duration) -> Duration {
-    match cause {
-        Unavailable::Disconnected { cause, .. } if cause.is_throttled() => THROTTLING_TIMEOUT,
-        _ => usual,
+    if cause.is_throttled() {
+        THROTTLING_TIMEOUT
+    } else {
+        usual
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use kube::{
     Client,
     api::{DynamicObject, ObjectList, PartialObjectMeta},
@@ -47,7 +47,9 @@ impl SnapshotReader {
             }
         }
         let _permit = self.permits.acquire().await;
-        try_join_all(collections.iter().map(|collection| self.read_one(collection))).await
+        // Every answer is awaited, because each may ask for a delay of its own.
+        let snapshots = join_all(collections.iter().map(|collection| self.read_one(collection))).await;
+        snapshots.into_iter().collect()
     }
 
     async fn read_one(&self, collection: &Collection) -> Result<Snapshot, ApiError> {

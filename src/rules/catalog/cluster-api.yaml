@@ -12,9 +12,11 @@ spec:
   moreConditions: status.v1beta2.conditions
   failing:
     - {field: status.phase, values: [Failed]}
-    # v1beta2 keeps a provider's terminal failure here.
-    - {field: status.deprecated.v1beta1.failureMessage}
-    - {field: status.deprecated.v1beta1.failureReason}
+    # v1beta2 keeps a provider's terminal failure here, even after the provider has recovered.
+    - cel: >-
+        (has(status.deprecated.v1beta1.failureMessage) || has(status.deprecated.v1beta1.failureReason)) &&
+        !status.?conditions.orValue([]).exists(c, c.type == 'Available' && c.status == 'True')
+      message: its provider reports a failure in status.deprecated.v1beta1
   waiting:
     - {field: spec.paused, values: ["true"]}
     - {condition: Paused}

@@ -9,7 +9,7 @@ use crate::{
     rules::{
         assessment::{Assessment, Hold},
         condition::Condition,
-        finding::FailurePolicy,
+        finding::{FailurePolicy, Finding},
         history::{self, HistoryEntry},
         object::{Object, selector_of},
         pods::{PODS, Pod},
@@ -69,6 +69,7 @@ pub const REPLICATION_CONTROLLER: Rule = Rule {
     group: "",
     kind: "ReplicationController",
     revision: WORKLOAD.revision,
+    assess: assess_replication_controller,
     ..REPLICA_SET
 };
 
@@ -124,6 +125,20 @@ fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     note_refusal(&mut assessment, subject, subject.json, pods.as_deref());
+    assessment
+}
+
+/// The admission policy asks for no right to a ReplicationController's pods.
+fn assess_replication_controller(subject: &Subject<'_>) -> Assessment {
+    let mut assessment = assess_replica_set(subject);
+    let disclose = |finding: Finding| match finding.blocker.kind.as_str() {
+        "Pod" => subject.disclose(finding),
+        _ => finding,
+    };
+    assessment.findings = assessment.findings.into_iter().map(disclose).collect();
+    if let Some(pods) = &mut assessment.new_pods {
+        pods.describe_failure_by(&assessment.findings);
+    }
     assessment
 }
 

@@ -266,7 +266,14 @@ fn without_free_text_only_names_counts_reasons_and_exit_codes_remain() {
         merged(replica_set("set", "app", 0), saying("ReplicaFailure", "True")),
         container("crashing", "CrashLoopBackOff"),
         container("unpullable", "ErrImagePull"),
-        container("mounting", "ContainerCreating"),
+        pod(
+            "mounting",
+            "set",
+            merged(
+                conditions(&["Ready=False"]),
+                json!({"status": {"phase": "Pending", "containerStatuses": []}}),
+            ),
+        ),
         warning("mounting", "FailedMount", "SECRET", 0),
         merged(job("j", 1, &[]), saying("Failed", "True")),
     ];
@@ -293,4 +300,19 @@ fn without_free_text_only_names_counts_reasons_and_exit_codes_remain() {
             .collect()
     };
     assert_eq!(policies(&withheld.findings), policies(&shown.findings));
+}
+
+#[test]
+fn the_pods_of_a_replication_controller_lose_their_free_text_too() {
+    let controller = merged(
+        replica_set("rc", "", 0),
+        json!({"apiVersion": "v1", "kind": "ReplicationController"}),
+    );
+    let status = json!({"name": "app", "state": {"waiting": {"reason": "ErrImagePull", "message": "SECRET"}}});
+    let cache = FakeCache::new(&[
+        controller,
+        pod("p", "rc", json!({"status": {"containerStatuses": [status]}})),
+    ]);
+    assert!(all_text(&cache.assess()).contains("SECRET"));
+    assert!(!format!("{:?}", cache.assess_without_free_text()).contains("SECRET"));
 }

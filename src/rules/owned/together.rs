@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::tree::{JOB, MAX_WORKLOADS, OWNED_KINDS, OwnedObject, OwnedTree, POD, REPLICA_SET};
+use super::tree::{MAX_WORKLOADS, OWNED_KINDS, OwnedObject, OwnedTree, POD, REPLICA_SET};
 use crate::{
     api::Progress,
     hash::{self, Uid},
@@ -35,7 +35,7 @@ pub fn judge_together(
     let examiner = OwnedExaminer { subject, rules };
     let mut owned = examiner.workloads(&tree);
     let is_waiting = !assessment.is_stable() || !owned.is_stable();
-    examiner.add_others(&mut owned, &tree, is_waiting);
+    examiner.add_others(&mut owned, &tree, is_waiting, assessment.is_stale);
 
     assessment.demand_warnings(owned.warning_demand);
     if let Some(at) = owned.recheck_at {
@@ -131,21 +131,18 @@ impl OwnedExaminer<'_> {
         total.probed_at = total.probed_at.max(own.probed_at);
         total.restarts += own.restarts;
         total.progress = total.progress.into_iter().chain(own.progress).reduce(Progress::plus);
-        if let Some(pods) = own.new_pods {
-            // The workload's own description of the failure may quote free text, so it is made again.
-            let failures = findings.iter().rev().filter(|finding| finding.failure.is_some());
-            let worst = failures.max_by_key(|finding| finding.severity);
-            let failure = pods.failure.and(worst).map(|finding| finding.blocker.to_string());
+        if let Some(mut pods) = own.new_pods {
+            pods.describe_failure_by(&findings);
             let all = total.new_pods.get_or_insert_with(NewPods::default);
             all.any_live |= pods.any_live;
             all.any_settled |= pods.any_settled;
-            all.failure = all.failure.take().or(failure);
+            all.failure = all.failure.take().or(pods.failure);
         }
         total.findings.extend(findings);
     }
 
     /// These objects are the operator's to try again, so they never change whether their owner is stable.
-    fn add_others(&self, total: &mut Assessment, tree: &OwnedTree<'_>, is_waiting: bool) {
+    fn add_others(&self, total: &mut Assessment, tree: &OwnedTree<'_>, is_waiting: bool, is_owner_stale: bool) {
         let mut previous: Option<&OwnedObject<'_>> = None;
         for other in &tree.others {
             let has_newer_sibling = previous.is_some_and(|previous| {
@@ -157,8 +154,10 @@ impl OwnedExaminer<'_> {
                 previous = Some(other);
             }
             let mut own = self.assess(other);
-            let has_ended = own.ended || own.findings.iter().any(Finding::is_status_failure);
-            if own.is_stable() || own.verdict == Verdict::Unknown || (has_ended && has_newer_sibling) {
+            let has_ended = own.ended || (!other.runs_pods() && own.findings.iter().any(Finding::is_status_failure));
+            // What has ended explains nothing once it has been tried again, or if it is a try of an earlier spec.
+            let is_past = has_ended && (has_newer_sibling || (is_owner_stale && !other.runs_pods()));
+            if own.is_stable() || own.verdict == Verdict::Unknown || is_past {
                 continue;
             }
             let mut findings = explanations(other, &mut own);
@@ -205,7 +204,7 @@ fn add_needs(total: &mut Assessment, own: &mut Assessment) {
 
 /// Returns the findings of an unstable object that is no workload. Only a pod that cannot start keeps its failure.
 fn explanations(other: &OwnedObject<'_>, own: &mut Assessment) -> Vec<Finding> {
-    let runs_pods = other.kind == JOB || other.kind == POD;
+    let runs_pods = other.runs_pods();
     let mut findings = std::mem::take(&mut own.findings);
     for finding in &mut findings {
         // A Job's own rule has dropped the failures that it retries.

@@ -28,7 +28,7 @@ pub struct OwnedKind {
 }
 
 pub const REPLICA_SET: KindName<'static> = KindName::new("apps", "ReplicaSet");
-pub const JOB: KindName<'static> = KindName::new("batch", "Job");
+const JOB: KindName<'static> = KindName::new("batch", "Job");
 pub const POD: KindName<'static> = KindName::new("", "Pod");
 
 const WORKLOAD: OwnedKind = OwnedKind {
@@ -94,6 +94,12 @@ pub struct OwnedTree<'a> {
     /// These kinds could be read.
     pub readable: Vec<KindName<'a>>,
     pub has_too_many_workloads: bool,
+}
+
+impl OwnedObject<'_> {
+    pub fn runs_pods(&self) -> bool {
+        self.kind == JOB || self.kind == POD
+    }
 }
 
 impl<'a> OwnedTree<'a> {

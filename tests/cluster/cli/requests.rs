@@ -77,7 +77,10 @@ fn the_controller_waits_as_long_as_retry_after_asks() {
     let covers_every_write = poll(|| {
         log.extend(fixture.proxy.take_log());
         // Events are separate requests with one purpose, so a second one is no repeat of the first.
-        let (events, others): (Vec<_>, Vec<_>) = log.iter().cloned().partition(|request| request.is_for(&["/events"]));
+        let (events, mut others): (Vec<_>, Vec<_>) =
+            log.iter().cloned().partition(|request| request.is_for(&["/events"]));
+        // Two streams list the rules, one for the engine and one for their status.
+        others.retain(|request| !request.is_for(&["/rolloutrules"]));
         let repeated = repeated_after_the_delay(&others);
         let was_repeated = |end| {
             repeated

@@ -23,8 +23,9 @@ macro_rules! recipes {
         fn every_file_is_tested() {
             let files = std::fs::read_dir(in_repository("examples")).unwrap();
             let files: BTreeSet<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
-            // The chart in `gating` is covered by the tests in `helm.rs`, and the program by `library.rs`.
-            assert_eq!(files, BTreeSet::from(["gating".to_owned(), "cluster_operator_change.rs".to_owned(), $(format!("{}.yaml", $name)),*]));
+            // The chart in `gating` is covered by the tests in `helm.rs`, the program by `library.rs`, and the rule
+            // in `webapp` by `cli/rules.rs`.
+            assert_eq!(files, BTreeSet::from(["gating".to_owned(), "webapp".to_owned(), "cluster_operator_change.rs".to_owned(), $(format!("{}.yaml", $name)),*]));
         }
     };
 }

@@ -48,13 +48,15 @@ fn a_run_that_fell_back_on_its_namespace_ignores_the_stale_cluster_wide_cache() 
     succeed(&mut env.kubectl(&["create", "rolebinding", "widgets", "--role=widgets", &accounts]));
     fixture.revoke_reads();
     fixture.proxy.cut(Mode::Clear);
-    controller.until_metric(r#"rolloutwatch_streams{state="refused"} 1"#);
+    // Seven kinds that a Widget may own are refused in all namespaces and in this one, and Widgets only in all.
+    controller.until_metric(r#"rolloutwatch_streams{state="refused"} 15"#);
     widget.report_ready("True", 2);
     watch.until_armed();
 
     fixture.grant_reads();
     controller.until_metric(r#"rolloutwatch_streams{state="refused"} 0"#);
-    controller.until_metric(r#"rolloutwatch_streams{state="live"} 1"#);
+    // These are the Widgets, the seven kinds and the rules, each in one stream.
+    controller.until_metric(r#"rolloutwatch_streams{state="live"} 9"#);
     widget.edit_to_generation(3);
 
     watch.waits_naming(&["generation 3"]);

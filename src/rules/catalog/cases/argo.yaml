@@ -1,25 +1,26 @@
 argo-application:
   - is: stable
-    spec: {source: {path: web}, destination: {name: east, namespace: web}}
+    spec: {source: {repoURL: git, path: web}, destination: {name: east, namespace: web}}
     status:
       reconciledAt: "2026-01-01T00:00:05Z"
       health: {status: Healthy}
       sync:
         status: Synced
         revision: b
-        comparedTo: {source: {path: web}, destination: {name: east, namespace: web}}
+        comparedTo: {source: {repoURL: git, path: web}, destination: {name: east, namespace: web}}
       operationState:
         phase: Succeeded
         finishedAt: "2026-01-01T00:00:04Z"
         operation: {initiatedBy: {automated: true}}
-        syncResult: {revision: b, source: {path: web}}
+        syncResult: {revision: b, source: {repoURL: git, path: web}}
   - {is: stable, status: {operationState: null}}
   - {is: progressing, says: not Synced, status: {sync: {status: OutOfSync}}}
   - {is: progressing, says: not Healthy, status: {health: {status: Progressing}}}
-  - {is: progressing, says: differs from the source, spec: {source: {path: api}}}
+  - {is: progressing, says: differs from spec.source, spec: {source: {path: api}}}
   - {is: progressing, says: differs from the destination, spec: {destination: {namespace: api}}}
-  - {is: progressing, says: differs from the source, spec: {sources: [{path: web}, {path: api}]}}
-  - {is: stable, spec: {sources: [{path: api}]}, status: {sync: {comparedTo: {sources: [{path: api}]}}}}
+  - {is: progressing, says: not been compared, spec: {sources: [{path: web}, {path: api}]}}
+  - {is: stable, spec: {sources: [{path: api}]}, status: {sync: {comparedTo: {source: null, sources: [{path: api}]}}}}
+  - {is: stable, spec: {source: {helm: {skipCrds: false}}}}
   - {is: progressing, says: under way, operation: {sync: {revision: c}}}
   - {is: progressing, says: Terminating, status: {operationState: {phase: Terminating}}}
   - {is: progressing, says: not been refreshed, status: {reconciledAt: "2026-01-01T00:00:01Z"}}

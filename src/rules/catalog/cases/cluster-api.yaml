@@ -9,8 +9,10 @@ cluster-api-cluster:
   - {is: progressing, says: UpToDate, status: {conditions: [Available=True, WorkerMachinesUpToDate=False]}}
   - {is: progressing, says: MachinesReady, status: {conditions: [Available=True, WorkerMachinesReady=False]}}
   - {is: failing, says: no quota, status: {phase: Failed, failureMessage: no quota}}
-  - {is: failing, says: no quota, status: {deprecated: {v1beta1: {failureMessage: no quota}}}}
-  - {is: failing, says: CreateError, status: {deprecated: {v1beta1: {failureReason: CreateError}}}}
+  - is: failing
+    says: provider reports a failure
+    status: {conditions: [Available=False], deprecated: {v1beta1: {failureMessage: no quota}}}
+  - {is: stable, status: {conditions: [Available=True], deprecated: {v1beta1: {failureReason: CreateError}}}}
 cluster-api-kubeadm-control-plane:
   - is: stable
     spec: {replicas: 3}
