@@ -133,7 +133,9 @@ spec:
                           pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                           type: string
                         values:
-                          description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                          description: |-
+                            With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                            false or an empty one.
                           items:
                             maxLength: 256
                             minLength: 1
@@ -156,6 +158,11 @@ spec:
                       - fieldPath: .equals
                         message: needs field, and no values
                         rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                      - fieldPath: .equals
+                        message: >-
+                          takes the path of another field, such as spec.version; for a fixed value, use
+                          values
+                        rule: "!has(self.equals) || self.equals.contains('.')"
                       - fieldPath: .optional
                         message: needs condition or field; in an expression, use has()
                         rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -244,7 +251,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -267,6 +276,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -387,7 +401,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -410,6 +426,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -524,7 +545,9 @@ spec:
                         pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                         type: string
                       values:
-                        description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                        description: |-
+                          With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                          false or an empty one.
                         items:
                           maxLength: 256
                           minLength: 1
@@ -547,6 +570,11 @@ spec:
                     - fieldPath: .equals
                       message: needs field, and no values
                       rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                    - fieldPath: .equals
+                      message: >-
+                        takes the path of another field, such as spec.version; for a fixed value, use
+                        values
+                      rule: "!has(self.equals) || self.equals.contains('.')"
                     - fieldPath: .optional
                       message: needs condition or field; in an expression, use has()
                       rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -622,7 +650,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -645,6 +675,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -744,7 +779,9 @@ spec:
                           pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                           type: string
                         values:
-                          description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                          description: |-
+                            With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                            false or an empty one.
                           items:
                             maxLength: 256
                             minLength: 1
@@ -767,6 +804,11 @@ spec:
                       - fieldPath: .equals
                         message: needs field, and no values
                         rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                      - fieldPath: .equals
+                        message: >-
+                          takes the path of another field, such as spec.version; for a fixed value, use
+                          values
+                        rule: "!has(self.equals) || self.equals.contains('.')"
                       - fieldPath: .optional
                         message: needs condition or field; in an expression, use has()
                         rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -845,7 +887,9 @@ spec:
                         pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                         type: string
                       values:
-                        description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                        description: |-
+                          With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                          false or an empty one.
                         items:
                           maxLength: 256
                           minLength: 1
@@ -868,6 +912,11 @@ spec:
                     - fieldPath: .equals
                       message: needs field, and no values
                       rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                    - fieldPath: .equals
+                      message: >-
+                        takes the path of another field, such as spec.version; for a fixed value, use
+                        values
+                      rule: "!has(self.equals) || self.equals.contains('.')"
                     - fieldPath: .optional
                       message: needs condition or field; in an expression, use has()
                       rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -941,7 +990,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -964,6 +1015,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -981,12 +1037,12 @@ spec:
               rule: "!has(self.owns) || !self.owns.exists(k, k.lowerAscii() in ['secret', 'secrets'])"
             - fieldPath: .kinds
               message: >-
-                write each kind as a manifest does, and not as a plural, such as
+                write each kind as a manifest does, capitalised and not as a plural, such as
                 WebApp.example.com
               rule: self.kinds.all(k, !k.matches('^[a-z]'))
             - fieldPath: .owns
               message: >-
-                write each kind as a manifest does, and not as a plural, such as
+                write each kind as a manifest does, capitalised and not as a plural, such as
                 Database.example.com
               rule: "!has(self.owns) || self.owns.all(k, !k.matches('^[a-z]'))"
             - fieldPath: .reconciling

@@ -1153,7 +1153,9 @@ spec:
                           pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                           type: string
                         values:
-                          description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                          description: |-
+                            With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                            false or an empty one.
                           items:
                             maxLength: 256
                             minLength: 1
@@ -1176,6 +1178,11 @@ spec:
                       - fieldPath: .equals
                         message: needs field, and no values
                         rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                      - fieldPath: .equals
+                        message: >-
+                          takes the path of another field, such as spec.version; for a fixed value, use
+                          values
+                        rule: "!has(self.equals) || self.equals.contains('.')"
                       - fieldPath: .optional
                         message: needs condition or field; in an expression, use has()
                         rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1264,7 +1271,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -1287,6 +1296,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1407,7 +1421,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -1430,6 +1446,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1544,7 +1565,9 @@ spec:
                         pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                         type: string
                       values:
-                        description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                        description: |-
+                          With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                          false or an empty one.
                         items:
                           maxLength: 256
                           minLength: 1
@@ -1567,6 +1590,11 @@ spec:
                     - fieldPath: .equals
                       message: needs field, and no values
                       rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                    - fieldPath: .equals
+                      message: >-
+                        takes the path of another field, such as spec.version; for a fixed value, use
+                        values
+                      rule: "!has(self.equals) || self.equals.contains('.')"
                     - fieldPath: .optional
                       message: needs condition or field; in an expression, use has()
                       rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1642,7 +1670,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -1665,6 +1695,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1764,7 +1799,9 @@ spec:
                           pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                           type: string
                         values:
-                          description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                          description: |-
+                            With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                            false or an empty one.
                           items:
                             maxLength: 256
                             minLength: 1
@@ -1787,6 +1824,11 @@ spec:
                       - fieldPath: .equals
                         message: needs field, and no values
                         rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                      - fieldPath: .equals
+                        message: >-
+                          takes the path of another field, such as spec.version; for a fixed value, use
+                          values
+                        rule: "!has(self.equals) || self.equals.contains('.')"
                       - fieldPath: .optional
                         message: needs condition or field; in an expression, use has()
                         rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1865,7 +1907,9 @@ spec:
                         pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                         type: string
                       values:
-                        description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                        description: |-
+                          With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                          false or an empty one.
                         items:
                           maxLength: 256
                           minLength: 1
@@ -1888,6 +1932,11 @@ spec:
                     - fieldPath: .equals
                       message: needs field, and no values
                       rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                    - fieldPath: .equals
+                      message: >-
+                        takes the path of another field, such as spec.version; for a fixed value, use
+                        values
+                      rule: "!has(self.equals) || self.equals.contains('.')"
                     - fieldPath: .optional
                       message: needs condition or field; in an expression, use has()
                       rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -1961,7 +2010,9 @@ spec:
                       pattern: ^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Uu][Nn][Kk][Nn][Oo][Ww][Nn]|\*)$
                       type: string
                     values:
-                      description: "With `field`: its value must be one of these, each written as text, as \"true\" is. Default: any that is not empty."
+                      description: |-
+                        With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+                        false or an empty one.
                       items:
                         maxLength: 256
                         minLength: 1
@@ -1984,6 +2035,11 @@ spec:
                   - fieldPath: .equals
                     message: needs field, and no values
                     rule: "!has(self.equals) || (has(self.field) && !has(self.values))"
+                  - fieldPath: .equals
+                    message: >-
+                      takes the path of another field, such as spec.version; for a fixed value, use
+                      values
+                    rule: "!has(self.equals) || self.equals.contains('.')"
                   - fieldPath: .optional
                     message: needs condition or field; in an expression, use has()
                     rule: "!has(self.cel) || !has(self.optional) || !self.optional"
@@ -2001,12 +2057,12 @@ spec:
               rule: "!has(self.owns) || !self.owns.exists(k, k.lowerAscii() in ['secret', 'secrets'])"
             - fieldPath: .kinds
               message: >-
-                write each kind as a manifest does, and not as a plural, such as
+                write each kind as a manifest does, capitalised and not as a plural, such as
                 WebApp.example.com
               rule: self.kinds.all(k, !k.matches('^[a-z]'))
             - fieldPath: .owns
               message: >-
-                write each kind as a manifest does, and not as a plural, such as
+                write each kind as a manifest does, capitalised and not as a plural, such as
                 Database.example.com
               rule: "!has(self.owns) || self.owns.all(k, !k.matches('^[a-z]'))"
             - fieldPath: .reconciling

@@ -51,7 +51,7 @@ rbac:
   aggregateClusterRoles: true
   # Let every authenticated user read RolloutRules, so that the command judges as the controller does.
   publicRules: true
-  # The controller may read what the `view` ClusterRole may, and the kinds that it has rules for.
+  # The controller may read what the `view` ClusterRole may, and the kinds with built-in code.
   # List further kinds here; the chart adds the verbs get, list and watch, and refuses a rule that
   # covers Secrets.
   #

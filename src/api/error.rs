@@ -19,6 +19,8 @@ pub enum Violation {
     AboveMaximum { value: i64, most: i64 },
     #[error("{text:?} does not match {pattern}")]
     Pattern { text: String, pattern: &'static str },
+    #[error("{text:?} is not {form}")]
+    Form { text: String, form: &'static str },
     #[error(transparent)]
     Duration(#[from] DurationError),
 }

@@ -123,13 +123,13 @@ pub const RULE_CONSTRAINTS: &[Constraint<RolloutRuleSpec>] = &[
     },
     Constraint {
         field: "kinds",
-        message: "write each kind as a manifest does, and not as a plural, such as WebApp.example.com",
+        message: "write each kind as a manifest does, capitalised and not as a plural, such as WebApp.example.com",
         cel: "self.kinds.all(k, !k.matches('^[a-z]'))",
         holds: |rule| !rule.kinds.iter().any(|kind| kind.starts_with(char::is_lowercase)),
     },
     Constraint {
         field: "owns",
-        message: "write each kind as a manifest does, and not as a plural, such as Database.example.com",
+        message: "write each kind as a manifest does, capitalised and not as a plural, such as Database.example.com",
         cel: "!has(self.owns) || self.owns.all(k, !k.matches('^[a-z]'))",
         holds: |rule| !rule.owns.iter().any(|kind| kind.starts_with(char::is_lowercase)),
     },

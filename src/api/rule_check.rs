@@ -35,7 +35,8 @@ pub struct Check {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = limits::MAX_PATH_LENGTH), regex(pattern = limits::FIELD_PATH))]
     pub field: Option<String>,
-    /// With `field`: its value must be one of these, each written as text, as "true" is. Default: any that is not empty.
+    /// With `field`: its value must be one of these, each written as text, as "true" is. Default: any but
+    /// false or an empty one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = limits::MAX_TERMS), inner(length(min = 1, max = limits::MAX_CHECK_TEXT)))]
     pub values: Option<Vec<String>>,
@@ -89,6 +90,12 @@ pub const CHECK_CONSTRAINTS: &[Constraint<Check>] = &[
         message: "needs field, and no values",
         cel: "!has(self.equals) || (has(self.field) && !has(self.values))",
         holds: |check| check.equals.is_none() || (check.field.is_some() && check.values.is_none()),
+    },
+    Constraint {
+        field: "equals",
+        message: "takes the path of another field, such as spec.version; for a fixed value, use values",
+        cel: "!has(self.equals) || self.equals.contains('.')",
+        holds: |check| check.equals.as_ref().is_none_or(|path| path.contains('.')),
     },
     Constraint {
         field: "optional",

@@ -3,7 +3,7 @@
 use super::{
     constraint::check_constraints,
     duration::GoDuration,
-    error::SpecError,
+    error::{SpecError, Violation},
     limits::{
         CONDITION_STATUS_OR_ANY, COUNT_PATH, FIELD_PATH, KIND, KIND_OR_GROUP, MAX_CHECK_TEXT, MAX_KIND_LENGTH,
         MAX_OWNED_KINDS, MAX_PATH_LENGTH, MAX_REVISION_PATH_LENGTH, MAX_START_TRIGGERS, MAX_TERMS,
@@ -12,6 +12,9 @@ use super::{
     rule_check::{CHECK_CONSTRAINTS, Check},
     validation::{check_length, check_pattern, check_text_lengths},
 };
+
+const KIND_FORM: &str = "a kind with its group, such as WebApp.example.com";
+const PATH_FORM: &str = "a field's path, such as status.phase; it has no leading dot, and a list's items need cel";
 
 /// Checks all of a rule but its checks, for which there is [`validate_check`].
 pub fn validate_rule(rule: &RolloutRuleSpec) -> Result<(), SpecError> {
@@ -22,7 +25,7 @@ pub fn validate_rule(rule: &RolloutRuleSpec) -> Result<(), SpecError> {
         check_length("spec", field, kinds.len(), lengths)?;
         check_text_lengths("spec", field, kinds, 1..=MAX_KIND_LENGTH)?;
         for (index, kind) in kinds.iter().enumerate() {
-            check_pattern("spec", &format!("{field}[{index}]"), kind, pattern)?;
+            check_form("spec", &format!("{field}[{index}]"), kind, pattern, KIND_FORM)?;
         }
     }
     for (field, checks) in [
@@ -39,7 +42,7 @@ pub fn validate_rule(rule: &RolloutRuleSpec) -> Result<(), SpecError> {
     check_paths("spec", "observedGeneration", &rule.observed_generation)?;
     if let Some(replicas) = &rule.replicas {
         check_text_lengths("spec.replicas", "desired", [&replicas.desired], 1..=MAX_PATH_LENGTH)?;
-        check_pattern("spec.replicas", "desired", &replicas.desired, COUNT_PATH)?;
+        check_form("spec.replicas", "desired", &replicas.desired, COUNT_PATH, PATH_FORM)?;
         check_paths("spec.replicas", "ready", [&replicas.ready])?;
         check_paths("spec.replicas", "updated", &replicas.updated)?;
         check_paths("spec.replicas", "total", &replicas.total)?;
@@ -74,7 +77,13 @@ pub fn validate_check(check: &Check, path: &str) -> Result<(), SpecError> {
     check_constraints(CHECK_CONSTRAINTS, check, path)?;
     check_text_lengths(path, "condition", &check.condition, 1..=316)?;
     if let Some(status) = &check.status {
-        check_pattern(path, "status", status, CONDITION_STATUS_OR_ANY)?;
+        check_form(
+            path,
+            "status",
+            status,
+            CONDITION_STATUS_OR_ANY,
+            "True, False, Unknown or *",
+        )?;
     }
     check_paths(path, "field", &check.field)?;
     check_paths(path, "equals", &check.equals)?;
@@ -95,7 +104,15 @@ pub fn validate_check(check: &Check, path: &str) -> Result<(), SpecError> {
 fn check_paths<'a>(path: &str, field: &str, paths: impl IntoIterator<Item = &'a String>) -> Result<(), SpecError> {
     for text in paths {
         check_text_lengths(path, field, [text], 1..=MAX_PATH_LENGTH)?;
-        check_pattern(path, field, text, FIELD_PATH)?;
+        check_form(path, field, text, FIELD_PATH, PATH_FORM)?;
     }
     Ok(())
+}
+
+/// `form` says in words what the pattern asks for.
+fn check_form(path: &str, field: &str, text: &str, pattern: &'static str, form: &'static str) -> Result<(), SpecError> {
+    check_pattern(path, field, text, pattern).map_err(|_| {
+        let text = text.into();
+        SpecError::at(path, field, Violation::Form { text, form })
+    })
 }

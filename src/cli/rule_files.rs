@@ -65,9 +65,10 @@ fn add_file(list: &mut RuleList, path: &Path) -> Result<(), RuleFileError> {
     let is_rule = |object: &Value| object.text("kind").eq_ignore_ascii_case("RolloutRule");
     let (rules, others): (Vec<Value>, Vec<Value>) = objects.into_iter().partition(is_rule);
     let kinds = others.iter().map(|object| object.at("kind").as_str());
-    let kinds: Vec<String> = kinds
+    let mut kinds: Vec<String> = kinds
         .map(|kind| kind.unwrap_or("an object with no kind").into())
         .collect();
+    kinds.dedup();
     if let Some(kind) = kinds.iter().find(|kind| text::nearest(kind, ["RolloutRule"]).is_some()) {
         let kind = kind.clone();
         return Err(RuleFileError::MisspeltKind { file, kind });

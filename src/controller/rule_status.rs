@@ -21,7 +21,7 @@ use crate::{
     api_error::ApiError,
     cache::{Collection, StreamEvent},
     json::Json,
-    rules::{Detail, Object, Rule, RuleError, RuleList},
+    rules::{Detail, Object, Rule, RuleCompiler, RuleError},
     runtime::{Restarts, Task, decode, list_watch, now, request},
     text,
 };
@@ -36,6 +36,7 @@ pub async fn keep_reporting(client: Client) {
     let mut unreadable = OnceWarning::new("cannot read RolloutRules, so none is used; install their CRD and RBAC");
     let mut unwritable = OnceWarning::new("cannot write the status of RolloutRules; install their RBAC");
     let mut rules: BTreeMap<Arc<str>, Object> = BTreeMap::new();
+    let mut compiler = RuleCompiler::default();
     let mut listed = BTreeMap::new();
     let mut review_at = None;
     loop {
@@ -54,7 +55,7 @@ pub async fn keep_reporting(client: Client) {
             }
             () = sleep_until(review_at.unwrap_or_else(Instant::now)), if review_at.is_some() => {
                 review_at = None;
-                for rule in outdated(rules.values(), now()) {
+                for rule in outdated(&mut compiler, rules.values(), now()) {
                     if let Err(error) = write_status(&client, &rule).await {
                         unwritable.note(&error);
                         review_at = Some(Instant::now() + RETRY_DELAY.max(error.retry_after()));
@@ -104,13 +105,17 @@ impl OnceWarning {
 }
 
 /// Returns the rules whose status must change, each with its new one.
-fn outdated<'a>(rules: impl Iterator<Item = &'a Object>, now: Timestamp) -> Vec<DynamicObject> {
-    let (_, outcomes) = RuleList::of_cluster(rules);
+fn outdated<'a>(
+    compiler: &mut RuleCompiler,
+    rules: impl Iterator<Item = &'a Object>,
+    now: Timestamp,
+) -> Vec<DynamicObject> {
+    let (_, outcomes) = compiler.review(rules);
     let mut changed = Vec::new();
-    for (object, outcome) in outcomes {
+    for (object, error) in outcomes {
         let mut json = object.json();
         let stored: RolloutRuleStatus = serde_json::from_value(json.at("status").clone()).unwrap_or_default();
-        let wanted = status(object, outcome.err().as_ref(), &stored, now);
+        let wanted = status(object, error.as_ref(), &stored, now);
         if wanted != stored {
             json["status"] = json!(wanted);
             changed.extend(serde_json::from_value::<DynamicObject>(json));

@@ -7,7 +7,7 @@ use litemap::LiteMap;
 
 use super::{
     assessments::{Assessor, SharedAssessments},
-    cluster_rules::ClusterRules,
+    cluster_rules::ClusterRuleCache,
     membership,
     options::Options,
     resolve::Resolver,
@@ -31,7 +31,7 @@ pub struct Shared {
     pub informers: Informers,
     pub subscriptions: Subscriptions,
     pub assessments: SharedAssessments,
-    cluster_rules: ClusterRules,
+    cluster_rules: ClusterRuleCache,
 }
 
 /// What a run tells each of its member sets when it observes them.
@@ -66,7 +66,7 @@ struct ViewParts {
     rests_on_owned: bool,
     changed: ChangedMembers,
     findings: Vec<Finding>,
-    omission: Option<Omission>,
+    omissions: Vec<Omission>,
     warnings: Warnings,
     unavailable: Option<Unavailable>,
 }
@@ -78,7 +78,7 @@ impl Shared {
             informers: Informers::default(),
             subscriptions: Subscriptions::default(),
             assessments: SharedAssessments::default(),
-            cluster_rules: ClusterRules::default(),
+            cluster_rules: ClusterRuleCache::default(),
         }
     }
 }
@@ -145,7 +145,7 @@ impl MemberSet {
             rests_on_owned,
             changed,
             findings,
-            omission,
+            omissions,
             mut warnings,
             unavailable,
         } = parts;
@@ -161,7 +161,7 @@ impl MemberSet {
             members: &self.members,
             changed,
             findings,
-            omission,
+            omissions,
             warnings,
         };
         match unavailable {
@@ -321,12 +321,12 @@ impl MemberSet {
         let (findings, node_topics) = strays.unwrap_or_default();
         topics.extend(node_topics);
         let rests_on_owned = !sources.owned.is_empty() && !planned.criteria.defines_stable();
+        let omissions = sources.all_omissions(options.credentials);
         let Sources {
             served,
             namespace,
             kind: rule,
             unavailable,
-            omission,
             warnings,
             ..
         } = sources;
@@ -337,7 +337,7 @@ impl MemberSet {
             rests_on_owned,
             changed,
             findings,
-            omission,
+            omissions,
             warnings,
             unavailable,
         })
@@ -386,7 +386,7 @@ impl ViewParts {
             rests_on_owned: false,
             changed: ChangedMembers::All,
             findings: Vec::new(),
-            omission: None,
+            omissions: Vec::new(),
             warnings: Warnings::NotNeeded,
             unavailable: Some(cause),
         }

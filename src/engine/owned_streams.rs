@@ -21,11 +21,8 @@ pub fn add(finder: &mut StreamFinder<'_>, sources: &mut Sources, only_explains: 
     };
     if opener.finder.options.reads_unchecked {
         opener.open_all();
-    } else {
-        sources.omission = Some(Omission::TurnedOff);
-    }
-    if only_explains {
-        sources.omission = None;
+    } else if !only_explains {
+        sources.omissions.push(Omission::TurnedOff);
     }
     // Some of the workloads must not pass for all of them, which would look like a change.
     if sources.unavailable.is_some() {
@@ -93,13 +90,8 @@ impl OwnedOpener<'_, '_> {
                     let id = self.open(&served.api_version, name, &served.plural, Detail::Target);
                     self.sources.owned.extend(id.map(|id| OwnedStream::new(name, id)));
                 }
-                Ok(None) if is_catalog => {}
-                Ok(None) => {
-                    _ = self
-                        .sources
-                        .omission
-                        .get_or_insert(Omission::NotServed(name.to_string()))
-                }
+                Ok(None) if is_catalog || self.only_explains => {}
+                Ok(None) => self.sources.omissions.push(Omission::NotServed(name.to_string())),
                 Err(cause) => self.note(cause, &name.to_string()),
             }
         }
@@ -117,8 +109,8 @@ impl OwnedOpener<'_, '_> {
 
     fn note(&mut self, cause: Unavailable, resource: &str) {
         match cause {
-            Unavailable::Forbidden { .. } => self.sources.note_forbidden(resource),
-            Unavailable::KindNotFound { .. } => {}
+            Unavailable::Forbidden { .. } if !self.only_explains => self.sources.forbidden.push(resource.into()),
+            Unavailable::Forbidden { .. } | Unavailable::KindNotFound { .. } => {}
             cause if self.only_explains && !self.finder.awaits_explanation(&cause) => {}
             cause => _ = self.sources.unavailable.get_or_insert(cause),
         }

@@ -30,7 +30,7 @@ pub fn add(finder: &mut StreamFinder<'_>, sources: &mut Sources, planned: &Plann
         let is_dispensable = related.optional && (options.credentials == Credentials::User || related.unchecked);
         match finder.synced_stream(wanted) {
             Ok(stream) => sources.related.push((related, stream)),
-            Err(Unavailable::Forbidden { .. }) if is_dispensable => sources.note_forbidden(related.resource),
+            Err(Unavailable::Forbidden { .. }) if is_dispensable => sources.forbidden.push(related.resource.into()),
             Err(cause) if related.only_explains && !finder.awaits_explanation(&cause) => {}
             Err(cause) => _ = sources.unavailable.get_or_insert(cause),
         }
@@ -46,7 +46,7 @@ pub fn add_warnings(finder: &mut StreamFinder<'_>, sources: &mut Sources) {
     let id = finder.choose_stream(&wanted);
     sources.warnings = match finder.check_sync(id, wanted) {
         Ok(_) => Warnings::Read,
-        Err(Unavailable::Forbidden { .. }) => return sources.note_forbidden(WARNINGS.resource),
+        Err(Unavailable::Forbidden { .. }) => return sources.forbidden.push(WARNINGS.resource.into()),
         Err(cause) if matches!(finder.stage, Stage::Once | Stage::AwaitingBaseline) => {
             sources.unavailable.get_or_insert(cause);
             return;

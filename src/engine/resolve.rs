@@ -2,7 +2,7 @@
 
 use super::{
     access,
-    cluster_rules::ClusterRules,
+    cluster_rules::{ClusterRuleCache, ClusterRules},
     membership::members,
     options::StreamScope,
     owned_streams, related_streams,
@@ -13,13 +13,13 @@ use crate::{
     api::{Reference, Selector},
     cache::{IoRequest, ServedResource, TaskId, Topic},
     rules::{self, Detail, KindName, RuleSet},
-    run::{PlannedReference, Unavailable, Warnings},
+    run::{Omission, PlannedReference, Unavailable, Warnings},
     text,
 };
 
 pub struct Resolver<'a> {
     pub finder: StreamFinder<'a>,
-    pub cluster_rules: &'a mut ClusterRules,
+    pub cluster_rules: &'a mut ClusterRuleCache,
     /// The watch's own namespace.
     pub home: &'a str,
     pub wants_warnings: bool,
@@ -58,9 +58,9 @@ impl Resolver<'_> {
         let cluster_rules = if rules::rule_for(name.group, name.kind).is_generic() && !reference.absent {
             self.cluster_rules.read(&mut self.finder)
         } else {
-            Ok(Default::default())
+            Ok(ClusterRules::default())
         };
-        let (stream, (cluster, rules_version)) = match (stream, cluster_rules) {
+        let (stream, cluster) = match (stream, cluster_rules) {
             (Ok(stream), Ok(rules)) => (stream, rules),
             (Err(cause), _) | (_, Err(cause)) => {
                 let may_own = served.namespaced && !reference.absent && RuleSet::default().kind(name).follows_owned();
@@ -77,19 +77,28 @@ impl Resolver<'_> {
 
         let rules = RuleSet {
             local: options.local_rules.clone(),
-            cluster,
+            cluster: cluster.list,
         };
+        let mut forbidden = Vec::new();
+        let mut omissions = Vec::new();
+        // The cluster's rules matter only to a kind for which the user has given none.
+        if rules.local.find(name).is_none() && !planned.criteria.defines_stable() {
+            forbidden.extend(cluster.is_forbidden.then(|| "rolloutrules".into()));
+            let refused = rules.cluster.refused_for(name);
+            omissions.extend(refused.map(|rule| Omission::RuleRefused(rule.into())));
+        }
         let mut sources = Sources {
             kind: rules.kind(name),
             namespace: namespace.into(),
             served,
             stream,
             rules,
-            rules_version,
+            rules_version: cluster.version,
             related: Vec::new(),
             owned: Vec::new(),
             unavailable: None,
-            omission: None,
+            forbidden,
+            omissions,
             warnings: Warnings::NotNeeded,
         };
         if !reference.absent {

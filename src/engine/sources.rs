@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use crate::{
     cache::{Informers, ServedResource, TaskId},
     rules::{KindName, KindRules, Related, RuleSet},
-    run::{Omission, Unavailable, Warnings},
+    run::{Credentials, Omission, Unavailable, Warnings},
 };
 
 pub struct Sources {
@@ -15,14 +15,16 @@ pub struct Sources {
     pub kind: KindRules,
     pub rules: RuleSet,
     /// This changes with the cluster's rules, for a kind that they can apply to.
-    pub rules_version: Option<RulesVersion>,
+    pub rules_version: u64,
     /// The related kinds that can be read.
     pub related: Vec<(&'static Related, TaskId)>,
     /// The kinds that a custom resource may own, and that can be read.
     pub owned: Vec<OwnedStream>,
     /// Why a related kind that is needed cannot be read.
     pub unavailable: Option<Unavailable>,
-    pub omission: Option<Omission>,
+    /// The resources that may not be read, and that the rule can do without.
+    pub forbidden: Vec<String>,
+    pub omissions: Vec<Omission>,
     pub warnings: Warnings,
 }
 
@@ -31,10 +33,6 @@ pub struct OwnedStream {
     kind: String,
     pub id: TaskId,
 }
-
-/// This has the stream of the cluster's rules, its generation, and the resourceVersion of its last change.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct RulesVersion(pub TaskId, pub u64, pub u64);
 
 /// The same for two sets of sources if judging from them gives the same result, events aside.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,13 +50,16 @@ impl Sources {
         SourcesVersion(hasher.finish())
     }
 
-    /// Notes a resource that may not be read, and that the rule can do without.
-    pub fn note_forbidden(&mut self, resource: &str) {
-        match &mut self.omission {
-            Some(Omission::Forbidden(resources)) if resources.iter().any(|known| known == resource) => {}
-            Some(Omission::Forbidden(resources)) => resources.push(resource.into()),
-            _ => self.omission = Some(Omission::Forbidden(vec![resource.into()])),
+    /// Returns all that the members are judged without.
+    pub fn all_omissions(&self, credentials: Credentials) -> Vec<Omission> {
+        let mut omissions = self.omissions.clone();
+        if !self.forbidden.is_empty() {
+            omissions.push(match credentials {
+                Credentials::User => Omission::Forbidden(self.forbidden.clone()),
+                Credentials::Controller { .. } => Omission::NotGranted(self.forbidden.clone()),
+            });
         }
+        omissions
     }
 }
 

@@ -34,11 +34,17 @@ pub fn add_start_signals(assessment: &mut Assessment, subject: &Subject<'_>, kin
         return;
     }
     // Another rule may judge another condition, and find the same object unstable, so these are named after the rule.
+    // The conventions judge the condition that they did in release 0.1.0, so its transition keeps its place.
     let version = kind.version();
     let unstable = SignalState::holding(!assessment.is_stable());
-    let transition = SignalState::of(&transition.into());
-    assessment.start_signals.extend([
-        StartSignal::named(format!("{version}.unstable"), UNSTABLE, unstable),
-        StartSignal::named(format!("{version}.transition"), TRANSITION, transition),
-    ]);
+    let transition = match rule {
+        Some(_) => StartSignal::named(
+            format!("{version}.transition"),
+            TRANSITION,
+            SignalState::of(&transition.into()),
+        ),
+        None => StartSignal::at(1, TRANSITION, transition),
+    };
+    let unstable = StartSignal::named(format!("{version}.unstable"), UNSTABLE, unstable);
+    assessment.start_signals.extend([transition, unstable]);
 }

@@ -56,11 +56,12 @@ pub struct Assessment {
     pub judged: Option<JudgedCondition>,
     /// Fingerprints are set if no `observedGeneration` ties the status to the spec.
     pub fingerprints: Option<Fingerprints>,
-    /// The status describes an earlier spec.
-    pub is_stale: bool,
     /// The object is unstable only because its controller is going over the same work again.
     pub reconciling: bool,
-    pub owned_workloads: OwnedWorkloads,
+    /// These keys belong to failures whose timers go on while the controller tries again.
+    pub retried_failures: Vec<String>,
+    /// These are sorted by label. They are set only for a custom resource whose workloads were read and have a say.
+    pub owned_workloads: Option<Vec<OwnedWorkload>>,
 
     /// This is the number of the current revision, once its controller has numbered it.
     pub counter: Option<i64>,
@@ -102,14 +103,18 @@ pub struct NewPods {
     pub failure: Option<String>,
 }
 
-/// These are the workloads that a custom resource is judged with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum OwnedWorkloads {
-    #[default]
-    NotRead,
-    None,
-    /// The hash changes when a workload is added or removed, or gets another pod template.
-    Some(Uid),
+/// A custom resource is judged together with this workload.
+#[derive(Clone, Debug)]
+pub struct OwnedWorkload {
+    /// The label is like `Deployment/web`.
+    pub label: Box<str>,
+    pub uid: Uid,
+    /// This is a hash of its pod template.
+    pub template: Uid,
+    pub is_replica_set: bool,
+    pub wants_no_pods: bool,
+    /// This is `None` for a ReplicaSet that is being replaced, and if the pods cannot be read.
+    pub new_pods: Option<NewPods>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -164,6 +169,13 @@ impl Hold {
             Self::Partition { highest_held, .. } => highest_held,
             Self::Pause { paused, has_work } => (paused && has_work).then_some(0),
         }
+    }
+}
+
+impl JudgedCondition {
+    pub fn has_status(&self, status: &str) -> bool {
+        let found = self.state.rsplit('=').next().unwrap_or_default();
+        found.eq_ignore_ascii_case(status)
     }
 }
 

@@ -66,6 +66,7 @@ impl Object {
                 .into();
             object.lacks_probe = lacks_probe(spec);
             object.status_age = managed_fields::status_age(&json);
+            object.spec_written_at = managed_fields::spec_written_at(&json);
             object.generation_is_noisy = rule.reads.is_none() && managed_fields::lacks_status_subresource(&json);
             object.revision_number_is_foreign = managed_fields::revision_number_is_foreign(&json);
         }

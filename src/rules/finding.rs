@@ -168,10 +168,10 @@ impl Finding {
         }
     }
 
-    /// Keeps only the facts of the message, and the reason only if it is one word.
+    /// Keeps only the facts of the message, and of the reason only what is no field's value.
     pub fn without_free_text(mut self) -> Self {
         self.blocker.message = self.facts.to_string();
-        self.blocker.reason = text::word(&self.blocker.reason).unwrap_or("NotStable").into();
+        self.blocker.reason = bare_reason(&self.blocker.reason).unwrap_or("NotStable").into();
         self.blocker.node = text::word(&self.blocker.node).unwrap_or_default().into();
         self
     }
@@ -186,6 +186,16 @@ impl Finding {
             severity: self.severity.min(Severity::Stuck),
             failure: None,
             ..self
+        }
+    }
+
+    /// Gives the grace period to a failure that would end the run at once.
+    pub fn allow_grace_period(&mut self) {
+        if let Some(failure) = &mut self.failure
+            && failure.policy == FailurePolicy::Immediate
+        {
+            failure.policy = FailurePolicy::AfterGracePeriod;
+            self.severity = Severity::Failing;
         }
     }
 
@@ -244,5 +254,13 @@ impl Finding {
             failure.from_status = true;
         }
         finding
+    }
+}
+
+/// A reason is one word such as `ErrImagePull`, a condition's state such as `Ready=False`, or a field with its value.
+fn bare_reason(reason: &str) -> Option<&str> {
+    match reason.split_once('=') {
+        Some((_, "True" | "False" | "Unknown")) | None => text::word(reason),
+        Some((field, _)) => text::word(field),
     }
 }

@@ -77,7 +77,6 @@ fn describe_if_stale(what: &str, observed: i64, subject: &Subject<'_>) -> Option
 
 fn discount(assessment: &mut Assessment) {
     assessment.verdict = Verdict::Progressing;
-    assessment.is_stale = true;
     if let Some(progress) = &mut assessment.progress {
         progress.updated = 0;
     }

@@ -31,6 +31,8 @@ pub struct Member {
     pub uid: Uid,
     pub owner: Option<Uid>,
     pub generation: Option<i64>,
+    /// This is true if every write of the status raises the generation too.
+    pub generation_is_noisy: bool,
     pub revision: Revision,
     /// The images of the pod template mean more to a reader than the revision does.
     pub images: String,
@@ -74,6 +76,7 @@ impl Judge<'_> {
             uid: object.uid,
             owner: object.owner,
             generation: object.generation,
+            generation_is_noisy: object.generation_is_noisy,
             revision: text::sanitize(&object.revision, 128).as_str().into(),
             images: text::sanitize(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
@@ -183,6 +186,7 @@ fn apply_criteria(
         assessment.summary = summary + &counts;
         assessment.partitioned = false;
         assessment.remark = None;
+        assessment.reconciling = false;
     };
     if let Some(condition) = &criteria.condition {
         let by_condition = Assessment::by_condition(subject.json, &condition.type_, &condition.status);
@@ -192,7 +196,10 @@ fn apply_criteria(
         } else {
             &wanted
         };
+        let judged = by_condition.judged.as_ref();
+        let reconciling = assessment.reconciling && judged.is_some_and(|judged| judged.has_status("Unknown"));
         replace(assessment, by_condition.verdict, by_condition.summary + wanted);
+        assessment.reconciling = reconciling;
         assessment.judged = by_condition.judged;
     }
     if criteria.defines_stable() {
@@ -213,7 +220,6 @@ fn apply_criteria(
                     Verdict::Progressing,
                     format!("{name} is true: {}", quote(expression)),
                 );
-                assessment.reconciling = false;
                 if field == ExpressionField::Failed {
                     let finding = subject.finding("ExpressionFailed", &controller_explanation(subject.json));
                     assessment.findings.push(

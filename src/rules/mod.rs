@@ -36,7 +36,7 @@ pub mod testing;
 mod warnings;
 mod workload;
 
-pub use assessment::{Hold, OwnedWorkloads, Verdict};
+pub use assessment::{Hold, NewPods, OwnedWorkload, Verdict};
 pub use cel::Budget;
 pub use criteria::{Criteria, ExpressionError, ExpressionProblem};
 pub use custom::{RuleError, RuleSource};
@@ -53,7 +53,7 @@ pub use owned::OWNED_KINDS;
 pub use pods::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME, PODS};
 pub use revision::Revision;
 pub use rule::{Rule, Starts};
-pub use rule_list::RuleList;
+pub use rule_list::{RuleCompiler, RuleList};
 pub use rule_set::{KindRules, RuleSet};
 pub use signal::{SignalName, SignalState};
 pub use subject::{FreeText, NoRelatedObjects, Related, RelatedObjects, WARNINGS};

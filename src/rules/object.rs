@@ -33,6 +33,7 @@ pub struct Object {
     pub lacks_probe: bool,
     /// This compares the time of the last status write with that of the last spec write, if `managedFields` shows both.
     pub status_age: Option<std::cmp::Ordering>,
+    pub spec_written_at: Option<Timestamp>,
     /// This is true if the kind has no status subresource, so that every status write raises the generation.
     pub generation_is_noisy: bool,
     /// This is true if a Deployment's revision annotation was not written by its controller.

@@ -11,7 +11,7 @@ use crate::{
     api::{Progress, Reason, Reference},
     rules::{FailurePolicy, Finding, MAX_BLOCKER_MESSAGE, Member},
     text,
-    tracker::{Completion, MemberResult, PodHistory, Tracker},
+    tracker::{Completion, MemberResult, OperatorDue, PodHistory, Tracker},
 };
 
 pub const MAX_BLOCKERS: usize = 10;
@@ -26,8 +26,7 @@ pub struct AggregateStatus<'a> {
     pub unverified: bool,
     /// Whether all that keeps it from being stable is that controllers are going over the same work again.
     pub reconciling: bool,
-    /// Whether a target owns workloads, and its operator has changed none of them.
-    pub has_unchanged_workloads: bool,
+    pub operator_due: Option<OperatorDue>,
     pub summary: String,
     /// What a message of success must add, if the success shows less than usual.
     pub caveat: &'static str,
@@ -76,7 +75,10 @@ impl<'a> AggregateStatus<'a> {
             .filter(|member| !member.assessment.is_stable())
             .peekable();
         status.reconciling = unstable.peek().is_some() && unstable.all(|member| member.assessment.reconciling);
-        status.has_unchanged_workloads = aggregator.followed && aggregator.has_unchanged_workloads();
+        if started && view.rests_on_owned {
+            let trackers = view.members().filter_map(|member| aggregator.tracker(member));
+            status.operator_due = trackers.filter_map(Tracker::operator_due).max();
+        }
         status.stable &= view.findings.is_empty();
         status.findings.extend(view.findings.iter().map(Cow::Borrowed));
         status
@@ -178,14 +180,6 @@ impl<'a> Aggregator<'a, '_> {
         self.group?.trackers.get(&member.name)
     }
 
-    fn has_unchanged_workloads(&self) -> bool {
-        let is_unchanged = |member| {
-            self.tracker(member)
-                .is_some_and(|tracker| tracker.has_unchanged_workloads(member))
-        };
-        self.view.rests_on_owned && self.view.members().any(is_unchanged)
-    }
-
     fn remembered_cause(&self, member: &Member) -> Option<&str> {
         self.tracker(member)?.pod_history()?.cause()
     }
@@ -208,7 +202,10 @@ impl<'a> Aggregator<'a, '_> {
         match result {
             MemberResult::Unexpected(_) => Vec::new(),
             MemberResult::ScaledAway => {
-                let cause = self.remembered_cause(member).unwrap_or_default();
+                let tracker = self.tracker(member);
+                let cause = tracker
+                    .and_then(|tracker| tracker.scaled_away_cause(member))
+                    .unwrap_or_default();
                 let message = format!("it was scaled to zero before any new pod had worked: {cause}");
                 let identity = format!("{} scaled away {}", member.uid, member.revision);
                 let finding = self.finding(&member.name, "ScaledAway", &message);
@@ -217,6 +214,12 @@ impl<'a> Aggregator<'a, '_> {
                     FailurePolicy::AfterGracePeriod,
                     identity,
                 ))]
+            }
+            // Until the operator has acted, the pods are those that the change may be about to correct.
+            MemberResult::Unstable if self.tracker(member).and_then(Tracker::operator_due).is_some() => {
+                let mut findings: Vec<Finding> = own.cloned().collect();
+                findings.iter_mut().for_each(Finding::allow_grace_period);
+                findings.into_iter().map(Cow::Owned).collect()
             }
             MemberResult::Unstable => self.with_remembered_cause(member, own.map(Cow::Borrowed).collect()),
             _ => own.map(without_verdict).collect(),

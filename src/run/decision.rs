@@ -156,7 +156,7 @@ impl<'a> Decider<'a> {
         if self.is_confirmed_after(succeeds_at) {
             return Decision::End(self.messages.succeeded());
         }
-        let settling = self.messages.settling(window.cause);
+        let settling = self.messages.settling(window.cause.clone());
         let Some(deadline) = self.deadlines.earliest() else {
             return Decision::Wait(settling);
         };
@@ -208,7 +208,7 @@ impl<'a> Decider<'a> {
         Some(StableWindow::observe(
             self.plan,
             self.observations,
-            statuses().any(|status| status.has_unchanged_workloads),
+            statuses().filter_map(|status| status.operator_due.clone()).max(),
             settling,
             self.trust.may_lag,
             self.now,
@@ -222,7 +222,8 @@ impl<'a> Decider<'a> {
         }
         let grace_period = self.plan.grace_period;
         let findings = self.counted_findings();
-        let hidden = self.messages.hidden_failures();
+        let mut hidden = self.messages.hidden_failures();
+        hidden.extend(self.messages.retried_failures());
         let timers = &mut self.timers.as_mut()?.failures;
         let (finding, ends_at) = timers.update(&findings, &hidden, grace_period, self.now)?;
         (!self.awaits_cause() && self.is_confirmed_after(ends_at))

@@ -63,14 +63,22 @@ impl Messages<'_> {
 
     /// The keys of the failures that have not cleared, though no finding shows them.
     pub fn hidden_failures(&self) -> Vec<&String> {
+        let keys = self.members().flat_map(|member| &member.assessment.lasting_failures);
+        keys.collect()
+    }
+
+    /// The keys of the failures that controllers are trying to get past. Their timers go on, but one that is older than
+    /// the run counts if it comes back, because that try was of the change.
+    pub fn retried_failures(&self) -> impl Iterator<Item = &String> {
+        self.members().flat_map(|member| &member.assessment.retried_failures)
+    }
+
+    fn members(&self) -> impl Iterator<Item = &Member> {
         let views = self
             .references
             .iter()
             .filter_map(|reference| reference.observation.view());
-        views
-            .flat_map(View::members)
-            .flat_map(|member| &member.assessment.lasting_failures)
-            .collect()
+        views.flat_map(View::members)
     }
 
     pub fn waiting(&self) -> Explained {

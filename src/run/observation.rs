@@ -6,10 +6,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use litemap::LiteMap;
 
 use super::{plan::PlannedReference, unavailable::Unavailable};
-use crate::{
-    rules::{Finding, KindRules, Member},
-    text,
-};
+use crate::rules::{Finding, KindRules, Member};
 
 /// The objects that a reference matches, by name.
 pub type Members = LiteMap<Arc<str>, Arc<Member>>;
@@ -25,15 +22,19 @@ pub struct View<'a> {
     pub changed: ChangedMembers,
     /// What is in the way but belongs to no member.
     pub findings: Vec<Finding>,
-    pub omission: Option<Omission>,
+    pub omissions: Vec<Omission>,
     pub warnings: Warnings,
 }
 
 /// What the members were judged without, and why.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Omission {
-    #[error("no access to {}, so judged without them", text::some_of(.0))]
+    #[error("no access to {}, so judged without them", .0.join(", "))]
     Forbidden(Vec<String>),
+    #[error("the controller has no access to {}, so judged without them; see its rbac.extraRules", .0.join(", "))]
+    NotGranted(Vec<String>),
+    #[error("RolloutRule {0} is not Ready, so judged without it")]
+    RuleRefused(String),
     #[error("the controller is set to read no owned objects, so judged by its own status")]
     TurnedOff,
     #[error("its rule's owns names {0}, which the cluster does not serve")]
@@ -95,8 +96,8 @@ impl View<'_> {
 
     /// A remark that each message about the reference ends with.
     pub fn note(&self) -> String {
-        let omission = self.omission.as_ref();
-        omission.map_or_else(String::new, |omission| format!(" ({omission})"))
+        let remarks = self.omissions.iter().map(|omission| format!(" ({omission})"));
+        remarks.collect()
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::{MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
-    rules::{OwnedWorkloads, SignalName},
+    rules::SignalName,
     text,
     tracker::{
         BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, PodHistory,
@@ -290,8 +290,7 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         completion,
         evidence,
         pods,
-        // A run that resumes takes the workloads for unchanged, which at worst makes it wait a few seconds longer.
-        first_workloads: OwnedWorkloads::NotRead,
+        workloads: None,
         target,
     }))
 }

@@ -8,7 +8,7 @@ use super::aggregate::{AggregateStatus, Aggregator, MAX_BLOCKERS};
 use crate::{
     api::{Baseline, Progress},
     hash::Uid,
-    rules::{FailurePolicy, Finding, Member},
+    rules::Member,
     text,
     tracker::{Completion, MemberResult},
 };
@@ -66,7 +66,10 @@ impl<'a> Aggregator<'a, '_> {
 
             let mut findings = self.findings_of(member, result);
             if member.assessment.retry.is_some() {
-                findings.iter_mut().for_each(allow_for_retry);
+                // A Job waits a while before it replaces a pod that failed.
+                findings
+                    .iter_mut()
+                    .for_each(|finding| finding.to_mut().allow_grace_period());
             }
             if !result.is_stable() && !findings.iter().any(|finding| self.names(finding, member)) {
                 unexplained += 1;
@@ -119,13 +122,4 @@ fn progress_of(member: &Member, result: MemberResult<'_>) -> Progress {
         updated: one,
         ready: one,
     })
-}
-
-/// A Job waits a while before it replaces a pod that failed.
-fn allow_for_retry(finding: &mut Cow<'_, Finding>) {
-    if let Some(failure) = &mut finding.to_mut().failure
-        && failure.policy == FailurePolicy::Immediate
-    {
-        failure.policy = FailurePolicy::AfterGracePeriod;
-    }
 }

@@ -12,13 +12,15 @@ use crate::{
     hash,
     rules::{LONGEST_WAIT_FOR_PROBE, MINIMUM_UPTIME},
     time::after,
-    tracker::{Continuity, Settling},
+    tracker::{Continuity, OperatorDue, Settling},
 };
 
 /// The members of a selector begin their rollouts one after another, so all may be stable between two of them.
 const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);
 /// An operator may report on a new spec before it has passed the change on to its workloads.
 const UNCHANGED_WORKLOADS_STABLE_FOR: SignedDuration = SignedDuration::from_secs(5);
+/// An operator that has deleted a workload may create it again only once its pods are gone.
+const MISSING_WORKLOAD_STABLE_FOR: SignedDuration = SignedDuration::from_secs(15);
 
 /// The state of `stableFor` while everything is stable.
 pub struct StableWindow {
@@ -29,10 +31,10 @@ pub struct StableWindow {
     pub self_evident: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum WaitCause {
     StableFor(SignedDuration),
-    UnchangedWorkloads,
+    Operator(OperatorDue),
     MinimumUptime,
     LivenessProbe,
     Warnings,
@@ -45,7 +47,7 @@ impl StableWindow {
     pub fn observe(
         plan: &Plan,
         observations: &Observations<'_>,
-        has_unchanged_workloads: bool,
+        operator_due: Option<OperatorDue>,
         settling: &mut Settling,
         may_lag: bool,
         now: Timestamp,
@@ -61,9 +63,12 @@ impl StableWindow {
         } else {
             WaitCause::StableFor(length)
         };
-        if plan.stable_for.is_none() && has_unchanged_workloads && length < UNCHANGED_WORKLOADS_STABLE_FOR {
-            ends_at = after(since, UNCHANGED_WORKLOADS_STABLE_FOR);
-            cause = WaitCause::UnchangedWorkloads;
+        if plan.stable_for.is_none()
+            && let Some(due) = operator_due
+            && length < time_for_operator(&due)
+        {
+            ends_at = after(since, time_for_operator(&due));
+            cause = WaitCause::Operator(due);
         }
 
         let members = || present(observations).flat_map(|(_, view)| view.members());
@@ -102,7 +107,11 @@ impl fmt::Display for WaitCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::StableFor(length) => write!(f, "it must stay so for {length:#}"),
-            Self::UnchangedWorkloads => write!(
+            Self::Operator(OperatorDue::Missing(workload)) => write!(
+                f,
+                "{workload} has been deleted, so its operator gets {MISSING_WORKLOAD_STABLE_FOR:#} to create it again"
+            ),
+            Self::Operator(OperatorDue::NothingChanged) => write!(
                 f,
                 "none of its workloads has changed, so its operator gets {UNCHANGED_WORKLOADS_STABLE_FOR:#} to act"
             ),
@@ -117,6 +126,13 @@ impl fmt::Display for WaitCause {
             Self::ConsistentRead => f.write_str("checking that by a consistent read"),
             Self::ChangeUnderWay => f.write_str("the change is still being made"),
         }
+    }
+}
+
+fn time_for_operator(due: &OperatorDue) -> SignedDuration {
+    match due {
+        OperatorDue::NothingChanged => UNCHANGED_WORKLOADS_STABLE_FOR,
+        OperatorDue::Missing(_) => MISSING_WORKLOAD_STABLE_FOR,
     }
 }
 

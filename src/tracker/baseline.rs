@@ -56,11 +56,11 @@ impl BaselineState {
                 return Some(Event::Signalled(meaning.into()));
             }
         }
-        self.compare_signals(member)
+        self.update_signals(member)
     }
 
     /// A signal that is new, because the rule has changed or its objects can now be read, joins the baseline as it is.
-    fn compare_signals(&mut self, member: &Member) -> Option<Event> {
+    fn update_signals(&mut self, member: &Member) -> Option<Event> {
         let mut start = None;
         let mut signals = Vec::with_capacity(member.assessment.start_signals.len());
         for signal in &member.assessment.start_signals {

@@ -29,6 +29,11 @@ pub enum Event {
         was: i64,
         is: i64,
     },
+    /// A workload that the object owns went back to an earlier pod template, after its new pods had failed.
+    WorkloadRolledBack {
+        workload: Box<str>,
+        cause: Box<str>,
+    },
     /// The object matched `expect` earlier in the run. The text says how it differs now.
     StoppedMatching(String),
 }
@@ -45,7 +50,9 @@ impl Event {
     /// The verdict that this event gives a run that has started, if any.
     pub fn verdict(&self, if_superseded: IfSuperseded) -> Option<Reason> {
         match self {
-            Self::RolledBack(_) | Self::UndoneUnseen { .. } => Some(Reason::RolledBack),
+            Self::RolledBack(_) | Self::UndoneUnseen { .. } | Self::WorkloadRolledBack { .. } => {
+                Some(Reason::RolledBack)
+            }
             Self::StoppedMatching(_) => Some(Reason::Superseded),
             Self::MovedOn(_) if if_superseded == IfSuperseded::Fail => Some(Reason::Superseded),
             _ => None,
@@ -75,6 +82,9 @@ impl Event {
             Self::RolledBack(change) => format!("{object} was rolled back {}", revisions(change)),
             Self::UndoneUnseen { was, is } => {
                 format!("{object} was changed and rolled back unobserved: revision number {was} is now {is}")
+            }
+            Self::WorkloadRolledBack { workload, cause } => {
+                format!("{object} had its {workload} rolled back after a failure: {cause}")
             }
             Self::StoppedMatching(mismatch) => format!("{object} was changed again: {mismatch}"),
         }

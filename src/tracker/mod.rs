@@ -12,6 +12,7 @@ mod pod_history;
 mod result;
 mod revisions;
 mod settling;
+mod workload_history;
 
 pub use baseline::BaselineState;
 pub use event::Event;
@@ -22,3 +23,4 @@ pub use pod_history::PodHistory;
 pub use result::MemberResult;
 pub use revisions::{Origin, RevisionHistory};
 pub use settling::{Continuity, Settling};
+pub use workload_history::OperatorDue;

@@ -6,10 +6,11 @@ use super::{
     evidence::{Evidence, FirstSeen},
     pod_history::PodHistory,
     revisions::{Origin, RevisionHistory},
+    workload_history::{OperatorDue, WorkloadHistory},
 };
 use crate::{
     hash::Uid,
-    rules::{KindRules, Member, OwnedWorkloads},
+    rules::{KindRules, Member},
 };
 
 /// Why a run follows a reference.
@@ -53,8 +54,8 @@ pub struct Present {
     pub completion: Completion,
     pub evidence: Evidence,
     pub pods: PodHistory,
-    /// The workloads that the object owned when they were first read.
-    pub first_workloads: OwnedWorkloads,
+    /// Only a custom resource has this, once its workloads have been read.
+    pub workloads: Option<Box<WorkloadHistory>>,
     /// An object that is only required has no rollout to follow.
     pub target: Option<TargetState>,
 }
@@ -144,15 +145,23 @@ impl Tracker {
         }
     }
 
-    /// Whether the object has workloads, and its operator has yet to change any of them. One that has been removed may
-    /// be about to be created again.
-    pub fn has_unchanged_workloads(&self, member: &Member) -> bool {
-        let Self::Present(present) = self else { return false };
-        match (present.first_workloads, member.assessment.owned_workloads) {
-            (OwnedWorkloads::Some(first), OwnedWorkloads::Some(now)) => first == now,
-            (OwnedWorkloads::Some(_), OwnedWorkloads::None) => true,
-            _ => false,
+    /// Why the object's operator may be about to change its workloads. What is only required need not change at all.
+    pub fn operator_due(&self) -> Option<OperatorDue> {
+        let Self::Present(present) = self else { return None };
+        let history = present.workloads.as_ref()?;
+        if present.target.is_none() && !history.has_seen_edit() {
+            return None;
         }
+        history.operator_due()
+    }
+
+    /// Why pods were failing that have been scaled away since, if the object or a workload of it wants none now.
+    pub fn scaled_away_cause(&self, member: &Member) -> Option<&str> {
+        let Self::Present(present) = self else { return None };
+        if member.assessment.wants_no_pods() {
+            return present.pods.cause();
+        }
+        present.workloads.as_ref()?.scaled_away_cause()
     }
 
     /// Says that the object's revision is from before the change, although it matches `expect`.
@@ -246,7 +255,7 @@ impl Present {
             completion,
             evidence: Evidence::new(member, context.rule.built_in, first_seen),
             pods: PodHistory::NoPod,
-            first_workloads: member.assessment.owned_workloads,
+            workloads: WorkloadHistory::new(member).map(Box::new),
             target,
         }
     }
@@ -260,10 +269,14 @@ impl Present {
 
     fn update(&mut self, member: &Member, context: Context<'_>) -> Vec<Event> {
         self.evidence.update(member);
-        if self.first_workloads == OwnedWorkloads::NotRead {
-            self.first_workloads = member.assessment.owned_workloads;
-        }
-        let events = match &mut self.target {
+        let undone = match &mut self.workloads {
+            Some(history) => history.update(member),
+            None => {
+                self.workloads = WorkloadHistory::new(member).map(Box::new);
+                None
+            }
+        };
+        let mut events = match &mut self.target {
             // An edit of what has ended runs nothing.
             _ if self.completion == Completion::EndedBeforeChange => Vec::new(),
             // Deletion raises the generation and changes the spec, but rolls nothing out.
@@ -275,6 +288,9 @@ impl Present {
             }
             _ => Vec::new(),
         };
+        if context.started {
+            events.extend(undone);
+        }
         self.note_progress(member, context);
         events
     }

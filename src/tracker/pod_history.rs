@@ -1,7 +1,10 @@
 //! What became of the pods of an object's current revision. A pod that is deleted takes its cause with it, so the run
 //! must remember that.
 
-use crate::{rules::Member, text};
+use crate::{
+    rules::{Member, NewPods},
+    text,
+};
 
 const MAX_CAUSE: usize = 300;
 
@@ -16,10 +19,13 @@ pub enum PodHistory {
 
 impl PodHistory {
     pub fn update(&mut self, member: &Member) {
-        let Some(pods) = &member.assessment.new_pods else {
-            return;
-        };
-        let wants_pods = !member.assessment.wants_no_pods();
+        if let Some(pods) = &member.assessment.new_pods {
+            self.note(pods, member.assessment.wants_no_pods());
+        }
+    }
+
+    pub fn note(&mut self, pods: &NewPods, wants_no_pods: bool) {
+        let wants_pods = !wants_no_pods;
         match &pods.failure {
             _ if pods.any_settled => *self = Self::Ran,
             Some(cause) if wants_pods => *self = Self::Failed(text::sanitize(cause, MAX_CAUSE).into()),

@@ -1,6 +1,6 @@
 //! How one object counts in its run.
 
-use super::{object::Tracker, pod_history::PodHistory};
+use super::object::Tracker;
 use crate::{api::IfUnverified, rules::Member};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +23,8 @@ impl<'a> MemberResult<'a> {
         if followed && let Some(mismatch) = &member.mismatch {
             return Self::Unexpected(mismatch);
         }
-        let cause = tracker.and_then(Tracker::pod_history).and_then(PodHistory::cause);
-        if followed && cause.is_some() && member.assessment.is_stable() && member.assessment.wants_no_pods() {
+        let cause = tracker.and_then(|tracker| tracker.scaled_away_cause(member));
+        if followed && cause.is_some() && member.assessment.is_stable() {
             return Self::ScaledAway;
         }
         let unverified = matches!(tracker, Some(Tracker::Present(present)) if present.evidence.is_lacking());

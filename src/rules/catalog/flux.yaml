@@ -15,8 +15,6 @@ spec:
     - {condition: Ready, status: "False", reasons: [BuildFailed, HealthCheckFailed]}
   waiting:
     - {field: spec.suspend, values: ["true"]}
-    # Reconciling stays True after an error, which must still restart stableFor.
-    - {condition: Ready, status: "False", exceptReasons: [BuildFailed, HealthCheckFailed]}
   # Reconciling turns True at every interval, even when nothing has changed.
   reconciling:
     - {condition: Reconciling}
@@ -40,12 +38,6 @@ spec:
          UninstallFailed]
   waiting:
     - {field: spec.suspend, values: ["true"]}
-    # Reconciling stays True after an error, which must still restart stableFor.
-    - condition: Ready
-      status: "False"
-      exceptReasons:
-        [InstallFailed, UpgradeFailed, TestFailed, RollbackSucceeded, RollbackFailed, UninstallSucceeded,
-         UninstallFailed]
   # Reconciling turns True at every interval, even when nothing has changed.
   reconciling:
     - {condition: Reconciling}

@@ -111,7 +111,9 @@ fn count(subject: &Subject<'_>, part: &Part<'_>) -> Option<String> {
         }
         // The object's own replicas are its progress, which is reported elsewhere.
         let is_progress = is_own && matches!(key, "readyReplicas" | "availableReplicas" | "updatedReplicas");
-        if !is_actual || is_progress {
+        // A part may be the copy of a StatefulSet's status, made by a client that is too old to know this count.
+        let is_unreported = key == "availableReplicas" && value == 0 && part.json.count("readyReplicas") > 0;
+        if !is_actual || is_progress || is_unreported {
             return None;
         }
         let (actual, wanted) = match value.as_str() {

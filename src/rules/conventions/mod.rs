@@ -48,7 +48,7 @@ pub fn assess(subject: &Subject<'_>) -> Assessment {
         Some(veto) => Assessment::new(false, format!("it reports {}", veto.blocker.reason)),
         None => Assessment::with(
             Verdict::Unknown,
-            "nothing in its status says whether it is ready; say what stable means with condition or expressions",
+            "nothing in its status says whether it is ready; say what stable means with a RolloutRule, or with condition or expressions",
         ),
     });
     if let Some(counts) = counts {

@@ -63,6 +63,8 @@ fn collect<'a>(part: Part<'a>, depth: usize, found: &mut Vec<Part<'a>>) {
     found.push(part);
     for (key, name, value) in fields {
         match value {
+            // Crossplane mirrors the outside resource here, and sums up in Ready what matters of it.
+            Value::Object(_) if key == "atProvider" => {}
             Value::Object(_) if depth > 1 => {
                 let child = Part {
                     prefix: format!("{prefix}{key}."),

@@ -128,7 +128,7 @@ impl Words {
     /// Returns whether a reason says that a part is not in use, as "BackupDisabled" and "NotRequired" do.
     pub fn is_unused(&self) -> bool {
         let is_unwanted = self.has(NEGATIONS) && self.has("required needed requested enabled configured applicable");
-        is_unwanted || self.has("disabled skipped")
+        is_unwanted || self.has("disabled skipped unmanaged") || self.is_only("removed")
     }
 
     pub fn is_ending(&self) -> bool {

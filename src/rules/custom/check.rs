@@ -121,9 +121,9 @@ impl CompiledCheck {
             },
             Test::Equal { path, other, optional } => on_equality(checked.json, path, other, *optional),
             Test::Cel(expression) => {
-                let holds = self.evaluate(expression, checked.json, budget)?;
-                let quoted = || format!("{} is {holds}", text::sanitize(&expression.source, 150));
-                CheckResult::plain(holds, self.message.clone().unwrap_or_else(quoted))
+                let answer = self.evaluate(expression, checked.json, budget)?;
+                let quoted = || format!("{} is {answer}", text::sanitize(&expression.source, 150));
+                CheckResult::plain(answer == Answer::Is(true), self.message.clone().unwrap_or_else(quoted))
             }
         })
     }
@@ -144,10 +144,17 @@ impl CompiledCheck {
         matches!(self.test, Test::Condition { .. })
     }
 
-    fn evaluate(&self, expression: &Expression, object: &Value, budget: &Budget) -> Result<bool, EvaluationError> {
+    pub fn reads_same_as(&self, other: &Self) -> bool {
+        match (&self.test, &other.test) {
+            (Test::Condition { type_, .. }, Test::Condition { type_: other, .. }) => type_.eq_ignore_ascii_case(other),
+            (Test::Field { path, .. }, Test::Field { path: other, .. }) => path == other,
+            _ => false,
+        }
+    }
+
+    fn evaluate(&self, expression: &Expression, object: &Value, budget: &Budget) -> Result<Answer, EvaluationError> {
         match expression.test(Variables { object, pods: None }, budget) {
-            Answer::Is(holds) => Ok(holds),
-            Answer::Missing(_) => Ok(false),
+            answer @ (Answer::Is(_) | Answer::Missing(_)) => Ok(answer),
             Answer::Error(cause) | Answer::Refused(cause) => Err(EvaluationError {
                 field: self.field.clone(),
                 cause,
@@ -188,15 +195,22 @@ fn on_condition<'a>(found: Condition<'a>, status: &str, reasons: &[String], exce
 }
 
 fn on_field<'a>(path: &str, value: &str, values: &[String]) -> CheckResult<'a> {
+    let holds = if values.is_empty() {
+        value != "false"
+    } else {
+        is_one_of(value, values)
+    };
     CheckResult {
         wanted: (!values.is_empty()).then(|| values.join(" or ")),
-        ..CheckResult::plain(values.is_empty() || is_one_of(value, values), field_state(path, value))
+        ..CheckResult::plain(holds, field_state(path, value))
     }
 }
 
 fn on_equality<'a>(json: &Value, path: &str, other: &str, optional: bool) -> CheckResult<'a> {
+    // Two paths that lead nowhere are more likely misspelt than equal.
+    let are_both_absent = json.at(path).is_null() && json.at(other).is_null();
     match (without_empty(json.at(path)), without_empty(json.at(other))) {
-        (None, wanted) if optional || wanted.is_some() => CheckResult::absent(optional, path),
+        (None, wanted) if optional || wanted.is_some() || are_both_absent => CheckResult::absent(optional, path),
         (found, wanted) if found == wanted => CheckResult::plain(true, format!("{path} equals {other}")),
         (Some(Value::String(found)), Some(Value::String(wanted))) => CheckResult {
             wanted: Some(wanted),

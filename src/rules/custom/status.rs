@@ -73,7 +73,7 @@ fn run_checks(rule: &CustomRule, subject: &Subject<'_>, checked: Checked<'_>) ->
     for (check, result) in holding(&rule.failing, checked)? {
         // Many controllers never clear the failure of an earlier spec.
         if !result.condition.is_some_and(|condition| subject.is_stale(condition)) {
-            let identity = failure_identity(rule, subject, &known_state(check, &result));
+            let identity = subject.failure_identity(&known_state(check, &result));
             let failure = finding(check, &result).status_failure(FailurePolicy::AfterGracePeriod, identity);
             obstacles.push((check, result.state, failure));
         }
@@ -83,10 +83,10 @@ fn run_checks(rule: &CustomRule, subject: &Subject<'_>, checked: Checked<'_>) ->
         obstacles.push((check, result.state, finding));
     }
     if let Some((check, result)) = holding(&rule.reconciling, checked)?.into_iter().next() {
-        assessment.reconciling = obstacles.is_empty();
+        assessment.reconciling = obstacles.is_empty() && !has_relapsed(rule, check, &assessment, checked)?;
         let states = rule.failing.iter().flat_map(CompiledCheck::states);
-        let keys = states.map(|state| hash::of_text(&failure_identity(rule, subject, &state)));
-        assessment.lasting_failures.extend(keys);
+        let keys = states.map(|state| hash::of_text(&subject.failure_identity(&state)));
+        assessment.retried_failures.extend(keys);
         let finding = finding(check, &result).routine();
         obstacles.push((check, result.state, finding));
     }
@@ -126,6 +126,31 @@ fn test_for_stable(
     Ok(assessment)
 }
 
+/// A controller that is reconciling may leave a condition Unknown, or say so in its phase. Anything else that keeps the
+/// object from being stable is a relapse.
+fn has_relapsed(
+    rule: &CustomRule,
+    reconciling: &CompiledCheck,
+    assessment: &Assessment,
+    checked: Checked<'_>,
+) -> Result<bool, EvaluationError> {
+    for check in rule.stable.iter().filter(|check| !check.reads_same_as(reconciling)) {
+        let result = check.run(checked)?;
+        if !result.holds && !result.condition.is_some_and(|condition| condition.is("Unknown")) {
+            return Ok(true);
+        }
+    }
+    let lacks_replicas = assessment
+        .progress
+        .is_some_and(|progress| progress.ready < progress.desired);
+    let is_denied = rule.stable.is_empty()
+        && assessment
+            .judged
+            .as_ref()
+            .is_some_and(|judged| judged.has_status("False"));
+    Ok(lacks_replicas || is_denied)
+}
+
 fn holding<'r, 'a>(
     checks: &'r [CompiledCheck],
     checked: Checked<'a>,
@@ -145,13 +170,6 @@ fn known_state(check: &CompiledCheck, result: &CheckResult<'_>) -> String {
     let states = check.states();
     let found = states.iter().find(|state| state.eq_ignore_ascii_case(&result.state));
     found.or(states.first()).cloned().unwrap_or_default()
-}
-
-/// A new value of a field that starts a rollout, such as another commit, makes the same failure a new one.
-fn failure_identity(rule: &CustomRule, subject: &Subject<'_>, state: &str) -> String {
-    let fields = rule.spec.starts.iter().flat_map(|starts| &starts.fields);
-    let values = fields.map(|path| hash::of_json(subject.json.at(path)));
-    subject.failure_identity(state) + &values.collect::<String>()
 }
 
 /// The summary is the first thing that does not hold, or else the first that does.

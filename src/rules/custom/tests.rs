@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::{RuleError, RuleSource};
 use crate::rules::{
-    Criteria, Detail, KindName, Member, Object, Rule, RuleList, RuleSet,
+    Criteria, Detail, KindName, Member, Object, Rule, RuleCompiler, RuleList, RuleSet,
     Verdict::{self, Failing, Progressing, Stable, Unknown},
     testing::{FakeCache, NOW, ago, all_text, local_rules, merged, object},
 };
@@ -101,8 +101,39 @@ fn equality_ignores_the_empty_values_that_a_controller_omits() {
             (copied(json!("v2"), json!("v1")), Progressing, "source=v1, not v2"),
             (copied(json!("v2"), Value::Null), Progressing, "no status.source yet"),
             (copied(json!(0), Value::Null), Stable, ""),
+            (copied(Value::Null, Value::Null), Progressing, "no status.source yet"),
         ],
     );
+}
+
+#[test]
+fn a_flag_that_is_false_does_not_hold_and_a_misspelt_field_is_named() {
+    let ok = |ok| json!({"status": {"ok": ok}});
+    assert_judged(
+        json!({"stable": [{"field": "status.ok"}]}),
+        &[(ok(true), Stable, ""), (ok(false), Progressing, "ok=false")],
+    );
+    assert_judged(
+        json!({"stable": [{"cel": "stauts.ok"}]}),
+        &[(ok(true), Progressing, "stauts.ok is missing")],
+    );
+}
+
+#[test]
+fn reconciling_excuses_only_what_it_causes() {
+    let spec = json!({
+        "stable": [{"condition": "Ready"}, {"field": "status.phase", "values": ["Live"]}],
+        "reconciling": [{"field": "status.phase", "values": ["Sweeping"]}],
+        "starts": {},
+    });
+    for (ready, expected) in [("True", true), ("Unknown", true), ("False", false)] {
+        let sweeping = merged(
+            with_condition("Ready", ready, ""),
+            json!({"status": {"phase": "Sweeping"}}),
+        );
+        let assessment = judge(&spec, sweeping).assessment;
+        assert_eq!((assessment.verdict, assessment.reconciling), (Progressing, expected));
+    }
 }
 
 #[test]
@@ -224,6 +255,10 @@ fn a_broken_rule_is_refused_by_its_field() {
             json!({"reconciling": [{"condition": "A"}]}),
             "spec.reconciling: needs starts",
         ),
+        (
+            json!({"stable": [{"field": "a.b", "equals": "Live"}]}),
+            "for a fixed value, use values",
+        ),
         (json!({"stableFor": "soon"}), "spec.stableFor"),
     ] {
         let spec = serde_json::from_value(rule(spec)).unwrap();
@@ -245,8 +280,8 @@ fn the_oldest_valid_rule_of_a_cluster_wins_and_a_loser_is_not_used_at_all() {
         stored("a-young", 1, json!({"kinds": ["B.x", "A.x"]})),
         stored("z-old", 2, json!({"kinds": ["A.x"]})),
     ];
-    let (list, outcomes) = RuleList::of_cluster(objects.iter());
-    let errors: Vec<Option<RuleError>> = outcomes.into_iter().map(|(_, outcome)| outcome.err()).collect();
+    let (list, outcomes) = RuleCompiler::default().review(objects.iter());
+    let errors: Vec<Option<RuleError>> = outcomes.into_iter().map(|(_, error)| error).collect();
     assert!(matches!(
         errors[..],
         [
@@ -258,6 +293,8 @@ fn the_oldest_valid_rule_of_a_cluster_wins_and_a_loser_is_not_used_at_all() {
     ));
     assert_eq!(list.find(KindName::parse("A.x")).unwrap().name, "z-old");
     assert!(list.find(KindName::parse("B.x")).is_none());
+    assert_eq!(list.refused_for(KindName::parse("A.x")), None);
+    assert_eq!(list.refused_for(KindName::parse("B.x")), Some("a-young"));
 }
 
 #[test]
@@ -267,7 +304,7 @@ fn rules_go_in_the_order_of_their_sources_and_then_the_exact_kind_first() {
         stored("exact", 1, json!({"kinds": ["A.x", "A.y"]})),
     ];
     let rules = RuleSet {
-        cluster: RuleList::of_cluster(cluster.iter()).0.into(),
+        cluster: RuleCompiler::default().review(cluster.iter()).0.into(),
         ..local_rules(&[json!({"kinds": ["*.y"]})])
     };
     for (kind, expected) in [

@@ -3,6 +3,7 @@
 //! Its workloads must be stable, and their new pods fail the run as they would if the workload were the target. Its
 //! Jobs, its bare Pods and the kinds of its rule's `owns` explain a wait.
 
+mod examiner;
 mod together;
 mod tree;
 

@@ -50,10 +50,6 @@ fn job(name: &str, age: i64, states: &[&str]) -> Value {
 fn workloads_must_be_stable_and_their_new_pods_fail() {
     let broken = |reason| pod("p", "set", waiting(reason));
     let deployment = object("apps/v1", "Deployment", "web", "app", json!({"spec": {"replicas": 1}}));
-    let unobserved = merged(
-        app("True"),
-        json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}}),
-    );
     let shared = json!({"metadata": {"ownerReferences": [{"uid": "other", "controller": true}, {"uid": "app"}]}});
     assert_verdicts(&[
         (
@@ -85,11 +81,6 @@ fn workloads_must_be_stable_and_their_new_pods_fail() {
         (
             vec![app("True"), replica_set("set", "app", 0), broken("InvalidImageName")],
             Failed,
-            "Pod/p",
-        ),
-        (
-            vec![unobserved, replica_set("set", "app", 0), broken("InvalidImageName")],
-            Failing,
             "Pod/p",
         ),
         (
@@ -163,6 +154,33 @@ fn jobs_and_bare_pods_explain_a_wait_and_fail_only_if_they_cannot_start() {
     ]);
     let retried = FakeCache::new(&[app("False"), job("old", 9, &["Failed=True"]), job("new", 1, &[])]).assess();
     assert!(!all_text(&retried).contains("Job/old"));
+}
+
+#[test]
+fn a_job_that_cannot_start_holds_up_its_owner_only_if_it_was_made_for_the_present_spec() {
+    let edited = json!({"metadata": {"managedFields": [{"time": ago(60), "fieldsV1": {"f:spec": {}}}]}});
+    let with_job = |ready, age| {
+        let owner = merged(app(ready), edited.clone());
+        vec![owner, job("j", age, &[]), pod("p", "j", waiting("InvalidImageName"))]
+    };
+    assert_verdicts(&[
+        (with_job("True", 30), Failing, "but Job/j cannot start"),
+        (with_job("True", 90), Stable, ""),
+        (with_job("False", 90), Progressing, "InvalidImageName"),
+    ]);
+}
+
+#[test]
+fn the_value_of_an_owned_objects_field_is_free_text() {
+    let finding = |reason| {
+        Finding::new("Tier", "", "a", reason, "")
+            .without_free_text()
+            .blocker
+            .reason
+    };
+    assert_eq!(finding("lastError=password=SECRET"), "lastError");
+    assert_eq!(finding("Ready=False"), "Ready=False");
+    assert_eq!(finding("it is SECRET"), "NotStable");
 }
 
 #[test]

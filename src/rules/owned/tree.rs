@@ -12,7 +12,7 @@ use crate::{
 
 /// An object that owns more workloads is never stable, because they would not all have been judged.
 pub const MAX_WORKLOADS: usize = 1000;
-/// Of the other objects, only the newest are read.
+/// Only so many Jobs and Pods are read, newest first, and as many objects of the kinds in a rule's `owns`.
 pub const MAX_OTHERS: usize = 500;
 
 /// Objects of this kind are looked for under every custom resource.
@@ -94,9 +94,16 @@ pub struct OwnedTree<'a> {
     /// These kinds could be read.
     pub readable: Vec<KindName<'a>>,
     pub has_too_many_workloads: bool,
+    /// Some objects of the kinds in the rule's `owns` were not read, though they may own workloads.
+    pub is_cut_short: bool,
+    jobs_and_pods: usize,
 }
 
 impl OwnedObject<'_> {
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.kind.kind, self.object.name)
+    }
+
     pub fn runs_pods(&self) -> bool {
         self.kind == JOB || self.kind == POD
     }
@@ -138,16 +145,22 @@ impl<'a> OwnedTree<'a> {
     /// Returns whether there was room.
     fn add(&mut self, owned: OwnedObject<'a>) -> bool {
         let is_workload = standard_kind(owned.kind).is_some_and(|kind| kind.is_workload);
-        let (list, limit) = if is_workload {
-            (&mut self.workloads, MAX_WORKLOADS)
+        let has_room = if is_workload {
+            self.workloads.len() < MAX_WORKLOADS
+        } else if owned.runs_pods() {
+            self.jobs_and_pods < MAX_OTHERS
         } else {
-            (&mut self.others, MAX_OTHERS)
+            self.others.len() - self.jobs_and_pods < MAX_OTHERS
         };
-        let has_room = list.len() < limit;
-        if has_room {
-            list.push(owned);
+        if !has_room {
+            self.has_too_many_workloads |= is_workload;
+            self.is_cut_short |= !is_workload && !owned.runs_pods();
+        } else if is_workload {
+            self.workloads.push(owned);
+        } else {
+            self.jobs_and_pods += usize::from(owned.runs_pods());
+            self.others.push(owned);
         }
-        self.has_too_many_workloads |= is_workload && !has_room;
         has_room
     }
 }

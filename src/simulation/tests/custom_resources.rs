@@ -82,7 +82,7 @@ fn an_operator_that_reports_before_it_acts_gets_five_seconds() {
 fn the_five_seconds_are_due_only_while_no_workload_has_changed() {
     for (after, spec, seconds) in [
         (healthy(app(2), "a"), json!({}), 5),
-        (vec![app(2)], json!({}), 5),
+        (vec![app(2)], json!({}), 15),
         (healthy(app(2), "b"), json!({}), 0),
         (healthy(app(2), "a"), json!({"stableFor": "2s"}), 2),
         (
@@ -114,6 +114,119 @@ fn a_new_template_of_an_owned_workload_is_a_start_and_a_pod_that_dies_is_none() 
             .evidence
             .contains("a StatefulSet that it owns changed")
     );
+}
+
+/// Returns a further StatefulSet of the WebApp, which wants no pods.
+fn idle_set(name: &str) -> Value {
+    let rest = json!({"spec": {"replicas": 0}, "status": {"observedGeneration": 1}});
+    namespaced(testing::object("apps/v1", "StatefulSet", name, "app", rest))
+}
+
+#[test]
+fn a_workload_that_is_deleted_is_waited_for_unless_another_replaces_it() {
+    for (others, expected) in [(vec![], Settling), (vec![idle_set("green")], RolledOut)] {
+        let mut script = watch(&app(1), json!({}));
+        script.apply(&[healthy(app(1), "a"), vec![idle_set("blue")]].concat());
+        script.apply(&[healthy(app(2), "b"), others].concat());
+        assert_eq!(script.pass(14), expected);
+        assert_eq!(
+            script.status().message.contains("StatefulSet/blue has been deleted"),
+            expected == Settling
+        );
+        assert_eq!(script.pass(1), RolledOut);
+    }
+}
+
+#[test]
+fn each_edit_gives_the_operator_its_five_seconds_even_if_the_object_is_only_required() {
+    let mut script = watch(&app(1), json!({}));
+    script.apply(&healthy(app(1), "a"));
+    script.apply(&with_set(app(2), "b", waiting("ContainerCreating")));
+    script.apply(&with_set(app(3), "b", waiting("ContainerCreating")));
+    assert_eq!(script.apply(&healthy(app(3), "b")), Settling);
+
+    for (generation, expected) in [(1, RolledOut), (2, Settling)] {
+        let other = |generation| merged(app(generation), json!({"metadata": {"name": "other", "uid": "other"}}));
+        let required = json!({"apiVersion": "example.com/v1", "kind": "WebApp", "name": "app"});
+        let mut script = watch(&other(1), json!({"requires": [required]}));
+        script.apply(&[healthy(app(1), "a"), vec![other(1)]].concat());
+        assert_eq!(
+            script.apply(&[healthy(app(generation), "a"), vec![other(2)]].concat()),
+            expected
+        );
+    }
+}
+
+#[test]
+fn an_operator_that_takes_back_a_failing_template_or_scales_it_away_is_no_success() {
+    let run = |failure| {
+        let mut script = watch(&app(1), json!({}));
+        script.apply(&[healthy(app(1), "a"), vec![idle_set("other")]].concat());
+        script.apply(&[with_set(app(2), "b", waiting(failure)), vec![idle_set("other")]].concat());
+        script
+    };
+    let reverted = [healthy(app(2), "a"), vec![idle_set("other")]].concat();
+    let mut script = run("ErrImagePull");
+    assert_eq!(script.apply(&reverted), RolledBack);
+    script.assert_says("StatefulSet/db rolled back after a failure: Pod/db-0");
+    assert_eq!(run("ContainerCreating").apply(&reverted), RolledOut);
+
+    let mut script = run("ErrImagePull");
+    let scaled_away = merged(idle_set("db"), json!({"spec": {"template": {"revision": "b"}}}));
+    script.apply(&[app(2), scaled_away, idle_set("other")]);
+    assert_eq!(script.pass(60), PodFailed);
+    script.assert_says("ErrImagePull");
+}
+
+#[test]
+fn a_workload_that_was_broken_before_gets_time_to_be_corrected_or_scaled_away() {
+    for fixed in [
+        healthy(app(2), "b"),
+        vec![
+            app(2),
+            merged(idle_set("db"), json!({"spec": {"template": {"revision": "a"}}})),
+        ],
+    ] {
+        let mut script = watch(&app(2), json!({"baseline": "None"}));
+        script.apply(&with_set(app(2), "a", waiting("InvalidImageName")));
+        assert_eq!(script.pass(3), Progressing);
+        script.apply(&fixed);
+        assert_eq!(script.pass(5), RolledOut);
+    }
+}
+
+#[test]
+fn an_edit_of_the_rule_does_not_make_an_old_failure_new() {
+    let stalled = |generation| {
+        merged(
+            app(generation),
+            json!({"status": {"mood": "Sour"}, "spec": {"version": 1}}),
+        )
+    };
+    let failing = json!({"failing": [{"field": "status.mood", "values": ["Sour"]}]});
+    let mut script = watch(&app(1), json!({"baseline": "Immediate"}));
+    script.apply(&[stalled(1), rule(failing.clone())]);
+    assert_eq!(script.apply(&[stalled(2), rule(failing.clone())]), Progressing);
+    script.apply(&[
+        stalled(2),
+        rule(merged(failing, json!({"starts": {"fields": ["status.mood"]}}))),
+    ]);
+    assert_eq!(script.pass(120), Progressing);
+}
+
+#[test]
+fn a_verdict_says_so_if_the_rule_for_its_kind_is_broken_or_may_not_be_read() {
+    let broken = rule(json!({"stable": [{"cel": "a = b"}]}));
+    for (fault, words) in [
+        (FaultKind::SlowReads(0), "RolloutRule webapps is not Ready"),
+        (FaultKind::Forbidden("rolloutrules"), "no access to rolloutrules"),
+    ] {
+        let mut script = watch(&app(1), json!({"baseline": "None"}));
+        script.world.apiserver.replace_all([app(1), broken.clone()], 0);
+        script.begin_fault(fault);
+        assert_eq!(script.pass(10), RolledOut);
+        script.assert_says(words);
+    }
 }
 
 #[test]
@@ -304,7 +417,7 @@ fn a_run_that_the_release_armed_sees_no_start_in_the_new_signals() {
     for object in [object, app(1), rollout(1, "a", false)] {
         // Under its own condition, a kind with no rule still has the signals that the release gave every kind.
         let mut released = merged(object.clone(), json!({"apiVersion": "released.example.com/v1"}));
-        released["status"]["conditions"] = json!([{"type": "Old", "status": "True", "lastTransitionTime": "then"}]);
+        released["status"]["conditions"] = json!([{"type": "Old", "status": "True"}]);
         let mut earlier = watch(&released, json!({"target": {"condition": {"type": "Old"}}}));
         assert_eq!(earlier.apply(&[released]), Armed);
         let mut status = earlier.status().clone();

@@ -174,3 +174,22 @@ fn parts_flags_and_errors_block() {
         ),
     ]);
 }
+
+#[test]
+fn what_is_turned_off_mirrored_or_never_counted_does_not_block() {
+    let ready = json!({"type": "Ready", "status": "True"});
+    let removed = json!({"type": "SearchReady", "status": "False", "reason": "Removed"});
+    let counts =
+        |ready, available| json!({"store": {"replicas": 3, "readyReplicas": ready, "availableReplicas": available}});
+    assert_verdicts(&[
+        (status(json!({"conditions": [ready, removed]})), Stable, "Ready"),
+        (
+            ready_with(json!({"atProvider": {"status": "PENDING_VALIDATION"}})),
+            Stable,
+            "Ready",
+        ),
+        (ready_with(counts(3, 0)), Stable, "Ready"),
+        (ready_with(counts(3, 2)), Progressing, "2 of 3"),
+        (ready_with(counts(2, 0)), Progressing, "2 of 3"),
+    ]);
+}
