@@ -21,7 +21,9 @@ pub struct RuleList {
 
 /// Compiles the RolloutRules of a cluster, each only once for as long as its spec stays the same.
 #[derive(Default)]
-pub struct RuleCompiler(HashMap<(Arc<str>, Box<str>), Result<Arc<CustomRule>, RuleError>>);
+pub struct RuleCompiler(HashMap<(Arc<str>, Box<str>), Compiled>);
+
+type Compiled = Result<Arc<CustomRule>, RuleError>;
 
 /// Each RolloutRule of the cluster has a cause why it is not used, unless it is.
 pub type RuleOutcome<'a> = (&'a Object, Option<RuleError>);
@@ -48,7 +50,7 @@ impl RuleCompiler {
     }
 }
 
-fn compile(object: &Object) -> Result<Arc<CustomRule>, RuleError> {
+fn compile(object: &Object) -> Compiled {
     let spec = serde_json::from_value(object.json().at("spec").clone());
     let spec = spec.map_err(|error| RuleError::Undecodable(error.to_string()))?;
     CustomRule::compile(RuleSource::Cluster, &object.name, spec).map(Arc::new)
