@@ -1,5 +1,7 @@
 //! Watch streams, and the consistent reads that check their caches.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::support::config_maps::CONFIG_MAP;
@@ -201,12 +203,14 @@ pub fn the_timeout_ends_a_run_whose_list_is_never_answered() {
     }
     let log = fixture.proxy.take_log();
     for (resource, _) in &watches {
-        let lists = log
+        // A Widget may own ReplicaSets, so each command lists those with a selector of its own.
+        let lists: Vec<String> = log
             .iter()
             .filter(|request| request.is_stream_list() && request.is_for(&[resource]))
-            .count();
-        assert_eq!(
-            lists, 1,
+            .map(|request| request.collection())
+            .collect();
+        assert!(
+            !lists.is_empty() && BTreeSet::from_iter(&lists).len() == lists.len(),
             "the verdict should come while the first list of {resource} is unanswered"
         );
     }

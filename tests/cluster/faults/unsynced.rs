@@ -154,7 +154,8 @@ fn a_silent_connection_is_noticed_though_nothing_is_due() {
     widget.edit_to_generation(2);
     widget.report_ready("True", 2);
 
-    let noticed = |line: &str| line.contains("/widgets") && line.contains("cannot watch");
+    // Whichever stream notices first has all the others replaced.
+    let noticed = |line: &str| line.contains("cannot watch") && line.contains("went silent");
     assert!(poll(|| controller.process.log().lines().any(noticed).then_some(())).is_some());
     watch.ends("RolledOut");
 }

@@ -69,7 +69,9 @@ pub fn a_replication_controller_is_judged_with_its_pods() {
 
     legacy.patch(json!({"spec": {"replicas": 1}}));
 
-    watch.ends("PodFailed").assert_mentions(&["legacy:unpullable"]);
+    watch
+        .ends("PodFailed")
+        .assert_mentions(&[&env.pod_with("legacy:unpullable").name, "image's name"]);
 }
 
 #[test]
