@@ -65,7 +65,9 @@ fn each_signal_ends_them_all() {
         (Signal::TERM, 143),
     ] {
         let shell = prepare(&env);
-        let mut run = shell.start("run cm/flag -- sh deploy.sh");
+        // If the tests run under nohup, SIGHUP would otherwise stay ignored.
+        let line = "--default-signal=HUP rolloutwatch run cm/flag -- sh deploy.sh";
+        let mut run = Invocation::start(&mut shell.program(Path::new("env"), line));
         until_begun(&shell, &STEPS);
         run.signal(signal).exits(code);
         assert_ended(&shell, &STEPS);
