@@ -29,12 +29,15 @@ render() {
 
 mkdir -p "$draft"/{crds,deploy,"$chart/files"}
 cargo run --locked --quiet --bin rolloutwatch -- crd --all >"$draft/deploy/crd.yaml"
-sed '/^---$/,$d' "$draft/deploy/crd.yaml" >"$draft/crds/rolloutwatch.yaml"
-sed '1,/^---$/d' "$draft/deploy/crd.yaml" >"$draft/crds/rolloutrule.yaml"
-cp "$draft/crds/rolloutwatch.yaml" "$draft/$chart/files/crd.yaml"
-cp "$draft/crds/rolloutrule.yaml" "$draft/$chart/files/rule-crd.yaml"
+# Each entry names a CRD in crds/ and in the chart. They are in the order in which `crd --all` prints them.
+crds=(rolloutwatch:crd rolloutrule:rule-crd releasewatch:release-crd)
+for index in "${!crds[@]}"; do
+  own=$draft/crds/${crds[index]%:*}.yaml
+  awk -v wanted="$index" '/^---$/ { seen++; next } seen == wanted' "$draft/deploy/crd.yaml" >"$own"
+  cp "$own" "$draft/$chart/files/${crds[index]#*:}.yaml"
+done
 
-templates=(admission-policy.yaml serviceaccount.yaml rbac.yaml rule-rbac.yaml user-roles.yaml service.yaml deployment.yaml)
+templates=(admission-policy.yaml release-admission-policy.yaml serviceaccount.yaml rbac.yaml rule-rbac.yaml user-roles.yaml service.yaml deployment.yaml)
 for template in "${templates[@]}"; do
   render "$template" >"$draft/deploy/$template"
 done
@@ -65,7 +68,7 @@ $(printf '  - %s\n' namespace.yaml crd.yaml "${templates[@]}")
 EOF
 
 stale=0
-for path in crds "$chart"/files/{crd,rule-crd}.yaml deploy; do
+for path in crds "$chart"/files/{crd,rule-crd,release-crd}.yaml deploy; do
   if (($#)); then
     diff -ruN "$path" "$draft/$path" || stale=1
   else

@@ -12,6 +12,7 @@ resources:
   - namespace.yaml
   - crd.yaml
   - admission-policy.yaml
+  - release-admission-policy.yaml
   - serviceaccount.yaml
   - rbac.yaml
   - rule-rbac.yaml

@@ -25,10 +25,10 @@ metadata:
 rules:
   # Deletion serves ttlSecondsAfterFinished.
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches]
+    resources: [rolloutwatches, releasewatches]
     verbs: [get, list, watch, delete]
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches/status]
+    resources: [rolloutwatches/status, releasewatches/status]
     verbs: [update]
   - apiGroups: [events.k8s.io]
     resources: [events]

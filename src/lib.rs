@@ -24,8 +24,8 @@
 //! # }
 //! ```
 //!
-//! [`assess`] judges a single object with no cluster, [`Rules`] teach it your own kinds, and [`api`] has the types of
-//! the `RolloutWatch` and `RolloutRule` resources.
+//! [`Rollout::of_release`] follows all objects of a [`Release`] to one verdict. [`assess`] judges a single object with
+//! no cluster, [`Rules`] teach it your own kinds, and [`api`] has the types of the custom resources.
 //!
 //! # Features
 //!
@@ -83,6 +83,6 @@ mod simulation;
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-pub use library::{Error, Judgement, Report, Rollout, RolloutBuilder, Rules, Target, Update, assess};
+pub use library::{Error, Judgement, Release, Report, Rollout, RolloutBuilder, Rules, Target, Update, assess};
 pub use rules::Verdict;
 pub use run::Transition;

@@ -1,17 +1,25 @@
-//! The CustomResourceDefinition, as `rolloutwatch crd` prints it.
+//! The CustomResourceDefinitions of the watches, as `rolloutwatch crd` prints them.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
 use kube::CustomResourceExt;
 use serde_json::json;
 
-use super::{spec::RolloutWatch, status::Reason};
+use super::{release::ReleaseWatch, spec::RolloutWatch, status::Reason};
 
 pub const NO_CONTROLLER: &str = "No controller has looked at this watch yet; if this lasts, check that rolloutwatch is \
                              running and serves this namespace";
 
 /// The CustomResourceDefinition of [`RolloutWatch`].
 pub fn crd() -> CustomResourceDefinition {
-    let mut crd = RolloutWatch::crd();
+    with_default_status(RolloutWatch::crd())
+}
+
+/// The CustomResourceDefinition of [`ReleaseWatch`].
+pub fn release_crd() -> CustomResourceDefinition {
+    with_default_status(ReleaseWatch::crd())
+}
+
+fn with_default_status(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
     let schemas = crd
         .spec
         .versions

@@ -7,7 +7,10 @@ pub const MAX_EXPECTED_TEXT: usize = 1024;
 pub const MAX_TERMS: usize = 32;
 /// This limits the names in `exclude`, and the values in a selector's expression.
 pub const MAX_LISTED: usize = 100;
+pub const MAX_MEMBER_KINDS: usize = 16;
+pub const MAX_HELM_RELEASE_LENGTH: usize = 53;
 
+pub const HELM_RELEASE: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";
 pub const TYPE_NAME: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
 pub const NAMESPACE: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";

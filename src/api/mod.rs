@@ -1,4 +1,5 @@
-//! The resources `RolloutWatch` and `RolloutRule`: what a user asks for, and what the controller reports. No I/O.
+//! The resources `RolloutWatch`, `ReleaseWatch` and `RolloutRule`: what a user asks for, and what the controller reports.
+//! No I/O.
 
 mod constraint;
 mod crd;
@@ -8,6 +9,8 @@ mod error;
 mod limits;
 mod record;
 mod reference;
+mod release;
+mod release_status;
 mod rule;
 mod rule_check;
 mod rule_validation;
@@ -17,14 +20,16 @@ mod status;
 mod validation;
 
 pub(crate) use crd::NO_CONTROLLER;
-pub use crd::crd;
+pub use crd::{crd, release_crd};
 pub(crate) use duration::DurationError;
 pub use duration::GoDuration;
 pub(crate) use error::SpecError;
 pub(crate) use limits::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH};
 #[doc(hidden)]
-pub use record::{MemberMemory, RunMemory, TroubleClock};
+pub use record::{ChangeMemory, MemberMemory, RunMemory, TroubleClock};
 pub use reference::{ConditionTest, Expressions, Reference, Scope};
+pub use release::{MemberKind, MemberSelection, ReleaseBaseline, ReleaseExpect, ReleaseWatch, ReleaseWatchSpec};
+pub use release_status::{MemberChange, MemberOutcome, ReleaseMember, ReleaseWatchStatus};
 pub(crate) use rule::{EachItem, ReplicaPaths};
 pub use rule::{RolloutRule, RolloutRuleSpec, RolloutRuleStatus};
 pub(crate) use rule_check::Check;
@@ -32,4 +37,7 @@ pub(crate) use rule_validation::{validate_check, validate_rule};
 pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
 pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};
-pub(crate) use validation::{validate, validate_namespace, validate_selector};
+pub(crate) use validation::{
+    validate, validate_helm_release, validate_member_kind, validate_namespace, validate_release, validate_selector,
+    validate_settings,
+};

@@ -112,6 +112,42 @@ pub struct MemberMemory {
     /// Why a pod of its current revision was last seen failing.
     #[serde(skip_serializing_if = "is_default")]
     pub pod_failure: String,
+    /// For a member of a release: what has happened to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub change: Option<ChangeMemory>,
+}
+
+/// What has happened to one member of a release.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ChangeMemory {
+    /// The change, in one word.
+    #[serde(skip_serializing_if = "is_default")]
+    pub state: String,
+    /// Whether its rollout is being followed, rather than awaited.
+    #[serde(skip_serializing_if = "is_default")]
+    pub started: bool,
+    /// Whether it is no member, because it is ignored or a member owns it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_out: bool,
+    /// Whether it was there at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub at_baseline: bool,
+    /// Its images at the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images: String,
+    /// When it changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed_at: Option<MicroTime>,
+    /// Since when it has been stable or gone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stable_since: Option<MicroTime>,
+    /// Whether it had run to its end when last seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended: bool,
+    /// Why it ended badly, if it did.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failure: String,
 }
 
 /// The grace period of one failure.

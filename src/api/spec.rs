@@ -86,11 +86,11 @@ pub struct RolloutWatchSpec {
     pub ttl_seconds_after_finished: Option<i32>,
 }
 
-fn default_timeout() -> GoDuration {
+pub(super) fn default_timeout() -> GoDuration {
     GoDuration::literal("30m")
 }
 
-fn default_grace_period() -> GoDuration {
+pub(super) fn default_grace_period() -> GoDuration {
     GoDuration::literal("60s")
 }
 
@@ -219,12 +219,18 @@ pub(super) const EXPECT_CONSTRAINTS: &[Constraint<Expect>] = &[Constraint {
 }];
 
 fn spec_rules() -> Vec<Value> {
-    let duration_limits = ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(|field| {
+    cel_rules(SPEC_CONSTRAINTS)
+        .into_iter()
+        .chain(duration_rules())
+        .collect()
+}
+
+pub(super) fn duration_rules() -> [Value; 4] {
+    ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(|field| {
         json!({
             "rule": format!("!has(self.{field}) || duration(self.{field}) <= duration('87600h')"),
             "message": format!("{field} is at most 87600h"),
             "fieldPath": format!(".{field}"),
         })
-    });
-    cel_rules(SPEC_CONSTRAINTS).into_iter().chain(duration_limits).collect()
+    })
 }

@@ -209,6 +209,8 @@ pub enum Reason {
     NeverStarted,
     /// The rollout began, but did not finish in time.
     TimedOut,
+    /// The command that was to make a release failed.
+    CommandFailed,
     /// A later release added this reason, and this release does not know it.
     #[serde(other)]
     Other,
@@ -231,7 +233,9 @@ impl Reason {
         use Reason::*;
         match self {
             RolledOut | Partitioned | Unchanged | Unverified => Some(Outcome::Success),
-            PodFailed | TargetFailed | TargetDeleted | RolledBack | Superseded | InvalidSpec => Some(Outcome::Failure),
+            PodFailed | TargetFailed | TargetDeleted | RolledBack | Superseded | InvalidSpec | CommandFailed => {
+                Some(Outcome::Failure)
+            }
             NeverStable | NeverStarted | TimedOut => Some(Outcome::OutOfTime),
             WaitingForController | WaitingForStable | Armed | Progressing | Settling | TargetNotFound
             | KindNotFound | Forbidden | Disconnected | TooManyMembers | Other => None,

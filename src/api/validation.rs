@@ -9,16 +9,51 @@ use super::{
     duration::GoDuration,
     error::{SpecError, Violation},
     limits::{
-        API_VERSION, CONDITION_STATUS, CONDITION_STATUS_OR_ANY, COUNT_PATH, FIELD_PATH, KIND, KIND_OR_GROUP, LABEL_KEY,
-        LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_LISTED, MAX_REQUIRES, MAX_TERMS, NAMESPACE, TYPE_NAME,
+        API_VERSION, CONDITION_STATUS, CONDITION_STATUS_OR_ANY, COUNT_PATH, FIELD_PATH, HELM_RELEASE, KIND,
+        KIND_OR_GROUP, LABEL_KEY, LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_HELM_RELEASE_LENGTH, MAX_LISTED,
+        MAX_MEMBER_KINDS, MAX_REQUIRES, MAX_TERMS, NAMESPACE, TYPE_NAME,
     },
     reference::{REFERENCE_CONSTRAINTS, Reference},
+    release::{KIND_CONSTRAINTS, MemberKind, RELEASE_CONSTRAINTS, ReleaseWatchSpec, SELECTION_CONSTRAINTS},
     selector::{REQUIREMENT_CONSTRAINTS, Selector},
     spec::{EXPECT_CONSTRAINTS, RolloutWatchSpec, SPEC_CONSTRAINTS},
 };
 
 /// Checks a spec as the apiserver would.
 pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
+    validate_settings(spec)?;
+    check_constraints(SPEC_CONSTRAINTS, spec, "spec")?;
+    for (index, reference) in spec.references().enumerate() {
+        validate_reference(reference, &RolloutWatchSpec::reference_field(index))?;
+    }
+    Ok(())
+}
+
+/// Checks what only a ReleaseWatch has. Its plan checks the kinds, the selector and the settings.
+pub fn validate_release(spec: &ReleaseWatchSpec) -> Result<(), SpecError> {
+    check_constraints(RELEASE_CONSTRAINTS, spec, "spec")?;
+    check_constraints(SELECTION_CONSTRAINTS, &spec.members, "spec.members")?;
+    check_length("spec.members", "kinds", spec.members.kinds.len(), 0..=MAX_MEMBER_KINDS)
+}
+
+pub fn validate_member_kind(kind: &MemberKind, path: &str) -> Result<(), SpecError> {
+    check_constraints(KIND_CONSTRAINTS, kind, path)?;
+    check_pattern(path, "apiVersion", &kind.api_version, API_VERSION)?;
+    for (field, name) in [("kind", &kind.kind), ("resource", &kind.resource)] {
+        if let Some(name) = name {
+            check_pattern(path, field, name, TYPE_NAME)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn validate_helm_release(name: &str, field: &str) -> Result<(), SpecError> {
+    check_pattern(field, "", name, HELM_RELEASE)?;
+    check_range(field, "", name.len() as i64, 1, MAX_HELM_RELEASE_LENGTH as i64)
+}
+
+/// Checks the fields that the run of a release has too, each by itself.
+pub fn validate_settings(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
     let durations = [
         ("timeout", Some(&spec.timeout)),
         ("startTimeout", spec.start_timeout.as_ref()),
@@ -29,7 +64,6 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
         let length = duration.map(GoDuration::parse).transpose();
         length.map_err(|error| SpecError::at("spec", field, error.into()))?;
     }
-    check_constraints(SPEC_CONSTRAINTS, spec, "spec")?;
     check_length("spec", "requires", spec.requires.len(), 0..=MAX_REQUIRES)?;
     check_text_lengths("spec", "runID", &spec.run_id, 0..=MAX_EXPECTED_TEXT)?;
     check_range(
@@ -50,9 +84,6 @@ pub fn validate(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
             expect.annotations.values(),
             0..=MAX_EXPECTED_TEXT,
         )?;
-    }
-    for (index, reference) in spec.references().enumerate() {
-        validate_reference(reference, &RolloutWatchSpec::reference_field(index))?;
     }
     Ok(())
 }
@@ -172,6 +203,7 @@ pub fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str)
             FIELD_PATH,
             COUNT_PATH,
             CONDITION_STATUS_OR_ANY,
+            HELM_RELEASE,
         ];
         patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
     });

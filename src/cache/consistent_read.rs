@@ -20,7 +20,7 @@ use crate::{
 const MAX_LAG: SignedDuration = SignedDuration::from_secs(2);
 
 /// The part of a stream that a run depends on.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Dependency {
     pub stream: TaskId,
     pub namespace: String,

@@ -90,6 +90,7 @@ pub struct ServedResource {
     pub plural: String,
     pub namespaced: bool,
     pub watchable: bool,
+    pub has_status_subresource: bool,
 }
 
 /// What a consistent read found in one collection.

@@ -12,6 +12,7 @@ use crate::api::{Baseline, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, 
 
 const EXAMPLES: &str = "\
 Examples:
+  rolloutwatch release -- helm upgrade --install shop ./chart -n shop
   rolloutwatch run deploy/web -- kubectl apply -f web.yaml
   rolloutwatch status sts/db
   rolloutwatch check deploy -l app=shop
@@ -30,6 +31,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run a command, and follow every object that it releases to one verdict
+    #[command(after_help = "Examples:
+  rolloutwatch release -- kubectl apply -k overlays/prod
+  rolloutwatch release -- helm upgrade --install shop ./chart -n shop
+  rolloutwatch release -n shop -l app.kubernetes.io/part-of=shop -- ./deploy.sh
+  rolloutwatch release -n shop --helm-release shop
+
+If no members are named, they are what the arguments of kubectl or helm name, or else every workload of the namespace.")]
+    Release(ReleaseArgs),
     /// Record the target, run a command, and follow the rollout that it causes
     #[command(after_help = "Examples:
   rolloutwatch run deploy/web -- kubectl apply -f web.yaml
@@ -72,10 +82,12 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Follow a RolloutWatch to its verdict. Needs the controller
-    #[command(after_help = "Examples:\n  rolloutwatch wait web-x7k2p\n  rolloutwatch wait rw/db -n shop -o json")]
+    /// Follow a RolloutWatch or a ReleaseWatch to its verdict. Needs the controller
+    #[command(
+        after_help = "Examples:\n  rolloutwatch wait web-x7k2p\n  rolloutwatch wait rw/db -n shop -o json\n  rolloutwatch wait releasewatch/shop"
+    )]
     Wait {
-        /// The RolloutWatch
+        /// The watch
         name: String,
         /// Give up after this long [default: a minute past the watch's own timeout]
         #[arg(long, value_name = "DURATION")]
@@ -104,7 +116,7 @@ pub enum Command {
     Controller(ControllerArgs),
     /// Print the CustomResourceDefinition of RolloutWatch
     Crd {
-        /// Print those of all kinds: RolloutWatch and RolloutRule
+        /// Print those of all kinds: RolloutWatch, RolloutRule and ReleaseWatch
         #[arg(long)]
         all: bool,
     },
@@ -116,7 +128,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
     /// The namespace [default: the context's]
@@ -256,6 +268,68 @@ pub struct RunArgs {
     /// For create: delete the watch this long after its verdict [default: 86400]
     #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds_after_finished: Option<i32>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Members")]
+pub struct ReleaseArgs {
+    /// These objects, such as deploy/web sts/db
+    #[arg(value_name = "TYPE/NAME", conflicts_with_all = ["filename", "kustomize", "helm_release", "selector"])]
+    pub members: Vec<String>,
+    /// The objects of the manifests in this file or directory; - is standard input; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    pub filename: Vec<PathBuf>,
+    /// Read the directories of -f at any depth
+    #[arg(short = 'R', long, requires = "filename")]
+    pub recursive: bool,
+    /// The objects that kubectl kustomize makes of this directory
+    #[arg(short, long, value_name = "DIR")]
+    pub kustomize: Option<PathBuf>,
+    /// The objects of this Helm release, before and after the command, and its hooks
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["filename", "kustomize", "selector"])]
+    pub helm_release: Option<String>,
+    /// The workloads that match this label selector; with -f or -k, the manifests that do
+    #[arg(short = 'l', long, value_parser = super::selector::parse)]
+    pub selector: Option<Selector>,
+    /// The kinds that -l, or the whole namespace, is searched for [default: deploy,sts,ds,job]
+    #[arg(long, value_name = "TYPE,…", value_delimiter = ',')]
+    pub kinds: Vec<String>,
+    /// An object to leave out; may be repeated
+    #[arg(long, value_name = "TYPE/NAME", value_delimiter = ',')]
+    pub exclude: Vec<String>,
+    /// For the whole run; 0s is none [default: 30m]
+    #[arg(long, value_name = "DURATION", help_heading = "The run")]
+    pub timeout: Option<GoDuration>,
+    /// How long to wait for a change after the command has exited, as under GitOps [default: none, or 30s if a change
+    /// is required]
+    #[arg(long, value_name = "DURATION", help_heading = "The run")]
+    pub start_timeout: Option<GoDuration>,
+    /// How long all members must stay stable [default: depends on their kinds]
+    #[arg(long, value_name = "DURATION", help_heading = "The run")]
+    pub stable_for: Option<GoDuration>,
+    /// How long a failure must last to end the run [default: 60s]
+    #[arg(long, value_name = "DURATION", help_heading = "The run")]
+    pub failure_grace_period: Option<GoDuration>,
+    /// If nothing has changed [default: Succeed, or Fail if the members are the whole namespace]
+    #[arg(long, ignore_case = true, value_name = "THEN", help_heading = "The run", value_parser = one_of::<IfUnchanged>(&["Fail", "Succeed"]))]
+    pub if_unchanged: Option<IfUnchanged>,
+    /// If nothing shows that a member has rolled out [default: Succeed]
+    #[arg(long, ignore_case = true, value_name = "THEN", help_heading = "The run", value_parser = one_of::<IfUnverified>(&["Wait", "Succeed"]))]
+    pub if_unverified: Option<IfUnverified>,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    /// The command that makes the release. No shell interprets it. Without one, the members are judged as they are
+    #[arg(last = true, help_heading = "Arguments")]
+    pub command: Vec<OsString>,
+}
+
+impl ReleaseArgs {
+    pub fn names_members(&self) -> bool {
+        let has_manifests = !self.filename.is_empty() || self.kustomize.is_some();
+        has_manifests || !self.members.is_empty() || self.helm_release.is_some() || self.selector.is_some()
+    }
 }
 
 #[cfg(feature = "controller")]

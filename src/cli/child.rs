@@ -15,6 +15,7 @@ use rustix::{
     termios::tcgetpgrp,
 };
 use tokio::{
+    io::AsyncWriteExt,
     signal::unix::{self, SignalKind},
     time::{sleep, timeout},
 };
@@ -40,12 +41,14 @@ pub struct Child {
     program: String,
     /// These processes have been asked to end.
     signalled: HashSet<Pid>,
-    _reaper: Task,
+    reaper: Option<Task>,
+    _feeder: Option<Task>,
 }
 
 impl Child {
-    /// With `spare_stdout`, its output goes to standard error.
-    pub fn start(command: &[OsString], spare_stdout: bool) -> Result<Self, CliError> {
+    /// With `input`, the command reads that instead of our standard input. With `spare_stdout`, its output goes to
+    /// standard error.
+    pub fn start(command: &[OsString], input: Option<Vec<u8>>, spare_stdout: bool) -> Result<Self, CliError> {
         let (program, arguments) = command.split_first().ok_or(InputError::NoCommand)?;
         let output = if spare_stdout {
             Stdio::from(stderr())
@@ -56,10 +59,15 @@ impl Child {
         descendants::begin_adopting();
         let process = tokio::process::Command::new(program)
             .args(arguments)
+            .stdin(if input.is_some() {
+                Stdio::piped()
+            } else {
+                Stdio::inherit()
+            })
             .stdout(output)
             .spawn();
         let program = program.to_string_lossy().into_owned();
-        let process = process.map_err(|cause| CommandError::NotStarted {
+        let mut process = process.map_err(|cause| CommandError::NotStarted {
             program: program.clone(),
             cause,
         })?;
@@ -69,11 +77,15 @@ impl Child {
                 descendants::reap_all_but(id);
             }
         });
+        // A command need not read its input, so a broken pipe is no failure.
+        let feeder = process.stdin.take().zip(input);
+        let feeder = feeder.map(|(mut pipe, input)| Task::spawn(async move { _ = pipe.write_all(&input).await }));
         Ok(Self {
             process,
             program,
             signalled: HashSet::new(),
-            _reaper: reaper,
+            reaper: Some(reaper),
+            _feeder: feeder,
         })
     }
 
@@ -91,6 +103,11 @@ impl Child {
             }),
             Err(cause) => Err(CommandError::Lost { program, cause }),
         }
+    }
+
+    /// Orphans are no longer reaped, because that would also take the exit code of a program that we run ourselves.
+    pub fn stop_reaping(&mut self) {
+        self.reaper = None;
     }
 
     /// Passes the signal on. The grace period begins when the command ends, at a second signal, or at the deadline.

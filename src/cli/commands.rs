@@ -11,7 +11,7 @@ use super::{
     connect::Connection,
     error::{CliError, Exit},
     output::{check_written, print_remark, print_verbatim, print_yaml},
-    rule_files, standalone, stored,
+    release, rule_files, standalone, stored,
 };
 use crate::{api, text};
 
@@ -76,8 +76,9 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
         Command::Wait { timeout, .. } => timeout.as_ref(),
         _ => None,
     };
-    let connection = Connection::new(cluster, timeout);
+    let connection = Connection::new(cluster.clone(), timeout);
     match command {
+        Command::Release(args) => release::run(cluster, args).await,
         Command::Run {
             watch,
             rules,
@@ -107,8 +108,10 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
         Command::Crd { all } => {
             print_yaml(&api::crd())?;
             if all {
-                print_verbatim("---")?;
-                print_yaml(&api::RolloutRule::crd())?;
+                for crd in [api::RolloutRule::crd(), api::release_crd()] {
+                    print_verbatim("---")?;
+                    print_yaml(&crd)?;
+                }
             }
             Ok(Exit::Success)
         }

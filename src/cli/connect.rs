@@ -24,6 +24,14 @@ pub struct Connection {
     client: OnceCell<Client>,
 }
 
+/// What the kubeconfig says of the context in use. A pod that has no kubeconfig has none of this.
+#[derive(Default)]
+pub struct ContextFacts {
+    pub name: Option<String>,
+    pub server: Option<String>,
+    pub namespace: Option<String>,
+}
+
 impl Connection {
     /// A credential plugin gets the command's `--timeout` for its first run.
     pub fn new(args: ClusterArgs, timeout: Option<&GoDuration>) -> Self {
@@ -42,6 +50,31 @@ impl Connection {
 
     pub async fn client(&self) -> Result<Client, CliError> {
         self.client.get_or_try_init(|| self.connect()).await.cloned()
+    }
+
+    pub fn args(&self) -> &ClusterArgs {
+        &self.args
+    }
+
+    /// This reads the kubeconfig, but neither logs in nor connects.
+    pub fn context(&self) -> Result<ContextFacts, CliError> {
+        let Some(mut kubeconfig) = self.kubeconfig()? else {
+            return Ok(ContextFacts::default());
+        };
+        if let Some(wanted) = given(&self.args.context) {
+            check_context_exists(&kubeconfig, wanted)?;
+        }
+        let name = given(&self.args.context).map(String::from);
+        let Some(name) = name.or(kubeconfig.current_context.clone()) else {
+            return Ok(ContextFacts::default());
+        };
+        let context = kubeconfig.contexts.iter().find(|named| named.name == name);
+        let namespace = context.and_then(|named| given(&named.context.as_ref()?.namespace).map(String::from));
+        Ok(ContextFacts {
+            server: cluster_of(&mut kubeconfig, &name).and_then(|cluster| cluster.server.clone()),
+            namespace: Some(namespace.unwrap_or_else(|| "default".into())),
+            name: Some(name),
+        })
     }
 
     /// The namespace that `-n` gives.

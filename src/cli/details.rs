@@ -63,10 +63,9 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Re
     });
     let mut objects: Vec<&Blocker> = Vec::new();
     for object in report.blockers.iter().take(OBJECTS).chain(&own) {
-        if !objects
-            .iter()
-            .any(|known| (&known.kind, &known.name) == (&object.kind, &object.name))
-        {
+        if !objects.iter().any(|known| {
+            [&known.kind, &known.namespace, &known.name] == [&object.kind, &object.namespace, &object.name]
+        }) {
             objects.push(object);
         }
     }
@@ -81,22 +80,24 @@ pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Re
 }
 
 async fn about(client: &Client, object: &Blocker) -> (Vec<WarningEvent>, Vec<Log>) {
-    let pod = match object.kind.as_str() {
-        "Pod" => {
-            briefly(async {
-                Api::<Pod>::namespaced(client.clone(), &object.namespace)
-                    .get(&object.name)
-                    .await
-                    .ok()
-            })
-            .await
-        }
-        _ => Pod::default(),
-    };
+    let pod = get_pod(client, object).await;
     futures::join!(
         briefly(warnings(client, object, pod.metadata.uid.as_deref())),
         briefly(logs(client, object, &pod))
     )
+}
+
+pub async fn logs_of(client: &Client, pod: &Blocker) -> Vec<Log> {
+    briefly(logs(client, pod, &get_pod(client, pod).await)).await
+}
+
+/// The pod is empty if the object is of another kind, or cannot be read.
+async fn get_pod(client: &Client, object: &Blocker) -> Pod {
+    if object.kind != "Pod" {
+        return Pod::default();
+    }
+    let pods = Api::<Pod>::namespaced(client.clone(), &object.namespace);
+    briefly(async { pods.get(&object.name).await.ok() }).await
 }
 
 async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
@@ -166,12 +167,9 @@ async fn logs(client: &Client, blocker: &Blocker, pod: &Pod) -> Option<Vec<Log>>
         ..Collection::default()
     };
     let mut logs = Vec::new();
-    for container in status
-        .init_container_statuses
-        .iter()
-        .chain(&status.container_statuses)
-        .flatten()
-    {
+    let lists = [&status.init_container_statuses, &status.container_statuses];
+    let containers: Vec<&ContainerStatus> = lists.into_iter().flatten().flatten().collect();
+    for container in containers {
         let Some(params) = log_params(container) else { continue };
         // `Api::logs` fails on a log that is not UTF-8, as one that `limit_bytes` cuts in mid-character is not.
         let get = request::builder(&pods).logs(&blocker.name, &params).ok()?;

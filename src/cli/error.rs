@@ -6,6 +6,7 @@ use super::{
     client::{CredentialError, KubeconfigError, kubeconfig::KubeconfigFileError},
     documents::DocumentError,
     manifest::ManifestError,
+    release_error::ReleaseError,
     rule_files::RuleFileError,
 };
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
     api_error::ApiError,
     library,
     run::{InvalidSpec, Unavailable},
+    runtime::stored_watch::WatchKind,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +32,7 @@ impl Exit {
     pub fn of(reason: Reason) -> Self {
         match reason.outcome() {
             _ if reason == Reason::InvalidSpec => Self::BadInput,
+            _ if reason == Reason::CommandFailed => Self::CommandFailed,
             Some(Outcome::Success) => Self::Success,
             Some(Outcome::OutOfTime) => Self::OutOfTime,
             Some(Outcome::Failure) | None => Self::Failure,
@@ -61,6 +64,8 @@ pub enum CliError {
     Manifest(#[from] ManifestError),
     #[error(transparent)]
     RuleFile(#[from] RuleFileError),
+    #[error(transparent)]
+    Release(#[from] ReleaseError),
     #[error(transparent)]
     Spec(#[from] InvalidSpec),
     #[error(transparent)]
@@ -135,12 +140,13 @@ pub enum InputError {
     ContextWithoutKubeconfig,
     #[error("the kubeconfig has no context {name}{suggestion}")]
     UnknownContext { name: String, suggestion: String },
-    #[error("the cluster has no RolloutWatch resource; install the chart, or use run or status, which need none")]
-    NotInstalled,
-    #[error("wait takes the name of a RolloutWatch; to follow {0} itself, use status")]
+    #[error("the cluster has no {0} resource; install the chart, or use run, status or release, which need none")]
+    NotInstalled(WatchKind),
+    #[error("wait takes the name of a RolloutWatch or a ReleaseWatch; to follow {0} itself, use status")]
     NotAWatch(String),
-    #[error("namespace {namespace} has no RolloutWatch {name}{suggestion}")]
+    #[error("namespace {namespace} has no {kind} {name}{suggestion}")]
     UnknownWatch {
+        kind: WatchKind,
         namespace: String,
         name: String,
         suggestion: String,
@@ -183,7 +189,9 @@ pub enum CommandError {
 impl CliError {
     pub fn exit(&self) -> Exit {
         match self {
+            Self::Release(ReleaseError::Helm { .. }) => Exit::NoAccess,
             Self::Input(_)
+            | Self::Release(_)
             | Self::Document(_)
             | Self::KubeconfigFile(_)
             | Self::Manifest(_)

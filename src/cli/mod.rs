@@ -16,6 +16,8 @@ mod manifest;
 #[cfg(feature = "controller")]
 mod operator;
 mod output;
+mod release;
+mod release_error;
 mod rule_files;
 mod schema;
 mod selector;
@@ -25,5 +27,6 @@ mod standalone;
 mod stored;
 mod target;
 mod types;
+mod user_command;
 
 pub use commands::main;

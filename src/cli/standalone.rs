@@ -1,32 +1,28 @@
 //! `run` and `status`: one [`Rollout`] on the user's own credentials, with the user's command and a display.
 
-use std::{ffi::OsString, time::Duration};
+use std::ffi::OsString;
 
 use futures::StreamExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::Client;
-use tokio::time::timeout;
 
 use super::{
     args::{Output, WatchArgs},
-    child::Child,
     connect::Connection,
     details,
     display::Display,
-    error::{CliError, CommandError, Exit, InputError},
-    signals::{Interruption, Signals},
+    error::{CliError, Exit, InputError},
+    signals::Signals,
     spec,
+    user_command::{UserCommand, signal_behind_failure},
 };
 use crate::{
-    api::{Baseline, GoDuration, IfUnchanged, Outcome, Reason, Reference},
+    api::{Baseline, GoDuration, IfUnchanged, Reason, Reference},
     library::{Report, Rollout, Rules, Update},
-    run::{HintStyle, Plan, Transition},
-    runtime::sleep_until,
+    run::{HintStyle, Plan},
 };
 
 const DEFAULT_START_TIMEOUT: &str = "5m";
-/// Ctrl-C reaches the command too, which may die of it this long before the signal is seen here.
-const SIGNAL_LAG: Duration = Duration::from_millis(50);
 
 pub async fn run(
     connection: &Connection,
@@ -66,7 +62,7 @@ pub async fn run(
         display: Display::new(output),
         signals: Signals::listen()?,
         output,
-        command: command.map_or(UserCommand::None, UserCommand::Pending),
+        command: command.map_or(UserCommand::None, |words| UserCommand::Pending(words, None)),
         deadline: None,
         name_suggestion: None,
     };
@@ -86,23 +82,15 @@ struct Standalone {
     name_suggestion: Option<String>,
 }
 
-enum UserCommand {
-    None,
-    Pending(Vec<OsString>),
-    Running(Child),
-    /// What it has started in the background may still be running.
-    Succeeded(Child),
-}
-
 impl Standalone {
     async fn follow(mut self, mut rollout: Rollout) -> Result<Exit, CliError> {
         let mut updates = rollout.transitions();
         loop {
-            let is_pending = matches!(self.command, UserCommand::Pending(_));
+            let is_pending = self.command.is_pending();
             tokio::select! {
                 // Updates come before the command, so that a run that is already over never starts it.
                 biased;
-                signal = self.signals.next() => return Err(self.interrupt(signal).await),
+                signal = self.signals.next() => return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await),
                 update = updates.next() => {
                     let Some(Update { transition, report }) = update else { return Ok(Exit::of(rollout.done().await?.reason)) };
                     self.deadline = report.deadline;
@@ -110,39 +98,23 @@ impl Standalone {
                     if report.done_at.is_some() {
                         return self.conclude(report).await;
                     }
-                    self.show(transition, report);
+                    self.display.show(transition, report);
                 }
-                Ok(_) = rollout.armed(), if is_pending => self.start_command()?,
+                Ok(_) = rollout.armed(), if is_pending => {
+                    self.display.pause();
+                    self.command.start(self.output == Output::Json)?;
+                }
                 outcome = self.command.finished() => {
-                    if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
-                        return Err(self.interrupt(signal).await);
+                    if outcome.is_err() && let Some(signal) = signal_behind_failure(&mut self.signals).await {
+                        return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await);
                     }
                     outcome?;
-                    if let UserCommand::Running(child) = self.command {
-                        self.command = UserCommand::Succeeded(child);
-                    }
                     self.display.resume();
                     rollout.change_made();
                 }
                 () = self.display.keep_alive() => {}
             }
         }
-    }
-
-    fn show(&mut self, transition: Transition, report: Report) {
-        match transition {
-            Transition::Began => self.display.show_if_slow(report),
-            Transition::Progressed => self.display.show_progress(report),
-            _ => self.display.show_stage(report),
-        }
-    }
-
-    fn start_command(&mut self) -> Result<(), CliError> {
-        if let UserCommand::Pending(command) = &self.command {
-            self.display.pause();
-            self.command = UserCommand::Running(Child::start(command, self.output == Output::Json)?);
-        }
-        Ok(())
     }
 
     /// Adds "did you mean" for as long as the target has never been seen.
@@ -167,44 +139,11 @@ impl Standalone {
     async fn conclude(mut self, report: Report) -> Result<Exit, CliError> {
         let details = details::gather(&self.client, &self.namespace, &self.target, &report).await;
         let verdict = report.reason;
-        let is_out_of_time = verdict.outcome() == Some(Outcome::OutOfTime);
         let written = self.display.conclude(report, &details);
-        match &mut self.command {
-            UserCommand::Pending(_) => return Err(CliError::CommandNotRun { verdict }),
-            UserCommand::Running(child) | UserCommand::Succeeded(child) if is_out_of_time => {
-                child.terminate(&mut self.signals).await;
-            }
-            // A command that is cut short may leave a mess, so it runs on after a failure, until time is up.
-            UserCommand::Running(child) => tokio::select! {
-                outcome = child.finished() => {
-                    if outcome.is_err() && let Ok(signal) = timeout(SIGNAL_LAG, self.signals.next()).await {
-                        child.interrupt(signal, &mut self.signals, self.deadline).await;
-                    }
-                }
-                signal = self.signals.next() => child.interrupt(signal, &mut self.signals, self.deadline).await,
-                () = sleep_until(self.deadline) => child.terminate(&mut self.signals).await,
-            },
-            UserCommand::None | UserCommand::Succeeded(_) => {}
+        if self.command.is_pending() {
+            return Err(CliError::CommandNotRun { verdict });
         }
+        self.command.wind_down(verdict, &mut self.signals, self.deadline).await;
         written.map(|()| Exit::of(verdict))
-    }
-
-    async fn interrupt(&mut self, interruption: Interruption) -> CliError {
-        if let UserCommand::Running(child) | UserCommand::Succeeded(child) = &mut self.command {
-            child.interrupt(interruption, &mut self.signals, self.deadline).await;
-        }
-        CliError::Interrupted {
-            signal: interruption.signal.as_raw(),
-            what: "the rollout itself".into(),
-        }
-    }
-}
-
-impl UserCommand {
-    async fn finished(&mut self) -> Result<(), CommandError> {
-        match self {
-            Self::Running(child) => child.finished().await,
-            Self::None | Self::Pending(_) | Self::Succeeded(_) => std::future::pending().await,
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! `create` and `wait`: the commands for watches that the controller runs.
 
+use std::sync::Arc;
+
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::{Client, Resource};
-use serde_json::json;
+use kube::{Client, Resource, api::ListParams};
+use serde_json::{json, value::RawValue};
 use tokio::sync::mpsc;
 
 use super::{
@@ -24,7 +26,7 @@ use crate::{
     run::{HintStyle, Plan},
     runtime::{
         Restarts, Task, list_watch, now, request, sleep_until,
-        stored_watch::{StoredWatch, watches_in},
+        stored_watch::{StoredWatch, WatchKind, WatchSpec},
     },
     time::after,
 };
@@ -59,7 +61,7 @@ pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) ->
     let client = connection.client().await?;
     let namespace = spec::namespace(connection, &watch).await?;
     // The labels and annotations go as they were written, so that the apiserver can say what is wrong with them.
-    let builder = request::builder(&watches_in(&namespace));
+    let builder = request::builder(&WatchKind::RolloutWatch.collection(&namespace));
     let post = builder
         .create(&request::write_params(), manifest.to_string().into_bytes())
         .map_err(ApiError::from)?;
@@ -67,11 +69,11 @@ pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) ->
         Err(ApiError::Status {
             code: 404, resource, ..
         }) if resource != "namespaces" => {
-            return Err(InputError::NotInstalled.into());
+            return Err(InputError::NotInstalled(WatchKind::RolloutWatch).into());
         }
         answer => drop(answer?),
     }
-    let waiter = Waiter::new(&client, &namespace, &name, None);
+    let waiter = Waiter::new(&client, WatchKind::RolloutWatch, &namespace, &name, None);
     let (report, _) = waiter
         .wait(&mut Display::beside_stdout(), |report| report.armed_at.is_some())
         .await?;
@@ -110,10 +112,9 @@ pub async fn wait(
     timeout: Option<GoDuration>,
     output: Output,
 ) -> Result<Exit, CliError> {
-    let name = match name.split_once('/') {
-        Some((type_, name)) if type_ == "rw" || type_.to_lowercase().starts_with("rolloutwatch") => name,
-        Some(_) => return Err(InputError::NotAWatch(name.into()).into()),
-        None => name,
+    let (kind, name) = match name.split_once('/') {
+        Some((type_, own)) => (Some(kind_of(type_).ok_or(InputError::NotAWatch(name.into()))?), own),
+        None => (None, name),
     };
     let timeout = timeout
         .map(|timeout| timeout.parse())
@@ -122,13 +123,42 @@ pub async fn wait(
     let client = connection.client().await?;
     let namespace = connection.namespace().await?;
     let mut display = Display::new(output);
-    let (report, target) = Waiter::new(&client, &namespace, name, timeout)
+    let waiter = |kind| Waiter::new(&client, kind, &namespace, name, timeout);
+    let mut outcome = waiter(kind.unwrap_or(WatchKind::RolloutWatch))
         .wait(&mut display, |_| false)
-        .await?;
+        .await;
+    // A bare name is that of a RolloutWatch, unless only a ReleaseWatch has it.
+    if kind.is_none()
+        && matches!(
+            outcome,
+            Err(CliError::Input(InputError::UnknownWatch { .. }) | CliError::Access(_))
+        )
+        && exists(&client, WatchKind::ReleaseWatch, &namespace, name).await
+    {
+        outcome = waiter(WatchKind::ReleaseWatch).wait(&mut display, |_| false).await;
+    }
+    let (report, target) = outcome?;
     let details = details::gather(&client, &namespace, &target, &report).await;
     let exit = Exit::of(report.reason);
     display.conclude(report, &details)?;
     Ok(exit)
+}
+
+fn kind_of(type_: &str) -> Option<WatchKind> {
+    match type_.to_lowercase().as_str() {
+        "rw" => Some(WatchKind::RolloutWatch),
+        "relw" => Some(WatchKind::ReleaseWatch),
+        type_ if type_.starts_with("rolloutwatch") => Some(WatchKind::RolloutWatch),
+        type_ if type_.starts_with("releasewatch") => Some(WatchKind::ReleaseWatch),
+        _ => None,
+    }
+}
+
+async fn exists(client: &Client, kind: WatchKind, namespace: &str, name: &str) -> bool {
+    let named = ListParams::default().fields(&field_equals("metadata.name", name));
+    let api = request::api(client, &kind.collection(namespace));
+    let found = request::with_timeout(api.list_metadata(&named)).await;
+    found.is_ok_and(|found| !found.items.is_empty())
 }
 
 /// Follows the present run of one stored watch.
@@ -137,6 +167,7 @@ pub async fn wait(
 /// decode, and would wait for ever on a list that is never answered.
 struct Waiter<'a> {
     client: &'a Client,
+    kind: WatchKind,
     namespace: &'a str,
     name: &'a str,
     began: Timestamp,
@@ -149,9 +180,16 @@ struct Waiter<'a> {
 }
 
 impl<'a> Waiter<'a> {
-    fn new(client: &'a Client, namespace: &'a str, name: &'a str, timeout: Option<SignedDuration>) -> Self {
+    fn new(
+        client: &'a Client,
+        kind: WatchKind,
+        namespace: &'a str,
+        name: &'a str,
+        timeout: Option<SignedDuration>,
+    ) -> Self {
         Self {
             client,
+            kind,
             namespace,
             name,
             began: now(),
@@ -170,14 +208,18 @@ impl<'a> Waiter<'a> {
     ) -> Result<(Report, Reference), CliError> {
         let collection = Collection {
             field_selector: field_equals("metadata.name", self.name),
-            ..watches_in(self.namespace)
+            ..self.kind.collection(self.namespace)
         };
         let (sender, mut events) = mpsc::channel(8);
-        let client = self.client.clone();
+        let (client, kind) = (self.client.clone(), self.kind);
+        if kind == WatchKind::ReleaseWatch {
+            display.show_as_release(format!("{kind} {} in namespace {}", self.name, self.namespace));
+        }
         let _stream = Task::spawn(async move {
             let sender = &sender;
             let report = |event| async move { _ = sender.send(event).await };
-            list_watch(client, collection, &Restarts::default(), StoredWatch::decode, report).await;
+            let decode = |raw: &RawValue| StoredWatch::decode(kind, raw);
+            list_watch(client, collection, &Restarts::default(), decode, report).await;
         });
         let mut signals = Signals::listen()?;
         loop {
@@ -192,10 +234,15 @@ impl<'a> Waiter<'a> {
             let Some(status) = self.apply(event).await? else {
                 continue;
             };
-            let report = Report::of(status);
+            // A status of an earlier run is not shown, and so has no time at which it began.
+            let current = self.latest.as_ref().filter(|_| status.began_at.is_some());
+            let members = current.into_iter().flat_map(|watch| &watch.status.members);
+            let report = Report::of(status, members.cloned().map(Arc::new).collect());
             if report.done_at.is_some() || is_enough(&report) {
-                let target = self.latest.and_then(|watch| watch.spec.ok()).map(|spec| spec.target);
-                return Ok((report, target.unwrap_or_default()));
+                return Ok(match self.latest.map(|watch| watch.spec) {
+                    Some(Ok(WatchSpec::Rollout(spec))) => (report, spec.target),
+                    _ => (report, Reference::default()),
+                });
             }
             display.show_stored(report);
         }
@@ -245,7 +292,7 @@ impl<'a> Waiter<'a> {
             FIRST_CONTACT_TIMEOUT
         };
         match cause.code() {
-            Some(404) if never_read => Err(InputError::NotInstalled.into()),
+            Some(404) if never_read => Err(InputError::NotInstalled(self.kind).into()),
             Some(401 | 403) if !self.was_watched => Err(cause.into()),
             _ if never_read && now() > self.began + patience => Err(cause.into()),
             _ => {
@@ -264,9 +311,10 @@ impl<'a> Waiter<'a> {
         match &self.latest {
             None => RolloutWatchStatus::default(),
             Some(watch)
-                if watch.status.observed_generation >= watch.generation || watch.status.run.spec == watch.run_hash =>
+                if watch.status.overall.observed_generation >= watch.generation
+                    || watch.status.overall.run.spec == watch.run_hash =>
             {
-                watch.status.clone()
+                watch.status.overall.clone()
             }
             Some(_) => RolloutWatchStatus {
                 message: NO_CONTROLLER.into(),
@@ -281,7 +329,7 @@ impl<'a> Waiter<'a> {
             return timeout.is_positive().then(|| after(self.began, timeout));
         }
         let spec = self.latest.as_ref()?.spec.as_ref().ok()?;
-        let timeout = spec.timeout.parse().ok().filter(SignedDuration::is_positive)?;
+        let timeout = spec.timeout().parse().ok().filter(SignedDuration::is_positive)?;
         let stored = self.status().deadline.map(|deadline| deadline.0.max(self.began));
         Some(after(
             stored.unwrap_or(after(self.began, timeout)),
@@ -292,7 +340,7 @@ impl<'a> Waiter<'a> {
     async fn not_found(&self) -> InputError {
         let Collection {
             api_version, resource, ..
-        } = watches_in(self.namespace);
+        } = self.kind.collection(self.namespace);
         let watch = Reference {
             api_version,
             resource: Some(resource),
@@ -301,6 +349,7 @@ impl<'a> Waiter<'a> {
         };
         let suggestion = details::nearest_name(self.client, self.namespace, &watch).await;
         InputError::UnknownWatch {
+            kind: self.kind,
             namespace: self.namespace.into(),
             name: self.name.into(),
             suggestion,

@@ -48,7 +48,9 @@ impl Type {
             kind: kind.into(),
             plural: plural.into(),
             namespaced,
+            // The engine asks the cluster about these two itself.
             watchable: true,
+            has_status_subresource: true,
         };
         Self { resource, names }
     }

@@ -69,7 +69,7 @@ impl Events {
         };
         let about = ObjectReference {
             api_version: Some(RolloutWatch::api_version(&()).into()),
-            kind: Some("RolloutWatch".into()),
+            kind: Some(watch.kind.to_string()),
             namespace: Some(watch.namespace.into()),
             name: Some(watch.name.into()),
             uid: Some(watch.uid.into()),

@@ -1,4 +1,5 @@
-//! Reads RolloutWatches, and writes their status and Events. It also writes the status of RolloutRules.
+//! Reads RolloutWatches and ReleaseWatches, and writes their status and Events. It also writes the status of
+//! RolloutRules.
 //!
 //! One task owns the engine and all that is known of the watches, so there are no locks. Writes run beside it and
 //! report back. A process that loses its Lease drops all of that, and resumes from status if it leads again.
@@ -10,6 +11,7 @@
 mod events;
 mod lease;
 mod metrics;
+mod once_warning;
 mod process;
 mod requests;
 mod rule_status;

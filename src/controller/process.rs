@@ -3,12 +3,14 @@
 use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use kube::Client;
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
 use super::{
     events::Events,
     lease::{Election, LeaderDeadline},
     metrics::Metrics,
+    once_warning::OnceWarning,
     rule_status,
     server::{self, Health},
     status_writer::StatusWriter,
@@ -20,7 +22,7 @@ use crate::{
     run::Credentials,
     runtime::{
         Driver, Restarts, Task, list_watch,
-        stored_watch::{StoredWatch, watches_in},
+        stored_watch::{StoredWatch, WatchKind},
     },
 };
 
@@ -94,19 +96,26 @@ async fn lead(
     };
     let (sender, mut events) = mpsc::channel(8);
     let restarts = Arc::new(Restarts::default());
-    let watch_namespace = |(index, namespace): (usize, &String)| {
+    let watch_namespace = |kind: WatchKind, index: usize, namespace: &str| {
         let collection = Collection {
             label_selector: settings.label_selector.clone(),
-            ..watches_in(namespace)
+            ..kind.collection(namespace)
         };
         let (client, restarts, sender) = (client.clone(), restarts.clone(), sender.clone());
         Task::spawn(async move {
             let sender = &sender;
-            let report = |event| async move { _ = sender.send((index, event)).await };
-            list_watch(client, collection, &restarts, StoredWatch::decode, report).await;
+            let report = |event| async move { _ = sender.send((kind, index, event)).await };
+            let decode = |raw: &RawValue| StoredWatch::decode(kind, raw);
+            list_watch(client, collection, &restarts, decode, report).await;
         })
     };
-    let _streams: Vec<Task> = namespaces.iter().enumerate().map(watch_namespace).collect();
+    let mut streams: Vec<Task> = Vec::new();
+    for kind in [WatchKind::RolloutWatch, WatchKind::ReleaseWatch] {
+        let places = namespaces.iter().enumerate();
+        streams.extend(places.map(|(index, namespace)| watch_namespace(kind, index, namespace)));
+    }
+    let mut no_releases =
+        OnceWarning::new("cannot watch ReleaseWatches, so none is served; install their CRD and RBAC");
     let _rule_status = Task::spawn(rule_status::keep_reporting(client.clone()));
 
     let credentials = Credentials::Controller {
@@ -127,12 +136,19 @@ async fn lead(
     health.metrics.leader.set(1);
     loop {
         tokio::select! {
-            Some((index, event)) = events.recv() => {
-                health.note(index, &event);
-                if let StreamEvent::Failed { cause, .. } = &event && cause.is_refusal() {
-                    tracing::warn!(failure = %cause, "cannot watch RolloutWatches");
+            Some((kind, index, event)) = events.recv() => {
+                // An install may lack ReleaseWatches for good, so only RolloutWatches decide whether it is ready.
+                if kind == WatchKind::RolloutWatch {
+                    health.note(index, &event);
                 }
-                writer.watches.apply(&namespaces[index], event);
+                match &event {
+                    StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),
+                    StreamEvent::Failed { cause, .. } if cause.is_refusal() => {
+                        tracing::warn!(failure = %cause, "cannot watch RolloutWatches");
+                    }
+                    _ => {}
+                }
+                writer.watches.apply(kind, &namespaces[index], event);
             }
             () = writer.next_event() => {}
             () = &mut stop => break,

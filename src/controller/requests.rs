@@ -1,4 +1,4 @@
-//! The writes to a RolloutWatch. Each is conditional on the version that it was decided on.
+//! The writes to a watch. Each is conditional on the version that it was decided on.
 
 use http::{HeaderValue, header};
 use kube::{
@@ -8,14 +8,11 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    api::{RolloutWatch, RolloutWatchStatus},
+    api::{ReleaseWatchStatus, RolloutWatch},
     api_error::ApiError,
     json::Json,
     run,
-    runtime::{
-        request,
-        stored_watch::{Identity, watches_in},
-    },
+    runtime::{request, stored_watch::Identity},
 };
 
 const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -25,16 +22,18 @@ pub async fn replace_status(
     client: &Client,
     watch: &Identity,
     version: u64,
-    status: &RolloutWatchStatus,
+    status: &ReleaseWatchStatus,
 ) -> Result<u64, ApiError> {
+    let mut status = status.clone();
+    status.overall.conditions = run::conditions(&status.overall);
     let body = json!({
         "apiVersion": RolloutWatch::api_version(&()),
-        "kind": RolloutWatch::kind(&()),
+        "kind": watch.kind.to_string(),
         "metadata": {"name": watch.name, "namespace": watch.namespace, "uid": watch.uid, "resourceVersion": version.to_string()},
-        "status": RolloutWatchStatus { conditions: run::conditions(status), ..status.clone() },
+        "status": status,
     });
     let params = request::write_params();
-    let builder = request::builder(&watches_in(&watch.namespace));
+    let builder = request::builder(&watch.kind.collection(&watch.namespace));
     let mut put = builder.replace_subresource("status", &watch.name, &params, body.to_string().into_bytes())?;
     // The apiserver's work on this request sets the pace of verdicts. `Api::replace_status` cannot spare it the strict
     // decoding of the body, or the encoding of the whole watch in the answer.
@@ -52,7 +51,7 @@ pub async fn delete(client: &Client, watch: &Identity, version: u64) -> Result<(
         resource_version: Some(version.to_string()),
     };
     // The answer holds the watch, whose spec may not decode, so the `Api` is untyped.
-    let api = request::api(client, &watches_in(&watch.namespace));
+    let api = request::api(client, &watch.kind.collection(&watch.namespace));
     request::with_timeout(api.delete(&watch.name, &DeleteParams::default().preconditions(preconditions))).await?;
     Ok(())
 }

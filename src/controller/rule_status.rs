@@ -16,6 +16,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
+use super::once_warning::OnceWarning;
 use crate::{
     api::{RolloutRule, RolloutRuleStatus},
     api_error::ApiError,
@@ -85,23 +86,6 @@ async fn write_status(client: &Client, rule: &DynamicObject) -> Result<DynamicOb
     let name = rule.metadata.name.as_deref().unwrap_or_default();
     let api = request::api(client, &all_rules());
     request::with_timeout(api.replace_status(name, &request::write_params(), rule)).await
-}
-
-/// An install from before RolloutRules lacks their CRD and RBAC for good, which is worth one line of the log.
-struct OnceWarning(Option<&'static str>);
-
-impl OnceWarning {
-    fn new(message: &'static str) -> Self {
-        Self(Some(message))
-    }
-
-    fn note(&mut self, cause: &ApiError) {
-        if cause.is_refusal()
-            && let Some(message) = self.0.take()
-        {
-            tracing::warn!(%cause, "{message}");
-        }
-    }
 }
 
 /// Returns the rules whose status must change, each with its new one.

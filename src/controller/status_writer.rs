@@ -15,7 +15,7 @@ use super::{
     write_queue::{CircuitBreaker, Slot, Urgency},
 };
 use crate::{
-    api::RolloutWatchStatus,
+    api::ReleaseWatchStatus,
     api_error::ApiError,
     engine::{Input, RunId},
     hash::Uid,
@@ -31,7 +31,7 @@ const EVENT_DELAY: SignedDuration = SignedDuration::from_millis(50);
 enum Written {
     Status {
         version: u64,
-        status: Box<RolloutWatchStatus>,
+        status: Box<ReleaseWatchStatus>,
         waiting_run: Option<RunId>,
     },
     Deletion,
@@ -215,7 +215,7 @@ impl StatusWriter {
         self.watches.schedule(id);
     }
 
-    fn note_written(&mut self, id: Uid, version: u64, status: &RolloutWatchStatus, waiting_run: Option<RunId>) {
+    fn note_written(&mut self, id: Uid, version: u64, status: &ReleaseWatchStatus, waiting_run: Option<RunId>) {
         // The stream may already have brought a later version.
         if self
             .watches

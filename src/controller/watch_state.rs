@@ -6,7 +6,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::write_queue::Slot;
 use crate::{
-    api::{Reason, RolloutWatchStatus},
+    api::{Reason, ReleaseWatchStatus, RolloutWatchStatus},
     engine::RunId,
     run::Transition,
     runtime::stored_watch::Identity,
@@ -38,7 +38,7 @@ pub struct WatchState {
 pub enum StatusSource {
     Run(RunId),
     /// The run is over without the engine: its spec was refused, or only its `observedGeneration` is out of date.
-    Verdict(Box<RolloutWatchStatus>),
+    Verdict(Box<ReleaseWatchStatus>),
     /// The stored status is final.
     Finished {
         done_at: Timestamp,
@@ -62,12 +62,12 @@ pub enum WriteState {
 }
 
 impl StoredStatus {
-    pub fn new(version: u64, status: &RolloutWatchStatus, now: Timestamp) -> Self {
+    pub fn new(version: u64, status: &ReleaseWatchStatus, now: Timestamp) -> Self {
         Self {
             version,
             learned_at: now,
             fingerprint: fingerprint(status),
-            reason: status.reason,
+            reason: status.overall.reason,
         }
     }
 }
@@ -139,17 +139,23 @@ pub struct Fingerprint {
 }
 
 /// The status must have no conditions yet.
-pub fn fingerprint(status: &RolloutWatchStatus) -> Fingerprint {
-    let hash = |status: &RolloutWatchStatus| {
+pub fn fingerprint(status: &ReleaseWatchStatus) -> Fingerprint {
+    let hash = |status: &ReleaseWatchStatus| {
         let mut hasher = DefaultHasher::new();
         hasher.write(&serde_json::to_vec(status).unwrap_or_default());
         hasher.finish()
     };
     let whole = hash(status);
     let mut after_pruning = whole;
-    if status.run.members.iter().any(|member| !member.pod_failure.is_empty()) {
+    if status
+        .overall
+        .run
+        .members
+        .iter()
+        .any(|member| !member.pod_failure.is_empty())
+    {
         let mut pruned = status.clone();
-        for member in &mut pruned.run.members {
+        for member in &mut pruned.overall.run.members {
             member.pod_failure.clear();
         }
         after_pruning = hash(&pruned);
@@ -162,10 +168,11 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::{api::MemberMemory, rules::testing::NOW};
+    use crate::{api::MemberMemory, rules::testing::NOW, runtime::stored_watch::WatchKind};
 
-    fn watch_with(status: &RolloutWatchStatus) -> WatchState {
+    fn watch_with(status: &ReleaseWatchStatus) -> WatchState {
         let identity = Identity {
+            kind: WatchKind::RolloutWatch,
             namespace: "a".into(),
             name: "b".into(),
             uid: "c".into(),
@@ -177,8 +184,8 @@ mod tests {
     #[test]
     fn a_status_that_an_older_crd_has_pruned_is_still_our_own() {
         let with_member = |pod_failure: &str, gone: bool| {
-            let mut status = RolloutWatchStatus::default();
-            status.run.members.push(MemberMemory {
+            let mut status = ReleaseWatchStatus::default();
+            status.overall.run.members.push(MemberMemory {
                 pod_failure: pod_failure.into(),
                 gone,
                 ..MemberMemory::default()
@@ -193,7 +200,7 @@ mod tests {
 
     #[test]
     fn a_lower_version_is_news_only_in_a_list_that_began_after_the_higher_one_was_known() {
-        let watch = watch_with(&RolloutWatchStatus::default());
+        let watch = watch_with(&ReleaseWatchStatus::default());
         let second = Duration::from_secs(1);
 
         assert!(watch.is_news(101, None));

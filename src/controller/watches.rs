@@ -17,13 +17,16 @@ use super::{
     write_queue::{Slot, Urgency, WriteQueue},
 };
 use crate::{
-    api::{Reason, RolloutWatchStatus},
+    api::{Reason, ReleaseWatchStatus},
     cache::StreamEvent,
     engine::{Input, NewRun, RunId},
     hash::Uid,
     rules,
-    run::{self, HintStyle, Plan, Run, Transition, UserChange},
-    runtime::{Driver, now, stored_watch::StoredWatch},
+    run::{self, InvalidSpec, Run, Transition, UserChange},
+    runtime::{
+        Driver, now,
+        stored_watch::{StoredWatch, WatchKind, WatchSpec},
+    },
 };
 
 pub const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
@@ -40,8 +43,8 @@ pub struct Watches {
     states: HashMap<Uid, Box<WatchState>>,
     owners: HashMap<RunId, Uid>,
     runs_begun: u64,
-    /// The lists that are under way, by the namespace that each covers.
-    lists: HashMap<String, ListInProgress>,
+    /// The lists that are under way, by the kind and the namespace that each covers.
+    lists: HashMap<(WatchKind, String), ListInProgress>,
 }
 
 struct ListInProgress {
@@ -69,11 +72,12 @@ impl Watches {
     }
 
     /// `namespace` is what the event's stream covers, and is empty for all namespaces.
-    pub fn apply(&mut self, namespace: &str, event: StreamEvent<Box<StoredWatch>>) {
+    pub fn apply(&mut self, kind: WatchKind, namespace: &str, event: StreamEvent<Box<StoredWatch>>) {
+        let stream = || (kind, namespace.to_owned());
         match event {
             StreamEvent::Listing { began } => {
                 self.lists.insert(
-                    namespace.into(),
+                    stream(),
                     ListInProgress {
                         began,
                         first_page_at: now(),
@@ -82,7 +86,7 @@ impl Watches {
                 );
             }
             StreamEvent::Page(watches) => {
-                let Some(list) = self.lists.get_mut(namespace) else {
+                let Some(list) = self.lists.get_mut(&stream()) else {
                     return;
                 };
                 list.seen
@@ -93,12 +97,13 @@ impl Watches {
                 }
             }
             StreamEvent::Listed { .. } => {
-                let Some(list) = self.lists.remove(namespace) else {
+                let Some(list) = self.lists.remove(&stream()) else {
                     return;
                 };
                 let covered = self
                     .states
                     .iter()
+                    .filter(|(_, state)| state.identity.kind == kind)
                     .filter(|(_, state)| namespace.is_empty() || *state.identity.namespace == *namespace);
                 let gone: Vec<Uid> = covered
                     .map(|(id, _)| *id)
@@ -127,27 +132,23 @@ impl Watches {
     }
 
     /// The status that should be stored, and the run that waits to hear when it is.
-    pub fn wanted_status(&self, id: Uid) -> Option<(RolloutWatchStatus, Option<RunId>)> {
+    pub fn wanted_status(&self, id: Uid) -> Option<(ReleaseWatchStatus, Option<RunId>)> {
         let state = self.states.get(&id)?;
-        let (status, waiting_run) = match &state.source {
+        let (mut status, waiting_run) = match &state.source {
             StatusSource::Run(id) => {
                 let run = self.driver.engine().run(*id)?;
-                (run.status(), run.awaits_storage().then_some(*id))
+                (run.whole_status(), run.awaits_storage().then_some(*id))
             }
-            StatusSource::Verdict(status) => (RolloutWatchStatus::clone(status), None),
+            StatusSource::Verdict(status) => (ReleaseWatchStatus::clone(status), None),
             StatusSource::Finished { .. } => return None,
         };
-        Some((
-            RolloutWatchStatus {
-                observed_generation: state.generation,
-                ..status
-            },
-            waiting_run,
-        ))
+        status.overall.observed_generation = state.generation;
+        Some((status, waiting_run))
     }
 
     /// Notes that a status which this process wrote is stored, and announces the stages that it shows.
-    pub fn note_own_status(&mut self, id: Uid, stored: StoredStatus, status: &RolloutWatchStatus) {
+    pub fn note_own_status(&mut self, id: Uid, stored: StoredStatus, status: &ReleaseWatchStatus) {
+        let status = &status.overall;
         self.note_stored(id, stored);
         let Some(state) = self.states.get_mut(&id) else { return };
         for transition in state.take_announcements(status) {
@@ -210,17 +211,12 @@ impl Watches {
             Some(state) if is_own && same_spec => state.run(),
             _ => None,
         };
-        let ttl_seconds = watch
-            .spec
-            .as_ref()
-            .ok()
-            .and_then(|spec| spec.ttl_seconds_after_finished);
-        let kind = watch
-            .spec
-            .as_ref()
-            .ok()
-            .and_then(|spec| rules::built_in_kind(&spec.target))
-            .unwrap_or("Other");
+        let ttl_seconds = watch.spec.as_ref().ok().and_then(WatchSpec::ttl_seconds);
+        let kind = match &watch.spec {
+            _ if watch.identity.kind == WatchKind::ReleaseWatch => "Release",
+            Ok(WatchSpec::Rollout(spec)) => rules::built_in_kind(&spec.target).unwrap_or("Other"),
+            _ => "Other",
+        };
         let (identity, generation, run_hash) = (watch.identity.clone(), watch.generation, watch.run_hash.clone());
         let source = match running {
             Some(_) if same_generation => None,
@@ -243,7 +239,7 @@ impl Watches {
         state.kind = kind;
         state.ttl_seconds = ttl_seconds;
         if let StatusSource::Verdict(status) = &state.source
-            && status.observed_generation == 0
+            && status.overall.observed_generation == 0
         {
             state.unannounced = vec![Transition::Done];
         }
@@ -252,36 +248,32 @@ impl Watches {
     }
 
     fn replan(&mut self, run: RunId, watch: StoredWatch) -> Option<StatusSource> {
-        match watch.spec.and_then(|spec| Plan::new(&spec, HintStyle::Fields)) {
+        match watch.plan() {
             Ok(plan) => {
                 self.driver.send(Input::Replan(run, Box::new(plan)));
                 None
             }
-            Err(cause) => Some(StatusSource::Verdict(Box::new(run::refused(
-                watch.run_hash,
-                &cause,
-                now(),
-            )))),
+            Err(cause) => Some(refusal(watch, &cause)),
         }
     }
 
     /// Begins a run, or resumes the stored one if `may_resume` and it is of this spec.
-    fn begin(&mut self, watch: StoredWatch, may_resume: bool, since: Timestamp) -> StatusSource {
-        let status = if may_resume && watch.status.run.spec == watch.run_hash {
-            watch.status
+    fn begin(&mut self, mut watch: StoredWatch, may_resume: bool, since: Timestamp) -> StatusSource {
+        let status = if may_resume && watch.status.overall.run.spec == watch.run_hash {
+            std::mem::take(&mut watch.status)
         } else {
-            RolloutWatchStatus::default()
+            ReleaseWatchStatus::default()
         };
-        match &status.done_at {
-            Some(done_at) if status.observed_generation == watch.generation => {
+        match &status.overall.done_at {
+            Some(done_at) if status.overall.observed_generation == watch.generation => {
                 return StatusSource::Finished { done_at: done_at.0 };
             }
             Some(_) => return StatusSource::Verdict(Box::new(status)),
             None => {}
         }
-        let plan = match watch.spec.and_then(|spec| Plan::new(&spec, HintStyle::Fields)) {
+        let plan = match watch.plan() {
             Ok(plan) => plan,
-            Err(cause) => return StatusSource::Verdict(Box::new(run::refused(watch.run_hash, &cause, now()))),
+            Err(cause) => return refusal(watch, &cause),
         };
         self.runs_begun += 1;
         let id = RunId(self.runs_begun);
@@ -332,6 +324,10 @@ impl Watches {
             self.driver.send(Input::Stop(run));
         }
     }
+}
+
+fn refusal(watch: StoredWatch, cause: &InvalidSpec) -> StatusSource {
+    StatusSource::Verdict(Box::new(run::refused(watch.run_hash, cause, now()).into()))
 }
 
 fn next_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Option<Slot> {

@@ -61,6 +61,11 @@ pub fn verify(
             field: planned.field(),
             kind: kind.clone(),
         })
+    } else if scope == Some(Scope::Namespaced) && !served.namespaced && planned.membership.is_some() {
+        Err(InvalidSpec::ClusterScopedMember {
+            field: planned.field(),
+            kind: kind.clone(),
+        })
     } else if scope == Some(Scope::Namespaced) && !served.namespaced {
         Err(InvalidSpec::ClusterScoped {
             field: planned.field(),

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     cache::{CacheTrust, TaskId, Topic},
-    run::{Observations, Reconciled, Run},
+    run::{Observations, Plan, Reconciled, Run},
     time::after,
 };
 
@@ -38,6 +38,15 @@ impl ActiveRun {
         }
     }
 
+    /// Takes on a later plan of a release, which may have other members and further references.
+    pub fn note_new_members(&mut self, plan: &Plan) {
+        let mut member_sets = std::mem::take(&mut self.member_sets).into_vec();
+        member_sets.iter_mut().for_each(MemberSet::invalidate_all);
+        let added = (0..).zip(&plan.references).skip(member_sets.len());
+        member_sets.extend(added.map(|(index, _)| MemberSet::new(self.id, index)));
+        self.member_sets = member_sets.into();
+    }
+
     pub fn holds(&self, task: TaskId) -> bool {
         self.member_sets.iter().any(|member_set| member_set.holds(task))
     }
@@ -60,7 +69,7 @@ impl ActiveRun {
         let armed = run.is_armed();
         // A baseline must not record a kind as missing that was installed just before the watch was created.
         let absence_trusted_since = (!armed).then_some(self.trust.since());
-        let stage = match (armed, run.is_started()) {
+        let stage = match (armed, run.judges_new_pods()) {
             (false, _) => Stage::AwaitingBaseline,
             (true, false) => Stage::Armed,
             (true, true) => Stage::Started,
@@ -76,7 +85,12 @@ impl ActiveRun {
         for (planned, member_set) in plan.references.iter().zip(&mut self.member_sets) {
             let (observation, its_dependencies) = member_set.observe(planned, shared, &context);
             observations.0.push((planned, observation));
-            dependencies.extend(its_dependencies);
+            // The references of a release share their pods, which one consistent read covers for all.
+            for dependency in its_dependencies {
+                if !dependencies.contains(&dependency) {
+                    dependencies.push(dependency);
+                }
+            }
         }
 
         let (observations, trust) = self
@@ -101,7 +115,7 @@ impl ActiveRun {
             self.trust.topics(),
         );
         let rechecks = self.member_sets.iter().filter_map(MemberSet::recheck_at);
-        let must_open_warnings = run.is_started() && self.member_sets.iter().any(MemberSet::awaits_start);
+        let must_open_warnings = run.judges_new_pods() && self.member_sets.iter().any(MemberSet::awaits_start);
         reconciled.needs.wake_at = rechecks
             .chain(must_open_warnings.then(|| after(now, SignedDuration::from_micros(1))))
             .chain(reconciled.needs.wake_at)

@@ -16,7 +16,7 @@ use crate::{
 )]
 pub enum Input {
     Start(RunId, Box<NewRun>),
-    /// Gives a run other timeouts.
+    /// Gives a run other timeouts, or a release other members.
     Replan(RunId, Box<Plan>),
     /// Forgets a run, whether or not it is done.
     Stop(RunId),
@@ -24,6 +24,8 @@ pub enum Input {
     ChangeBegun(RunId),
     /// The command that makes the run's change has finished.
     ChangeMade(RunId),
+    /// The command of a release has failed, as the text says.
+    CommandFailed(RunId, String),
     /// The run's status has reached its reader.
     StatusStored(RunId),
     Cache(CacheEvent),
@@ -138,10 +140,16 @@ impl Engine {
             }
             Input::Replan(id, plan) => {
                 effects.push(Effect::Store(id));
+                if let Some(active) = self.runs.get_mut(&id).and_then(|slot| slot.active.as_mut())
+                    && plan.release.is_some()
+                {
+                    active.note_new_members(&plan);
+                }
                 self.edit(id, |run| run.replan(*plan))
             }
             Input::ChangeBegun(id) => self.edit(id, Run::note_change_begun),
             Input::ChangeMade(id) => self.edit(id, |run| run.note_change_made(now)),
+            Input::CommandFailed(id, cause) => self.edit(id, |run| run.note_command_failed(cause, now)),
             Input::StatusStored(id) => self.edit(id, |run| run.note_status_stored(now)),
             Input::Cache(event) => self.apply_to_caches(event, now),
             Input::Stop(id) => {

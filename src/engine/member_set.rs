@@ -14,13 +14,14 @@ use super::{
     sources::{Sources, SourcesVersion},
     streams::{StreamFinder, Usage},
     subscriptions::{RunId, Subscriber, Subscriptions},
+    view_parts::ViewParts,
     warning_gate::{Stage, WarningGate},
 };
 use crate::{
     cache::{Dependency, Handle, Informers, TaskId, Topic},
-    rules::{Budget, Finding, KindRules, Object, WarningDemand},
+    rules::{Budget, Object, WarningDemand},
     run::{
-        ChangedMembers, InvalidSpec, MAX_MEMBERS, Members, Observation, Omission, PlannedReference, Unavailable, View,
+        ChangedMembers, Coverage, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable,
         Warnings,
     },
 };
@@ -56,19 +57,7 @@ pub struct MemberSet {
     /// The names of the objects that events have touched since.
     stale: Vec<Arc<str>>,
     warning_gate: WarningGate,
-}
-
-/// A view without its members, which it can borrow only once they have been updated.
-struct ViewParts {
-    kind: String,
-    namespace: String,
-    rule: KindRules,
-    rests_on_owned: bool,
-    changed: ChangedMembers,
-    findings: Vec<Finding>,
-    omissions: Vec<Omission>,
-    warnings: Warnings,
-    unavailable: Option<Unavailable>,
+    is_kind_served: bool,
 }
 
 impl Shared {
@@ -95,11 +84,17 @@ impl MemberSet {
             member_topics: LiteMap::new(),
             stale: Vec::new(),
             warning_gate: WarningGate::Closed,
+            is_kind_served: false,
         }
     }
 
     pub fn holds(&self, task: TaskId) -> bool {
         self.handles.iter().any(|handle| handle.id() == task)
+    }
+
+    /// Makes the next observation choose and judge all members again.
+    pub fn invalidate_all(&mut self) {
+        self.judged_from = None;
     }
 
     pub fn invalidate(&mut self, name: &Arc<str>) {
@@ -113,6 +108,14 @@ impl MemberSet {
         shared: &mut Shared,
         context: &ObserveContext<'_>,
     ) -> (Observation<'_>, Vec<Dependency>) {
+        if planned
+            .membership
+            .as_ref()
+            .is_some_and(|membership| membership.is_secret)
+        {
+            let parts = ViewParts::empty(planned, context.home, Coverage::Secret);
+            return (parts.into_observation(&self.members), Vec::new());
+        }
         let (mut parts, mut dependencies) = self.refresh(planned, shared, context);
         let was_open = self.warning_gate == WarningGate::Open;
         if parts.is_ok() {
@@ -128,46 +131,21 @@ impl MemberSet {
             }
         }
 
-        let parts = match parts {
+        let mut parts = match parts {
             Ok(parts) => parts,
             Err(cause) => {
                 self.forget_members(&mut shared.subscriptions);
-                if !cause.is_kind_not_found() {
-                    return (Observation::Unavailable(cause), dependencies);
+                match ViewParts::despite(cause, planned, context.home, self.is_kind_served) {
+                    Ok(parts) => parts,
+                    Err(cause) => return (Observation::Unavailable(cause), dependencies),
                 }
-                ViewParts::of_missing_kind(planned, context.home, cause)
             }
         };
-        let ViewParts {
-            kind,
-            namespace,
-            rule,
-            rests_on_owned,
-            changed,
-            findings,
-            omissions,
-            mut warnings,
-            unavailable,
-        } = parts;
         // A run may start and succeed on one observation, but not before its new pods' Events have been read.
         if self.awaits_start() {
-            warnings = Warnings::Awaited;
+            parts.warnings = Warnings::Awaited;
         }
-        let view = View {
-            kind,
-            namespace,
-            rule,
-            rests_on_owned,
-            members: &self.members,
-            changed,
-            findings,
-            omissions,
-            warnings,
-        };
-        match unavailable {
-            None => (Observation::Complete(view), dependencies),
-            Some(cause) => (Observation::Partial(view, cause), dependencies),
-        }
+        (parts.into_observation(&self.members), dependencies)
     }
 
     /// When a member's assessment next changes by the passing of time alone.
@@ -222,7 +200,9 @@ impl MemberSet {
             handles,
             mut topics,
             dependencies,
+            is_kind_served,
         } = resolver.finder.usage;
+        self.is_kind_served = is_kind_served;
         let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context.now));
         self.handles = handles.into();
         shared
@@ -250,8 +230,11 @@ impl MemberSet {
         let stream = informers
             .stream(sources.stream)
             .ok_or_else(|| Unavailable::unanswered(&sources.served.plural))?;
-        let too_many = || Unavailable::TooManyMembers {
-            reference: reference.label(),
+        let too_many = || match planned.membership {
+            Some(_) => Unavailable::ReleaseTooLarge,
+            None => Unavailable::TooManyMembers {
+                reference: reference.label(),
+            },
         };
         let version = sources.version(informers);
 
@@ -262,7 +245,7 @@ impl MemberSet {
                 match stream
                     .store
                     .get(&sources.namespace, &name)
-                    .filter(|object| membership::is_member(object, reference))
+                    .filter(|object| membership::is_member(object, planned))
                 {
                     Some(object) => objects.push(object),
                     None if self.members.contains_key(&name) => self.forget_member(&name, subscriptions),
@@ -273,7 +256,7 @@ impl MemberSet {
             ChangedMembers::Only(changed)
         } else {
             self.forget_members(subscriptions);
-            objects.extend(membership::members(&stream.store, &sources.namespace, reference).take(MAX_MEMBERS + 1));
+            objects.extend(membership::members(&stream.store, &sources.namespace, planned).take(MAX_MEMBERS + 1));
             if objects.len() > MAX_MEMBERS {
                 return Err(too_many());
             }
@@ -331,6 +314,8 @@ impl MemberSet {
             ..
         } = sources;
         Ok(ViewParts {
+            has_status_subresource: served.has_status_subresource,
+            coverage: Coverage::Read,
             kind: served.kind,
             namespace,
             rule,
@@ -374,21 +359,5 @@ impl MemberSet {
         self.members = Members::new();
         self.stale = Vec::new();
         self.judged_from = None;
-    }
-}
-
-impl ViewParts {
-    fn of_missing_kind(planned: &PlannedReference, home: &str, cause: Unavailable) -> Self {
-        Self {
-            kind: planned.reference.type_name().into(),
-            namespace: planned.reference.namespace.as_deref().unwrap_or(home).into(),
-            rule: KindRules::CONVENTIONS,
-            rests_on_owned: false,
-            changed: ChangedMembers::All,
-            findings: Vec::new(),
-            omissions: Vec::new(),
-            warnings: Warnings::NotNeeded,
-            unavailable: Some(cause),
-        }
     }
 }

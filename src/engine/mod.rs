@@ -21,6 +21,7 @@ mod resolve;
 mod sources;
 mod streams;
 mod subscriptions;
+mod view_parts;
 mod warning_gate;
 
 pub use assess_once::{AssessOnce, AssessedReference};

@@ -34,6 +34,7 @@ impl Resolver<'_> {
         self.finder.usage.handles.push(lookup.clone());
         let served = self.find_kind(lookup.id(), reference)?;
         access::verify(options.credentials, planned, &served)?;
+        self.finder.usage.is_kind_served = true;
 
         let namespace = if served.namespaced {
             reference.namespace.as_deref().unwrap_or(self.home)
@@ -43,6 +44,14 @@ impl Resolver<'_> {
         let name = KindName::new(served.group(), &served.kind);
         let detail = if planned.criteria.uses_cel() {
             Detail::Whole
+        } else if name.kind == "Pod"
+            && planned
+                .membership
+                .as_ref()
+                .is_some_and(|members| members.is_only_hooks())
+        {
+            // This shares the stream that the workloads have for their pods.
+            Detail::Related
         } else {
             Detail::Target
         };
@@ -115,14 +124,19 @@ impl Resolver<'_> {
         if sources.kind.follows_owned() && sources.served.namespaced {
             owned_streams::add(&mut self.finder, sources, planned.criteria.defines_stable());
         } else if !sources.kind.built_in.related.is_empty()
-            && let Some(selector) = self.selector_of_related(sources, &planned.reference)
+            && let Some(selector) = self.selector_of_related(sources, planned)
         {
             related_streams::add(&mut self.finder, sources, planned, &selector);
         }
     }
 
     /// The labels that the members' pods carry. Streams for a single run are not opened until there is a member.
-    fn selector_of_related(&self, sources: &Sources, reference: &Reference) -> Option<Selector> {
+    fn selector_of_related(&self, sources: &Sources, planned: &PlannedReference) -> Option<Selector> {
+        // The members of a release share their streams, which must be open before a pod can come and go.
+        if planned.membership.is_some() {
+            return Some(Selector::default());
+        }
+        let reference = &planned.reference;
         let store = &self.finder.informers.stream(sources.stream)?.store;
         if let Some(named) = reference
             .name
@@ -132,7 +146,7 @@ impl Resolver<'_> {
             return Some(rules::selector_of(named));
         }
         let can_wait = self.finder.options.scope == StreamScope::Run && reference.node_selector.is_none();
-        if can_wait && members(store, &sources.namespace, reference).next().is_none() {
+        if can_wait && members(store, &sources.namespace, planned).next().is_none() {
             return None;
         }
         Some(Selector::default())

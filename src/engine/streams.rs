@@ -21,6 +21,8 @@ pub struct Usage {
     /// When one of these is touched, the reference must be resolved again.
     pub topics: Vec<Topic>,
     pub dependencies: Vec<Dependency>,
+    /// Discovery has found the reference's kind, so a refusal is about its objects.
+    pub is_kind_served: bool,
 }
 
 pub struct StreamFinder<'a> {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use kube::Client;
 
-use super::{error::Error, rollout::Rollout, rules::Rules, target::Target};
+use super::{error::Error, release::Release, rollout::Rollout, rules::Rules, target::Target};
 use crate::{
     api::{
-        Baseline, Expect, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatchSpec, RolloutWatchStatus,
-        validate_namespace,
+        Baseline, Expect, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, Reference, RolloutWatchSpec,
+        RolloutWatchStatus, validate_namespace,
     },
     engine::NewRun,
-    run::{HintStyle, Plan, Run, UserChange},
+    run::{HintStyle, InvalidSpec, Plan, ReleaseSettings, Run, UserChange},
     runtime::{Driver, now},
 };
 
@@ -41,6 +41,10 @@ pub struct RolloutBuilder {
     client: Client,
     namespace: String,
     spec: RolloutWatchSpec,
+    /// This stands in for the spec's target.
+    release: Option<Release>,
+    /// A release has a default of its own for this, so it matters whether it was set.
+    if_unchanged: Option<IfUnchanged>,
     rules: Rules,
     change: UserChange,
     hint_style: HintStyle,
@@ -50,6 +54,38 @@ impl Rollout {
     /// Describes a run that follows `target`, with the client's credentials and in its default namespace.
     pub fn of(client: Client, target: impl Into<Target>) -> RolloutBuilder {
         Self::from_spec(client, RolloutWatchSpec::new(target.into().into()))
+    }
+
+    /// Describes a run that follows the members of `release` to one verdict. Each [`Report`](crate::Report) lists them.
+    ///
+    /// The baseline is taken as things are, and a member that shows no sign of its state holds nothing up. With
+    /// [`wait_for_change`](RolloutBuilder::wait_for_change) the run is that of `rolloutwatch release`, in which no change
+    /// is fine. Without it the run is that of a ReleaseWatch, which awaits a change and then 10 stable seconds.
+    ///
+    /// ```no_run
+    /// use rolloutwatch::{Release, Rollout};
+    ///
+    /// # async fn deploy() {}
+    /// # async fn example(client: kube::Client) -> Result<(), rolloutwatch::Error> {
+    /// let shop = Release::labelled([("app.kubernetes.io/part-of", "shop")]);
+    /// let mut rollout = Rollout::of_release(client, shop).wait_for_change().arm().await?;
+    ///
+    /// deploy().await;
+    /// rollout.change_made();
+    ///
+    /// for member in rollout.done().await?.members {
+    ///     println!("{}/{} is {}", member.kind, member.name, member.change);
+    /// }
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn of_release(client: Client, release: Release) -> RolloutBuilder {
+        RolloutBuilder {
+            release: Some(release),
+            ..Self::from_spec(client, RolloutWatchSpec::new(Reference::default()))
+        }
+        .baseline(Baseline::Immediate)
+        .if_unverified(IfUnverified::Succeed)
     }
 
     /// Describes the run that a RolloutWatch with this spec would be. Nothing is created in the cluster.
@@ -70,6 +106,8 @@ impl Rollout {
             client,
             namespace,
             spec,
+            release: None,
+            if_unchanged: None,
             rules: Rules::default(),
             change: UserChange::Unknown,
             hint_style: HintStyle::Fields,
@@ -149,6 +187,7 @@ impl RolloutBuilder {
     /// Sets what it means if nothing has changed by the start timeout. The default is a failure.
     pub fn if_unchanged(mut self, then: IfUnchanged) -> Self {
         self.spec.if_unchanged = then;
+        self.if_unchanged = Some(then);
         self
     }
 
@@ -197,12 +236,7 @@ impl RolloutBuilder {
     ///
     /// The spec is invalid.
     pub async fn spawn(self) -> Result<Rollout, Error> {
-        let plan = Plan::new(&self.spec, self.hint_style).map_err(|cause| Error::InvalidSpec {
-            message: cause.to_string(),
-        })?;
-        validate_namespace(&self.namespace).map_err(|cause| Error::InvalidSpec {
-            message: cause.to_string(),
-        })?;
+        let plan = self.plan()?;
         let since = now();
         let run = Run::new(plan, RolloutWatchStatus::default(), self.change, since);
         Ok(Rollout::spawn(
@@ -213,6 +247,38 @@ impl RolloutBuilder {
                 since,
             },
         ))
+    }
+
+    /// Changes the settings that the command line takes as text.
+    pub(crate) fn edit_spec(mut self, edit: impl FnOnce(&mut RolloutWatchSpec)) -> Self {
+        edit(&mut self.spec);
+        self
+    }
+
+    pub(crate) fn with_members(mut self, release: Release) -> Self {
+        self.release = Some(release);
+        self
+    }
+
+    pub(crate) fn plan(&self) -> Result<Plan, Error> {
+        let plan = match &self.release {
+            None => Plan::new(&self.spec, self.hint_style),
+            Some(_) if !self.spec.requires.is_empty() => Err(InvalidSpec::NotForRelease("requires")),
+            Some(_) if self.spec.baseline == Baseline::WhenStable => {
+                Err(InvalidSpec::NotForRelease("baseline: WhenStable"))
+            }
+            Some(Release(scope)) => scope.plan(&ReleaseSettings {
+                spec: &self.spec,
+                if_unchanged: self.if_unchanged,
+                namespace: &self.namespace,
+                has_command: self.change != UserChange::Unknown,
+                hint_style: self.hint_style,
+            }),
+        };
+        let plan = plan.and_then(|plan| Ok(validate_namespace(&self.namespace).map(|()| plan)?));
+        plan.map_err(|cause| Error::InvalidSpec {
+            message: cause.to_string(),
+        })
     }
 
     fn edit_expect(mut self, edit: impl FnOnce(&mut Expect)) -> Self {

@@ -51,7 +51,7 @@ pub async fn follow(mut driver: Driver, journal: watch::Sender<Journal>) {
             journal.send_modify(|journal| {
                 journal.push(Update {
                     transition,
-                    report: Report::of(run.brief_status()),
+                    report: Report::of(run.brief_status(), run.members().to_vec()),
                 })
             });
         }

@@ -1,6 +1,6 @@
 //! What a run tells its reader.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, MicroTime},
@@ -8,7 +8,7 @@ use k8s_openapi::{
 };
 
 use crate::{
-    api::{Blocker, Progress, Reason, RolloutWatchStatus},
+    api::{Blocker, Progress, Reason, ReleaseMember, RolloutWatchStatus},
     run::{self, Transition},
 };
 
@@ -26,6 +26,8 @@ pub struct Report {
     pub progress: Option<Progress>,
     /// What is in the way, worst first. There are 10 at most.
     pub blockers: Vec<Blocker>,
+    /// All members of a release, worst first. Reports share the ones that have not changed between them.
+    pub members: Vec<Arc<ReleaseMember>>,
     /// A hash of the target's pod template or spec, or its version. It is empty for a selector.
     pub revision: String,
     /// StableBeforeStarting, Started, Done, Error, Ready and Stalled.
@@ -51,7 +53,7 @@ pub struct Update {
 }
 
 impl Report {
-    pub(crate) fn of(status: RolloutWatchStatus) -> Self {
+    pub(crate) fn of(status: RolloutWatchStatus, members: Vec<Arc<ReleaseMember>>) -> Self {
         let time = |stored: Option<MicroTime>| stored.map(|time| time.0);
         Self {
             conditions: run::conditions(&status),
@@ -60,6 +62,7 @@ impl Report {
             target: status.target,
             progress: status.progress,
             blockers: status.blockers,
+            members,
             revision: status.revision,
             armed_at: time(status.armed_at),
             started_at: time(status.started_at),

@@ -11,10 +11,12 @@ use super::{
 };
 use crate::{
     engine::{Input, NewRun},
+    run::Plan,
     runtime::{Driver, Inbox, Task},
 };
 
-/// A rollout that is being followed. [`Rollout::of`] and [`Rollout::from_spec`] make one.
+/// A rollout that is being followed. [`Rollout::of`], [`Rollout::of_release`] and [`Rollout::from_spec`]
+/// make one.
 ///
 /// It runs by itself on a tokio task, so nothing is missed between two awaits, and each stage can be awaited at any
 /// time and more than once. Dropping it stops that task and closes its watch streams.
@@ -67,6 +69,16 @@ impl Rollout {
     /// Says that the change is complete, after [`wait_for_change`](crate::RolloutBuilder::wait_for_change).
     pub fn change_made(&self) {
         self.inbox.send(Input::ChangeMade(RUN));
+    }
+
+    /// Ends a release whose command has failed, once its members are shown as the command left them.
+    pub(crate) fn command_failed(&self, cause: String) {
+        self.inbox.send(Input::CommandFailed(RUN, cause));
+    }
+
+    /// Gives a release the members that only its command could make known.
+    pub(crate) fn replan(&self, plan: Plan) {
+        self.inbox.send(Input::Replan(RUN, Box::new(plan)));
     }
 
     /// The run's transitions, from its beginning. The stream ends when the run does.

@@ -25,11 +25,11 @@ pub fn add_start_signals(assessment: &mut Assessment, subject: &Subject<'_>, kin
     } else {
         StartSignal::at(0, "its generation rose", subject.object.generation)
     };
-    assessment.start_signals.push(spec_change);
+    assessment.start_signals.push(spec_change.weak());
     let transition = assessment.judged.as_ref().map(|judged| &*judged.transition);
     if !kind.built_in.is_generic() || criteria.condition.is_some() {
         let transition = StartSignal::at(1, TRANSITION, transition);
-        assessment.start_signals.push(transition);
+        assessment.start_signals.push(transition.weak());
         assessment.busy = (!assessment.is_stable()).then_some(UNSTABLE);
         return;
     }
@@ -46,5 +46,5 @@ pub fn add_start_signals(assessment: &mut Assessment, subject: &Subject<'_>, kin
         None => StartSignal::at(1, TRANSITION, transition),
     };
     let unstable = StartSignal::named(format!("{version}.unstable"), UNSTABLE, unstable);
-    assessment.start_signals.extend([transition, unstable]);
+    assessment.start_signals.extend([transition.weak(), unstable.weak()]);
 }

@@ -7,7 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{condition::Condition, finding::Finding, signal::StartSignal, warnings::WarningDemand};
-use crate::{api::Progress, hash::Uid, json::Json, text};
+use crate::{
+    api::{Progress, Selector},
+    hash::Uid,
+    json::Json,
+    text,
+};
 
 /// The state of one object at one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +67,8 @@ pub struct Assessment {
     pub retried_failures: Vec<String>,
     /// These are sorted by label. They are set only for a custom resource whose workloads were read and have a say.
     pub owned_workloads: Option<Vec<OwnedWorkload>>,
+    /// This is true if one of those is not stable.
+    pub owns_unstable: bool,
 
     /// This is the number of the current revision, once its controller has numbered it.
     pub counter: Option<i64>,
@@ -81,6 +88,8 @@ pub struct Assessment {
     pub probed_at: Option<Timestamp>,
     /// This is set if the object makes pods, and they can be read.
     pub new_pods: Option<NewPods>,
+    /// This selects the pods of a workload that wants none, or those that a Service lacks for endpoints.
+    pub absent_pods: Option<Box<Selector>>,
     pub restarts: i64,
     /// These keys belong to failures that have not cleared, though no finding shows them now.
     pub lasting_failures: Vec<String>,
@@ -259,6 +268,11 @@ impl Assessment {
 
     pub fn is_stable(&self) -> bool {
         self.verdict == Verdict::Stable
+    }
+
+    /// Returns whether neither the object's status nor what it owns shows anything to wait for.
+    pub fn says_nothing(&self) -> bool {
+        self.verdict == Verdict::Unknown && !self.owns_unstable
     }
 
     /// Returns whether the object makes pods, but is scaled to zero.

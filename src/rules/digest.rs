@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     managed_fields,
+    marks::Marks,
     object::Object,
     pods::{PodFacts, lacks_probe, pod_spec},
     rule::Rule,
@@ -55,6 +56,11 @@ impl Object {
                 .filter_map(Value::as_str)
                 .collect();
             object.finalizers = text::sanitize(&text::some_of(&finalizers), 200).into();
+        }
+        // Helm's hooks are looked for among the pods that are cached for their owners.
+        if detail != Detail::Related || object.pod.is_some() {
+            let marks = Marks::of(&json);
+            object.marks = (marks != Marks::default()).then(|| Box::new(marks));
         }
         if detail != Detail::Related {
             let spec = pod_spec(&json);

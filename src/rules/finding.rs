@@ -24,6 +24,8 @@ pub struct Finding {
     pub conventional: bool,
     /// This is true of a crash or a failing probe, as against a container that cannot start.
     pub is_of_running_container: bool,
+    /// This is true if a pod refers to an object that does not exist, such as a Secret.
+    pub is_of_missing_object: bool,
     /// This stands in for the blocker's message where free text is withheld. It has only names, counts, reasons, exit
     /// codes and our own words.
     pub facts: Box<str>,
@@ -105,6 +107,7 @@ impl Finding {
             advice: "",
             conventional: false,
             is_of_running_container: false,
+            is_of_missing_object: false,
             facts: Box::default(),
         }
     }
@@ -157,6 +160,13 @@ impl Finding {
     pub fn of_running_container(self) -> Self {
         Self {
             is_of_running_container: true,
+            ..self
+        }
+    }
+
+    pub fn of_missing_object(self) -> Self {
+        Self {
+            is_of_missing_object: true,
             ..self
         }
     }

@@ -15,7 +15,8 @@ use super::{
     custom,
     finding::{FailurePolicy, Severity},
     freshness,
-    object::Object,
+    marks::Marks,
+    object::{Object, selector_of},
     owned,
     revision::Revision,
     rule::{Rule, Starts},
@@ -45,6 +46,9 @@ pub struct Member {
     pub status_age: Option<std::cmp::Ordering>,
     /// This explains why the object is not what `expect` asks for.
     pub mismatch: Option<String>,
+    pub marks: Marks,
+    /// This is false if nothing has written a `status`.
+    pub has_status: bool,
     pub assessment: Assessment,
 }
 
@@ -83,6 +87,8 @@ impl Judge<'_> {
             finalizers: object.finalizers.clone(),
             since: object.deletion_requested_at().or(object.created),
             status_age: object.status_age,
+            marks: object.marks(),
+            has_status: true,
             ..Member::default()
         };
         if object.unreadable {
@@ -92,6 +98,7 @@ impl Judge<'_> {
         }
 
         let mut json = object.json();
+        member.has_status = !json.at("status").is_null();
         if self.criteria.uses_cel() {
             fill_in_counts(&mut json, self.kind.built_in);
         }
@@ -149,6 +156,9 @@ impl Judge<'_> {
             member.describe_deletion()
         });
         settle_verdict(&mut assessment);
+        if assessment.wants_no_pods() {
+            assessment.absent_pods = Some(Box::new(selector_of(object)));
+        }
         member.assessment = assessment;
         Ok(member)
     }

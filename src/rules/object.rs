@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::pods::PodFacts;
+use super::{marks::Marks, pods::PodFacts};
 use crate::{api::Selector, hash::Uid, json::Json};
 
 #[derive(Debug, Default)]
@@ -39,6 +39,8 @@ pub struct Object {
     /// This is true if a Deployment's revision annotation was not written by its controller.
     pub revision_number_is_foreign: bool,
     pub pod: Option<Box<PodFacts>>,
+    /// Most objects have no marks.
+    pub(super) marks: Option<Box<Marks>>,
     /// This is true if only the metadata could be decoded.
     pub unreadable: bool,
     /// Keys and values alternate, and a NUL ends each of them.
@@ -49,6 +51,10 @@ pub struct Object {
 impl Object {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    pub fn marks(&self) -> Marks {
+        self.marks.as_deref().copied().unwrap_or_default()
     }
 
     pub fn owners(&self) -> impl Iterator<Item = Uid> {

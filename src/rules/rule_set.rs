@@ -67,6 +67,11 @@ impl KindRules {
         }
     }
 
+    /// Returns whether only the conventions judge the kind.
+    pub fn has_no_rule(&self) -> bool {
+        self.built_in.is_generic() && self.custom.is_none()
+    }
+
     /// This changes whenever the rule does.
     pub fn version(&self) -> &str {
         self.custom.as_ref().map_or("", |rule| &rule.hash)

@@ -14,6 +14,8 @@ pub struct StartSignal {
     /// This text says what a change of the signal means, such as "its generation rose".
     pub meaning: Cow<'static, str>,
     pub state: SignalState,
+    /// A weak signal changes with scaling, or with trouble that has another cause. It starts no member of a release.
+    pub is_weak: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +44,7 @@ impl StartSignal {
             name: SignalName::Place(place),
             meaning: meaning.into(),
             state: SignalState::of(&value.into()),
+            is_weak: false,
         }
     }
 
@@ -54,7 +57,12 @@ impl StartSignal {
             name: SignalName::Text(name.into()),
             meaning: meaning.into(),
             state,
+            is_weak: false,
         }
+    }
+
+    pub fn weak(self) -> Self {
+        Self { is_weak: true, ..self }
     }
 
     /// Returns what a baseline records of the signal, which is empty if it cannot be read.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use k8s_openapi::jiff::SignedDuration;
+
 use super::{
     group::Group,
     observation::{Observation, View},
@@ -15,6 +17,8 @@ use crate::{
 };
 
 pub const MAX_BLOCKERS: usize = 10;
+/// The members of a selector begin their rollouts one after another, so all may be stable between two of them.
+const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Default)]
 pub struct AggregateStatus<'a> {
@@ -27,6 +31,10 @@ pub struct AggregateStatus<'a> {
     /// Whether all that keeps it from being stable is that controllers are going over the same work again.
     pub reconciling: bool,
     pub operator_due: Option<OperatorDue>,
+    /// This is the default of `stableFor`.
+    pub stable_for: SignedDuration,
+    /// This is set if only some of the members have a say.
+    pub counted: Option<Vec<&'a Member>>,
     pub summary: String,
     /// What a message of success must add, if the success shows less than usual.
     pub caveat: &'static str,
@@ -70,6 +78,10 @@ impl<'a> AggregateStatus<'a> {
         }
         .label();
         status.caveat = aggregator.caveat();
+        status.stable_for = match reference.selector {
+            Some(_) => view.rule.stable_for().max(SELECTOR_STABLE_FOR),
+            None => view.rule.stable_for(),
+        };
         let mut unstable = view
             .members()
             .filter(|member| !member.assessment.is_stable())
@@ -176,7 +188,7 @@ impl<'a> Aggregator<'a, '_> {
         MemberResult::of(member, self.tracker(member), self.followed, self.plan.if_unverified)
     }
 
-    fn tracker(&self, member: &Member) -> Option<&Tracker> {
+    pub fn tracker(&self, member: &Member) -> Option<&Tracker> {
         self.group?.trackers.get(&member.name)
     }
 

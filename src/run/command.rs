@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::plan::Plan;
 use crate::{
     api::Reason,
     rules::{Failure, Finding},
@@ -35,6 +36,8 @@ pub struct CommandState {
     /// The keys of the failures that were there before the command began.
     older_failures: HashSet<String>,
     detour: Detour,
+    /// This says how the command failed. Only a release is told.
+    pub failure: Option<String>,
 }
 
 /// A command of several steps may take the target away from `expect`, and back.
@@ -53,8 +56,8 @@ impl CommandState {
     }
 
     /// Returns whether a verdict waits for the caches to show all that the command did.
-    pub fn needs_confirming(&self, has_expect: bool) -> bool {
-        self.is_running() && (has_expect || !self.older_failures.is_empty())
+    pub fn needs_confirming(&self, plan: &Plan) -> bool {
+        self.is_running() && (plan.has_expect || plan.release.is_some() || !self.older_failures.is_empty())
     }
 
     pub fn finish(&mut self) {

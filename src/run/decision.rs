@@ -1,14 +1,14 @@
 //! Decides whether a run is over and, if it is not, what it waits for.
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     command::{CommandState, UserChange},
     deadlines::{Deadlines, OUTAGE_ALLOWANCE, Overdue, Overtime},
-    messages::{Explained, Messages},
     observation::{Observations, Trust, Warnings},
     phase::Timers,
     plan::Plan,
+    situation::Situation,
     stable_for::{StableWindow, WaitCause},
     unavailable::Unavailable,
 };
@@ -19,11 +19,32 @@ use crate::{
     tracker::{Continuity, Settling},
 };
 
-pub enum Decision {
+pub enum Decision<'a> {
     /// A request is under way, so the status stays as it is.
     Undecided,
-    Wait(Explained),
-    End(Explained),
+    Waiting,
+    Unavailable(&'a Unavailable),
+    /// Time is up, but what cannot be read may soon be back.
+    Overdue(&'a Unavailable),
+    Settling(WaitCause),
+    Succeeded,
+    Unchanged,
+    /// The duration is how long the failure was given, if it was given any time.
+    Failed(&'a Finding, Option<SignedDuration>),
+    /// The rollout was undone or overtaken. The text is a sentence about the cause.
+    Diverted(Reason, String),
+    CommandFailed(String),
+    /// This has the cause if the run could not be judged.
+    OutOfTime(Option<&'a Unavailable>),
+}
+
+impl Decision<'_> {
+    pub fn ends_run(&self) -> bool {
+        !matches!(
+            self,
+            Self::Undecided | Self::Waiting | Self::Unavailable(_) | Self::Overdue(_) | Self::Settling(_)
+        )
+    }
 }
 
 /// What a decision needs before it can go further.
@@ -33,39 +54,48 @@ pub struct Needs {
     pub consistent_read: bool,
 }
 
-pub struct Decider<'a> {
-    pub plan: &'a Plan,
+pub struct Decider<'a, 'b> {
+    pub plan: &'b Plan,
     pub observations: &'a Observations<'a>,
-    pub messages: &'a Messages<'a>,
+    pub situation: &'a Situation<'a>,
     pub trust: Trust,
     pub change: UserChange,
-    pub command: Option<&'a CommandState>,
+    pub command: Option<&'b CommandState>,
     pub deadlines: Deadlines,
     pub started: bool,
     pub now: Timestamp,
     /// A run has timers once it is armed.
-    pub timers: Option<&'a mut Timers>,
-    pub overdue: &'a mut Overdue,
-    pub overtime: &'a mut Overtime,
+    pub timers: Option<&'b mut Timers>,
+    pub overdue: &'b mut Overdue,
+    pub overtime: &'b mut Overtime,
     pub needs: Needs,
 }
 
-impl<'a> Decider<'a> {
-    pub fn decide(&mut self) -> Decision {
+impl<'a> Decider<'a, '_> {
+    pub fn decide(&mut self) -> Decision<'a> {
         if let UserChange::MadeAt(made) = self.change
-            && self
-                .command
-                .is_some_and(|command| command.needs_confirming(self.plan.has_expect))
+            && self.command.is_some_and(|command| command.needs_confirming(self.plan))
             && !self.observations.is_unsynced()
         {
             self.is_confirmed_after(made);
+        }
+        if let Some(command) = self.command
+            && let Some(failure) = &command.failure
+        {
+            // The members are shown as the command left them, unless they cannot be read.
+            let is_stuck = self.observations.unavailable().is_some_and(|cause| !cause.is_syncing());
+            return if command.is_running() && !is_stuck {
+                Decision::Undecided
+            } else {
+                Decision::CommandFailed(failure.clone())
+            };
         }
         if let Some(timers) = &self.timers
             && let Some(finding) = timers.failures.immediate(&self.counted_findings())
             && self.started
             && !self.awaits_cause()
         {
-            return Decision::End(self.messages.failed(finding, None));
+            return Decision::Failed(finding, None);
         }
         match self.observations.unavailable() {
             None => self.decide_when_synced(),
@@ -75,16 +105,13 @@ impl<'a> Decider<'a> {
             // The target's own failure may be what keeps it away, so the target can still fail.
             Some(cause) => {
                 self.stable_window(false);
-                match self.expired_failure() {
-                    Some(verdict) => Decision::End(verdict),
-                    None => self.decide_when_unavailable(cause),
-                }
+                self.expired_failure()
+                    .unwrap_or_else(|| self.decide_when_unavailable(cause))
             }
         }
     }
 
-    fn decide_when_unavailable(&mut self, cause: &Unavailable) -> Decision {
-        let waiting = self.messages.unavailable(cause);
+    fn decide_when_unavailable(&mut self, cause: &'a Unavailable) -> Decision<'a> {
         if !self
             .deadlines
             .earliest()
@@ -93,7 +120,7 @@ impl<'a> Decider<'a> {
             return if cause.is_syncing() {
                 Decision::Undecided
             } else {
-                Decision::Wait(waiting)
+                Decision::Unavailable(cause)
             };
         }
         if cause.is_transient() {
@@ -112,53 +139,50 @@ impl<'a> Decider<'a> {
                 }
             };
             if !allowance_is_over {
-                return Decision::Wait(self.messages.overdue(cause));
+                return Decision::Overdue(cause);
             }
         }
-        Decision::End(self.messages.out_of_time(Some(&waiting.message)))
+        Decision::OutOfTime(Some(cause))
     }
 
-    fn decide_when_synced(&mut self) -> Decision {
+    fn decide_when_synced(&mut self) -> Decision<'a> {
         if let Some(timers) = &mut self.timers {
             timers
                 .failures
-                .forget_cleared(self.messages.findings, &self.messages.hidden_failures());
+                .forget_cleared(&self.situation.findings, &self.situation.hidden_failures());
         }
         let may_succeed = self.started || (self.plan.if_unchanged == IfUnchanged::Succeed && !self.plan.has_expect);
-        let window = self.stable_window(may_succeed && self.messages.all_stable());
+        let window = self.stable_window(may_succeed && self.situation.all_stable());
         if let Some(verdict) = self.expired_failure() {
-            return Decision::End(verdict);
+            return verdict;
         }
         match (window, self.deadlines.start) {
             (Some(window), _) if self.started => self.decide_when_settling(&window),
             (Some(window), Some(start_deadline)) => self.decide_when_unchanged(window.ends_at.max(start_deadline)),
-            _ => self.wait_until(self.deadlines.earliest(), self.messages.waiting()),
+            _ => self.wait_until(self.deadlines.earliest(), Decision::Waiting),
         }
     }
 
-    fn decide_when_settling(&mut self, window: &StableWindow) -> Decision {
+    fn decide_when_settling(&mut self, window: &StableWindow) -> Decision<'a> {
         let lacks_warnings =
             [Warnings::Awaited, Warnings::Unavailable].map(|state| self.observations.has_warnings(state));
         if lacks_warnings.contains(&true) {
-            return self.wait_until(self.deadlines.earliest(), self.messages.settling(WaitCause::Warnings));
+            return self.wait_until(self.deadlines.earliest(), Decision::Settling(WaitCause::Warnings));
         }
         let succeeds_at = match self.change {
             UserChange::Pending | UserChange::UnderWay => {
-                return self.wait_until(
-                    self.deadlines.earliest(),
-                    self.messages.settling(WaitCause::ChangeUnderWay),
-                );
+                return self.wait_until(self.deadlines.earliest(), Decision::Settling(WaitCause::ChangeUnderWay));
             }
-            UserChange::Unknown if window.self_evident => return Decision::End(self.messages.succeeded()),
+            _ if window.self_evident && self.knows_every_change() => return Decision::Succeeded,
             UserChange::Unknown => window.ends_at,
             UserChange::MadeAt(made) => window.ends_at.max(made),
         };
         if self.is_confirmed_after(succeeds_at) {
-            return Decision::End(self.messages.succeeded());
+            return Decision::Succeeded;
         }
-        let settling = self.messages.settling(window.cause.clone());
+        let settling = Decision::Settling(window.cause.clone());
         let Some(deadline) = self.deadlines.earliest() else {
-            return Decision::Wait(settling);
+            return settling;
         };
         let out_of_time = self.is_confirmed_after(deadline);
         // A window that is over waits only for its consistent read, and the deadline does not cut that short.
@@ -167,35 +191,35 @@ impl<'a> Decider<'a> {
             if window.continuity != Continuity::Observed && *self.overtime != Overtime::Spent {
                 *self.overtime = Overtime::Running;
             } else if out_of_time {
-                return Decision::End(self.messages.out_of_time(None));
+                return Decision::OutOfTime(None);
             }
         }
-        Decision::Wait(settling)
+        settling
     }
 
     /// `ifUnchanged: Succeed` may settle past the start deadline. Only the overall timeout cuts that short.
-    fn decide_when_unchanged(&mut self, succeeds_at: Timestamp) -> Decision {
+    fn decide_when_unchanged(&mut self, succeeds_at: Timestamp) -> Decision<'a> {
         if self.is_confirmed_after(succeeds_at) {
-            return Decision::End(self.messages.unchanged());
+            return Decision::Unchanged;
         }
         self.wait_until(
             self.deadlines.overall.filter(|deadline| *deadline < succeeds_at),
-            self.messages.waiting(),
+            Decision::Waiting,
         )
     }
 
-    fn wait_until(&mut self, deadline: Option<Timestamp>, waiting: Explained) -> Decision {
+    fn wait_until(&mut self, deadline: Option<Timestamp>, waiting: Decision<'a>) -> Decision<'a> {
         if deadline.is_some_and(|deadline| self.is_confirmed_after(deadline)) {
-            Decision::End(self.messages.out_of_time(None))
+            Decision::OutOfTime(None)
         } else {
-            Decision::Wait(waiting)
+            waiting
         }
     }
 
     /// Runs or stops the timer of `stableFor`.
     fn stable_window(&mut self, stable: bool) -> Option<StableWindow> {
         let settling = &mut self.timers.as_mut()?.settling;
-        let statuses = || self.messages.references.iter().map(|reference| &reference.status);
+        let statuses = || self.situation.references.iter().map(|reference| &reference.status);
         if !stable {
             // An idle reconcile is no relapse, or a controller with a short interval would never be stable for long.
             let is_only_reconciling = statuses().any(|status| status.reconciling)
@@ -207,8 +231,7 @@ impl<'a> Decider<'a> {
         }
         Some(StableWindow::observe(
             self.plan,
-            self.observations,
-            statuses().filter_map(|status| status.operator_due.clone()).max(),
+            self.situation,
             settling,
             self.trust.may_lag,
             self.now,
@@ -216,26 +239,34 @@ impl<'a> Decider<'a> {
     }
 
     /// Runs the timers of `failureGracePeriod`, and gives the verdict once one has run out.
-    fn expired_failure(&mut self) -> Option<Explained> {
+    fn expired_failure(&mut self) -> Option<Decision<'a>> {
         if !self.started {
             return None;
         }
         let grace_period = self.plan.grace_period;
         let findings = self.counted_findings();
-        let mut hidden = self.messages.hidden_failures();
-        hidden.extend(self.messages.retried_failures());
+        let mut hidden = self.situation.hidden_failures();
+        hidden.extend(self.situation.retried_failures());
         let timers = &mut self.timers.as_mut()?.failures;
         let (finding, ends_at) = timers.update(&findings, &hidden, grace_period, self.now)?;
         (!self.awaits_cause() && self.is_confirmed_after(ends_at))
-            .then(|| self.messages.failed(finding, Some(grace_period)))
+            .then_some(Decision::Failed(finding, Some(grace_period)))
     }
 
     /// A failure that is older than the command only blocks until the command is over.
     fn counted_findings(&self) -> Vec<&'a Finding> {
-        let findings = self.messages.findings.iter().copied();
+        let findings = self.situation.findings.iter().copied();
         findings
             .filter(|finding| !self.command.is_some_and(|command| command.may_clear(finding)))
             .collect()
+    }
+
+    /// Whether no part of the change can still be on its way to the caches.
+    fn knows_every_change(&self) -> bool {
+        match self.plan.release {
+            Some(_) => self.command.is_some_and(|command| !command.is_running()),
+            None => self.change == UserChange::Unknown,
+        }
     }
 
     /// A failure waits for the Events that are on their way, because they may name its cause.
@@ -259,14 +290,5 @@ impl<'a> Decider<'a> {
         let confirmed = self.trust.confirmed_at >= Some(moment);
         self.needs.consistent_read |= !confirmed;
         confirmed
-    }
-}
-
-impl Decision {
-    pub fn invalid(cause: &Unavailable) -> Self {
-        Self::End(Explained {
-            reason: Reason::InvalidSpec,
-            message: cause.to_string(),
-        })
     }
 }

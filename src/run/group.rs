@@ -7,17 +7,19 @@ use litemap::LiteMap;
 use super::observation::{ChangedMembers, View};
 use crate::{
     rules::Member,
-    tracker::{Completion, Context, Event, FirstSeen, Tracker},
+    tracker::{ChangeHistory, Completion, Context, Event, FirstSeen, Tracker},
 };
 
 /// Members that come and go, such as pods, must not make the record grow for ever.
 const MAX_GONE_MEMBERS: usize = 1000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Group {
     /// How many members there were at the baseline, which is the default of `minCount`.
     pub baseline_count: usize,
     pub trackers: LiteMap<Arc<str>, Tracker>,
+    /// In a release, each tracker has a history here.
+    pub changes: LiteMap<Arc<str>, ChangeHistory>,
 }
 
 /// What an update of a group found.
@@ -36,20 +38,14 @@ impl Group {
         Self {
             baseline_count: count_without_replacements(view),
             trackers,
+            changes: LiteMap::new(),
         }
     }
 
     /// Updates the trackers of the members that `changed` names.
     pub fn update(&mut self, view: &View<'_>, changed: &ChangedMembers, context: Context<'_>) -> GroupUpdate {
-        let names = match changed {
-            ChangedMembers::Only(names) => names.clone(),
-            ChangedMembers::All => {
-                let gone = self.trackers.keys().filter(|name| !view.members.contains_key(*name));
-                view.members.keys().chain(gone).cloned().collect()
-            }
-        };
         let mut update = GroupUpdate::default();
-        for name in names {
+        for name in self.names_to_update(view, changed) {
             let member = view.members.get(&name).map(Arc::as_ref);
             let before = self.trackers.get(&name);
             if before.is_none() && member.is_none() {
@@ -67,14 +63,29 @@ impl Group {
                 self.trackers.insert(name, tracker);
             }
         }
+        self.forget_surplus(view);
+        update
+    }
+
+    pub fn names_to_update(&self, view: &View<'_>, changed: &ChangedMembers) -> Vec<Arc<str>> {
+        match changed {
+            ChangedMembers::Only(names) => names.clone(),
+            ChangedMembers::All => {
+                let gone = self.trackers.keys().filter(|name| !view.members.contains_key(*name));
+                view.members.keys().chain(gone).cloned().collect()
+            }
+        }
+    }
+
+    pub fn forget_surplus(&mut self, view: &View<'_>) {
         if self.trackers.len() > view.members.len() + MAX_GONE_MEMBERS {
             let mut gone = 0;
             self.trackers.retain(|_, tracker| {
                 gone += usize::from(matches!(tracker, Tracker::Gone { .. }));
                 gone <= MAX_GONE_MEMBERS || matches!(tracker, Tracker::Present(_))
             });
+            self.changes.retain(|name, _| self.trackers.contains_key(name));
         }
-        update
     }
 
     pub fn start(&mut self, view: &View<'_>, context: Context<'_>) {

@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
-    aggregate::AggregateStatus,
     command::UserChange,
+    decision::Decision,
     group::Group,
-    observation::{Observation, View},
+    observation::View,
     phase::Phase,
-    plan::{HintStyle, Plan, PlannedReference},
+    plan::{HintStyle, Plan},
+    situation::{ReferenceStatus, Situation},
     stable_for::WaitCause,
     unavailable::Unavailable,
 };
@@ -24,13 +25,6 @@ const MAX_COMPLAINTS: usize = 3;
 pub struct Explained {
     pub reason: Reason,
     pub message: String,
-}
-
-/// One reference, with all that is known of it.
-pub struct ReferenceStatus<'a> {
-    pub planned: &'a PlannedReference,
-    pub observation: &'a Observation<'a>,
-    pub status: AggregateStatus<'a>,
 }
 
 /// What a run that is not over waits for.
@@ -48,40 +42,38 @@ pub struct Messages<'a> {
     pub awaited: Awaited,
     /// The target that messages speak of: the first that is not stable, or else the first.
     pub target: &'a ReferenceStatus<'a>,
-    pub references: &'a [ReferenceStatus<'a>],
-    /// The findings of all references, worst first.
-    pub findings: &'a [&'a Finding],
+    pub situation: &'a Situation<'a>,
     /// The timeout to name if time is up.
     pub timeout: SignedDuration,
     pub change: UserChange,
 }
 
 impl Messages<'_> {
-    pub fn all_stable(&self) -> bool {
-        self.references.iter().all(|reference| reference.status.stable)
+    /// Returns `None` if the status stays as it is.
+    pub fn explain(&self, decision: &Decision<'_>) -> Option<Explained> {
+        Some(match decision {
+            Decision::Undecided => return None,
+            Decision::Waiting => self.waiting(),
+            Decision::Unavailable(cause) => unavailable(cause),
+            Decision::Overdue(cause) => overdue(cause),
+            Decision::Settling(cause) => self.settling(cause),
+            Decision::Succeeded => self.succeeded(),
+            Decision::Unchanged => self.unchanged(),
+            Decision::Failed(finding, grace_period) => self.failed(finding, *grace_period),
+            Decision::Diverted(reason, cause) => Explained {
+                reason: *reason,
+                message: with_complaints(
+                    format!("{cause}; {}", consequence(*reason)),
+                    "",
+                    self.situation.references,
+                ),
+            },
+            Decision::CommandFailed(cause) => self.with_notes(Reason::CommandFailed, cause.clone()),
+            Decision::OutOfTime(cause) => self.out_of_time(cause.map(|cause| unavailable(cause).message).as_deref()),
+        })
     }
 
-    /// The keys of the failures that have not cleared, though no finding shows them.
-    pub fn hidden_failures(&self) -> Vec<&String> {
-        let keys = self.members().flat_map(|member| &member.assessment.lasting_failures);
-        keys.collect()
-    }
-
-    /// The keys of the failures that controllers are trying to get past. Their timers go on, but one that is older than
-    /// the run counts if it comes back, because that try was of the change.
-    pub fn retried_failures(&self) -> impl Iterator<Item = &String> {
-        self.members().flat_map(|member| &member.assessment.retried_failures)
-    }
-
-    fn members(&self) -> impl Iterator<Item = &Member> {
-        let views = self
-            .references
-            .iter()
-            .filter_map(|reference| reference.observation.view());
-        views.flat_map(View::members)
-    }
-
-    pub fn waiting(&self) -> Explained {
+    fn waiting(&self) -> Explained {
         let (reason, message) = match self.awaited {
             Awaited::Baseline => (
                 Reason::WaitingForStable,
@@ -103,39 +95,28 @@ impl Messages<'_> {
         self.with_notes(reason, message)
     }
 
-    pub fn unavailable(&self, cause: &Unavailable) -> Explained {
-        let retrying = if cause.is_transient() && !cause.is_syncing() {
-            "; trying again"
-        } else {
-            ""
-        };
-        Explained {
-            reason: cause.reason(),
-            message: format!("{cause}{retrying}"),
-        }
-    }
-
-    pub fn overdue(&self, cause: &Unavailable) -> Explained {
-        let Explained { reason, message } = self.unavailable(cause);
-        Explained {
-            reason,
-            message: format!("{message}; time is up, but the target is judged first if it comes back soon"),
-        }
-    }
-
-    pub fn settling(&self, cause: WaitCause) -> Explained {
+    fn settling(&self, cause: &WaitCause) -> Explained {
         self.with_notes(
             Reason::Settling,
             format!("{} is stable ({}); {cause}", self.label(), self.summary()),
         )
     }
 
-    pub fn succeeded(&self) -> Explained {
-        let targets = self.references.iter().filter(|reference| reference.planned.is_target());
+    fn succeeded(&self) -> Explained {
+        let targets = self
+            .situation
+            .references
+            .iter()
+            .filter(|reference| reference.planned.is_target());
         let mut members = targets
             .filter_map(|target| target.observation.view())
             .flat_map(View::members);
-        let (reason, what) = if self.references.iter().any(|reference| reference.status.unverified) {
+        let (reason, what) = if self
+            .situation
+            .references
+            .iter()
+            .any(|reference| reference.status.unverified)
+        {
             (
                 Reason::Unverified,
                 "looks stable, though nothing shows that the status is from after the change",
@@ -162,7 +143,7 @@ impl Messages<'_> {
         )
     }
 
-    pub fn unchanged(&self) -> Explained {
+    fn unchanged(&self) -> Explained {
         let message = format!(
             "{} needed no rollout, and is stable: {}{}",
             self.label(),
@@ -173,7 +154,7 @@ impl Messages<'_> {
     }
 
     /// `grace_period` is how long the failure was given, if it was given any time.
-    pub fn failed(&self, finding: &Finding, grace_period: Option<SignedDuration>) -> Explained {
+    fn failed(&self, finding: &Finding, grace_period: Option<SignedDuration>) -> Explained {
         let reason = finding
             .failure
             .as_ref()
@@ -185,7 +166,12 @@ impl Messages<'_> {
                 .iter()
                 .any(|own| own.blocker == finding.blocker)
         };
-        let owner = self.references.iter().find(has_finding).unwrap_or(self.target);
+        let owner = self
+            .situation
+            .references
+            .iter()
+            .find(has_finding)
+            .unwrap_or(self.target);
         let label = &owner.status.label;
         let grace_period = grace_period.unwrap_or_default();
         if reason == Reason::TargetDeleted {
@@ -208,31 +194,32 @@ impl Messages<'_> {
             cause.trim_start_matches("; "),
             advice(finding)
         );
-        self.with_notes(reason, with_complaints(message, label, self.references))
+        self.with_notes(reason, with_complaints(message, label, self.situation.references))
     }
 
     /// `unavailable` says why the run could not be judged, if it could not.
-    pub fn out_of_time(&self, unavailable: Option<&str>) -> Explained {
-        let unfinished = match self.plan.hint_style {
-            HintStyle::Flags => "the command has not finished",
-            HintStyle::Fields => "change_made() has not been called",
-        };
+    fn out_of_time(&self, unavailable: Option<&str>) -> Explained {
+        let unfinished = unfinished_change(self.plan);
         let (reason, what, cause) = match &self.awaited {
             Awaited::Baseline => (Reason::NeverStable, "No stable baseline", self.unstable_baseline()),
-            Awaited::Start { .. } if self.change.is_unfinished() && self.all_stable() => (
+            Awaited::Start { .. } if self.change.is_unfinished() && self.situation.all_stable() => (
                 Reason::NeverStarted,
                 "No rollout began",
                 format!("{}: waited for {}; {unfinished}", self.label(), self.awaited_start()),
             ),
-            Awaited::Completion if self.change.is_unfinished() && self.all_stable() => (
+            Awaited::Completion if self.change.is_unfinished() && self.situation.all_stable() => (
                 Reason::TimedOut,
                 "Not done",
                 format!("{} is stable, but {unfinished}", self.label()),
             ),
             Awaited::Start { false_start } => {
                 let advice = match self.plan.if_unchanged {
-                    IfUnchanged::Succeed if !self.all_stable() => format!("; not stable either: {}", self.obstacle()),
-                    IfUnchanged::Fail if self.all_stable() && !self.plan.has_expect && false_start.is_none() => {
+                    IfUnchanged::Succeed if !self.situation.all_stable() => {
+                        format!("; not stable either: {}", self.obstacle())
+                    }
+                    IfUnchanged::Fail
+                        if self.situation.all_stable() && !self.plan.has_expect && false_start.is_none() =>
+                    {
                         format!(
                             "; if no change is fine, use {}",
                             self.plan.setting("ifUnchanged", "Succeed")
@@ -243,7 +230,7 @@ impl Messages<'_> {
                 let cause = format!("{}: waited for {}{advice}", self.label(), self.awaited_start());
                 (Reason::NeverStarted, "No rollout began", cause)
             }
-            Awaited::Completion if self.all_stable() => (
+            Awaited::Completion if self.situation.all_stable() => (
                 Reason::TimedOut,
                 "Not done",
                 format!("{} is stable, but has not been so for long enough", self.label()),
@@ -251,7 +238,10 @@ impl Messages<'_> {
             Awaited::Completion => (Reason::TimedOut, "Not done", self.obstacle()),
         };
         let message = format!("{what} in {:#}. {}", self.timeout, unavailable.unwrap_or(&cause));
-        self.with_notes(reason, with_complaints(message, self.label(), self.references))
+        self.with_notes(
+            reason,
+            with_complaints(message, self.label(), self.situation.references),
+        )
     }
 
     fn label(&self) -> &str {
@@ -263,7 +253,11 @@ impl Messages<'_> {
     }
 
     fn required(&self) -> &'static str {
-        let requires = self.references.iter().any(|reference| !reference.planned.is_target());
+        let requires = self
+            .situation
+            .references
+            .iter()
+            .any(|reference| !reference.planned.is_target());
         if requires {
             "; all that it requires is stable"
         } else {
@@ -272,23 +266,19 @@ impl Messages<'_> {
     }
 
     fn with_notes(&self, reason: Reason, message: String) -> Explained {
-        let mut notes: Vec<String> = self
-            .references
-            .iter()
-            .filter_map(|reference| reference.observation.view())
-            .map(View::note)
-            .collect();
-        notes.dedup();
         Explained {
             reason,
-            message: message + &notes.concat(),
+            message: message + &self.situation.notes(),
         }
     }
 
     /// Names the first reference that is not stable, and the worst thing in its way.
     fn obstacle(&self) -> String {
-        let Some(ReferenceStatus { planned, status, .. }) =
-            self.references.iter().find(|reference| !reference.status.stable)
+        let Some(ReferenceStatus { planned, status, .. }) = self
+            .situation
+            .references
+            .iter()
+            .find(|reference| !reference.status.stable)
         else {
             return format!("{}: {}", self.label(), self.summary());
         };
@@ -296,6 +286,7 @@ impl Messages<'_> {
         let mut text = format!("{}{role}: {}", status.label, status.summary);
         // A failure anywhere matters more than what merely blocks this reference.
         let failure = self
+            .situation
             .findings
             .first()
             .copied()
@@ -310,8 +301,13 @@ impl Messages<'_> {
             && !status.missing
         {
             text += &worst.cite(self.label(), &text);
-            let omitted: usize = self.references.iter().map(|reference| reference.status.omitted).sum();
-            let more = self.findings.len() + omitted - 1;
+            let omitted: usize = self
+                .situation
+                .references
+                .iter()
+                .map(|reference| reference.status.omitted)
+                .sum();
+            let more = self.situation.findings.len() + omitted - 1;
             if more > 0 && worst.severity > Severity::Routine {
                 text += &format!(" (and {more} more)");
             }
@@ -388,15 +384,38 @@ impl Awaited {
     }
 }
 
-/// The verdict for a rollout that was undone or overtaken.
-pub fn diverted(reason: Reason, cause: &str, references: &[ReferenceStatus<'_>]) -> Explained {
-    let consequence = match reason {
-        Reason::RolledBack => "the change is not live",
-        _ => "this is no longer the rollout that was being followed",
+pub fn unavailable(cause: &Unavailable) -> Explained {
+    let retrying = if cause.is_transient() && !cause.is_syncing() {
+        "; trying again"
+    } else {
+        ""
     };
     Explained {
+        reason: cause.reason(),
+        message: format!("{cause}{retrying}"),
+    }
+}
+
+pub fn overdue(cause: &Unavailable) -> Explained {
+    let Explained { reason, message } = unavailable(cause);
+    Explained {
         reason,
-        message: with_complaints(format!("{cause}; {consequence}"), "", references),
+        message: format!("{message}; time is up, but the target is judged first if it comes back soon"),
+    }
+}
+
+/// What it means that a rollout was undone or overtaken.
+pub fn consequence(reason: Reason) -> &'static str {
+    match reason {
+        Reason::RolledBack => "the change is not live",
+        _ => "this is no longer the rollout that was being followed",
+    }
+}
+
+pub fn unfinished_change(plan: &Plan) -> &'static str {
+    match plan.hint_style {
+        HintStyle::Flags => "the command has not finished",
+        HintStyle::Fields => "change_made() has not been called",
     }
 }
 

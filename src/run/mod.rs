@@ -2,6 +2,7 @@
 //!
 //! [`Run::reconcile`] takes an [`Observation`] of each reference. It brings the trackers up to date (`tracking`), sums
 //! up each reference (`aggregate`), decides whether the run is over (`decision`), and says why (`messages`).
+//! `release` has the tracking, the summing up and the messages for the members of a release.
 //!
 //! A silent connection looks just like a quiet target. So a verdict that rests on time passing, or on several streams,
 //! waits until a consistent read has confirmed what the caches hold.
@@ -12,12 +13,16 @@ mod conditions;
 mod deadlines;
 mod decision;
 mod group;
+mod membership;
 mod messages;
 mod observation;
 mod phase;
 mod plan;
 mod record;
+mod release;
+mod round;
 mod selection;
+mod situation;
 mod stable_for;
 mod state;
 mod summary;
@@ -27,9 +32,13 @@ mod unavailable;
 
 pub use command::UserChange;
 pub use conditions::conditions;
-pub use observation::{ChangedMembers, Members, Observation, Observations, Omission, Outage, Trust, View, Warnings};
-pub use plan::{HintStyle, InvalidSpec, Plan, PlannedReference, run_hash};
+pub use membership::{Hooks, Presence};
+pub use observation::{
+    ChangedMembers, Coverage, Members, Observation, Observations, Omission, Outage, Trust, View, Warnings,
+};
+pub use plan::{HintStyle, InvalidSpec, MAX_MEMBERS, Plan, PlannedReference, run_hash};
 pub use record::refused;
+pub use release::{Chosen, NamedObject, ObjectError, ReleaseScope, ReleaseSettings, release_run_hash};
 pub use state::Run;
 pub use transition::{Reconciled, Transition};
-pub use unavailable::{Credentials, MAX_MEMBERS, Unavailable};
+pub use unavailable::{Credentials, Unavailable};

@@ -18,12 +18,24 @@ pub struct View<'a> {
     pub rule: KindRules,
     /// Whether the workloads that the members own were read, and have a say in whether they are stable.
     pub rests_on_owned: bool,
+    pub has_status_subresource: bool,
+    pub coverage: Coverage,
     pub members: &'a Members,
     pub changed: ChangedMembers,
     /// What is in the way but belongs to no member.
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
     pub warnings: Warnings,
+}
+
+/// Why a view may lack objects. Only a release goes on without the ones that it names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    Read,
+    Secret,
+    Forbidden,
+    /// The release may install the kind itself. This holds the `KindNotFound`.
+    NotServed(Box<Unavailable>),
 }
 
 /// What the members were judged without, and why.

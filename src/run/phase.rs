@@ -3,7 +3,10 @@
 use k8s_openapi::jiff::Timestamp;
 
 use super::group::Group;
-use crate::tracker::{FailureTimers, Settling};
+use crate::{
+    text,
+    tracker::{FailureTimers, Settling},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -87,6 +90,27 @@ impl Phase {
         match self {
             Self::Done { at, .. } => Some(*at),
             _ => None,
+        }
+    }
+
+    /// Takes an armed run to Started.
+    pub fn begin(&mut self, evidence: &str, at: Timestamp) {
+        *self = match std::mem::replace(self, Self::AwaitingBaseline) {
+            Self::Armed(mut tracking) => {
+                tracking.timers.settling.restart();
+                let evidence = text::sanitize(evidence, 400);
+                Self::Started(tracking, Start { at, evidence })
+            }
+            other => other,
+        };
+    }
+
+    /// Makes room for the references that a later plan has added.
+    pub fn extend_groups(&mut self, references: usize) {
+        if let Self::Armed(tracking) | Self::Started(tracking, _) = self {
+            let mut groups = std::mem::take(&mut tracking.groups).into_vec();
+            groups.resize(references, None);
+            tracking.groups = groups.into();
         }
     }
 

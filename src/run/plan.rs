@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use k8s_openapi::jiff::SignedDuration;
+use serde::Serialize;
 use serde_json::Value;
 
+use super::membership::{Membership, ReleasePlan};
 use crate::{
     api::{
         self, Baseline, Expect, GoDuration, IfSuperseded, IfUnchanged, IfUnverified, Reference, RolloutWatchSpec,
@@ -14,6 +16,8 @@ use crate::{
     rules::{Criteria, ExpressionError, ExpressionProblem},
     tracker::Role,
 };
+
+pub const MAX_MEMBERS: usize = 1000;
 
 pub struct Plan {
     /// The order is that of the stored record, and is also the order in which messages name references.
@@ -29,6 +33,7 @@ pub struct Plan {
     pub if_superseded: IfSuperseded,
     pub if_unverified: IfUnverified,
     pub hint_style: HintStyle,
+    pub release: Option<Box<ReleasePlan>>,
 }
 
 pub struct PlannedReference {
@@ -36,6 +41,8 @@ pub struct PlannedReference {
     /// Its `condition` and `expressions` have moved to `criteria`.
     pub reference: Reference,
     pub criteria: Arc<Criteria>,
+    /// Each reference of a release has this.
+    pub membership: Option<Box<Membership>>,
 }
 
 /// How advice spells a setting.
@@ -69,6 +76,14 @@ pub enum InvalidSpec {
     Namespaced { field: String, kind: String },
     #[error("{field}.scope: {kind} is cluster-scoped; write scope: Cluster, and no namespace")]
     ClusterScoped { field: String, kind: String },
+    #[error("{field}: {kind} is cluster-scoped, and a ReleaseWatch reads only its own namespace")]
+    ClusterScopedMember { field: String, kind: String },
+    #[error("the release has {count} members, and the limit is {MAX_MEMBERS}")]
+    TooManyMembers { count: usize },
+    #[error("the release has no members")]
+    NoMembers,
+    #[error("a release takes no {0}")]
+    NotForRelease(&'static str),
 }
 
 impl InvalidSpec {
@@ -92,8 +107,16 @@ impl Plan {
             references.push(PlannedReference::new(Role::Required(index), required, None)?);
         }
         Ok(Self {
-            references: references.into(),
             hash: run_hash(spec),
+            ..Self::with_references(references, spec, hint_style)
+        })
+    }
+
+    /// The spec gives only the settings, and must be valid.
+    pub fn with_references(references: Vec<PlannedReference>, spec: &RolloutWatchSpec, hint_style: HintStyle) -> Self {
+        Self {
+            references: references.into(),
+            hash: String::new(),
             baseline: spec.baseline,
             has_expect: spec.expect.is_some(),
             timeout: Some(length(&spec.timeout)).filter(SignedDuration::is_positive),
@@ -108,7 +131,8 @@ impl Plan {
             if_superseded: spec.if_superseded,
             if_unverified: spec.if_unverified,
             hint_style,
-        })
+            release: None,
+        }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &PlannedReference> {
@@ -146,6 +170,7 @@ impl PlannedReference {
                 ..reference.clone()
             },
             criteria: Arc::new(criteria),
+            membership: None,
         })
     }
 
@@ -155,7 +180,8 @@ impl PlannedReference {
 
     /// Where the reference stands in the spec.
     pub fn field(&self) -> String {
-        field_of(self.role)
+        let membership = self.membership.as_ref();
+        membership.map_or_else(|| field_of(self.role), |membership| membership.field.clone())
     }
 }
 
@@ -176,7 +202,11 @@ fn field_of(role: Role) -> String {
 /// Tells one run of a watch from the next. Fields at their default are left out, so that a later release can add one
 /// without ending the runs in flight.
 pub fn run_hash(spec: &RolloutWatchSpec) -> String {
-    let defaults = serde_json::to_value(RolloutWatchSpec::new(Reference::default())).unwrap_or_default();
+    hash_without_defaults(spec, &RolloutWatchSpec::new(Reference::default()))
+}
+
+pub fn hash_without_defaults<T: Serialize>(spec: &T, defaults: &T) -> String {
+    let defaults = serde_json::to_value(defaults).unwrap_or_default();
     let mut fields = serde_json::to_value(spec).unwrap_or_default();
     if let Value::Object(fields) = &mut fields {
         let adjustable = ["timeout", "startTimeout", "ttlSecondsAfterFinished"];

@@ -8,12 +8,13 @@ use super::{
     plan::{InvalidSpec, Plan},
 };
 use crate::{
-    api::{MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
+    api::{ChangeMemory, MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
     rules::SignalName,
     text,
     tracker::{
-        BaselineState, Completion, Continuity, Evidence, Expectation, FailureTimer, FailureTimers, Origin, PodHistory,
-        Present, RevisionHistory, Role, Settling, TargetStage, TargetState, Tracker, Verification,
+        BaselineState, ChangeHistory, ChangeState, Completion, Continuity, Ending, Evidence, Expectation, FailureTimer,
+        FailureTimers, Origin, PodHistory, Present, RevisionHistory, Role, Settling, TargetStage, TargetState, Tracker,
+        Verification,
     },
 };
 
@@ -51,14 +52,16 @@ pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
     let Some(Tracking { groups, timers, .. }) = phase.tracking() else {
         return record;
     };
-    for (reference, group) in (0..).zip(groups) {
+    for (reference, group) in (0..=u8::MAX).zip(groups) {
         record
             .counts
             .push(group.as_ref().map_or(NOT_RECORDED, |group| group.baseline_count as i32));
-        for (name, tracker) in group.iter().flat_map(|group| group.trackers.iter()) {
+        let Some(group) = group else { continue };
+        for (name, tracker) in group.trackers.iter() {
             record.members.push(MemberMemory {
                 reference,
                 name: name.to_string(),
+                change: group.changes.get(name).map(|history| store_change(history, tracker)),
                 ..store_tracker(tracker)
             });
         }
@@ -110,15 +113,19 @@ pub fn load(plan: &Plan, status: &RolloutWatchStatus) -> Phase {
             .get(usize::from(index))
             .and_then(|count| usize::try_from(*count).ok());
         let members = record.members.iter().filter(|member| member.reference == index);
+        let changes = members.clone().filter_map(|member| {
+            let history = load_change(member.change.as_ref()?);
+            Some((member.name.as_str().into(), history))
+        });
         let trackers = members.map(|member| {
-            (
-                member.name.as_str().into(),
-                load_tracker(member, planned.role, start.is_some()),
-            )
+            // Each member of a release has a start of its own.
+            let started = member.change.as_ref().map_or(start.is_some(), |change| change.started);
+            (member.name.as_str().into(), load_tracker(member, planned.role, started))
         });
         Some(Group {
             baseline_count: count?,
             trackers: trackers.collect(),
+            changes: changes.collect(),
         })
     });
     let running = record.trouble.iter().map(|clock| FailureTimer {
@@ -293,4 +300,56 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         workloads: None,
         target,
     }))
+}
+
+/// The record needs no word of hooks, because only the command line follows those.
+fn store_change(history: &ChangeHistory, tracker: &Tracker) -> ChangeMemory {
+    ChangeMemory {
+        state: name_of(history.state).into(),
+        started: tracker.is_started(),
+        left_out: history.is_left_out,
+        at_baseline: history.was_at_baseline,
+        images: history.images.to_string(),
+        changed_at: history.changed_at.map(MicroTime),
+        stable_since: history.stable_since.map(MicroTime),
+        ended: history.ending != Ending::NotEnded,
+        failure: match &history.ending {
+            Ending::Failed(cause) => cause.to_string(),
+            Ending::NotEnded | Ending::Succeeded => String::new(),
+        },
+    }
+}
+
+fn load_change(record: &ChangeMemory) -> ChangeHistory {
+    let state = ChangeState::ALL
+        .into_iter()
+        .find(|state| name_of(*state) == record.state);
+    ChangeHistory {
+        state: state.unwrap_or_default(),
+        is_left_out: record.left_out,
+        is_hook: false,
+        was_at_baseline: record.at_baseline,
+        images: record.images.as_str().into(),
+        changed_at: record.changed_at.as_ref().map(|at| at.0),
+        stable_since: record.stable_since.as_ref().map(|at| at.0),
+        ending: match record.failure.as_str() {
+            "" if record.ended => Ending::Succeeded,
+            "" => Ending::NotEnded,
+            cause => Ending::Failed(cause.into()),
+        },
+    }
+}
+
+fn name_of(state: ChangeState) -> &'static str {
+    match state {
+        ChangeState::Unchanged => "",
+        ChangeState::Found => "Found",
+        ChangeState::Scaled => "Scaled",
+        ChangeState::Changed => "Changed",
+        ChangeState::Added => "Added",
+        ChangeState::Removed => "Removed",
+        ChangeState::Expired => "Expired",
+        ChangeState::Leaving => "Leaving",
+        ChangeState::Lost => "Lost",
+    }
 }

@@ -93,7 +93,7 @@ impl<'a> Aggregator<'a, '_> {
         status
     }
 
-    fn had_ended(&self, member: &Member) -> bool {
+    pub fn had_ended(&self, member: &Member) -> bool {
         match self.group {
             Some(group) => group.had_ended(member),
             None => self.is_target && self.plan.baseline != Baseline::None && member.assessment.ended,

@@ -5,8 +5,9 @@ use std::fmt::{self, Write};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    observation::{Observations, View, Warnings},
-    plan::{Plan, PlannedReference},
+    observation::{View, Warnings},
+    plan::Plan,
+    situation::{ReferenceStatus, Situation},
 };
 use crate::{
     hash,
@@ -15,8 +16,6 @@ use crate::{
     tracker::{Continuity, OperatorDue, Settling},
 };
 
-/// The members of a selector begin their rollouts one after another, so all may be stable between two of them.
-const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);
 /// An operator may report on a new spec before it has passed the change on to its workloads.
 const UNCHANGED_WORKLOADS_STABLE_FOR: SignedDuration = SignedDuration::from_secs(5);
 /// An operator that has deleted a workload may create it again only once its pods are gone.
@@ -46,17 +45,17 @@ impl StableWindow {
     /// Starts or continues the timer. Everything must be stable.
     pub fn observe(
         plan: &Plan,
-        observations: &Observations<'_>,
-        operator_due: Option<OperatorDue>,
+        situation: &Situation<'_>,
         settling: &mut Settling,
         may_lag: bool,
         now: Timestamp,
     ) -> Self {
-        let (since, continuity) = settling.note_stable(&fingerprint(observations), may_lag, now);
-        let length = plan
-            .stable_for
-            .or_else(|| present(observations).map(default_length).max())
-            .unwrap_or_default();
+        let (since, continuity) = settling.note_stable(&fingerprint(situation), may_lag, now);
+        let defaults = present(situation).map(|reference| reference.status.stable_for);
+        let least = plan.release.as_ref().map(|release| release.least_stable_for);
+        let length = plan.stable_for.or(defaults.chain(least).max()).unwrap_or_default();
+        let statuses = situation.references.iter().map(|reference| &reference.status);
+        let operator_due = statuses.filter_map(|status| status.operator_due.clone()).max();
         let mut ends_at = after(since, length);
         let mut cause = if length.is_zero() {
             WaitCause::ConsistentRead
@@ -71,7 +70,7 @@ impl StableWindow {
             cause = WaitCause::Operator(due);
         }
 
-        let members = || present(observations).flat_map(|(_, view)| view.members());
+        let members = || present(situation).flat_map(ReferenceStatus::members);
         if plan.stable_for.is_none()
             && let Some(pods_trusted_at) = members().filter_map(|member| member.assessment.settled_at).max()
         {
@@ -98,7 +97,7 @@ impl StableWindow {
             ends_at,
             cause,
             continuity,
-            self_evident: ends_at <= since && rests_on_one_stream(observations),
+            self_evident: ends_at <= since && rests_on_one_stream(plan, situation),
         }
     }
 }
@@ -136,20 +135,16 @@ fn time_for_operator(due: &OperatorDue) -> SignedDuration {
     }
 }
 
-fn present<'a>(observations: &'a Observations<'_>) -> impl Iterator<Item = (&'a PlannedReference, &'a View<'a>)> {
-    observations.views().filter(|(planned, _)| !planned.reference.absent)
+fn present<'a>(situation: &Situation<'a>) -> impl Iterator<Item = &'a ReferenceStatus<'a>> {
+    situation
+        .references
+        .iter()
+        .filter(|reference| !reference.planned.reference.absent)
 }
 
-fn default_length((planned, view): (&PlannedReference, &View<'_>)) -> SignedDuration {
-    match planned.reference.selector {
-        Some(_) => view.rule.stable_for().max(SELECTOR_STABLE_FOR),
-        None => view.rule.stable_for(),
-    }
-}
-
-fn fingerprint(observations: &Observations<'_>) -> String {
+fn fingerprint(situation: &Situation<'_>) -> String {
     let mut text = String::new();
-    for member in present(observations).flat_map(|(_, view)| view.members()) {
+    for member in present(situation).flat_map(ReferenceStatus::members) {
         let _ = write!(
             text,
             "{} {} {} ",
@@ -167,15 +162,24 @@ fn fingerprint(observations: &Observations<'_>) -> String {
     hash::of_text(&text)
 }
 
-/// Whether a lagging cache could delay a success but never cause one. That holds for one named object whose rule checks
-/// every related kind against the object's own status.
-fn rests_on_one_stream(observations: &Observations<'_>) -> bool {
-    let [(planned, observation)] = &*observations.0 else {
+/// Whether a lagging cache could delay a success but never cause one. That holds if the members are known, are all on
+/// one stream, and have a rule that checks every related kind against their own status. The members of a release are
+/// known once a consistent read has followed its command.
+fn rests_on_one_stream(plan: &Plan, situation: &Situation<'_>) -> bool {
+    let is_release = plan.release.is_some();
+    let has_a_say = |reference: &&ReferenceStatus<'_>| !is_release || reference.members().next().is_some();
+    let mut references = situation.references.iter().filter(has_a_say);
+    let (Some(only), None) = (references.next(), references.next()) else {
         return false;
     };
     let cross_checked = |view: &View<'_>| {
         let mut related = view.rule.built_in.related.iter();
         view.warnings == Warnings::NotNeeded && !view.rests_on_owned && related.all(|related| related.cross_checked)
     };
-    planned.reference.name.is_some() && !planned.criteria.reads_pods() && observation.view().is_some_and(cross_checked)
+    let has_known_members = if is_release {
+        !only.status.unverified
+    } else {
+        only.planned.reference.name.is_some()
+    };
+    has_known_members && !only.planned.criteria.reads_pods() && only.observation.view().is_some_and(cross_checked)
 }

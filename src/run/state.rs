@@ -1,27 +1,26 @@
 //! One run: its phase, what it shows, and the step that moves both on.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 
 use super::{
-    aggregate::AggregateStatus,
     command::{CommandState, UserChange},
     deadlines::{Deadlines, Overdue, Overtime},
-    decision::{Decider, Decision, Needs},
-    messages::{self, Awaited, Explained, Messages, ReferenceStatus},
+    messages::Explained,
     observation::{Observations, Outage, Trust},
     phase::Phase,
-    plan::Plan,
+    plan::{MAX_MEMBERS, Plan},
     record::{self, MAX_MESSAGE},
+    release::{ReleaseUpdate, Table},
+    round::{Round, Step},
     summary::{MAX_LABEL, Summary},
     tracking::{Tracked, TrackerUpdate},
     transition::{Reconciled, Transition},
     unavailable::{MAX_RECORD_BYTES, Unavailable},
 };
 use crate::{
-    api::{Reason, RolloutWatchStatus, RunMemory},
-    rules::Finding,
+    api::{Reason, ReleaseMember, ReleaseWatchStatus, RolloutWatchStatus, RunMemory},
     text,
     tracker::Settling,
 };
@@ -34,6 +33,8 @@ pub struct Run {
     began_at: Timestamp,
     phase: Phase,
     summary: Summary,
+    /// Only a release has this.
+    table: Option<Box<Table>>,
     change: UserChange,
     command: Option<Box<CommandState>>,
     overdue: Overdue,
@@ -45,7 +46,11 @@ pub struct Run {
 
 impl Run {
     /// Resumes from `status`. An empty status begins a new run.
-    pub fn new(plan: Plan, status: RolloutWatchStatus, change: UserChange, now: Timestamp) -> Self {
+    pub fn new(plan: Plan, status: impl Into<ReleaseWatchStatus>, change: UserChange, now: Timestamp) -> Self {
+        let ReleaseWatchStatus {
+            overall: status,
+            members,
+        } = status.into();
         let phase = record::load(&plan, &status);
         let RolloutWatchStatus {
             reason,
@@ -67,16 +72,19 @@ impl Run {
             revision,
         };
         if began_at.is_none() {
-            let label = plan
-                .targets()
-                .next()
-                .map(|target| target.reference.label())
-                .unwrap_or_default();
+            let label = match (&plan.release, plan.targets().next()) {
+                (Some(release), _) => release.title.clone(),
+                (None, target) => target.map(|target| target.reference.label()).unwrap_or_default(),
+            };
             summary.target = text::sanitize(&label, MAX_LABEL);
             summary.reason = Reason::WaitingForStable;
-            summary.message = format!("Reading {}", summary.target);
+            summary.message = format!(
+                "Reading {}",
+                plan.release.as_ref().map_or(&summary.target, |release| &release.sought)
+            );
         }
         Self {
+            table: plan.release.is_some().then(|| Box::new(Table::resume(members))),
             plan: Arc::new(plan),
             began_at: began_at.map_or(now, |at| at.0),
             phase,
@@ -109,6 +117,11 @@ impl Run {
 
     pub fn is_started(&self) -> bool {
         self.phase.start().is_some()
+    }
+
+    /// Whether its members' new pods must settle. In a release they must even if nothing has changed.
+    pub fn judges_new_pods(&self) -> bool {
+        self.is_started() || (self.plan.release.is_some() && self.is_armed())
     }
 
     pub fn is_done(&self) -> bool {
@@ -146,14 +159,33 @@ impl Run {
         self.change = UserChange::MadeAt(now);
     }
 
-    /// The new plan may differ only in its timeouts.
+    pub fn note_command_failed(&mut self, cause: String, now: Timestamp) {
+        self.note_change_made(now);
+        self.command.get_or_insert_default().failure = Some(cause);
+    }
+
+    /// The new plan may differ only in its timeouts, and in the members of a release. Each reference keeps its place.
     pub fn replan(&mut self, plan: Plan) {
+        self.phase.extend_groups(plan.references.len());
         self.plan = Arc::new(plan);
     }
 
     /// The status from which another process can resume. It has no conditions yet.
     pub fn status(&self) -> RolloutWatchStatus {
         self.status_with(record::store(&self.plan, &self.phase))
+    }
+
+    /// The status with the members that a ReleaseWatch lists. A RolloutWatch has none.
+    pub fn whole_status(&self) -> ReleaseWatchStatus {
+        ReleaseWatchStatus {
+            overall: self.status(),
+            members: self.table.as_deref().map(Table::listed).unwrap_or_default(),
+        }
+    }
+
+    /// All members of a release, worst first.
+    pub fn members(&self) -> &[Arc<ReleaseMember>] {
+        self.table.as_deref().map_or(&[], Table::members)
     }
 
     /// The status without the record of the members, which may be large.
@@ -173,14 +205,29 @@ impl Run {
         let (tracked, observations) = self.track(observations, now);
         self.unavailable = observations.unavailable().cloned().map(Box::new);
         let diverted = self.review_with_command(tracked.verdict, tracked.matches_expect, trust);
-        let (decision, needs) = self.decide(&observations, diverted, was_armed, trust, now);
-        match decision {
-            Decision::End(verdict) => {
+        let round = Round {
+            plan: &self.plan,
+            observations: &observations,
+            trust,
+            deadlines: self.deadlines(),
+            change: self.change,
+            was_armed,
+            now,
+            phase: &mut self.phase,
+            command: self.command.as_deref_mut(),
+            overdue: &mut self.overdue,
+            overtime: &mut self.overtime,
+            summary: &mut self.summary,
+            table: self.table.as_deref_mut(),
+        };
+        let result = round.play(diverted, &tracked.culprit);
+        match result.step {
+            Step::End(verdict) => {
                 self.show(verdict);
                 self.phase.finish(now);
             }
-            Decision::Wait(waiting) => self.show(waiting),
-            Decision::Undecided => {
+            Step::Wait(waiting) => self.show(waiting),
+            Step::Undecided => {
                 if !was_started && let Some(start) = self.phase.start() {
                     self.show(Explained {
                         reason: Reason::Progressing,
@@ -202,7 +249,10 @@ impl Run {
                 Transition::ReasonChanged,
                 self.reason() != summary_before.reason || was_syncing != self.is_syncing(),
             ),
-            (Transition::Progressed, self.summary != summary_before),
+            (
+                Transition::Progressed,
+                self.summary != summary_before || result.has_new_table,
+            ),
         ];
         let happened = |(transition, happened): (Transition, bool)| happened.then_some(transition);
         let mut transitions: Vec<Transition> = stages.into_iter().filter_map(happened).collect();
@@ -212,7 +262,7 @@ impl Run {
         Reconciled {
             transitions,
             needs_storing: record_changed || (self.awaits_storage() && !was_awaiting_storage),
-            needs,
+            needs: result.needs,
         }
     }
 
@@ -237,6 +287,10 @@ impl Run {
 
     /// Updates the trackers, unless their record would grow too large to store. Then the observations are withheld.
     fn track<'a>(&mut self, observations: Observations<'a>, now: Timestamp) -> (Tracked, Observations<'a>) {
+        let members = || observations.views().map(|(_, view)| view.members.len());
+        if self.plan.release.is_some() && members().sum::<usize>() > MAX_MEMBERS {
+            return (Tracked::default(), observations.withhold(&Unavailable::ReleaseTooLarge));
+        }
         // Changes may have been withheld from the trackers while something was unavailable.
         let all_members = self.unavailable.is_some();
         let update = TrackerUpdate {
@@ -246,13 +300,25 @@ impl Run {
             all_members,
             now,
         };
+        let apply = |phase: &mut Phase| match &self.plan.release {
+            Some(release) => ReleaseUpdate {
+                plan: &self.plan,
+                release,
+                observations: &observations,
+                command: update.command,
+                all_members,
+                now,
+            }
+            .apply(phase),
+            None => update.apply(phase),
+        };
         if self.record_bytes + update.reach(&self.phase) * MAX_TRACKER_BYTES <= MAX_RECORD_BYTES {
-            let tracked = update.apply(&mut self.phase);
+            let tracked = apply(&mut self.phase);
             self.record_bytes += tracked.changed_trackers * MAX_TRACKER_BYTES;
             return (tracked, observations);
         }
         let mut phase = self.phase.clone();
-        let tracked = update.apply(&mut phase);
+        let tracked = apply(&mut phase);
         if tracked.changed_trackers > 0 && tracked.verdict.is_none() {
             let record = record::store(&self.plan, &phase);
             let bytes = size_of_record(&record);
@@ -282,107 +348,11 @@ impl Run {
         if matches!(self.change, UserChange::MadeAt(made) if trust.confirmed_at >= Some(made)) {
             command.finish();
         }
-        if can_review || (self.plan.has_expect && diverted.is_some()) {
+        if self.plan.release.is_none() && (can_review || (self.plan.has_expect && diverted.is_some())) {
             command.review(diverted, matches_expect)
         } else {
             diverted
         }
-    }
-
-    fn decide(
-        &mut self,
-        observations: &Observations<'_>,
-        diverted: Option<(Reason, String)>,
-        was_armed: bool,
-        trust: Trust,
-        now: Timestamp,
-    ) -> (Decision, Needs) {
-        if let Some(cause @ Unavailable::Invalid(_)) = observations.unavailable() {
-            return (Decision::invalid(cause), Needs::default());
-        }
-        let started = self.is_started();
-        let mut references = Vec::new();
-        let mut groups = Vec::new();
-        for (index, (planned, observation)) in observations.0.iter().enumerate() {
-            // Until the baseline is taken, only the targets are in the way.
-            if planned.is_target() || self.is_armed() {
-                let group = self.phase.group(index);
-                let status = AggregateStatus::of(&self.plan, planned, observation, group, started);
-                references.push(ReferenceStatus {
-                    planned,
-                    observation,
-                    status,
-                });
-                groups.push(group);
-            }
-        }
-        let targets = references
-            .iter()
-            .zip(groups)
-            .filter(|(reference, _)| reference.planned.is_target());
-        let Some((target, group)) = targets.min_by_key(|(target, _)| target.status.stable) else {
-            return (Decision::Undecided, Needs::default());
-        };
-        let awaited = Awaited::of(&self.phase, target, group);
-        let mut findings: Vec<&Finding> = references
-            .iter()
-            .flat_map(|reference| &reference.status.findings)
-            .map(AsRef::as_ref)
-            .collect();
-        findings.sort_by_key(|finding| Reverse(finding.severity));
-        if !observations.is_disconnected() {
-            self.summary.describe(target, &references, &findings);
-        }
-        if let Some(command) = &mut self.command
-            && self.phase.arming().is_some()
-            && (self.change == UserChange::Pending || (self.change == UserChange::UnderWay && !was_armed))
-        {
-            command.note_older_failures(&findings);
-        }
-        if let Some((reason, cause)) = diverted {
-            return (
-                Decision::End(messages::diverted(reason, &cause, &references)),
-                Needs::default(),
-            );
-        }
-
-        let deadlines = self.deadlines();
-        self.overdue = match self.overdue {
-            Overdue::ReportedAt(at) if deadlines.earliest().is_some_and(|deadline| deadline <= at) => self.overdue,
-            _ => Overdue::No,
-        };
-        let start_is_late = deadlines.start.is_some_and(|deadline| deadline <= now);
-        let timeout = if start_is_late {
-            self.plan.start_timeout
-        } else {
-            self.plan.timeout
-        }
-        .unwrap_or_default();
-        let messages = Messages {
-            plan: &self.plan,
-            awaited,
-            target,
-            references: &references,
-            findings: &findings,
-            timeout,
-            change: self.change,
-        };
-        let mut decider = Decider {
-            plan: &self.plan,
-            observations,
-            messages: &messages,
-            trust,
-            change: self.change,
-            command: self.command.as_deref(),
-            deadlines,
-            started,
-            now,
-            timers: self.phase.timers_mut(),
-            overdue: &mut self.overdue,
-            overtime: &mut self.overtime,
-            needs: Needs::default(),
-        };
-        (decider.decide(), decider.needs)
     }
 
     fn show(&mut self, Explained { reason, message }: Explained) {

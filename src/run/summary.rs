@@ -1,9 +1,11 @@
 //! The part of a run's status that people read.
 
-use super::{aggregate::MAX_BLOCKERS, messages::ReferenceStatus};
+use super::{
+    aggregate::MAX_BLOCKERS,
+    situation::{ReferenceStatus, Situation},
+};
 use crate::{
     api::{Blocker, Progress, Reason},
-    rules::Finding,
     text,
 };
 
@@ -20,20 +22,19 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn describe(
-        &mut self,
-        target: &ReferenceStatus<'_>,
-        references: &[ReferenceStatus<'_>],
-        findings: &[&Finding],
-    ) {
-        self.blockers = findings
-            .iter()
-            .take(MAX_BLOCKERS)
-            .map(|finding| finding.blocker.clone())
-            .collect();
+    pub fn list_blockers(&mut self, situation: &Situation<'_>) {
+        let worst = situation.findings.iter().take(MAX_BLOCKERS);
+        self.blockers = worst.map(|finding| finding.blocker.clone()).collect();
+    }
+
+    pub fn describe(&mut self, target: &ReferenceStatus<'_>, situation: &Situation<'_>) {
+        self.list_blockers(situation);
         let Some(view) = target.observation.view() else { return };
         self.target = text::sanitize(&target.status.label, MAX_LABEL);
-        let targets = references.iter().filter(|reference| reference.planned.is_target());
+        let targets = situation
+            .references
+            .iter()
+            .filter(|reference| reference.planned.is_target());
         self.progress = targets
             .filter_map(|target| target.status.progress)
             .reduce(Progress::plus);

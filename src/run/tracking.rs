@@ -7,13 +7,12 @@ use super::{
     command::CommandState,
     group::Group,
     observation::{ChangedMembers, Observation, Observations, View},
-    phase::{Arming, Phase, Start, Timers, Tracking},
+    phase::{Arming, Phase, Timers, Tracking},
     plan::{Plan, PlannedReference},
 };
 use crate::{
     api::{Baseline, Reason},
     rules::Member,
-    text,
     tracker::{Context, Event, FirstSeen},
 };
 
@@ -22,6 +21,8 @@ use crate::{
 pub struct Tracked {
     /// `RolledBack` or `Superseded`, with a sentence about the cause.
     pub verdict: Option<(Reason, String)>,
+    /// In a release, this labels the member that the verdict is about.
+    pub culprit: String,
     pub matches_expect: bool,
     pub changed_trackers: usize,
 }
@@ -87,6 +88,7 @@ impl TrackerUpdate<'_> {
             role: planned.role,
             rule: &view.rule,
             by_selector: planned.reference.selector.is_some(),
+            in_release: false,
             has_expect: self.plan.has_expect,
             started,
             command_runs: self.command.is_some_and(CommandState::is_running),
@@ -243,7 +245,7 @@ impl TrackerUpdate<'_> {
     }
 
     fn start(&self, phase: &mut Phase, evidence: &str) {
-        let Phase::Armed(mut tracking) = std::mem::replace(phase, Phase::AwaitingBaseline) else {
+        let Phase::Armed(tracking) = phase else {
             return;
         };
         for ((planned, observation), group) in self.observations.0.iter().zip(&mut tracking.groups) {
@@ -251,14 +253,7 @@ impl TrackerUpdate<'_> {
                 group.start(view, self.context(planned, view, true, true));
             }
         }
-        tracking.timers.settling.restart();
-        *phase = Phase::Started(
-            tracking,
-            Start {
-                at: self.now,
-                evidence: text::sanitize(evidence, 400),
-            },
-        );
+        phase.begin(evidence, self.now);
     }
 
     /// A rollback says more than `Superseded` does, and a mismatch says more than a further revision.

@@ -4,10 +4,9 @@ use std::fmt;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::plan::InvalidSpec;
+use super::plan::{InvalidSpec, MAX_MEMBERS};
 use crate::{api::Reason, api_error::ApiError};
 
-pub const MAX_MEMBERS: usize = 1000;
 /// etcd refuses an object of 1.5 MiB, and a status that cannot be stored would be a silent wait.
 pub const MAX_RECORD_BYTES: usize = 1_000_000;
 
@@ -53,6 +52,8 @@ pub enum Unavailable {
     OutsideNamespace { reference: String, home: String },
     #[error("{reference} matches more than the limit of {MAX_MEMBERS} objects; narrow the selector")]
     TooManyMembers { reference: String },
+    #[error("The release has more than the limit of {MAX_MEMBERS} members; split it, or narrow the selector")]
+    ReleaseTooLarge,
     #[error(
         "The record of {members} objects is larger than the limit of {MAX_RECORD_BYTES} bytes; narrow the selectors, or \
          use several watches"
@@ -85,7 +86,7 @@ impl Unavailable {
             | Self::RelatedKindNotFound { .. } => Reason::Disconnected,
             Self::KindNotFound { .. } => Reason::KindNotFound,
             Self::Forbidden { .. } | Self::OutsideNamespace { .. } => Reason::Forbidden,
-            Self::TooManyMembers { .. } | Self::RecordTooLarge { .. } => Reason::TooManyMembers,
+            Self::TooManyMembers { .. } | Self::ReleaseTooLarge | Self::RecordTooLarge { .. } => Reason::TooManyMembers,
             Self::Invalid(_) => Reason::InvalidSpec,
         }
     }

@@ -1,6 +1,9 @@
 //! Which resources one group and version serves. Nothing more is asked, so a broken API elsewhere is no obstacle.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use http::Request;
 use k8s_openapi::{
@@ -72,6 +75,11 @@ pub async fn served_resources(client: &Client, api_version: &str) -> DiscoveryAn
     let list: APIResourceList = request::fetch(client, get.map_err(|error| ApiError::transport(&error))?).await?;
     // This leaves out subresources such as `pods/log`, and any name that would not stay one segment of a URL.
     let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let names = list.resources.iter().map(|resource| &resource.name);
+    let with_status: HashSet<String> = names
+        .filter_map(|name| name.strip_suffix("/status"))
+        .map(String::from)
+        .collect();
     let resources = list
         .resources
         .into_iter()
@@ -79,6 +87,7 @@ pub async fn served_resources(client: &Client, api_version: &str) -> DiscoveryAn
         .map(|resource| ServedResource {
             api_version: api_version.into(),
             watchable: resource.verbs.iter().any(|verb| verb == "watch"),
+            has_status_subresource: with_status.contains(&resource.name),
             kind: resource.kind,
             plural: resource.name,
             namespaced: resource.namespaced,

@@ -1,32 +1,50 @@
-//! A RolloutWatch as the apiserver holds it. Its parts are decoded one by one, so that a bad one spoils no other.
+//! A RolloutWatch or a ReleaseWatch as the apiserver holds it. Its parts are decoded one by one, so that a bad one
+//! spoils no other.
+
+use std::fmt;
 
 use kube::Resource;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use super::snapshot;
 use crate::{
-    api::{RolloutWatch, RolloutWatchSpec, RolloutWatchStatus},
+    api::{
+        GoDuration, ReleaseWatch, ReleaseWatchSpec, ReleaseWatchStatus, RolloutWatch, RolloutWatchSpec,
+        RolloutWatchStatus,
+    },
     cache::Collection,
     hash,
-    run::{InvalidSpec, run_hash},
+    run::{HintStyle, InvalidSpec, Plan, release_run_hash, run_hash},
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WatchKind {
+    RolloutWatch,
+    ReleaseWatch,
+}
 
 #[derive(Clone)]
 pub struct Identity {
+    pub kind: WatchKind,
     pub namespace: Box<str>,
     pub name: Box<str>,
     pub uid: Box<str>,
+}
+
+pub enum WatchSpec {
+    Rollout(RolloutWatchSpec),
+    Release(ReleaseWatchSpec),
 }
 
 pub struct StoredWatch {
     pub identity: Identity,
     pub version: u64,
     pub generation: i64,
-    pub spec: Result<RolloutWatchSpec, InvalidSpec>,
+    pub spec: Result<WatchSpec, InvalidSpec>,
     pub run_hash: String,
-    /// The conditions are left out, because they follow from the rest.
-    pub status: RolloutWatchStatus,
+    /// The conditions are left out, because they follow from the rest. A RolloutWatch has no members.
+    pub status: ReleaseWatchStatus,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,7 +69,7 @@ struct Metadata {
 }
 
 impl StoredWatch {
-    pub fn decode(raw: &RawValue) -> Box<Self> {
+    pub fn decode(kind: WatchKind, raw: &RawValue) -> Box<Self> {
         let RawWatch { metadata, spec, status } = serde_json::from_str(raw.get()).unwrap_or_default();
         let Metadata {
             namespace,
@@ -61,31 +79,85 @@ impl StoredWatch {
             generation,
         } = metadata;
         let source = spec.map_or("null", RawValue::get);
-        let spec = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(source));
-        let spec = spec.map_err(|error| InvalidSpec::Undecodable(error.to_string()));
-        let status = status
-            .and_then(|status| serde_json::from_str(status.get()).ok())
-            .unwrap_or_default();
+        let status = status.map_or("{}", RawValue::get);
+        let (spec, status) = match kind {
+            WatchKind::RolloutWatch => (
+                decode_spec(source).map(WatchSpec::Rollout),
+                serde_json::from_str::<RolloutWatchStatus>(status).map(Into::into),
+            ),
+            WatchKind::ReleaseWatch => (
+                decode_spec(source).map(WatchSpec::Release),
+                serde_json::from_str(status),
+            ),
+        };
+        let mut status: ReleaseWatchStatus = status.unwrap_or_default();
+        status.overall.conditions = Vec::new();
         Box::new(Self {
-            identity: Identity { namespace, name, uid },
+            identity: Identity {
+                kind,
+                namespace,
+                name,
+                uid,
+            },
             version: snapshot::number(resource_version.as_deref()),
             generation,
-            run_hash: spec.as_ref().map_or_else(|_| hash::of_text(source), run_hash),
-            spec,
-            status: RolloutWatchStatus {
-                conditions: Vec::new(),
-                ..status
+            run_hash: match &spec {
+                Ok(WatchSpec::Rollout(spec)) => run_hash(spec),
+                Ok(WatchSpec::Release(spec)) => release_run_hash(spec),
+                Err(_) => hash::of_text(source),
             },
+            spec,
+            status,
         })
+    }
+
+    pub fn plan(&self) -> Result<Plan, InvalidSpec> {
+        match self.spec.as_ref().map_err(Clone::clone)? {
+            WatchSpec::Rollout(spec) => Plan::new(spec, HintStyle::Fields),
+            WatchSpec::Release(spec) => Plan::of_release_watch(spec, &self.identity.namespace),
+        }
     }
 }
 
-/// The RolloutWatches of a namespace, or of all if it is empty.
-pub fn watches_in(namespace: &str) -> Collection {
-    Collection {
-        api_version: RolloutWatch::api_version(&()).into(),
-        resource: RolloutWatch::plural(&()).into(),
-        namespace: namespace.into(),
-        ..Collection::default()
+fn decode_spec<T: DeserializeOwned>(source: &str) -> Result<T, InvalidSpec> {
+    let spec = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(source));
+    spec.map_err(|error| InvalidSpec::Undecodable(error.to_string()))
+}
+
+impl WatchSpec {
+    pub fn timeout(&self) -> &GoDuration {
+        match self {
+            Self::Rollout(spec) => &spec.timeout,
+            Self::Release(spec) => &spec.timeout,
+        }
+    }
+
+    pub fn ttl_seconds(&self) -> Option<i32> {
+        match self {
+            Self::Rollout(spec) => spec.ttl_seconds_after_finished,
+            Self::Release(spec) => spec.ttl_seconds_after_finished,
+        }
+    }
+}
+
+impl WatchKind {
+    /// The watches of this kind in a namespace, or in all if it is empty.
+    pub fn collection(self, namespace: &str) -> Collection {
+        let resource = match self {
+            Self::RolloutWatch => RolloutWatch::plural(&()),
+            Self::ReleaseWatch => ReleaseWatch::plural(&()),
+        };
+        Collection {
+            api_version: RolloutWatch::api_version(&()).into(),
+            resource: resource.into(),
+            namespace: namespace.into(),
+            ..Collection::default()
+        }
+    }
+}
+
+impl fmt::Display for WatchKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
     }
 }

@@ -11,6 +11,9 @@ use crate::{
     json::Json,
 };
 
+/// Every other kind has a status subresource.
+pub const KIND_WITHOUT_STATUS: &str = "Note";
+
 /// The resource, the namespace and the name.
 type Key = (String, String, String);
 
@@ -38,6 +41,7 @@ impl ApiServer {
             .iter()
             .any(|served| served.api_version == api_version && served.kind == kind)
         {
+            let has_status_subresource = kind != KIND_WITHOUT_STATUS;
             let (api_version, kind, plural) = (api_version.into(), kind.into(), plural(kind));
             self.served.push(ServedResource {
                 api_version,
@@ -45,6 +49,7 @@ impl ApiServer {
                 plural,
                 namespaced,
                 watchable: true,
+                has_status_subresource,
             });
         }
     }

@@ -11,7 +11,7 @@ use super::{
     process::Process,
 };
 use crate::{
-    api::{RolloutWatchSpec, RolloutWatchStatus},
+    api::{ReleaseWatchStatus, RolloutWatchStatus},
     engine::{Input, NewRun, Options, RunId},
     run::{self, HintStyle, Plan, Run, UserChange},
 };
@@ -35,8 +35,9 @@ pub struct World {
 }
 
 struct SimulatedWatch {
-    spec: RolloutWatchSpec,
-    status: RolloutWatchStatus,
+    /// This is the spec of a ReleaseWatch if it has `members`.
+    spec: Value,
+    status: ReleaseWatchStatus,
     is_served: bool,
 }
 
@@ -56,13 +57,13 @@ impl World {
         }
     }
 
-    pub fn create_watch(&mut self, spec: &Value, status: RolloutWatchStatus) -> RunId {
+    pub fn create_watch(&mut self, spec: &Value, status: impl Into<ReleaseWatchStatus>) -> RunId {
         let id = RunId(self.watches.len() as u64);
         self.watches.insert(
             id,
             SimulatedWatch {
-                spec: serde_json::from_value(spec.clone()).unwrap(),
-                status,
+                spec: spec.clone(),
+                status: status.into(),
                 is_served: false,
             },
         );
@@ -70,11 +71,11 @@ impl World {
     }
 
     pub fn status(&self, id: RunId) -> &RolloutWatchStatus {
-        &self.watches[&id].status
+        &self.watches[&id].status.overall
     }
 
     pub fn forget_status(&mut self, id: RunId) {
-        self.watches.get_mut(&id).unwrap().status = RolloutWatchStatus::default();
+        self.watches.get_mut(&id).unwrap().status = ReleaseWatchStatus::default();
     }
 
     /// Kills the process. The next one starts as soon as the faults allow.
@@ -152,14 +153,14 @@ impl World {
             .filter(|(_, watch)| has_watches && !watch.is_served)
         {
             watch.is_served = true;
-            let run = Run::new(
-                Plan::new(&watch.spec, HintStyle::Fields).unwrap(),
-                watch.status.clone(),
-                UserChange::Unknown,
-                timestamp(now),
-            );
-            if watch.status.began_at.is_some() {
-                assert_eq!(run.status(), watch.status, "the status changes by being loaded");
+            let spec = watch.spec.clone();
+            let plan = match spec.get("members") {
+                Some(_) => Plan::of_release_watch(&serde_json::from_value(spec).unwrap(), &self.namespace),
+                None => Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Fields),
+            };
+            let run = Run::new(plan.unwrap(), watch.status.clone(), UserChange::Unknown, timestamp(now));
+            if watch.status.overall.began_at.is_some() {
+                assert_eq!(run.whole_status(), watch.status, "the status changes by being loaded");
             }
             let new = NewRun {
                 run,
@@ -182,7 +183,7 @@ impl World {
         let process = self.process.as_mut().unwrap();
         for (id, watch) in &mut self.watches {
             let Some(run) = process.engine.run(*id) else { continue };
-            let status = run.status();
+            let status = run.whole_status();
             if !process.unstored.remove(id) {
                 assert_eq!(
                     status, watch.status,
@@ -197,10 +198,10 @@ impl World {
                 "{:9.3}s  watch {}  {}: {}",
                 self.now as f64 / 1000.,
                 id.0,
-                status.reason,
-                status.message
+                status.overall.reason,
+                status.overall.message
             ));
-            assert_may_follow(&watch.status, &status);
+            assert_may_follow(&watch.status.overall, &status.overall);
             watch.status = serde_json::from_slice(&serde_json::to_vec(&status).unwrap()).unwrap();
         }
     }

@@ -37,8 +37,9 @@ impl BaselineState {
         self.signals.is_empty() && !member.assessment.start_signals.is_empty()
     }
 
-    /// Looks for a start that changes no revision. `complete` says that the object's related kinds could be read.
-    pub fn find_start(&mut self, member: &Member, complete: bool) -> Option<Event> {
+    /// Looks for a start that changes no revision. `sees_work` says that turning busy is one, and `weak_signals` that a
+    /// weak signal is.
+    pub fn find_start(&mut self, member: &Member, sees_work: bool, weak_signals: bool) -> Option<Event> {
         let assessment = &member.assessment;
         if let Some(hold) = assessment.hold
             && Some(hold.level()) <= self.releasing_level
@@ -48,19 +49,18 @@ impl BaselineState {
                 Hold::Pause { .. } => Event::Resumed,
             });
         }
-        // An object that is judged without its pods may look busy for that reason alone.
-        if complete {
+        if sees_work {
             let was_busy = self.busy;
             self.busy = assessment.busy.is_some();
             if !was_busy && let Some(meaning) = assessment.busy {
                 return Some(Event::Signalled(meaning.into()));
             }
         }
-        self.update_signals(member)
+        self.update_signals(member, weak_signals)
     }
 
     /// A signal that is new, because the rule has changed or its objects can now be read, joins the baseline as it is.
-    fn update_signals(&mut self, member: &Member) -> Option<Event> {
+    fn update_signals(&mut self, member: &Member, weak_signals: bool) -> Option<Event> {
         let mut start = None;
         let mut signals = Vec::with_capacity(member.assessment.start_signals.len());
         for signal in &member.assessment.start_signals {
@@ -70,7 +70,7 @@ impl BaselineState {
                 .find(|(name, was)| *name == signal.name && !was.is_empty());
             let fingerprint = match (recorded, &signal.state) {
                 (None, _) | (_, SignalState::Off) => signal.fingerprint(),
-                (Some((_, was)), SignalState::Is(now)) if was != now => {
+                (Some((_, was)), SignalState::Is(now)) if was != now && (weak_signals || !signal.is_weak) => {
                     start.get_or_insert_with(|| Event::Signalled(signal.meaning.clone()));
                     was
                 }

@@ -59,6 +59,16 @@ impl Event {
         }
     }
 
+    /// Whether only the replicas of a custom resource have changed, or its pause.
+    pub fn is_only_scaling(&self) -> bool {
+        match self {
+            Self::Revised(change) | Self::MovedOn(change) | Self::RolledBack(change) => {
+                change.from.template == change.to.template
+            }
+            _ => false,
+        }
+    }
+
     /// A sentence about `object`, which is written like `Deployment/web`.
     pub fn describe(&self, object: &str) -> String {
         let revisions = |RevisionChange { from, to, images }: &RevisionChange| {

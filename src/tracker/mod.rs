@@ -4,6 +4,7 @@
 //! stale status. The timers of `failureGracePeriod` and `stableFor` are here too.
 
 mod baseline;
+mod change;
 mod event;
 mod evidence;
 mod failures;
@@ -15,6 +16,7 @@ mod settling;
 mod workload_history;
 
 pub use baseline::BaselineState;
+pub use change::{ChangeHistory, ChangeState, Ending};
 pub use event::Event;
 pub use evidence::{Evidence, FirstSeen, Verification};
 pub use failures::{FailureTimer, FailureTimers};

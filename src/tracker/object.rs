@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     hash::Uid,
-    rules::{KindRules, Member},
+    rules::{KindRules, Member, Starts},
 };
 
 /// Why a run follows a reference.
@@ -28,6 +28,7 @@ pub struct Context<'a> {
     pub role: Role,
     pub rule: &'a KindRules,
     pub by_selector: bool,
+    pub in_release: bool,
     pub has_expect: bool,
     pub started: bool,
     /// Whether a command may still be making the change.
@@ -109,7 +110,7 @@ impl Tracker {
             return self.remove(context).into_iter().collect();
         };
         let mut events = Vec::new();
-        if !matches!(self, Self::Present(present) if present.uid == member.uid) {
+        if !self.is_of(member) {
             events.push(self.replace(member, context));
         }
         if let Self::Present(present) = self {
@@ -178,6 +179,27 @@ impl Tracker {
         if let Self::Present(present) = self {
             present.completion = Completion::EndedBeforeChange;
         }
+    }
+
+    pub fn is_of(&self, member: &Member) -> bool {
+        matches!(self, Self::Present(present) if present.uid == member.uid)
+    }
+
+    /// Whether the object has had another scale with the template that it has now.
+    pub fn was_scaled(&self) -> bool {
+        let Self::Present(present) = self else { return false };
+        let Some(TargetState { revisions, .. }) = &present.target else {
+            return false;
+        };
+        revisions
+            .earlier
+            .iter()
+            .any(|earlier| earlier.template == revisions.current.template)
+    }
+
+    /// Whether the object's rollout is being followed.
+    pub fn is_started(&self) -> bool {
+        matches!(self, Self::Present(_)) && self.baseline().is_none()
     }
 
     pub fn baseline(&self) -> Option<&BaselineState> {
@@ -331,7 +353,13 @@ impl TargetState {
         }
         let revision = self.revisions.update(member, context.rule, context.started);
         let other = match &mut self.stage {
-            TargetStage::Armed(baseline) => baseline.find_start(member, context.complete),
+            TargetStage::Armed(baseline) => {
+                // An object that is judged without its pods may look busy for that reason alone. In a release, a
+                // Service turns busy whenever its Deployment does.
+                let is_busy_when_unstable = context.rule.built_in.starts == Starts::OnAnyChange;
+                let sees_work = context.complete && !(context.in_release && is_busy_when_unstable);
+                baseline.find_start(member, sees_work, !context.in_release)
+            }
             // An expression may read pods, so a mismatch without them proves nothing.
             TargetStage::Started(Expectation::Matched) if context.complete => {
                 member.mismatch.clone().map(Event::StoppedMatching)

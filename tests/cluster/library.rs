@@ -6,12 +6,13 @@ use futures::StreamExt;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::batch::v1::Job;
 use kube::Api;
-use rolloutwatch::api::{Baseline, IfUnchanged, Reason, Reference};
-use rolloutwatch::{Error, Rollout, RolloutBuilder, Rules, Target, Transition, Verdict, assess};
+use rolloutwatch::api::{Baseline, IfUnchanged, MemberChange, MemberOutcome, Reason, Reference};
+use rolloutwatch::{Error, Release, Rollout, RolloutBuilder, Rules, Target, Transition, Verdict, assess};
 use serde_json::json;
 
 use crate::support::cluster::connect;
 use crate::support::objects::{JOB, Kind, definition};
+use crate::support::releases::{deployment, job};
 use crate::support::test_env::TestEnv;
 use crate::support::{RUNTIME, WAIT_TIMEOUT, condition};
 
@@ -246,4 +247,40 @@ fn rules_of_the_callers_own_judge_a_run() {
     widget.patch_status(json!({"mood": "Sour"}));
 
     assert_eq!(wait(rollout.done()).unwrap_err().reason(), Reason::TargetFailed);
+}
+
+#[test]
+fn a_release_gives_a_result_for_each_member() {
+    let env = TestEnv::bare();
+    let of = |release| Rollout::of_release(env.cluster.client.clone(), release).namespace(&env.namespace);
+    let web = env.deployment(1, json!({}));
+    let manifests = || Release::objects([deployment("web:1"), job("migrate:1")]).unwrap();
+
+    let mut rollout = wait(of(manifests()).wait_for_change().arm()).unwrap();
+    env.object(JOB, "migrate").create(job("migrate:1"));
+    rollout.change_made();
+    let members = wait(rollout.done()).unwrap().members;
+    let changes: Vec<_> = members
+        .iter()
+        .map(|member| (member.name.as_str(), member.change))
+        .collect();
+    assert_eq!(
+        changes,
+        [("migrate", MemberChange::Added), ("web", MemberChange::Unchanged)]
+    );
+
+    let mut rollout = wait(of(Release::open()).failure_grace_period(Duration::ZERO).arm()).unwrap();
+    web.set_image("web:2.unpullable");
+    let Err(Error::Failed(report)) = wait(rollout.done()) else {
+        panic!("the release passed")
+    };
+    assert_eq!(
+        (report.reason, report.members[0].result),
+        (Reason::PodFailed, MemberOutcome::Failed)
+    );
+
+    let refused = wait(of(manifests()).baseline(Baseline::WhenStable).arm()).unwrap_err();
+    assert_eq!(refused.reason(), Reason::InvalidSpec);
+    let nameless = Release::objects([json!({"apiVersion": "v1", "kind": "Pod"})]).unwrap_err();
+    assert_eq!(nameless.to_string(), "object 1: the object has no metadata.name");
 }

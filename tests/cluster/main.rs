@@ -24,6 +24,7 @@ mod controller {
     mod kubectl;
     mod observability;
     mod owned_access;
+    mod releases;
     mod replicas;
     mod restarts;
     mod rules;
@@ -53,6 +54,7 @@ mod cli {
     mod kubeconfig;
     mod output;
     mod plugin;
+    mod release;
     mod requests;
     mod rules;
     mod run;

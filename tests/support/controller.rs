@@ -34,6 +34,7 @@ impl Cluster {
         succeed(self.tool("helm").args(install).args(helm_arguments));
         self.wait_for_crd("rolloutwatches.rolloutwatch.io");
         self.wait_for_crd("rolloutrules.rolloutwatch.io");
+        self.wait_for_crd("releasewatches.rolloutwatch.io");
         self.wait_for_aggregation("view");
     }
 

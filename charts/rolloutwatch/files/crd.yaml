@@ -877,6 +877,42 @@ spec:
                         busy:
                           description: Whether it was at work when last seen before the start.
                           type: boolean
+                        change:
+                          description: "For a member of a release: what has happened to it."
+                          nullable: true
+                          properties:
+                            atBaseline:
+                              description: Whether it was there at the baseline.
+                              type: boolean
+                            changedAt:
+                              description: When it changed.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            ended:
+                              description: Whether it had run to its end when last seen.
+                              type: boolean
+                            failure:
+                              description: Why it ended badly, if it did.
+                              type: string
+                            images:
+                              description: Its images at the baseline.
+                              type: string
+                            leftOut:
+                              description: Whether it is no member, because it is ignored or a member owns it.
+                              type: boolean
+                            stableSince:
+                              description: Since when it has been stable or gone.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            started:
+                              description: Whether its rollout is being followed, rather than awaited.
+                              type: boolean
+                            state:
+                              description: The change, in one word.
+                              type: string
+                          type: object
                         counter:
                           description: That revision's number, for kinds that count them.
                           format: int64

@@ -28,10 +28,7 @@ spec:
         variables.references.map(r, {
           'reference': r,
           'group': dyn(r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : ''),
-          'resource': dyn(has(r.resource) ? r.resource.lowerAscii() : [r.kind.lowerAscii()].map(kind,
-            kind == 'endpoints' ? kind :
-            kind.matches('(^|[^aeiou])y$') ? kind.substring(0, size(kind) - 1) + 'ies' :
-            kind.matches('(s|x|z|ch|sh)$') ? kind + 'es' : kind + 's')[0])
+          'resource': dyn({{ include "rolloutwatch.cel.resource" . | indent 12 | trim }})
         })
     - name: impliedClusterScope
       expression: >-
@@ -43,9 +40,9 @@ spec:
         ['apps/deployments', 'apps/statefulsets', 'apps/daemonsets', 'apps/replicasets', 'batch/jobs', '/services']
     - name: withMachines
       expression: >-
-        ['machine.openshift.io/machinesets', 'cluster.x-k8s.io/machinesets', 'cluster.x-k8s.io/machinedeployments']
+        {{ include "rolloutwatch.cel.withMachines" . }}
     - name: withNodes
-      expression: "['machine.openshift.io/machinesets', 'machine.openshift.io/machines']"
+      expression: {{ include "rolloutwatch.cel.withNodes" . | quote }}
     # What is read for each reference. An empty namespace is the whole cluster.
     - name: reads
       expression: >-

@@ -11,7 +11,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches]
+    resources: [rolloutwatches, releasewatches]
     verbs: [get, list, watch]
 {{- /* Without the policy, writing a watch lends the controller's access unchecked. */}}
 {{- if .Values.admissionPolicy.enabled }}
@@ -27,7 +27,7 @@ metadata:
 rules:
   # Not the status: whoever writes that can forge a verdict.
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches]
+    resources: [rolloutwatches, releasewatches]
     verbs: [create, update, patch, delete, deletecollection]
 {{- end }}
 {{- end }}

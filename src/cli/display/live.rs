@@ -5,6 +5,7 @@ use std::time::Duration;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use super::table::{self, Room};
 use crate::{cli::ci_commands::defuse_text, library::Report, text};
 
 const BLOCKERS: usize = 5;
@@ -21,6 +22,30 @@ impl Live {
         bar.set_style(layout(false));
         bar.enable_steady_tick(Duration::from_millis(200));
         Self(bar)
+    }
+
+    pub fn show_release(&self, title: &str, report: &Report) {
+        let room = room_on_terminal();
+        let fitted = |text: &str, taken: usize| {
+            truncate_str(&shown(text, 400), room.columns.saturating_sub(taken), "…").into_owned()
+        };
+        self.0.set_prefix(style(fitted(title, 8)).bold().to_string());
+        let reason = report.reason.to_string();
+        let mut lines = vec![format!(
+            "{}: {}",
+            style(&reason).cyan(),
+            fitted(&report.message, reason.len() + 2)
+        )];
+        let below_heading = Room {
+            rows: room.rows.saturating_sub(4),
+            ..room
+        };
+        lines.extend(
+            table::lines(&report.members, below_heading)
+                .iter()
+                .map(|line| defuse_text(line)),
+        );
+        self.0.set_message(lines.join("\n"));
     }
 
     pub fn show(&self, report: &Report) {
@@ -68,6 +93,15 @@ impl Live {
             .map(|blocker| shown(&blocker.to_string(), 400));
         lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));
         self.0.set_message(lines.join("\n"));
+    }
+}
+
+/// The last column stays empty, because some terminals wrap a line that fills it.
+pub fn room_on_terminal() -> Room {
+    let (rows, columns) = Term::stdout().size();
+    Room {
+        columns: usize::from(columns).saturating_sub(1).max(1),
+        rows: rows.into(),
     }
 }
 

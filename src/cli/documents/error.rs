@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::run::ObjectError;
+
 pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_DEPTH: usize = 100;
 pub const MAX_ALIASES: usize = 10_000;
@@ -49,7 +51,9 @@ pub enum ContentError {
     /// The parser's default wording is for programmers, and advises on its options.
     #[error("{}", .0.render_with_formatter(&serde_saphyr::UserMessageFormatter))]
     Yaml(Box<serde_saphyr::Error>),
-    /// Documents are numbered from 1.
+    #[error("line {line}: {cause}")]
+    DocumentAt { line: u64, cause: ShapeError },
+    /// Documents are numbered from 1. This is for JSON values that follow each other, which have no line.
     #[error("document {number}: {cause}")]
     Document { number: usize, cause: ShapeError },
     #[error("it holds no objects")]
@@ -67,4 +71,6 @@ pub enum ShapeError {
     ItemsNotAList,
     #[error("the kind or apiVersion of a List is not the name of one")]
     InvalidListType,
+    #[error(transparent)]
+    Object(#[from] ObjectError),
 }

@@ -16,11 +16,19 @@ pub use error::DocumentError;
 use error::{ContentError, MAX_BYTES, ShapeError};
 use serde_json::Value;
 
-use crate::json::Json;
+use crate::{json::Json, run::ObjectError};
 
 const TOP_LEVEL_FIELDS: [&str; 6] = ["apiVersion", "kind", "metadata", "spec", "status", "items"];
 /// A group has at most 253 characters, and a version or a kind 63.
 const MAX_TYPE_NAME: usize = 320;
+
+/// Where manifests come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ManifestOrigin {
+    File,
+    /// Helm or kustomize printed them. Charts repeat keys, which Helm allows and the user cannot mend.
+    Program,
+}
 
 /// Passes each object of a YAML or JSON stream to `visit`, with each List replaced by its items. The path `-` is
 /// standard input.
@@ -28,24 +36,40 @@ pub fn read(path: &Path, mut visit: impl FnMut(Value)) -> Result<(), DocumentErr
     read_with(path, |bytes| visit_objects(bytes, &mut visit))
 }
 
+/// As [`read`], for bytes that have been read already and that may hold no object. `file` names them in errors.
+pub fn visit_manifests(
+    file: &str,
+    bytes: &[u8],
+    origin: ManifestOrigin,
+    visit: &mut dyn FnMut(Value) -> Result<(), ObjectError>,
+) -> Result<(), DocumentError> {
+    visit_documents(bytes, origin, visit).map_err(|cause| DocumentError::Invalid {
+        file: file.into(),
+        cause,
+    })
+}
+
 /// Returns the documents of a kubeconfig.
 pub fn read_kubeconfig(path: &Path) -> Result<Vec<Value>, DocumentError> {
-    read_with(path, |bytes| yaml::parse_kubeconfig(&decode(bytes)?))
+    read_with(path, |bytes| yaml::parse_leniently(&decode(bytes)?))
 }
 
 fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, ContentError>) -> Result<T, DocumentError> {
-    let bytes = read_bytes(path).map_err(|cause| DocumentError::Unreadable {
+    parse(&read_bytes(path)?).map_err(|cause| DocumentError::Invalid {
         file: name(path),
         cause,
-    })?;
-    parse(&bytes).map_err(|cause| DocumentError::Invalid {
+    })
+}
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, DocumentError> {
+    read_up_to_limit(path).map_err(|cause| DocumentError::Unreadable {
         file: name(path),
         cause,
     })
 }
 
 /// Stops one byte after the limit, which is enough to show that a file is too large.
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+fn read_up_to_limit(path: &Path) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> = if path == "-" {
         Box::new(io::stdin())
     } else {
@@ -66,22 +90,44 @@ pub fn name(path: &Path) -> String {
 }
 
 fn visit_objects(bytes: &[u8], visit: &mut dyn FnMut(Value)) -> Result<(), ContentError> {
-    // Files that were joined have a byte-order mark each.
-    let text = decode(bytes)?.replace("\n\u{feff}", "\n");
-    let documents = json::parse(text.trim_start_matches('\u{feff}'))?;
-    drop(text);
     let mut outcome = Err(ContentError::NoObjects);
-    let mut visit = |object| {
+    visit_documents(bytes, ManifestOrigin::File, &mut |object| {
         outcome = Ok(());
         visit(object);
+        Ok(())
+    })?;
+    outcome
+}
+
+fn visit_documents(
+    bytes: &[u8],
+    origin: ManifestOrigin,
+    visit: &mut dyn FnMut(Value) -> Result<(), ObjectError>,
+) -> Result<(), ContentError> {
+    // Files that were joined have a byte-order mark each.
+    let text = || {
+        Ok::<_, ContentError>(
+            decode(bytes)?
+                .trim_start_matches('\u{feff}')
+                .replace("\n\u{feff}", "\n"),
+        )
+    };
+    let documents = match origin {
+        ManifestOrigin::File => json::parse(&text()?)?,
+        ManifestOrigin::Program => yaml::parse_leniently(&text()?)?,
     };
     for (index, document) in documents.into_iter().enumerate() {
-        open_lists(document, &mut visit).map_err(|cause| ContentError::Document {
-            number: index + 1,
-            cause,
-        })?;
+        if let Err(cause) = open_lists(document, visit) {
+            return Err(match yaml::line_of_document(&text()?, index) {
+                Some(line) => ContentError::DocumentAt { line, cause },
+                None => ContentError::Document {
+                    number: index + 1,
+                    cause,
+                },
+            });
+        }
     }
-    outcome
+    Ok(())
 }
 
 /// The text is UTF-8, unless a byte-order mark says that it is UTF-16.
@@ -100,7 +146,7 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ContentError> {
     }
 }
 
-fn open_lists(mut document: Value, visit: &mut dyn FnMut(Value)) -> Result<(), ShapeError> {
+fn open_lists(mut document: Value, visit: &mut dyn FnMut(Value) -> Result<(), ObjectError>) -> Result<(), ShapeError> {
     let fields = match &mut document {
         Value::Null => return Ok(()),
         Value::Object(fields) => fields,
@@ -119,8 +165,7 @@ fn open_lists(mut document: Value, visit: &mut dyn FnMut(Value)) -> Result<(), S
         }
     }
     if !(fields.contains_key("items") && document.text("kind").to_lowercase().ends_with("list")) {
-        visit(document);
-        return Ok(());
+        return Ok(visit(document)?);
     }
     let [kind, api_version] = ["kind", "apiVersion"].map(|field| document.text(field).to_owned());
     // Each item gets a copy of these, so long ones would multiply the size of the file.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use serde_saphyr::{
-    DuplicateKeyPolicy, Error, ExternalMessageSource, NonFiniteFloatPolicy, Options, budget::BudgetBreach,
+    DuplicateKeyPolicy, Error, ExternalMessageSource, NonFiniteFloatPolicy, Options, Spanned, budget::BudgetBreach,
     granit_parser::ErrorKind,
 };
 
@@ -15,13 +15,23 @@ pub fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
     parse_with(text, options())
 }
 
-/// kubectl reads `yes` as true, lets the last of two equal keys win, and takes a token such as `1e999` for text.
-pub fn parse_kubeconfig(text: &str) -> Result<Vec<Value>, ContentError> {
+/// kubectl and Helm read `yes` as true, let the last of two equal keys win, and take a token such as `1e999` for text.
+pub fn parse_leniently(text: &str) -> Result<Vec<Value>, ContentError> {
+    parse_with(text, lenient_options())
+}
+
+/// Returns the line on which a document of text that has been parsed before begins. Only an error needs that.
+pub fn line_of_document(text: &str, index: usize) -> Option<u64> {
+    let documents: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(text, lenient_options()).ok()?;
+    Some(documents.get(index)?.referenced.line())
+}
+
+fn lenient_options() -> Options {
     let mut options = options();
     options.strict_booleans = false;
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
     options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
-    parse_with(text, options)
+    options
 }
 
 fn options() -> Options {

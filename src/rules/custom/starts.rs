@@ -25,7 +25,7 @@ pub fn start_signals(rule: &CustomRule, json: &Value) -> Option<Vec<StartSignal>
     } else {
         ("spec", json.at("spec").clone())
     };
-    let mut signals = vec![StartSignal::named(name, "its spec changed", SignalState::of(&spec))];
+    let mut signals = vec![StartSignal::named(name, "its spec changed", SignalState::of(&spec)).weak()];
     for path in &starts.fields {
         let state = match field_text(json.at(path)) {
             Some(_) => SignalState::of(json.at(path)),

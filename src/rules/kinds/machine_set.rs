@@ -22,6 +22,7 @@ fn membership(machines: Option<&[&Object]>) -> StartSignal {
         return StartSignal {
             name: SignalName::Place(1),
             meaning: MEANING.into(),
+            is_weak: false,
             state: SignalState::Unreadable,
         };
     };

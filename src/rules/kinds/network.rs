@@ -82,6 +82,9 @@ fn assess_service(subject: &Subject<'_>) -> Assessment {
     let served = slices
         .iter()
         .any(|slice| slice.json().list("endpoints").iter().any(serves));
+    if assessment.is_stable() && !served {
+        assessment.absent_pods = Some(Box::new(selector.clone()));
+    }
     assessment.require(served, || {
         format!("it has no ready endpoints: no ready pod matches {selector}")
     });

@@ -56,6 +56,7 @@ pub fn judge_together(
 }
 
 fn require_owned(assessment: &mut Assessment, owned: Assessment) {
+    assessment.owns_unstable = !owned.is_stable();
     assessment.reconciling &= owned.is_stable();
     assessment.require(owned.is_stable(), || owned.summary);
     assessment.progress = assessment.progress.or(owned.progress);

@@ -106,14 +106,14 @@ impl<'a> Examiner<'a> {
             ProblemClass::Starting => self.starting(finding),
             ProblemClass::Unready => self.unready(problem, finding),
             ProblemClass::Unschedulable if warnings::names_something_missing(&problem.message) => {
-                needs_a_person(finding, CREATE_IT)
+                needs_a_person(finding.of_missing_object(), CREATE_IT)
             }
             ProblemClass::Unschedulable if lacks_room(&problem.message) => {
                 finding.advising("add capacity, or relax the pod's requests or placement")
             }
             ProblemClass::Unschedulable | ProblemClass::Stopped | ProblemClass::Rejected => finding,
             ProblemClass::Misconfigured if warnings::names_something_missing(&problem.message) => {
-                needs_a_person(finding, CREATE_IT)
+                needs_a_person(finding.of_missing_object(), CREATE_IT)
             }
             ProblemClass::Misconfigured => needs_a_person(finding, "check the container's settings"),
             ProblemClass::Unpullable => {
@@ -177,7 +177,8 @@ impl<'a> Examiner<'a> {
             series,
             unseen_for: lasted.clamp(SignedDuration::ZERO, BLOCKED_AFTER),
         };
-        let finding = pod.finding(&missing.reason, &missing.message).advising(CREATE_IT);
+        let finding = pod.finding(&missing.reason, &missing.message);
+        let finding = finding.of_missing_object().advising(CREATE_IT);
         Some(pod_failure(pod, finding, FailurePolicy::AfterGracePeriod).repeating(repeat))
     }
 

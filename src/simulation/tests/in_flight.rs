@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::script::empty_world;
 use crate::{
-    api::RolloutWatchStatus,
+    api::{ReleaseWatchStatus, RolloutWatchStatus},
     json::Json,
-    run::run_hash,
+    run::{release_run_hash, run_hash},
     simulation::faults::{SECOND, millis},
 };
 
@@ -30,28 +30,27 @@ fn every_sample_opens_whole_and_resumes() {
 
 fn resume(watch: &Value, sample: &Value, later: &[Value]) {
     let name = watch.text("metadata.name");
-    let stored: RolloutWatchStatus = serde_json::from_value(watch["status"].clone()).unwrap();
-    assert_eq!(json!(stored), watch["status"], "{name} does not open whole");
-    assert_eq!(
-        run_hash(&serde_json::from_value(watch["spec"].clone()).unwrap()),
-        stored.run.spec,
-        "{name} would begin again"
-    );
+    let mut whole: ReleaseWatchStatus = serde_json::from_value(watch["status"].clone()).unwrap();
+    assert_eq!(json!(whole), watch["status"], "{name} does not open whole");
+    let stored = whole.overall.clone();
+    let hash = match watch.text("kind") {
+        "ReleaseWatch" => release_run_hash(&serde_json::from_value(watch["spec"].clone()).unwrap()),
+        _ => run_hash(&serde_json::from_value(watch["spec"].clone()).unwrap()),
+    };
+    assert_eq!(hash, stored.run.spec, "{name} would begin again");
 
     let mut world = empty_world();
     world.now = millis(sample.time("takenAt").unwrap());
     world.namespace = watch.text("metadata.namespace").into();
     world.apiserver.serve("batch/v1", "Job", true);
+    for kind in ["Deployment", "StatefulSet", "DaemonSet"] {
+        world.apiserver.serve("apps/v1", kind, true);
+    }
     world.apiserver.replace_all(sample.list("objects").to_vec(), world.now);
     // The world checks that the working model gives back the status that it was loaded from.
-    let id = world.create_watch(
-        &watch["spec"],
-        RolloutWatchStatus {
-            conditions: Vec::new(),
-            observed_generation: 0,
-            ..stored.clone()
-        },
-    );
+    whole.overall.conditions = Vec::new();
+    whole.overall.observed_generation = 0;
+    let id = world.create_watch(&watch["spec"], whole);
     world.run_until(world.now, |_| true);
     let stages = |status: &RolloutWatchStatus| {
         (

@@ -8,6 +8,7 @@ mod deadlines;
 mod ended;
 mod in_flight;
 mod pods;
+mod releases;
 mod script;
 mod seeded;
 mod stages;

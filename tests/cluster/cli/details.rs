@@ -31,6 +31,36 @@ fn record_event(env: &TestEnv, about: &Value, type_: &str, message: &str) {
         }));
 }
 
+/// A Node on which every container has the same log. Pods get there by the node selector `pool`.
+pub struct Logs {
+    pub pool: Value,
+    kubelet: Child,
+    _port: Port,
+}
+
+impl Logs {
+    pub fn serve(env: &TestEnv, log: &'static str) -> Self {
+        let (port, pool) = (Port::reserve(), json!({"pool": env.namespace}));
+        let kubelet = serve_log(env, &port, log);
+        env.cluster.add_node(&env.namespace, pool.clone()).patch_status(json!({
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": port.number}},
+        }));
+        Self {
+            pool,
+            kubelet,
+            _port: port,
+        }
+    }
+}
+
+impl Drop for Logs {
+    fn drop(&mut self) {
+        let _ = self.kubelet.kill();
+        let _ = self.kubelet.wait();
+    }
+}
+
 /// Stands in for a kubelet's HTTPS port: answers each request for a container's log with `log`.
 fn serve_log(env: &TestEnv, port: &Port, log: &'static str) -> Child {
     let sandbox = &env.cluster.sandbox;
@@ -72,13 +102,8 @@ fn serve_log(env: &TestEnv, port: &Port, log: &'static str) -> Child {
 #[test]
 fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
     let env = TestEnv::shared();
-    let (port, pool) = (Port::reserve(), json!({"pool": env.namespace}));
-    let mut kubelet = serve_log(&env, &port, "starting\n\x1b[2Jno database\x07\n");
-    env.cluster.add_node(&env.namespace, pool.clone()).patch_status(json!({
-        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
-        "daemonEndpoints": {"kubeletEndpoint": {"Port": port.number}},
-    }));
-    env.deployment(1, json!({"template": {"spec": {"nodeSelector": pool}}}))
+    let logs = Logs::serve(&env, "starting\n\x1b[2Jno database\x07\n");
+    env.deployment(1, json!({"template": {"spec": {"nodeSelector": logs.pool}}}))
         .set_image("web:2.exits-3");
     let pod = env.pod_with("web:2.exits-3").get();
     record_event(&env, &pod, "Warning", "the volume is \x1b[31mfull");
@@ -103,8 +128,6 @@ fn a_failure_comes_with_warning_events_and_harmless_log_lines() {
         [&verdict["warnings"][0]["reason"], &verdict["logs"][0]["lines"][0]],
         ["Noticed", "starting"]
     );
-    kubelet.kill().unwrap();
-    kubelet.wait().unwrap();
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{run_with_input, succeed};
 use crate::support::controller::RELEASE;
-use crate::support::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Kind, ROLLOUT_WATCH, definition};
+use crate::support::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, Kind, RELEASE_WATCH, ROLLOUT_WATCH, definition};
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 use crate::support::{condition, items, merged};
@@ -108,8 +108,13 @@ impl Tenant {
     }
 
     fn apply(&self, name: &str, spec: &Value, dry_run: bool) -> Output {
+        let kind = if spec["members"].is_null() {
+            ROLLOUT_WATCH
+        } else {
+            RELEASE_WATCH
+        };
         let watch = json!({
-            "apiVersion": ROLLOUT_WATCH.api_version, "kind": ROLLOUT_WATCH.name, "metadata": {"name": name}, "spec": spec,
+            "apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": name}, "spec": spec,
         });
         let mut kubectl = self
             .env
@@ -449,4 +454,61 @@ fn the_policy_fails_closed_and_draws_no_type_warning() {
     assert_eq!(policy["spec"]["failurePolicy"], "Fail");
     let warnings = &policy["status"]["typeChecking"]["expressionWarnings"];
     assert!(items(warnings).is_empty(), "{warnings:#}");
+}
+
+#[test]
+fn a_release_needs_the_right_to_list_each_kind_and_all_that_is_read_for_it() {
+    let tenant = Tenant::new();
+    tenant.grant("*", "rolloutwatch.io", "releasewatches");
+    let release = |kinds: Value| json!({"members": {"selector": {}, "kinds": kinds}});
+    let is_checked = || !tenant.apply("probe", &release(json!([])), true).status.success();
+    assert!(
+        poll(|| is_checked().then_some(())).is_some(),
+        "the policy never applied"
+    );
+
+    for (group, resource) in [
+        ("apps", "deployments"),
+        ("apps", "statefulsets"),
+        ("apps", "daemonsets"),
+        ("batch", "jobs"),
+        ("", "pods"),
+    ] {
+        tenant.is_refused(&release(json!([])), &format!("you may not list {resource}"));
+        tenant.grant("list", group, resource);
+    }
+    tenant.is_admitted(&json!({"members": {"helmRelease": "shop"}}));
+
+    // The last of 16 kinds is checked too, and then every check that the policy has is made.
+    let mut kinds = vec![json!({"apiVersion": "apps/v1", "resource": "Deployments"}); 14];
+    kinds.extend(
+        [OPENSHIFT, "cluster.x-k8s.io/v1beta2"].map(|version| json!({"apiVersion": version, "kind": "MachineSet"})),
+    );
+    let widest = release(kinds.into());
+    for resource in ["machinesets", "machines"] {
+        for group in ["machine.openshift.io", "cluster.x-k8s.io"] {
+            tenant.is_refused(&widest, &format!("you may not list {resource}.{group}"));
+            tenant.grant("list", group, resource);
+        }
+    }
+    tenant.is_refused(&widest, "you may not list nodes at cluster scope");
+    tenant.grant_rule(
+        None,
+        json!({"verbs": ["list"], "apiGroups": [""], "resources": ["nodes"]}),
+    );
+    tenant.is_admitted(&widest);
+
+    tenant.grant("list", "", "secrets");
+    tenant.is_refused(
+        &release(json!([{"apiVersion": "v1", "kind": "SECRET"}])),
+        "never reads Secrets",
+    );
+}
+
+#[test]
+fn an_editor_may_write_a_release_watch_but_not_its_status() {
+    let editor = Tenant::editor();
+    editor.is_admitted(&json!({"members": {"selector": {}}}));
+    let request = format!("update releasewatches --subresource status -n {}", editor.name());
+    assert!(!editor.env.cluster.allows(editor.name(), &request));
 }

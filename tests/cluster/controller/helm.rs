@@ -1,38 +1,20 @@
 //! Real Helm 3 and 4, on the chart in `examples/gating` and on the project's own.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use crate::support::cluster::{Cluster, succeed};
 use crate::support::controller::RELEASE;
+use crate::support::helm::{HELM_3, HELM_4};
 use crate::support::kubelet::BEHAVIOUR;
 use crate::support::objects::{CRD, DEPLOYMENT, POD, ROLLOUT_WATCH};
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 use crate::support::{WAIT_TIMEOUT, condition, in_repository, items};
 
-static HELM_3: LazyLock<PathBuf> = LazyLock::new(|| find_helm("3.19.0"));
-static HELM_4: LazyLock<PathBuf> = LazyLock::new(|| find_helm("4.2.0"));
-
 const UNPULLABLE: &str = "image=web:2.unpullable,watch.failureGracePeriod=1s";
-
-fn find_helm(version: &str) -> PathBuf {
-    let directory = succeed(
-        Command::new(in_repository("tests/tools.sh"))
-            .arg("helm")
-            .env("HELM_VERSION", version),
-    );
-    let program = Path::new(directory.trim()).join("helm");
-    let found = succeed(Command::new(&program).args(["version", "--short"]));
-    assert!(
-        found.trim_start_matches('v').starts_with(version),
-        "wanted Helm {version}, and got {found}"
-    );
-    program
-}
 
 fn helm(program: &Path, cluster: &Cluster, namespace: &str, arguments: &[&str]) -> Command {
     let mut helm = cluster.sandbox.command(program);

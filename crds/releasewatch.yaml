@@ -1,0 +1,658 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: releasewatches.rolloutwatch.io
+spec:
+  group: rolloutwatch.io
+  names:
+    kind: ReleaseWatch
+    plural: releasewatches
+    shortNames:
+    - relw
+    singular: releasewatch
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Done")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.progress.summary
+      name: Progress
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Done")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A ReleaseWatch follows the members of one release in its own namespace and
+          reports, as conditions, whether the release started and whether it finished or failed.
+        properties:
+          spec:
+            description: |-
+              Which objects make up the release, and how to judge them. An edit begins a new run, except one of `timeout`,
+              `startTimeout` or `ttlSecondsAfterFinished`.
+            properties:
+              baseline:
+                default: Immediate
+                description: "`Immediate`: record the members as they are, and follow the next change. `None`: the change is made already."
+                enum:
+                - Immediate
+                - None
+                type: string
+              expect:
+                description: |-
+                  Which release is meant. The run starts when it holds on every member, so the watch may be applied together
+                  with the change.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      maxLength: 1024
+                      type: string
+                    description: Every member carries these annotations.
+                    maxProperties: 32
+                    minProperties: 1
+                    type: object
+                required:
+                - annotations
+                type: object
+              failureGracePeriod:
+                default: 60s
+                description: >-
+                  How long a failure must last before it ends the run. A crash ends it only by
+                  coming this long after the first.
+                maxLength: 32
+                pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              ifUnchanged:
+                default: Fail
+                description: "`Succeed`: if nothing has changed by `startTimeout`, which is then required, judge the members as they are."
+                enum:
+                - Fail
+                - Succeed
+                type: string
+              ifUnverified:
+                default: Succeed
+                description: |-
+                  `Wait`: wait for a member that shows no sign of its state, or whose status cannot be shown to be fresh.
+                  `Succeed`: give it 15s, and then go on without it.
+                enum:
+                - Wait
+                - Succeed
+                type: string
+              members:
+                description: The objects of the release. There may be 1,000.
+                properties:
+                  helmRelease:
+                    description: The objects that Helm has marked as this release's. Give this or `selector`.
+                    maxLength: 53
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  kinds:
+                    description: "Up to 16 namespaced kinds to choose from. Default: Deployment, StatefulSet, DaemonSet and Job."
+                    items:
+                      description: A kind whose objects may be members.
+                      properties:
+                        apiVersion:
+                          description: The group and version, such as `apps/v1`, or `v1` for the core group.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
+                          type: string
+                        kind:
+                          description: The kind, such as `StatefulSet`, in any letter case. Give this or `resource`.
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        resource:
+                          description: >-
+                            The plural resource name, such as `statefulsets`, in any letter case. Give this
+                            or `kind`.
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                      required:
+                      - apiVersion
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .kind
+                        message: give exactly one of kind and resource
+                        rule: has(self.kind) != has(self.resource)
+                    maxItems: 16
+                    type: array
+                  selector:
+                    description: The objects with these labels; `{}` is all of them. Give this or `helmRelease`.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: Further requirements on an object's labels.
+                        items:
+                          description: A requirement on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: ^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: In, NotIn, Exists or DoesNotExist.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values, for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 100
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: >-
+                              (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                              size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that an object must carry, with these values.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .matchLabels
+                      message: a key of matchLabels is not a label key
+                      rule: "!has(self.matchLabels) || self.matchLabels.all(key, key.matches('^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$'))"
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .selector
+                  message: give exactly one of selector and helmRelease
+                  rule: has(self.selector) != has(self.helmRelease)
+              runID:
+                description: >-
+                  Free text. Change it to begin a new run; a finished watch keeps its verdict
+                  until the spec changes.
+                maxLength: 1024
+                nullable: true
+                type: string
+              stableFor:
+                description: "How long every member must stay stable before Done. Default: 10s, or longer if a member's kind needs it."
+                maxLength: 32
+                nullable: true
+                pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              startTimeout:
+                description: "The time from StableBeforeStarting to Started. Default: none."
+                maxLength: 32
+                nullable: true
+                pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              timeout:
+                default: 30m
+                description: The time for the whole run, from its first status write. `0s` is none.
+                maxLength: 32
+                pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              ttlSecondsAfterFinished:
+                description: "Delete the watch this many seconds after Done. Default: never."
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+            required:
+            - members
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .ifUnchanged
+              message: "ifUnchanged: Succeed needs a startTimeout above 0s"
+              rule: >-
+                self.ifUnchanged != 'Succeed' || (has(self.startTimeout) &&
+                duration(self.startTimeout) > duration('0s'))
+            - fieldPath: .ifUnchanged
+              message: "ifUnchanged: Succeed needs a baseline to compare with; baseline: None has none"
+              rule: self.ifUnchanged != 'Succeed' || self.baseline != 'None'
+            - fieldPath: .timeout
+              message: timeout is at most 87600h
+              rule: "!has(self.timeout) || duration(self.timeout) <= duration('87600h')"
+            - fieldPath: .startTimeout
+              message: startTimeout is at most 87600h
+              rule: "!has(self.startTimeout) || duration(self.startTimeout) <= duration('87600h')"
+            - fieldPath: .stableFor
+              message: stableFor is at most 87600h
+              rule: "!has(self.stableFor) || duration(self.stableFor) <= duration('87600h')"
+            - fieldPath: .failureGracePeriod
+              message: failureGracePeriod is at most 87600h
+              rule: "!has(self.failureGracePeriod) || duration(self.failureGracePeriod) <= duration('87600h')"
+          status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                message: >-
+                  No controller has looked at this watch yet; if this lasts, check that
+                  rolloutwatch is running and serves this namespace
+                reason: WaitingForController
+                status: "False"
+                type: Done
+              observedGeneration: -1
+            description: How far the run is, and how its members are doing.
+            nullable: true
+            properties:
+              armedAt:
+                description: When StableBeforeStarting turned True. `startTimeout` counts from here.
+                format: date-time
+                nullable: true
+                type: string
+              beganAt:
+                description: When the run began. `timeout` counts from here.
+                format: date-time
+                nullable: true
+                type: string
+              blockers:
+                description: What is in the way, worst first; 10 at most.
+                items:
+                  description: An object that is in the way.
+                  properties:
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    message:
+                      default: ""
+                      description: What is wrong, in full.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, if it has one.
+                      type: string
+                    node:
+                      description: The node that it is on, if any.
+                      type: string
+                    reason:
+                      description: What is wrong, in one word.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - reason
+                  type: object
+                type: array
+              conditions:
+                description: >-
+                  StableBeforeStarting, Started, Done, Error, Ready and Stalled. Within a run, a
+                  True one never goes back.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deadline:
+                description: When `timeout` runs out.
+                format: date-time
+                nullable: true
+                type: string
+              doneAt:
+                description: When Done turned True. The TTL counts from here.
+                format: date-time
+                nullable: true
+                type: string
+              members:
+                description: The members that have changed or are in the way, worst first; 50 at most.
+                items:
+                  description: One object of a release, and how it is doing.
+                  properties:
+                    change:
+                      default: Unchanged
+                      description: "What happened to it during the run: Added, Changed, Removed or Unchanged."
+                      type: string
+                    images:
+                      default: []
+                      description: The images of its pod template.
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      default: ""
+                      description: The object's kind.
+                      type: string
+                    message:
+                      default: ""
+                      description: Its state, with the worst thing that is in its way.
+                      type: string
+                    name:
+                      default: ""
+                      description: Its name.
+                      type: string
+                    namespace:
+                      default: ""
+                      description: Its namespace. This is empty for a cluster-scoped kind.
+                      type: string
+                    previousImages:
+                      default: []
+                      description: The images that it had at the baseline, if those were others.
+                      items:
+                        type: string
+                      type: array
+                    reason:
+                      default: ""
+                      description: The cause of its result, in one word.
+                      type: string
+                    result:
+                      default: Listed
+                      description: >-
+                        Failed, Blocked, Waiting, Unverified, Ok, or Listed if it has no say in the
+                        verdict.
+                      type: string
+                    seconds:
+                      description: The time from its change until it was stable or the run ended.
+                      format: int64
+                      nullable: true
+                      type: integer
+                  type: object
+                type: array
+              message:
+                description: "What is awaited and what is in the way, or how the run ended: the message of the Done condition."
+                type: string
+              observedGeneration:
+                default: 0
+                description: >-
+                  The generation of the spec that this status answers; -1 until a controller has
+                  looked.
+                format: int64
+                type: integer
+              progress:
+                description: How many of the target's pods, machines or members are updated and ready.
+                nullable: true
+                properties:
+                  desired:
+                    description: How many there should be.
+                    format: int64
+                    type: integer
+                  ready:
+                    description: How many are ready.
+                    format: int64
+                    type: integer
+                  summary:
+                    description: The three counts as text.
+                    nullable: true
+                    type: string
+                  updated:
+                    description: How many are of the revision being followed.
+                    format: int64
+                    type: integer
+                required:
+                - desired
+                - ready
+                - updated
+                type: object
+              reason:
+                default: WaitingForController
+                description: "The state of the run in one word: the reason of the Done condition."
+                type: string
+              revision:
+                description: "The target's revision: a hash of its pod template or spec, or its desired version or configuration."
+                type: string
+              run:
+                description: "The controller's own record of the run: hashes and clocks, never contents. Not for other programs to read."
+                properties:
+                  counts:
+                    description: >-
+                      The number of members at the baseline, for the target and then each of
+                      `requires`; -1 if not seen yet.
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
+                  evidence:
+                    description: What showed that the rollout had begun.
+                    type: string
+                  interrupted:
+                    description: Whether there was an outage while settling, so that the whole wait is due again.
+                    type: boolean
+                  members:
+                    description: The objects being followed.
+                    items:
+                      description: One object of the target or of `requires`.
+                      properties:
+                        busy:
+                          description: Whether it was at work when last seen before the start.
+                          type: boolean
+                        change:
+                          description: "For a member of a release: what has happened to it."
+                          nullable: true
+                          properties:
+                            atBaseline:
+                              description: Whether it was there at the baseline.
+                              type: boolean
+                            changedAt:
+                              description: When it changed.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            ended:
+                              description: Whether it had run to its end when last seen.
+                              type: boolean
+                            failure:
+                              description: Why it ended badly, if it did.
+                              type: string
+                            images:
+                              description: Its images at the baseline.
+                              type: string
+                            leftOut:
+                              description: Whether it is no member, because it is ignored or a member owns it.
+                              type: boolean
+                            stableSince:
+                              description: Since when it has been stable or gone.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            started:
+                              description: Whether its rollout is being followed, rather than awaited.
+                              type: boolean
+                            state:
+                              description: The change, in one word.
+                              type: string
+                          type: object
+                        counter:
+                          description: That revision's number, for kinds that count them.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        cues:
+                          description: Hashes of the things whose change is a start, at the baseline.
+                          items:
+                            type: string
+                          type: array
+                        finished:
+                          description: Whether it was seen to succeed for good, so that its removal changes nothing.
+                          type: boolean
+                        followed:
+                          description: Whether that revision is the one being followed, rather than the baseline's.
+                          type: boolean
+                        generation:
+                          description: Its generation at the baseline.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        gone:
+                          description: Whether it has been deleted, or has left the selector.
+                          type: boolean
+                        left:
+                          description: Revisions that it would be a rollback to return to.
+                          items:
+                            type: string
+                          type: array
+                        matched:
+                          description: Whether it has matched `expect`.
+                          type: boolean
+                        name:
+                          description: The object's name.
+                          type: string
+                        podFailure:
+                          description: Why a pod of its current revision was last seen failing.
+                          type: string
+                        reference:
+                          description: 0 for the target; else the place in `requires`, from 1.
+                          format: uint8
+                          maximum: 255.0
+                          minimum: 0.0
+                          type: integer
+                        revision:
+                          description: The revision that it had when last seen.
+                          type: string
+                        seenLate:
+                          description: >-
+                            Whether that doubt is only from being first seen after its change, which
+                            `managedFields` can dispel.
+                          type: boolean
+                        size:
+                          description: Its desired size at the baseline.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        specMark:
+                          description: "Without `observedGeneration`: which spec it had when last seen."
+                          type: string
+                        spent:
+                          description: >-
+                            Whether it had ended before the change, which makes that no success or failure
+                            of this run.
+                          type: boolean
+                        startPartition:
+                          description: A partition of this or less is a start. A pause counts as a partition of 1.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        statusMark:
+                          description: "Without `observedGeneration`: a hash of its transition times or status when last seen."
+                          type: string
+                        uid:
+                          description: A hash of its UID.
+                          type: string
+                        unverified:
+                          description: "Without `observedGeneration`: whether its status may still be from an earlier spec."
+                          type: boolean
+                      type: object
+                    type: array
+                  oldTrouble:
+                    description: Hashes of the failures that were there at the baseline.
+                    items:
+                      type: string
+                    type: array
+                  spec:
+                    description: A hash of the parts of the spec that define the run.
+                    type: string
+                  stableAtBaseline:
+                    description: Whether the target was seen stable at the baseline.
+                    type: boolean
+                  stableSince:
+                    description: Since when everything has been stable.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  steady:
+                    description: A hash of what must not move while `stableFor` runs.
+                    type: string
+                  trouble:
+                    description: The failures whose grace periods are running.
+                    items:
+                      description: The grace period of one failure.
+                      properties:
+                        key:
+                          description: A hash that tells this failure from others.
+                          type: string
+                        since:
+                          description: Since when it has been seen without a break.
+                          format: date-time
+                          type: string
+                      required:
+                      - key
+                      - since
+                      type: object
+                    type: array
+                type: object
+              startDeadline:
+                description: When `startTimeout` runs out.
+                format: date-time
+                nullable: true
+                type: string
+              startedAt:
+                description: When Started turned True.
+                format: date-time
+                nullable: true
+                type: string
+              target:
+                description: The target, in short.
+                type: string
+            type: object
+        required:
+        - spec
+        title: ReleaseWatch
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,282 @@
+//! The messages of a release. Each names the worst member, and leaves the others to the table.
+
+use std::cmp::Reverse;
+
+use k8s_openapi::jiff::SignedDuration;
+
+use super::{
+    row::{Row, RowState},
+    survey::Survey,
+};
+use crate::{
+    api::{Baseline, IfUnchanged, MemberChange, MemberOutcome, Reason},
+    rules::Finding,
+    run::{
+        command::UserChange,
+        decision::Decision,
+        membership::ReleasePlan,
+        messages::{self, Explained},
+        phase::Phase,
+        plan::Plan,
+        situation::Situation,
+    },
+    text,
+};
+
+pub struct ReleaseMessages<'a> {
+    pub plan: &'a Plan,
+    pub release: &'a ReleasePlan,
+    pub survey: &'a Survey<'a>,
+    pub situation: &'a Situation<'a>,
+    pub phase: &'a Phase,
+    /// Whether the members are being judged, which they also are once it is clear that none will change.
+    pub is_judging: bool,
+    /// The timeout to name if time is up.
+    pub timeout: SignedDuration,
+    pub change: UserChange,
+}
+
+impl<'a> ReleaseMessages<'a> {
+    pub fn explain(&self, decision: &Decision<'_>) -> Option<Explained> {
+        let (reason, message) = match decision {
+            Decision::Undecided => return None,
+            Decision::Unavailable(cause) => return Some(messages::unavailable(cause)),
+            Decision::Overdue(cause) => return Some(messages::overdue(cause)),
+            Decision::Waiting => self.waiting(),
+            Decision::Settling(cause) => (Reason::Settling, format!("{}; {cause}", self.all_stable())),
+            Decision::Succeeded | Decision::Unchanged => self.succeeded(),
+            Decision::Failed(finding, grace_period) => self.failed(finding, *grace_period),
+            Decision::Diverted(reason, cause) => (*reason, format!("{cause}; {}", messages::consequence(*reason))),
+            Decision::CommandFailed(cause) => {
+                let blocked = self.worst().filter(|row| row.outcome <= MemberOutcome::Blocked);
+                let blocked = blocked.map(|row| format!("; {}", self.describe(row)));
+                (Reason::CommandFailed, format!("{cause}{}", blocked.unwrap_or_default()))
+            }
+            Decision::OutOfTime(cause) => {
+                let (reason, what, own_cause) = self.out_of_time();
+                let cause = cause.map_or(own_cause, |cause| messages::unavailable(cause).message);
+                (reason, format!("{what}. {cause}"))
+            }
+        };
+        Some(Explained {
+            reason,
+            message: message + &self.situation.notes(),
+        })
+    }
+
+    /// Returns the member that a verdict blames, with the cause. `diverted` labels the one that was rolled back.
+    pub fn culprit(&self, decision: &Decision<'_>, diverted: &str) -> Option<(&'a Row<'a>, String)> {
+        match decision {
+            Decision::Failed(finding, _) => {
+                let row = self.survey.row_of(finding)?;
+                Some((row, self.cause(row, finding)))
+            }
+            Decision::Diverted(_, cause) => {
+                let row = self
+                    .survey
+                    .rows
+                    .iter()
+                    .find(|row| row.label(self.release) == diverted)?;
+                Some((row, format!("it{}", cause.strip_prefix(diverted)?)))
+            }
+            _ => None,
+        }
+    }
+
+    fn waiting(&self) -> (Reason, String) {
+        if self.phase.arming().is_none() {
+            return (Reason::WaitingForStable, format!("Reading {}", self.release.sought));
+        }
+        if !self.survey.has_members {
+            let awaits_creation = self.plan.baseline == Baseline::Immediate && !self.is_judging;
+            let reason = if awaits_creation {
+                Reason::Armed
+            } else {
+                Reason::TargetNotFound
+            };
+            return (
+                reason,
+                format!("Waiting for {}: there are none yet", self.release.sought),
+            );
+        }
+        match self.worst() {
+            _ if !self.is_judging => (Reason::Armed, format!("Waiting for {}", self.awaited_start())),
+            Some(row) if row.state == RowState::Missing && !self.change.is_unfinished() => {
+                (Reason::TargetNotFound, format!("Waiting for {}", self.obstacle()))
+            }
+            _ => (Reason::Progressing, format!("Waiting for {}", self.obstacle())),
+        }
+    }
+
+    fn succeeded(&self) -> (Reason, String) {
+        let rows = || self.survey.rows.iter();
+        let unverified = rows().filter(|row| row.outcome == MemberOutcome::Unverified);
+        if let Some(first) = unverified.clone().next() {
+            let others = match unverified.count() - 1 {
+                0 => String::new(),
+                count => format!(" (and {count} more)"),
+            };
+            let cause = first.describe(self.plan, None);
+            let label = first.label(self.release);
+            let message = format!(
+                "{label} is unverified{others}: {cause}. Nothing else is in the way{}",
+                self.changes()
+            );
+            return (Reason::Unverified, message);
+        }
+        let is_partitioned = |row: &&Row<'_>| {
+            row.change != MemberChange::Unchanged && row.member.is_some_and(|member| member.assessment.partitioned)
+        };
+        if self.phase.start().is_none() {
+            let message = match self.counted() {
+                _ if self.release.is_open => "No workload has rolled out".into(),
+                0 => "Nothing was seen to change".into(),
+                _ => format!("Nothing was rolled out. {}", self.all_stable()),
+            };
+            (Reason::Unchanged, message)
+        } else if let Some(row) = rows().find(is_partitioned) {
+            let label = row.label(self.release);
+            let message = format!(
+                "{}, and {label} rolled out as far as its partition allows",
+                self.all_stable()
+            );
+            (Reason::Partitioned, message + &self.changes())
+        } else {
+            (Reason::RolledOut, self.all_stable() + &self.changes())
+        }
+    }
+
+    fn failed(&self, finding: &Finding, grace_period: Option<SignedDuration>) -> (Reason, String) {
+        let failure = finding.failure.as_ref();
+        let reason = failure.map_or(Reason::TargetFailed, |failure| failure.reason);
+        let Some(row) = self.survey.row_of(finding) else {
+            return (reason, finding.blocker.to_string());
+        };
+        let label = row.label(self.release);
+        let grace_period = grace_period.unwrap_or_default();
+        let how = match reason {
+            Reason::TargetDeleted => {
+                let message =
+                    format!("{label} was deleted during the release, and did not come back in {grace_period:#}");
+                return (reason, message);
+            }
+            _ if grace_period.is_positive() => format!("kept failing for {grace_period:#}"),
+            _ => "failed".into(),
+        };
+        let is_old = row.change == MemberChange::Unchanged && self.plan.baseline != Baseline::None;
+        let history = if is_old { " has not changed, and" } else { "" };
+        (reason, format!("{label}{history} {how}: {}", self.cause(row, finding)))
+    }
+
+    /// Returns the reason, what did not happen, and why.
+    fn out_of_time(&self) -> (Reason, String, String) {
+        let within = if self.timeout.is_zero() {
+            String::new()
+        } else {
+            format!(" in {:#}", self.timeout)
+        };
+        let unfinished = messages::unfinished_change(self.plan);
+        if self.phase.arming().is_none() {
+            let cause = format!("{} could not be read", self.release.sought);
+            return (Reason::NeverStable, format!("No baseline{within}"), cause);
+        }
+        if self.is_judging {
+            let cause = match self.worst() {
+                Some(_) => format!("Still waiting for {}", self.obstacle()),
+                None if self.change.is_unfinished() => format!("{}, but {unfinished}", self.all_stable()),
+                None if self.survey.has_members => format!("{}, but not for long enough", self.all_stable()),
+                None => "The release has no members any more".into(),
+            };
+            return (Reason::TimedOut, format!("Not done{within}"), cause);
+        }
+        let mut cause = if self.survey.has_members {
+            format!("Waited for {}", self.awaited_start())
+        } else {
+            format!(
+                "Found none of {}; check the namespace and the context",
+                self.release.sought
+            )
+        };
+        if self.change.is_unfinished() {
+            cause += &format!("; {unfinished}");
+        } else if self.survey.has_members && self.plan.if_unchanged == IfUnchanged::Fail && !self.plan.has_expect {
+            cause += &format!(
+                "; if no change is fine, use {}",
+                self.plan.setting("ifUnchanged", "Succeed")
+            );
+        }
+        (Reason::NeverStarted, format!("No release began{within}"), cause)
+    }
+
+    fn awaited_start(&self) -> String {
+        let rows = &self.survey.rows;
+        match rows.iter().find(|row| row.state == RowState::Unexpected) {
+            Some(row) => format!("the expected release: {}", self.describe(row)),
+            None => format!("a change among {}", text::counted(rows.len() as i64, "member")),
+        }
+    }
+
+    /// Counts the members that are in the way, and describes the worst.
+    fn obstacle(&self) -> String {
+        let count = self.survey.rows.iter().filter(|row| row.state.holds_up()).count();
+        let of_all = text::counted(self.counted(), "member");
+        match self.worst() {
+            Some(row) => format!("{count} of {of_all}: {}", self.describe(row)),
+            None => of_all,
+        }
+    }
+
+    fn all_stable(&self) -> String {
+        match self.counted() {
+            1 => "1 member is stable".into(),
+            count => format!("{count} members are stable"),
+        }
+    }
+
+    /// Returns text like ": 1 added, 2 changed", or nothing if no member has changed.
+    fn changes(&self) -> String {
+        let counts: Vec<String> = [MemberChange::Added, MemberChange::Changed, MemberChange::Removed]
+            .into_iter()
+            .map(|change| {
+                (
+                    change,
+                    self.survey.rows.iter().filter(|row| row.change == change).count(),
+                )
+            })
+            .filter(|(_, count)| *count > 0)
+            .map(|(change, count)| format!("{count} {}", change.to_string().to_lowercase()))
+            .collect();
+        if counts.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", counts.join(", "))
+        }
+    }
+
+    fn counted(&self) -> i64 {
+        let rows = self.survey.rows.iter();
+        rows.filter(|row| row.outcome != MemberOutcome::Listed).count() as i64
+    }
+
+    /// A Service or a budget waits whenever its workload does, so a member that has a finding or pods goes first.
+    fn worst(&self) -> Option<&'a Row<'a>> {
+        let in_the_way = self.survey.rows.iter().filter(|row| row.state.holds_up());
+        in_the_way.min_by_key(|row| {
+            let severity = self.survey.worst_finding(row).map(|finding| finding.severity);
+            let has_pods = row.member.is_some_and(|member| member.assessment.new_pods.is_some());
+            (row.outcome, Reverse(severity), !has_pods)
+        })
+    }
+
+    fn describe(&self, row: &Row<'_>) -> String {
+        let state = row.describe(self.plan, self.survey.worst_finding(row));
+        format!("{}: {state}", row.label(self.release))
+    }
+
+    fn cause(&self, row: &Row<'_>, finding: &Finding) -> String {
+        match row.state {
+            RowState::Lost | RowState::FailedAndGone => row.describe(self.plan, Some(finding)),
+            _ => row.cause(finding),
+        }
+    }
+}
