@@ -148,7 +148,11 @@ impl Engine {
                 self.edit(id, |run| run.replan(*plan))
             }
             Input::ChangeBegun(id) => self.edit(id, Run::note_change_begun),
-            Input::ChangeMade(id) => self.edit(id, |run| run.note_change_made(now)),
+            Input::ChangeMade(id) => {
+                // The start deadline counts from now.
+                effects.push(Effect::Store(id));
+                self.edit(id, |run| run.note_change_made(now))
+            }
             Input::CommandFailed(id, cause) => self.edit(id, |run| run.note_command_failed(cause, now)),
             Input::StatusStored(id) => self.edit(id, |run| run.note_status_stored(now)),
             Input::Cache(event) => self.apply_to_caches(event, now),

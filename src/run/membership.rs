@@ -59,11 +59,9 @@ pub enum Selection {
 /// Helm does not mark a hook with its release, so only `helm get hooks` tells ours from another release's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hooks {
-    /// Any hook that appears is shown, but cannot fail the release yet.
-    Unconfirmed,
     /// Each is written like `Job/migrate`.
     Named(BTreeSet<String>),
-    /// A hook has a generated name, so any that has appeared counts.
+    /// The command is still running, or a hook has a generated name. Any hook that appears is a member.
     Any,
 }
 

@@ -5,7 +5,7 @@ use std::{collections::HashSet, ffi::OsString};
 
 use serde::Deserialize;
 
-use super::{manifests, place::Place, program};
+use super::{manifests, place::ReleasePlace, program};
 use crate::{
     api::Selector,
     cli::{documents::ManifestOrigin, error::CliError, release_error::ReleaseError},
@@ -26,7 +26,7 @@ struct HelmRevision {
 }
 
 impl Helm {
-    pub fn new(program: OsString, release: &str, place: &Place) -> Self {
+    pub fn new(program: OsString, release: &str, place: &ReleasePlace) -> Self {
         let args = place.connection.args();
         let mut flags = vec![("namespace", OsString::from(&place.namespace))];
         flags.extend(args.kubeconfig.clone().map(|path| ("kubeconfig", path)));

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ffi::OsString};
 use super::{
     helm::Helm,
     manifests,
-    place::Place,
+    place::ReleasePlace,
     tool_command::{ManifestSources, Released, Tool, ToolCommand},
 };
 use crate::{
@@ -34,7 +34,7 @@ pub struct FoundMembers {
 pub struct MemberFinder<'a> {
     pub args: &'a ReleaseArgs,
     pub command: Option<&'a ToolCommand>,
-    pub place: &'a Place,
+    pub place: &'a ReleasePlace,
 }
 
 impl MemberFinder<'_> {
@@ -164,7 +164,7 @@ impl MemberFinder<'_> {
         } else {
             scope.objects = helm.objects_before().await?;
             scope.chosen = Chosen::HelmManifest(name.clone());
-            scope.hooks = Some(Hooks::Unconfirmed);
+            scope.hooks = Some(Hooks::Any);
             found.helm = Some(helm);
         }
         scope.name = name;

@@ -8,7 +8,7 @@ use crate::cli::{
     release_error::ReleaseError,
 };
 
-pub struct Place {
+pub struct ReleasePlace {
     pub connection: Connection,
     pub namespace: String,
     /// A pod's own service account has no context.
@@ -17,7 +17,7 @@ pub struct Place {
     command_namespace: Option<String>,
 }
 
-impl Place {
+impl ReleasePlace {
     pub async fn find(ours: ClusterArgs, args: &ReleaseArgs, command: Option<&ToolCommand>) -> Result<Self, CliError> {
         let uses_helm = command.map_or(args.helm_release.is_some(), |command| command.tool == Tool::Helm);
         let of_helm = |name: &str| std::env::var(name).ok().filter(|value| uses_helm && !value.is_empty());

@@ -8,7 +8,7 @@ use super::{
     helm::Helm,
     last_logs::LastLogs,
     members::{FoundMembers, MemberFinder},
-    place::Place,
+    place::ReleasePlace,
     tool_command::ToolCommand,
 };
 use crate::{
@@ -41,7 +41,7 @@ pub async fn run(cluster: ClusterArgs, args: ReleaseArgs) -> Result<Exit, CliErr
     if let Some(command) = &tool_command {
         command.check_is_real()?;
     }
-    let place = Place::find(cluster, &args, tool_command.as_ref()).await?;
+    let place = ReleasePlace::find(cluster, &args, tool_command.as_ref()).await?;
     let finder = MemberFinder {
         args: &args,
         command: tool_command.as_ref(),
@@ -81,7 +81,7 @@ pub async fn run(cluster: ClusterArgs, args: ReleaseArgs) -> Result<Exit, CliErr
 }
 
 /// Returns text like "Release shop in namespace shop (context prod)".
-fn title(found: &FoundMembers, place: &Place) -> String {
+fn title(found: &FoundMembers, place: &ReleasePlace) -> String {
     let name = format!("Release {}", found.scope.name);
     let namespaces: Vec<&String> = found.namespaces.iter().collect();
     let noun = if namespaces.len() == 1 {

@@ -284,10 +284,10 @@ impl<'a> Surveyor<'a, '_> {
         let history = candidate.history;
         let is_as_before = matches!(history.state, ChangeState::Unchanged | ChangeState::Scaled);
         let command_runs = self.command.is_some_and(CommandState::is_running);
-        let is_unconfirmed_hook = history.is_hook && candidate.membership.hooks == Some(Hooks::Unconfirmed);
         let waits_for_late_change = self.plan.start_timeout.is_none_or(|timeout| timeout.is_positive());
         for finding in findings.iter_mut().filter(|finding| finding.failure.is_some()) {
-            if command_runs && (is_as_before || is_unconfirmed_hook || state == RowState::Lost) {
+            // The command may be about to fix an old failure. A hook may be another release's, and fails Helm anyway.
+            if command_runs && (is_as_before || history.is_hook || state == RowState::Lost) {
                 finding.to_mut().failure = None;
             } else if is_as_before && waits_for_late_change {
                 // Nothing says when the change is complete, so this member's fix may be a moment behind the others'.
@@ -354,6 +354,15 @@ impl<'a> Survey<'a> {
     pub fn worst_finding(&self, row: &Row<'_>) -> Option<&Finding> {
         let findings = self.findings(row).iter().rev();
         findings.max_by_key(|finding| finding.severity).map(AsRef::as_ref)
+    }
+
+    /// Returns whether the objects of this kind and namespace could be read.
+    pub fn covers(&self, kind: &str, namespace: &str) -> bool {
+        let mut views = self
+            .references
+            .iter()
+            .filter_map(|reference| reference.observation.view());
+        views.any(|view| view.kind == kind && view.namespace == namespace)
     }
 
     pub fn row_of(&self, finding: &Finding) -> Option<&Row<'a>> {

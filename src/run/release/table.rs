@@ -79,7 +79,21 @@ impl Table {
 
     /// Returns whether anything that people read has changed.
     pub fn update(&mut self, survey: &Survey<'_>, plan: &Plan, phase: &Phase, end: Option<&Conclusion<'_>>) -> bool {
-        let mut has_changed = self.members.len() != survey.rows.len();
+        // A member that cannot be read now is shown as it was last seen.
+        let mut unread = Vec::new();
+        if survey
+            .references
+            .iter()
+            .any(|reference| reference.observation.view().is_none())
+        {
+            unread.extend(
+                self.members
+                    .iter()
+                    .filter(|member| !survey.covers(&member.kind, &member.namespace))
+                    .cloned(),
+            );
+        }
+        let mut has_changed = self.members.len() != survey.rows.len() + unread.len();
         let mut earlier = std::mem::take(&mut self.entries);
         self.entries.reserve(survey.rows.len());
         for row in &survey.rows {
@@ -117,7 +131,7 @@ impl Table {
                 .rows
                 .iter()
                 .filter_map(|row| self.entries.get(&(row.reference, row.name.clone())));
-            self.members = in_order.map(|entry| entry.described.clone()).collect();
+            self.members = in_order.map(|entry| entry.described.clone()).chain(unread).collect();
             self.members
                 .sort_by_key(|member| (member.result, member.change == MemberChange::Unchanged));
         }

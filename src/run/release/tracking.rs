@@ -55,7 +55,7 @@ struct News {
 }
 
 /// One reference, as its members are updated.
-struct Part<'a> {
+struct ReferencePart<'a> {
     membership: &'a Membership,
     view: &'a View<'a>,
     context: Context<'a>,
@@ -106,7 +106,13 @@ impl ReleaseUpdate<'_> {
         }
     }
 
-    fn part<'a>(&self, index: usize, view: &'a View<'a>, complete: bool, owners: &'a HashSet<Uid>) -> Option<Part<'a>>
+    fn part<'a>(
+        &self,
+        index: usize,
+        view: &'a View<'a>,
+        complete: bool,
+        owners: &'a HashSet<Uid>,
+    ) -> Option<ReferencePart<'a>>
     where
         Self: 'a,
     {
@@ -120,7 +126,7 @@ impl ReleaseUpdate<'_> {
             command_runs: self.command.is_some_and(CommandState::is_running),
             complete,
         };
-        Some(Part {
+        Some(ReferencePart {
             membership: self.plan.references.get(index)?.membership.as_deref()?,
             view,
             context,
@@ -155,7 +161,7 @@ impl ReleaseUpdate<'_> {
     }
 
     /// Records a member as it is at the baseline.
-    fn record(&self, member: &Member, part: &Part<'_>) -> (Tracker, ChangeHistory) {
+    fn record(&self, member: &Member, part: &ReferencePart<'_>) -> (Tracker, ChangeHistory) {
         let is_past_job = member.assessment.ended && self.release.is_open;
         let state = match self.plan.baseline {
             _ if member.terminating && !member.assessment.ended => ChangeState::Leaving,
@@ -211,7 +217,7 @@ impl ReleaseUpdate<'_> {
         }
     }
 
-    fn update_member(&self, name: Arc<str>, group: &mut Group, part: &Part<'_>, news: &mut News) {
+    fn update_member(&self, name: Arc<str>, group: &mut Group, part: &ReferencePart<'_>, news: &mut News) {
         let member = part.view.members.get(&name).map(Arc::as_ref);
         let tracker_before = group.trackers.get(&name);
         if tracker_before.is_none() && member.is_none() {
@@ -274,7 +280,7 @@ impl ReleaseUpdate<'_> {
         tracker: &Tracker,
         state: ChangeState,
         events: &[Event],
-        part: &Part<'_>,
+        part: &ReferencePart<'_>,
     ) -> ChangeState {
         let has_come_to_match = self.plan.has_expect && member.mismatch.is_none() && !state.is_followed();
         if state != ChangeState::Added && (!events.is_empty() || has_come_to_match) {
@@ -333,7 +339,7 @@ impl ReleaseUpdate<'_> {
     }
 }
 
-impl Part<'_> {
+impl ReferencePart<'_> {
     fn classify(&self, member: &Member, history: &mut ChangeHistory) {
         history.is_hook = member.marks.is_helm_hook && self.membership.hooks.is_some();
         history.is_left_out = self.leaves_out(member);

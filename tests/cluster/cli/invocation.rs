@@ -135,7 +135,8 @@ impl Invocation {
             "{}: {printed:#?}",
             self.description
         );
-        let steers = |c: char| c.is_control() && c != '\n';
+        // Helm indents its errors with tabs.
+        let steers = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
         assert!(
             !printed.stdout.contains(steers) && !printed.stderr.contains(steers),
             "not plain: {printed:#?}"

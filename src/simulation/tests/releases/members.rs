@@ -173,7 +173,7 @@ fn a_hook_that_has_failed_and_gone_counts_only_if_it_is_this_releases() {
     let hook = |state| annotated(job("hook", state), json!({"helm.sh/hook": "pre-upgrade"}));
     let app = deployment("app0");
     for (ours, expected) in [("Job/hook", TargetFailed), ("Job/another", RolledOut)] {
-        let before = helm(&[(&app, Presence::MayGo)], Hooks::Unconfirmed);
+        let before = helm(&[(&app, Presence::MayGo)], Hooks::Any);
         let mut shop = Shop::new(1, &[]).released(&before, json!({}));
         shop.set_others(&[hook(&["Failed=True"])]);
         shop.set_others(&[]);
@@ -192,7 +192,7 @@ fn what_a_chart_drops_must_go_unless_helm_keeps_it() {
             member("v1", "ConfigMap", "old", json!({})),
             json!({"helm.sh/resource-policy": policy}),
         );
-        let before = helm(&[(&app, Presence::MayGo), (&old, Presence::MayGo)], Hooks::Unconfirmed);
+        let before = helm(&[(&app, Presence::MayGo), (&old, Presence::MayGo)], Hooks::Any);
         let mut shop = Shop::new(1, std::slice::from_ref(&old)).released(&before, json!({}));
         shop.replan(&helm(
             &[(&app, Presence::Required), (&old, Presence::MustGo)],

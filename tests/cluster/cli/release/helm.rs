@@ -44,7 +44,7 @@ fn a_hook_that_fails_is_shown_with_its_log_though_helm_deletes_it() {
             "1 unchanged",
             "| FATAL: column exists",
         ]);
-        assert!(shop.env.object(JOB, "migrate").get().is_null());
+        shop.env.object(JOB, "migrate").until("be deleted", Value::is_null);
     });
 }
 

@@ -101,7 +101,7 @@ fn an_install_and_its_upgrades_pass(shop: &Shop) {
     } else {
         shop.passes(&objects, "RolledOut").has(&["Deployment/cart Removed Ok"]);
     }
-    assert!(shop.env.object(DEPLOYMENT, "cart").get().is_null());
+    shop.env.object(DEPLOYMENT, "cart").until("be gone", Value::is_null);
 }
 
 fn a_slow_migration_is_awaited(shop: &Shop) {
