@@ -30,7 +30,11 @@ enum Command {
     /// Run rollouts under random faults, and count what goes wrong
     Soak(soak::Settings),
     /// Print a sample of runs in flight, for tests/in-flight
-    Sample,
+    Sample {
+        /// Take one of ReleaseWatches
+        #[arg(long)]
+        releases: bool,
+    },
     /// Measure the controller and the command line beside their floor and their peers
     Bench(bench::Settings),
     /// The benchmark's floor, which it starts itself
@@ -48,7 +52,8 @@ fn main() -> ExitCode {
         Command::Demo => demo::run(&start()),
         Command::Soak(settings) if !soak::run(&settings) => return ExitCode::FAILURE,
         Command::Soak(_) => {}
-        Command::Sample => sample::run(),
+        Command::Sample { releases: true } => sample::of_releases(),
+        Command::Sample { releases: false } => sample::of_rollouts(),
         Command::Bench(settings) => bench::run(&settings),
         Command::Relay { status, suffix } => bench::relay::run(&status, &suffix),
     }

@@ -5,12 +5,14 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::cluster::succeed;
+use crate::support::cluster::{run_with_input, succeed};
 use crate::support::faults::case::Stage;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::matrix::{RunMatrix, every_stage_on};
 use crate::support::faults::targets::TargetKind;
-use crate::support::objects::{DEPLOYMENT, JOB, REPLICA_SET};
+use crate::support::objects::{DEPLOYMENT, JOB, RELEASE_WATCH, REPLICA_SET};
+use crate::support::releases::{deployment, job, stream};
+use crate::support::stored::StoredWatch;
 use crate::support::test_env::TestEnv;
 use crate::support::watch::Report;
 use crate::support::window::Window;
@@ -19,7 +21,59 @@ use crate::support::{items, merged};
 const KINDS: &str = "statefulsets,deployments,daemonsets,replicasets,jobs,controllerrevisions,pods,nodes,widgets,\
                      clusteroperators,machinesets.machine.openshift.io,machines.machine.openshift.io";
 
-pub fn run() {
+/// The ReleaseWatches are armed, progressing, failing, and about to be rolled back.
+pub fn of_releases() {
+    let env = TestEnv::private(&[]);
+    let mut controller = env.start_controller(&[]);
+    let apply = |objects: &[Value]| {
+        let output = run_with_input(&mut env.kubectl(&["apply", "-f", "-"]), &stream(objects));
+        assert!(output.status.success(), "{output:?}");
+    };
+    let of = |release: &str, object| merged(object, json!({"metadata": {"labels": {"part-of": release}}}));
+    let names = ["armed", "progressing", "failing", "undone"];
+    apply(&names.map(|name| of(name, deployment(&format!("{name}:1")))));
+    apply(&[
+        of("progressing", deployment("retired:1")),
+        of("progressing", job("old:1")),
+    ]);
+    let mut watches = names.map(|name| {
+        env.object(DEPLOYMENT, name).until_updated(1);
+        let spec = json!({"members": {"selector": {"matchLabels": {"part-of": name}}}, "failureGracePeriod": "30s"});
+        let body = json!({"metadata": {"labels": {"test-env": env.namespace}}, "spec": spec});
+        let mut watch = StoredWatch::follow(env.object(RELEASE_WATCH, name), |watch| watch.create(body));
+        watch.until_armed();
+        watch
+    });
+    env.object(DEPLOYMENT, "retired").delete();
+    apply(&[
+        of("progressing", job("migrate:2")),
+        of("progressing", deployment("progressing:2.held")),
+        of("failing", deployment("failing:2.unpullable")),
+        of("undone", deployment("undone:2.held")),
+    ]);
+    for watch in &mut watches[1..] {
+        watch.waits("be blocked", |status| status.0["members"][0]["result"] == "Blocked");
+    }
+
+    controller.process.stop(Signal::TERM);
+    let (taken_at, stored, objects) = (Timestamp::now(), get(&env, "releasewatches"), get(&env, KINDS));
+    apply(&[of("armed", deployment("armed:2")), of("undone", deployment("undone:1"))]);
+    env.pod_with("progressing:2.held").steer("ready");
+    let _controller = env.start_controller(&[]);
+    let reasons = ["RolledOut", "RolledOut", "PodFailed", "RolledBack"];
+    for (watch, reason) in watches.iter_mut().zip(reasons) {
+        watch.ends(reason);
+    }
+    print(
+        &env,
+        taken_at,
+        &stored,
+        &objects,
+        &names.into_iter().zip(reasons).collect(),
+    );
+}
+
+pub fn of_rollouts() {
     let env = TestEnv::private(&[]);
     let fixture = Fixture::new(&env);
     let mut controller = fixture.start_controller(&[]);
@@ -92,8 +146,11 @@ pub fn run() {
         reasons[*name] = report.reason().into();
     }
     reasons["scaled-away"] = scaled_away.ends("PodFailed").reason().into();
+    print(&env, taken_at, &watches, &objects, &reasons);
+}
 
-    let later = get(&env, KINDS);
+fn print(env: &TestEnv, taken_at: Timestamp, watches: &[Value], objects: &[Value], reasons: &Value) {
+    let later = get(env, KINDS);
     let changed: Vec<_> = later
         .iter()
         .filter(|object| !objects.contains(object))
@@ -106,7 +163,7 @@ pub fn run() {
         .collect();
     let lines = |all: &[Value]| all.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n");
     println!(r#"{{"takenAt": "{taken_at}","#);
-    for (field, all) in [("watches", &watches), ("objects", &objects), ("changed", &changed)] {
+    for (field, all) in [("watches", watches), ("objects", objects), ("changed", &changed)] {
         println!("\"{field}\": [\n{}],", lines(all));
     }
     println!("\"outdated\": {outdated},\n\"reasons\": {reasons}}}");

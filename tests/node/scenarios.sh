@@ -150,6 +150,48 @@ run_prints_the_log_of_a_crashing_container() {
   [[ $status == 1 && $output == *"opening the ledger"* && $output == *"the ledger is 42 pages short"* ]]
 }
 
+# shop_chart API_IMAGE HOOK_CONTAINER: writes a chart of two Deployments, a Service and a hook that Helm deletes at once.
+shop_chart() {
+  local name image
+  mkdir -p shop/templates
+  echo '{"apiVersion": "v2", "name": "shop", "version": "1.0.0"}' >shop/Chart.yaml
+  for image in web=localhost/app:1 "api=$1"; do
+    name=${image%%=*}
+    kubectl create deployment "$name" "--image=${image#*=}" --dry-run=client -o yaml >"shop/templates/$name.yaml"
+  done
+  kubectl create service clusterip web --tcp=80 --dry-run=client -o yaml >shop/templates/service.yaml
+  cat >shop/templates/hook.yaml <<YAML
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: migrate
+  annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: "hook-succeeded,hook-failed"}
+spec:
+  backoffLimit: 0
+  template:
+    spec: {restartPolicy: Never, containers: [{name: app, $2}]}
+YAML
+}
+
+# release_ends CODE FACT...: releases that chart, and expects the exit code and the facts.
+release_ends() {
+  local fact output status=0
+  output=$(files/rolloutwatch release --failure-grace-period 5s "$wait_timeout" -- \
+    helm upgrade --install shop ./shop --namespace shop --create-namespace 2>&1) || status=$?
+  [[ $status == "$1" ]]
+  for fact in "${@:2}"; do [[ $output == *"$fact"* ]]; done
+}
+
+a_good_release_passes_and_bad_ones_fail() {
+  local good_hook='image: "localhost/app:1", command: [/bin/busybox, "true"]'
+  shop_chart localhost/app:1 "$good_hook"
+  release_ends 0 "RolledOut: 4 members are stable: 4 added"
+  shop_chart localhost/app:2 'image: "localhost/app:exits-3"'
+  release_ends 4 "FAILED     Job/migrate" "the ledger is 42 pages short"
+  shop_chart localhost/app:exits-3 "$good_hook"
+  release_ends 1 "PodFailed: Deployment/api" "app:1 -> app:exits-3" "the ledger is 42 pages short"
+}
+
 # Both kubelets are held to these two scripts.
 pods_have_the_listed_statuses() {
   "$here/statuses.sh" default

@@ -10,6 +10,7 @@ mod peers;
 mod plot;
 mod recovery;
 pub mod relay;
+mod release;
 mod usage;
 
 use std::ops::Range;
@@ -37,6 +38,9 @@ pub struct Settings {
     /// Draw cost against the number of watches in this SVG file
     #[arg(long)]
     plot: Option<PathBuf>,
+    /// Measure only the gates of a release
+    #[arg(long, conflicts_with = "plot")]
+    releases: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -57,6 +61,8 @@ struct Size {
     samples: usize,
     peer_samples: usize,
     idle: Duration,
+    release_members: usize,
+    release_samples: usize,
 }
 
 const FULL: Size = Size {
@@ -68,6 +74,8 @@ const FULL: Size = Size {
     samples: 400,
     peer_samples: 21,
     idle: Duration::from_secs(70),
+    release_members: 200,
+    release_samples: 7,
 };
 
 const QUICK: Size = Size {
@@ -79,6 +87,8 @@ const QUICK: Size = Size {
     samples: 100,
     peer_samples: 5,
     idle: Duration::from_secs(10),
+    release_members: 20,
+    release_samples: 3,
 };
 
 const SMALLEST: Size = Size {
@@ -90,6 +100,8 @@ const SMALLEST: Size = Size {
     samples: 5,
     peer_samples: 1,
     idle: Duration::from_secs(1),
+    release_members: 3,
+    release_samples: 1,
 };
 
 struct Bench {
@@ -125,6 +137,15 @@ pub fn run(settings: &Settings) {
         Preset::Quick => QUICK,
         Preset::Full => FULL,
     };
+    let (members, samples) = (size.release_members, size.release_samples);
+    if !settings.releases {
+        measure_controller(size, settings);
+    }
+    println!("\n| Gate | From the last pod's readiness to its exit | For an upgrade of all |\n|---|---|---|");
+    release::measure(members, samples);
+}
+
+fn measure_controller(size: Size, settings: &Settings) {
     let cluster = Cluster::start_without_workloads();
     cluster.install_chart(&[]);
     let fleet = Fleet::new(cluster.client.clone(), size.namespaces);
