@@ -328,6 +328,7 @@ fn load_change(record: &ChangeMemory) -> ChangeHistory {
         state: state.unwrap_or_default(),
         is_left_out: record.left_out,
         is_hook: false,
+        progress: None,
         was_at_baseline: record.at_baseline,
         images: record.images.as_str().into(),
         changed_at: record.changed_at.as_ref().map(|at| at.0),

@@ -2,7 +2,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::{rules::Member, text};
+use crate::{api::Progress, rules::Member, text};
 
 const MAX_FAILURE: usize = 600;
 
@@ -19,6 +19,8 @@ pub struct ChangeHistory {
     /// This is kept only once the member has changed. For one that has gone, it is when it went.
     pub stable_since: Option<Timestamp>,
     pub ending: Ending,
+    /// These are its counts, with the time since when it has had them. The record does not hold this.
+    pub progress: Option<(Progress, Timestamp)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,6 +105,9 @@ impl ChangeHistory {
         }
         let Some(member) = member else { return };
         let assessment = &member.assessment;
+        if self.progress.map(|(progress, _)| progress) != assessment.progress {
+            self.progress = assessment.progress.map(|progress| (progress, now));
+        }
         self.ending = match assessment.findings.first() {
             _ if assessment.finished => Ending::Succeeded,
             // The pods of a Job that is being deleted go first, and take the cause with them.

@@ -11,7 +11,7 @@ use crate::{
 
 /// A longer label or list of images does not widen its column for the other rows.
 const WIDEST_COLUMN: usize = 44;
-/// A message moves to a line of its own rather than be cut to less than this.
+/// The message of a member that waits moves to a line of its own rather than be cut to less than this.
 const NARROWEST_MESSAGE: usize = 24;
 const RESULT_WIDTH: usize = "unverified".len();
 
@@ -63,8 +63,12 @@ pub fn lines(members: &[Arc<ReleaseMember>], room: Room) -> Vec<String> {
         }
         let message = message(member);
         let left = room.columns.saturating_sub(measure_text_width(&line));
-        let must_be_whole = member.result < MemberOutcome::Waiting || member.result == MemberOutcome::Unverified;
-        if measure_text_width(&message) <= left || (left >= NARROWEST_MESSAGE && !must_be_whole) {
+        let may_be_cut = match member.result {
+            MemberOutcome::Failed | MemberOutcome::Blocked | MemberOutcome::Unverified => false,
+            MemberOutcome::Waiting => left >= NARROWEST_MESSAGE,
+            MemberOutcome::Ok | MemberOutcome::Listed => true,
+        };
+        if measure_text_width(&message) <= left || may_be_cut {
             lines.push(line + &message);
         } else {
             lines.push(line.trim_end().into());
@@ -119,9 +123,10 @@ pub fn images(member: &ReleaseMember) -> String {
 
 pub fn message(member: &ReleaseMember) -> String {
     let message = text::sanitize(&member.message, 1000);
+    let is_rolled_out = member.reason == "RolledOut" && (message.ends_with(" ready") || message == "completed");
     match member.seconds {
-        Some(seconds) if member.result == MemberOutcome::Ok && seconds > 0 => {
-            format!("{message}, after {}", clock(seconds.unsigned_abs()))
+        Some(seconds) if seconds > 0 && is_rolled_out => {
+            format!("{message} in {}", clock(seconds.unsigned_abs()))
         }
         _ => message,
     }
@@ -189,6 +194,7 @@ mod tests {
             name: name.into(),
             change,
             result,
+            reason: "RolledOut".into(),
             message: message.into(),
             images: vec![format!("example.com/shop/{name}:2"), "proxy:1".into()],
             previous_images: vec![format!("example.com/shop/{name}:1"), "proxy:1".into()],
@@ -210,7 +216,7 @@ mod tests {
             plain(Room { columns: 80, rows: 24 }),
             "  FAILED     Deployment/api  changed  api:1 -> api:2
                container app exits with code 3 [2J again and again
-  ok         Deployment/web  changed  web:1 -> web:2  3/3 ready, after 1:12
+  ok         Deployment/web  changed  web:1 -> web:2  3/3 ready in 1:12
   14 unchanged, all stable"
         );
         assert!(plain(Room { columns: 80, rows: 4 }).contains("… and 1 more"));

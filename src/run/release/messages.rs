@@ -210,9 +210,10 @@ impl<'a> ReleaseMessages<'a> {
 
     fn awaited_start(&self) -> String {
         let rows = &self.survey.rows;
-        match rows.iter().find(|row| row.state == RowState::Unexpected) {
-            Some(row) => format!("the expected release: {}", self.describe(row)),
-            None => format!("a change among {}", text::counted(rows.len() as i64, "member")),
+        match (rows.iter().find(|row| row.state == RowState::Unexpected), &rows[..]) {
+            (Some(row), _) => format!("the expected release: {}", self.describe(row)),
+            (None, [only]) => format!("a change to {}", only.label(self.release)),
+            (None, _) => format!("a change among {} members", rows.len()),
         }
     }
 

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{IfUnverified, MemberChange, MemberOutcome},
+    api::{Blocker, IfUnverified, MemberChange, MemberOutcome},
     rules::{Finding, Member},
     run::{
         membership::ReleasePlan,
@@ -109,7 +109,8 @@ impl Row<'_> {
         let summary = self.member.map_or("", |member| &member.assessment.summary);
         let accept = || format!("to accept it, use {}", plan.setting("ifUnverified", "Succeed"));
         match self.state {
-            RowState::Stable | RowState::NotJudged => summary.into(),
+            RowState::Stable => self.describe_stable(),
+            RowState::NotJudged => summary.into(),
             RowState::Settling => format!("{summary}; its new pods must stay up"),
             RowState::Unstable => match worst {
                 Some(worst) if self.outcome <= MemberOutcome::Blocked => self.cause(worst),
@@ -146,14 +147,43 @@ impl Row<'_> {
         }
     }
 
-    /// Words a finding of this member, with its advice.
-    pub fn cause(&self, finding: &Finding) -> String {
-        let cited = finding.cite(&self.own_label(), "");
-        let cause = cited.trim_start_matches("; ");
-        match finding.advice {
-            "" => cause.into(),
-            advice => format!("{cause}; {advice}"),
+    pub fn describe_stable(&self) -> String {
+        let Some(member) = self.member else {
+            return String::new();
+        };
+        let assessment = &member.assessment;
+        match assessment.progress {
+            _ if assessment.finished => "completed".into(),
+            Some(progress) if assessment.summary == progress.to_string() => {
+                format!("{}/{} ready", progress.ready, progress.desired)
+            }
+            _ => assessment.summary.clone(),
         }
+    }
+
+    /// Words a finding of this member, with its advice. The cause comes first, because a terminal cuts a row short.
+    pub fn cause(&self, finding: &Finding) -> String {
+        let Blocker {
+            kind,
+            name,
+            node,
+            reason,
+            message,
+            ..
+        } = &finding.blocker;
+        let mut cause = reason.clone();
+        if !message.is_empty() {
+            cause += &format!(": {message}");
+        }
+        match node.as_str() {
+            _ if *kind == self.view.kind && *name == *self.name => {}
+            "" => cause += &format!(" ({kind}/{name})"),
+            node => cause += &format!(" ({kind}/{name} on {node})"),
+        }
+        if !finding.advice.is_empty() {
+            cause += &format!("; {}", finding.advice);
+        }
+        cause
     }
 
     fn own_label(&self) -> String {

@@ -22,8 +22,9 @@ use crate::{
     tracker::{ChangeHistory, ChangeState, Ending, MemberResult, Tracker},
 };
 
-/// A pod is unready for a while in any rollout, so what merely holds a member up blocks it only after this long.
-const BLOCKED_AFTER: SignedDuration = SignedDuration::from_secs(10);
+/// A pod is unready for a while in any rollout, so what merely holds a member up blocks it only once its counts
+/// have stood still for this long.
+const BLOCKED_AFTER: SignedDuration = SignedDuration::from_secs(15);
 
 pub struct Survey<'a> {
     pub references: Vec<ReferenceStatus<'a>>,
@@ -141,7 +142,11 @@ impl<'a> Surveyor<'a, '_> {
                 changed_at: history.changed_at,
             };
             if state == RowState::Unstable {
-                let since = history.changed_at.or(self.armed_at()).unwrap_or(self.now);
+                let progressed_at = history.progress.map(|(_, since)| since);
+                let since = progressed_at
+                    .max(history.changed_at)
+                    .or(self.armed_at())
+                    .unwrap_or(self.now);
                 row.outcome = survey.outcome_of_unstable(&status.findings[first_finding..], since, self.now);
                 if history.is_hook && matches!(history.ending, Ending::Failed(_)) {
                     row.outcome = MemberOutcome::Failed;

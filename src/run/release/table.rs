@@ -181,10 +181,7 @@ fn describe(
         Some(end) if row.state == RowState::Settling && end.reason.outcome() == Some(Outcome::Success) => {
             member.result = MemberOutcome::Ok;
             member.reason = reason_of_stable(row).to_string();
-            member.message = row
-                .member
-                .map(|member| member.assessment.summary.clone())
-                .unwrap_or_default();
+            member.message = row.describe_stable();
         }
         Some(end) => done_at = done_at.or(Some(end.at)),
         None if row.outcome < MemberOutcome::Unverified => done_at = None,

@@ -17,7 +17,7 @@ fn in_a_pipe_a_member_gets_a_line_when_it_starts_is_blocked_or_ends() {
         .shell
         .start(&format!("release --failure-grace-period 1h -- {command}"));
     release.until("ok      Deployment/web (changed, web:1 -> web:2)");
-    release.until("blocked Deployment/api (changed, api:1 -> api:2.unpullable): Pod/api-");
+    release.until("blocked Deployment/api (changed, api:1 -> api:2.unpullable): ");
     env.pod_with("api:2.unpullable").steer("ready");
 
     let printed = release.exits(0);
