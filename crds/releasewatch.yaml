@@ -498,6 +498,9 @@ spec:
                             failure:
                               description: Why it ended badly, if it did.
                               type: string
+                            hadEnded:
+                              description: Whether it had run to its end by then.
+                              type: boolean
                             images:
                               description: Its images at the baseline.
                               type: string

@@ -133,6 +133,9 @@ pub struct ChangeMemory {
     /// Whether it was there at the baseline.
     #[serde(skip_serializing_if = "is_default")]
     pub at_baseline: bool,
+    /// Whether it had run to its end by then.
+    #[serde(skip_serializing_if = "is_default")]
+    pub had_ended: bool,
     /// Its images at the baseline.
     #[serde(skip_serializing_if = "is_default")]
     pub images: String,

@@ -85,9 +85,12 @@ pub enum MemberOutcome {
 }
 
 impl ReleaseMember {
+    /// This is the reason of a member that is failing, but has no say.
+    pub(crate) const NOT_JUDGED: &str = "NotJudged";
+
     /// Returns whether there is nothing to tell about it: it has not changed, and is not in the way.
     pub(crate) fn is_uneventful(&self) -> bool {
-        self.change == MemberChange::Unchanged && self.result >= MemberOutcome::Ok
+        self.change == MemberChange::Unchanged && self.result >= MemberOutcome::Ok && self.reason != Self::NOT_JUDGED
     }
 }
 

@@ -274,8 +274,9 @@ pub struct RunArgs {
 #[command(next_help_heading = "Members")]
 pub struct ReleaseArgs {
     /// These objects, such as deploy/web sts/db
-    #[arg(value_name = "TYPE/NAME", conflicts_with_all = ["filename", "kustomize", "helm_release", "selector"])]
-    pub members: Vec<String>,
+    #[arg(value_name = "TYPE/NAME", value_parser = member)]
+    #[arg(conflicts_with_all = ["filename", "kustomize", "helm_release", "selector"])]
+    pub members: Vec<(String, String)>,
     /// The objects of the manifests in this file or directory; - is standard input; may be repeated
     #[arg(short, long, value_name = "FILE")]
     pub filename: Vec<PathBuf>,
@@ -295,8 +296,8 @@ pub struct ReleaseArgs {
     #[arg(long, value_name = "TYPE,…", value_delimiter = ',')]
     pub kinds: Vec<String>,
     /// An object to leave out; may be repeated
-    #[arg(long, value_name = "TYPE/NAME", value_delimiter = ',')]
-    pub exclude: Vec<String>,
+    #[arg(long, value_name = "TYPE/NAME", value_delimiter = ',', value_parser = member)]
+    pub exclude: Vec<(String, String)>,
     /// For the whole run; 0s is none [default: 30m]
     #[arg(long, value_name = "DURATION", help_heading = "The run")]
     pub timeout: Option<GoDuration>,
@@ -323,6 +324,14 @@ pub struct ReleaseArgs {
     /// The command that makes the release. No shell interprets it. Without one, the members are judged as they are
     #[arg(last = true, help_heading = "Arguments")]
     pub command: Vec<OsString>,
+}
+
+/// Returns the type and the name.
+fn member(text: &str) -> Result<(String, String), &'static str> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [type_, name] if type_.starts_with(char::is_alphabetic) && !name.is_empty() => Ok((type_.into(), name.into())),
+        _ => Err("write a member as TYPE/NAME, such as deploy/web; a command goes after --"),
+    }
 }
 
 impl ReleaseArgs {

@@ -34,8 +34,6 @@ pub enum ReleaseError {
     NeedsCommand(&'static str),
     #[error("--kinds chooses among the objects that -l matches or the namespace holds, but here the members are named")]
     KindsOfNamedMembers,
-    #[error("{0:?} is no member; write it as TYPE/NAME, such as deploy/web")]
-    MalformedMember(String),
     #[error("the release has no members: {0}")]
     Empty(String),
     #[error("{0}")]
@@ -52,7 +50,7 @@ pub enum ReleaseError {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Uncertainty {
-    #[error("its flag {0} is not known here")]
+    #[error("its flag {0} is not known here (our own flags go before --)")]
     UnknownFlag(String),
     #[error("its flag {0} lacks a value")]
     NoValue(String),

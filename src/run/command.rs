@@ -38,6 +38,8 @@ pub struct CommandState {
     detour: Detour,
     /// This says how the command failed. Only a release is told.
     pub failure: Option<String>,
+    /// The command of a release was over before any member had changed.
+    pub changed_nothing: bool,
 }
 
 /// A command of several steps may take the target away from `expect`, and back.
@@ -53,6 +55,10 @@ enum Detour {
 impl CommandState {
     pub fn is_running(&self) -> bool {
         !self.is_over
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.is_over && self.failure.is_none()
     }
 
     /// Returns whether a verdict waits for the caches to show all that the command did.

@@ -29,7 +29,7 @@ pub struct Membership {
     pub field: String,
     pub named: BTreeMap<Arc<str>, Presence>,
     /// These are the `generateName`s of the manifests.
-    pub prefixes: Vec<String>,
+    pub prefixes: Vec<Arc<str>>,
     pub selection: Option<Selection>,
     pub hooks: Option<Hooks>,
     /// The members are only listed by name.
@@ -42,6 +42,8 @@ pub enum Presence {
     Required,
     /// The command may delete it.
     MayGo,
+    /// Helm's last manifest has it, and the next one is not known yet.
+    Undecided,
     MustGo,
 }
 
@@ -80,7 +82,7 @@ impl Membership {
         };
         is_selected
             || self.named.contains_key(&object.name)
-            || (has_own_marks && self.prefixes.iter().any(|prefix| object.name.starts_with(prefix)))
+            || (has_own_marks && self.prefixes.iter().any(|prefix| object.name.starts_with(&**prefix)))
             || (has_own_marks && marks.is_helm_hook && self.hooks.is_some())
     }
 

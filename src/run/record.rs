@@ -302,13 +302,14 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
     }))
 }
 
-/// The record needs no word of hooks, because only the command line follows those.
+/// The record leaves out what only hooks and open releases need, because only the command line has those.
 fn store_change(history: &ChangeHistory, tracker: &Tracker) -> ChangeMemory {
     ChangeMemory {
         state: name_of(history.state).into(),
         started: tracker.is_started(),
         left_out: history.is_left_out,
         at_baseline: history.was_at_baseline,
+        had_ended: history.had_ended,
         images: history.images.to_string(),
         changed_at: history.changed_at.map(MicroTime),
         stable_since: history.stable_since.map(MicroTime),
@@ -329,6 +330,8 @@ fn load_change(record: &ChangeMemory) -> ChangeHistory {
         is_left_out: record.left_out,
         is_hook: false,
         progress: None,
+        was_unstable: false,
+        had_ended: record.had_ended,
         was_at_baseline: record.at_baseline,
         images: record.images.as_str().into(),
         changed_at: record.changed_at.as_ref().map(|at| at.0),

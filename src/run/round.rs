@@ -123,6 +123,9 @@ impl<'a> Round<'a> {
     }
 
     fn play_release(mut self, release: &ReleasePlan, diverted: Option<(Reason, String)>, culprit: &str) -> RoundResult {
+        if let Some(command) = &mut self.command {
+            command.changed_nothing |= !command.is_running() && self.phase.start().is_none();
+        }
         let surveyor = Surveyor {
             plan: self.plan,
             release,
@@ -142,6 +145,18 @@ impl<'a> Round<'a> {
         if is_judging || (accepts_no_change && self.observations.unavailable().is_some()) {
             self.deadlines.start = None;
         }
+
+        let has_come_to_nothing = self.phase.start().is_some()
+            && !survey.has_members
+            && self.command.as_deref().is_some_and(CommandState::has_succeeded)
+            && self.observations.unavailable().is_none();
+        let undone = || {
+            (
+                Reason::RolledBack,
+                "All that the release added has been removed again".into(),
+            )
+        };
+        let diverted = diverted.or_else(|| has_come_to_nothing.then(undone));
 
         let (decision, mut needs) = self.decide(&situation, diverted, is_judging);
         needs.wake_at = needs.wake_at.into_iter().chain(survey.wake_at).min();

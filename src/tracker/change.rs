@@ -13,6 +13,9 @@ pub struct ChangeHistory {
     pub is_left_out: bool,
     pub is_hook: bool,
     pub was_at_baseline: bool,
+    /// These two say how it was at the baseline.
+    pub had_ended: bool,
+    pub was_unstable: bool,
     /// These are the images that it had at the baseline.
     pub images: Box<str>,
     pub changed_at: Option<Timestamp>,
@@ -79,9 +82,16 @@ impl ChangeHistory {
         Self {
             state,
             was_at_baseline: true,
+            had_ended: member.assessment.ended,
+            was_unstable: !member.assessment.is_stable(),
             images: member.images.as_str().into(),
             ..Self::default()
         }
+    }
+
+    /// Returns whether the release may have created the object.
+    pub fn is_new(&self) -> bool {
+        !self.was_at_baseline || self.state == ChangeState::Found
     }
 
     pub fn enter(&mut self, state: ChangeState, now: Timestamp) {

@@ -10,9 +10,9 @@ use super::{
 /// serde_json gives up when it opens this many brackets.
 const JSON_PARSER_DEPTH: usize = 128;
 
-pub fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
+pub fn parse(text: &str, parse_yaml: yaml::Parser) -> Result<Vec<Value>, ContentError> {
     if !text.trim_start().starts_with(['{', '[']) {
-        return yaml::parse(text);
+        return parse_yaml(text);
     }
     match serde_json::Deserializer::from_str(text)
         .into_iter()
@@ -22,7 +22,7 @@ pub fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
         Ok(_) => Err(ContentError::JsonTooDeep),
         Err(error) if open_brackets_at(text, &error) >= JSON_PARSER_DEPTH => Err(ContentError::JsonTooDeep),
         // The text may be YAML in flow style, or JSON between YAML's separators.
-        Err(error) => yaml::parse(text).map_err(|as_yaml| {
+        Err(error) => parse_yaml(text).map_err(|as_yaml| {
             if text.contains("\n---") {
                 as_yaml
             } else {
@@ -72,6 +72,6 @@ mod tests {
     #[test]
     fn brackets_in_a_string_are_not_nesting() {
         let broken = format!("{{\"a\":\n\"\\\"{}\", ]", "[".repeat(JSON_PARSER_DEPTH));
-        assert!(matches!(parse(&broken), Err(ContentError::Json(_))));
+        assert!(matches!(parse(&broken, yaml::parse), Err(ContentError::Json(_))));
     }
 }

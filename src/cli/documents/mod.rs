@@ -22,14 +22,6 @@ const TOP_LEVEL_FIELDS: [&str; 6] = ["apiVersion", "kind", "metadata", "spec", "
 /// A group has at most 253 characters, and a version or a kind 63.
 const MAX_TYPE_NAME: usize = 320;
 
-/// Where manifests come from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ManifestOrigin {
-    File,
-    /// Helm or kustomize printed them. Charts repeat keys, which Helm allows and the user cannot mend.
-    Program,
-}
-
 /// Passes each object of a YAML or JSON stream to `visit`, with each List replaced by its items. The path `-` is
 /// standard input.
 pub fn read(path: &Path, mut visit: impl FnMut(Value)) -> Result<(), DocumentError> {
@@ -37,13 +29,14 @@ pub fn read(path: &Path, mut visit: impl FnMut(Value)) -> Result<(), DocumentErr
 }
 
 /// As [`read`], for bytes that have been read already and that may hold no object. `file` names them in errors.
+///
+/// Charts and vendors' manifests repeat keys, which kubectl and Helm allow, so these are read as leniently.
 pub fn visit_manifests(
     file: &str,
     bytes: &[u8],
-    origin: ManifestOrigin,
     visit: &mut dyn FnMut(Value) -> Result<(), ObjectError>,
 ) -> Result<(), DocumentError> {
-    visit_documents(bytes, origin, visit).map_err(|cause| DocumentError::Invalid {
+    visit_documents(bytes, yaml::parse_leniently, visit).map_err(|cause| DocumentError::Invalid {
         file: file.into(),
         cause,
     })
@@ -91,7 +84,7 @@ pub fn name(path: &Path) -> String {
 
 fn visit_objects(bytes: &[u8], visit: &mut dyn FnMut(Value)) -> Result<(), ContentError> {
     let mut outcome = Err(ContentError::NoObjects);
-    visit_documents(bytes, ManifestOrigin::File, &mut |object| {
+    visit_documents(bytes, yaml::parse, &mut |object| {
         outcome = Ok(());
         visit(object);
         Ok(())
@@ -101,7 +94,7 @@ fn visit_objects(bytes: &[u8], visit: &mut dyn FnMut(Value)) -> Result<(), Conte
 
 fn visit_documents(
     bytes: &[u8],
-    origin: ManifestOrigin,
+    parse_yaml: yaml::Parser,
     visit: &mut dyn FnMut(Value) -> Result<(), ObjectError>,
 ) -> Result<(), ContentError> {
     // Files that were joined have a byte-order mark each.
@@ -112,10 +105,7 @@ fn visit_documents(
                 .replace("\n\u{feff}", "\n"),
         )
     };
-    let documents = match origin {
-        ManifestOrigin::File => json::parse(&text()?)?,
-        ManifestOrigin::Program => yaml::parse_leniently(&text()?)?,
-    };
+    let documents = json::parse(&text()?, parse_yaml)?;
     for (index, document) in documents.into_iter().enumerate() {
         if let Err(cause) = open_lists(document, visit) {
             return Err(match yaml::line_of_document(&text()?, index) {

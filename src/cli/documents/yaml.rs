@@ -11,6 +11,8 @@ use super::{
     repetition,
 };
 
+pub type Parser = fn(&str) -> Result<Vec<Value>, ContentError>;
+
 pub fn parse(text: &str) -> Result<Vec<Value>, ContentError> {
     parse_with(text, options())
 }

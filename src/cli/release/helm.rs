@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{manifests, place::ReleasePlace, program};
 use crate::{
     api::Selector,
-    cli::{documents::ManifestOrigin, error::CliError, release_error::ReleaseError},
+    cli::{error::CliError, release_error::ReleaseError},
     run::{Hooks, NamedObject, Presence, ReleaseScope},
 };
 
@@ -17,12 +17,18 @@ pub struct Helm {
     release: String,
     namespace: String,
     cluster_flags: Vec<OsString>,
+    /// This is the last revision from before the command.
+    earlier: Option<HelmRevision>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize, PartialEq)]
+#[serde(default)]
 struct HelmRevision {
     revision: u64,
     status: String,
+    updated: String,
+    /// This is never printed, because it may quote the release's values.
+    description: String,
 }
 
 impl Helm {
@@ -39,6 +45,7 @@ impl Helm {
             release: release.into(),
             namespace: place.namespace.clone(),
             cluster_flags: flags.into_iter().map(spell).collect(),
+            earlier: None,
         }
     }
 
@@ -46,8 +53,9 @@ impl Helm {
     ///
     /// An upgrade compares with the last revision that was deployed, and a rollback with the last one of all. An object
     /// that only one of those has may be left behind, and its removal would be awaited for ever.
-    pub async fn objects_before(&self) -> Result<Vec<NamedObject>, CliError> {
+    pub async fn objects_before(&mut self) -> Result<Vec<NamedObject>, CliError> {
         let history = self.history().await?;
+        self.earlier = history.last().cloned();
         let mut objects = self.objects_of(history.last()).await?;
         let deployed = history.iter().rfind(|revision| revision.status == "deployed");
         if deployed.is_some_and(|deployed| history.last().is_some_and(|last| last.revision != deployed.revision)) {
@@ -59,24 +67,51 @@ impl Helm {
             objects.retain(|object| of_deployed.contains(&object.identity(&self.namespace)));
         }
         for object in &mut objects {
-            object.presence = Presence::MayGo;
+            object.presence = Presence::Undecided;
         }
         Ok(objects)
     }
 
-    pub async fn objects_now(&self) -> Result<Vec<NamedObject>, CliError> {
-        self.objects_of(self.history().await?.last()).await
+    /// Also returns what is wrong with the last revision, if anything is.
+    pub async fn objects_now(&self) -> Result<(Vec<NamedObject>, Option<String>), CliError> {
+        let history = self.history().await?;
+        let undeployed = history.last().filter(|last| last.status != "deployed");
+        let remark = undeployed.map(|last| format!("revision {} is {}", last.revision, last.status));
+        Ok((self.objects_of(history.last()).await?, remark))
     }
 
-    /// Brings the scope up to date after the command has succeeded.
-    pub async fn complete(&self, scope: &mut ReleaseScope) -> Result<(), CliError> {
-        let (objects, hooks) = futures::try_join!(self.objects_now(), self.hooks())?;
+    /// Brings the scope up to date after the command has succeeded. Returns Helm's failure if a script has hidden one.
+    pub async fn complete(&self, scope: &mut ReleaseScope) -> Result<Option<String>, CliError> {
+        let (history, hooks) = futures::try_join!(self.history(), self.hooks())?;
+        let last = history.last();
+        // The revision may be still to come, as under GitOps.
+        if last == self.earlier.as_ref() || last.is_some_and(|last| last.status.starts_with("pending")) {
+            return Ok(None);
+        }
+        if let Some(failed) = self.failed_revision(&history) {
+            scope.hooks = Some(hooks);
+            let (revision, release) = (failed.revision, &self.release);
+            return Ok(Some(format!(
+                "the command succeeded, but revision {revision} of Helm release {release} failed"
+            )));
+        }
+        let objects = self.objects_of(last).await?;
         for earlier in &mut scope.objects {
             earlier.presence = Presence::MustGo;
         }
         scope.objects.extend(objects);
         scope.hooks = Some(hooks);
-        Ok(())
+        Ok(None)
+    }
+
+    /// Returns the command's last revision if that failed, even if it was then rolled back.
+    fn failed_revision<'a>(&self, history: &'a [HelmRevision]) -> Option<&'a HelmRevision> {
+        let before = self.earlier.as_ref().map_or(0, |earlier| earlier.revision);
+        let attempt = match history {
+            [.., attempt, last] if attempt.revision > before && last.description.starts_with("Rollback to") => attempt,
+            _ => history.last()?,
+        };
+        Some(attempt).filter(|attempt| attempt.status == "failed")
     }
 
     pub async fn hooks(&self) -> Result<Hooks, CliError> {
@@ -113,7 +148,7 @@ impl Helm {
     async fn get(&self, question: &[&str]) -> Result<Vec<NamedObject>, CliError> {
         let manifest = self.ask(question).await?.unwrap_or_default();
         let name = format!("helm {}", question.join(" "));
-        manifests::parse(&name, &manifest, ManifestOrigin::Program, &Selector::default())
+        manifests::parse(&name, &manifest, &Selector::default())
     }
 
     /// Returns `None` if there is no such release.

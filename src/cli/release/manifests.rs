@@ -11,7 +11,7 @@ use super::{program, tool_command::ManifestSources};
 use crate::{
     api::Selector,
     cli::{
-        documents::{self, ManifestOrigin},
+        documents,
         error::CliError,
         release_error::{ReleaseError, Uncertainty},
     },
@@ -53,7 +53,7 @@ pub async fn read(sources: &ManifestSources, kubectl: &OsStr) -> Result<Manifest
                 continue;
             }
             let bytes = documents::read_bytes(&file)?;
-            let objects = parse(&documents::name(&file), &bytes, ManifestOrigin::File, &sources.filter)?;
+            let objects = parse(&documents::name(&file), &bytes, &sources.filter)?;
             manifests.objects.extend(objects);
             if is_input {
                 manifests.input = Some(bytes);
@@ -67,19 +67,14 @@ pub async fn read(sources: &ManifestSources, kubectl: &OsStr) -> Result<Manifest
             command: command.clone(),
             message,
         })?;
-        let objects = parse(&command, &bytes, ManifestOrigin::Program, &sources.filter)?;
+        let objects = parse(&command, &bytes, &sources.filter)?;
         manifests.objects.extend(objects);
     }
     Ok(manifests)
 }
 
 /// Keeps nothing of the objects but their names.
-pub fn parse(
-    name: &str,
-    bytes: &[u8],
-    origin: ManifestOrigin,
-    filter: &Selector,
-) -> Result<Vec<NamedObject>, CliError> {
+pub fn parse(name: &str, bytes: &[u8], filter: &Selector) -> Result<Vec<NamedObject>, CliError> {
     let mut objects = Vec::new();
     let mut visit = |manifest: Value| -> Result<(), ObjectError> {
         let object = NamedObject::of(&manifest)?;
@@ -88,11 +83,11 @@ pub fn parse(
         }
         Ok(())
     };
-    documents::visit_manifests(name, bytes, origin, &mut visit)?;
+    documents::visit_manifests(name, bytes, &mut visit)?;
     Ok(objects)
 }
 
-fn is_standard_input(path: &Path) -> bool {
+pub fn is_standard_input(path: &Path) -> bool {
     path == "-" || path == "/dev/stdin"
 }
 

@@ -29,6 +29,8 @@ pub struct FoundMembers {
     /// This is the standard input that was read.
     pub input: Option<Vec<u8>>,
     pub namespaces: BTreeSet<String>,
+    /// The first line adds this.
+    pub remark: Option<String>,
 }
 
 pub struct MemberFinder<'a> {
@@ -43,8 +45,8 @@ impl MemberFinder<'_> {
         if !self.args.kinds.is_empty() && (released.is_some() || !self.args.members.is_empty()) {
             return Err(ReleaseError::KindsOfNamedMembers.into());
         }
-        // Manifests may name their own namespaces. Any other command goes to that of its context.
-        if !self.command.is_some_and(ToolCommand::has_manifests) {
+        let reads_manifests = matches!(released, Some(Released::Manifests(_)));
+        if self.place.command_has_other_namespace() && !self.command_may_name_namespaces(reads_manifests).await? {
             self.place.check_command_namespace()?;
         }
         let mut found = FoundMembers::default();
@@ -62,8 +64,7 @@ impl MemberFinder<'_> {
                 .kinds
                 .push(MemberKind::new(&served.api_version, &served.kind));
         }
-        for member in &self.args.exclude {
-            let (type_, name) = split(member)?;
+        for (type_, name) in &self.args.exclude {
             let kind = self.kind_to_exclude(type_, &found.scope).await?;
             found.scope.excluded.push((kind, name.into()));
         }
@@ -91,6 +92,29 @@ impl MemberFinder<'_> {
             manifests::check_shareable(sources)?;
         }
         Ok(released)
+    }
+
+    /// Returns `false` if the command puts objects into the namespace of its context, or if nothing shows that it does
+    /// not. Manifests that name the members are checked when they are read.
+    async fn command_may_name_namespaces(&self, reads_manifests: bool) -> Result<bool, CliError> {
+        let Some(command) = self.command.filter(|command| command.has_manifests()) else {
+            return Ok(false);
+        };
+        if reads_manifests {
+            return Ok(true);
+        }
+        let Ok(Some(Released::Manifests(sources))) = command.released() else {
+            return Ok(false);
+        };
+        let needs_input = sources
+            .paths
+            .iter()
+            .any(|path| manifests::is_standard_input(path.as_ref()));
+        if needs_input || manifests::check_shareable(&sources).is_err() {
+            return Ok(false);
+        }
+        let manifests = manifests::read(&sources, &command.program).await?;
+        Ok(!self.some_use_home(&manifests.objects).await?)
     }
 
     /// Returns the command's own program if it is that tool, because `PATH` may have another version or none.
@@ -153,10 +177,10 @@ impl MemberFinder<'_> {
 
     async fn add_helm_release(&self, name: String, found: &mut FoundMembers) -> Result<(), CliError> {
         api::validate_helm_release(&name, "the name of the Helm release").map_err(InputError::from)?;
-        let helm = Helm::new(self.program(Tool::Helm, "helm"), &name, self.place);
+        let mut helm = Helm::new(self.program(Tool::Helm, "helm"), &name, self.place);
         let scope = &mut found.scope;
         if self.args.command.is_empty() {
-            scope.objects = helm.objects_now().await?;
+            (scope.objects, found.remark) = helm.objects_now().await?;
             if scope.objects.is_empty() {
                 let cause = format!("namespace {} has no Helm release {name}", self.place.namespace);
                 return Err(ReleaseError::Empty(cause).into());
@@ -175,8 +199,12 @@ impl MemberFinder<'_> {
     }
 
     async fn add_named(&self, scope: &mut ReleaseScope) -> Result<(), CliError> {
-        for member in &self.args.members {
-            let (type_, name) = split(member)?;
+        let presence = if self.args.command.is_empty() {
+            Presence::Required
+        } else {
+            Presence::MayGo
+        };
+        for (type_, name) in &self.args.members {
             let served = types::resolve(&self.place.connection, type_).await?;
             scope.objects.push(NamedObject {
                 api_version: served.api_version,
@@ -184,7 +212,7 @@ impl MemberFinder<'_> {
                 namespace: None,
                 name: name.into(),
                 is_generated: false,
-                presence: Presence::MayGo,
+                presence,
             });
         }
         Ok(())
@@ -208,12 +236,5 @@ impl MemberFinder<'_> {
                 served => Ok(served?.kind),
             },
         }
-    }
-}
-
-fn split(member: &str) -> Result<(&str, &str), ReleaseError> {
-    match member.split_once('/') {
-        Some((type_, name)) if !type_.is_empty() && !name.is_empty() && !name.contains('/') => Ok((type_, name)),
-        _ => Err(ReleaseError::MalformedMember(member.into())),
     }
 }

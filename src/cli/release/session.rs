@@ -1,8 +1,11 @@
 //! Runs the command, and follows the release to its verdict.
 
+use std::time::Duration;
+
 use futures::StreamExt;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::Client;
+use tokio::time::sleep;
 
 use super::{
     helm::Helm,
@@ -26,7 +29,12 @@ use crate::{
     library::{Release, Report, Rollout, RolloutBuilder, Update},
     run::ReleaseScope,
     text,
+    time::after,
 };
+
+/// Helm has answered before the command, so an error after it is most likely an outage, which gets this long to end.
+const HELM_PATIENCE: SignedDuration = SignedDuration::from_mins(1);
+const HELM_PAUSE: Duration = Duration::from_secs(1);
 
 pub async fn run(cluster: ClusterArgs, args: ReleaseArgs) -> Result<Exit, CliError> {
     let has_command = !args.command.is_empty();
@@ -49,7 +57,13 @@ pub async fn run(cluster: ClusterArgs, args: ReleaseArgs) -> Result<Exit, CliErr
     };
     let found = finder.find().await?;
     let title = title(&found, &place);
-    let FoundMembers { scope, helm, input, .. } = found;
+    let FoundMembers {
+        scope,
+        helm,
+        input,
+        remark,
+        ..
+    } = found;
 
     let client = place.connection.client().await?;
     let builder = Rollout::of_release(client.clone(), Release(scope.clone()))
@@ -59,7 +73,8 @@ pub async fn run(cluster: ClusterArgs, args: ReleaseArgs) -> Result<Exit, CliErr
     let builder = with_settings(builder, &args);
     let rollout = builder.clone().spawn().await?;
     let mut display = Display::new(args.output.output);
-    display.introduce_release(title, &scope.sought());
+    let remark = remark.map(|remark| format!(", whose {remark}")).unwrap_or_default();
+    display.introduce_release(title, &(scope.sought() + &remark));
     let session = ReleaseSession {
         last_logs: LastLogs::new(client.clone()),
         client,
@@ -175,7 +190,11 @@ impl ReleaseSession {
         match report.reason {
             Reason::TooManyMembers if report.armed_at.is_none() => Err(ReleaseError::TooLarge(report.message.clone())),
             Reason::TargetNotFound if matches!(self.command, UserCommand::None) && report.started_at.is_none() => {
-                Err(ReleaseError::Empty(format!("found none of {}", self.scope.sought())))
+                let mut cause = format!("looked for {}, and found none", self.scope.sought());
+                if !report.members.is_empty() {
+                    cause += "; a Job that has ended counts only if it is named";
+                }
+                Err(ReleaseError::Empty(cause))
             }
             _ => Ok(()),
         }
@@ -183,13 +202,14 @@ impl ReleaseSession {
 
     async fn end_change(&mut self, outcome: Result<(), CommandError>, rollout: &Rollout) -> Result<(), CliError> {
         let mut signal = None;
+        let mut hidden_failure = None;
         if outcome.is_err() {
             signal = signal_behind_failure(&mut self.signals).await;
         }
         if let Some(helm) = self.helm.as_ref().filter(|_| signal.is_none()) {
             self.command.stop_reaping();
             tokio::select! {
-                asked = ask_again(helm, &mut self.scope, outcome.is_ok()) => asked?,
+                asked = ask_again(helm, &mut self.scope, outcome.is_ok(), self.deadline) => hidden_failure = asked?,
                 next = self.signals.next() => signal = Some(next),
             }
             rollout.replan(self.builder.clone().with_members(Release(self.scope.clone())).plan()?);
@@ -198,9 +218,9 @@ impl ReleaseSession {
             return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await);
         }
         self.display.resume();
-        match &outcome {
-            Ok(()) => rollout.change_made(),
-            Err(failure) => rollout.command_failed(failure.to_string()),
+        match outcome.as_ref().err().map(ToString::to_string).or(hidden_failure) {
+            None => rollout.change_made(),
+            Some(failure) => rollout.command_failed(failure),
         }
         self.failure = outcome.err();
         Ok(())
@@ -225,13 +245,27 @@ impl ReleaseSession {
     }
 }
 
-/// A command that failed has removed nothing that it was to remove, so only its hooks are asked for.
-async fn ask_again(helm: &Helm, scope: &mut ReleaseScope, has_succeeded: bool) -> Result<(), CliError> {
-    if has_succeeded {
-        return helm.complete(scope).await;
+/// Returns Helm's failure if the command has hidden one.
+async fn ask_again(
+    helm: &Helm,
+    scope: &mut ReleaseScope,
+    has_succeeded: bool,
+    deadline: Option<Timestamp>,
+) -> Result<Option<String>, CliError> {
+    // A command that failed has removed nothing that it was to remove, so only its hooks are asked for.
+    if !has_succeeded {
+        if let Ok(hooks) = helm.hooks().await {
+            scope.hooks = Some(hooks);
+        }
+        return Ok(None);
     }
-    if let Ok(hooks) = helm.hooks().await {
-        scope.hooks = Some(hooks);
+    let gives_up_at = after(Timestamp::now(), HELM_PATIENCE).min(deadline.unwrap_or(Timestamp::MAX));
+    loop {
+        match helm.complete(scope).await {
+            Err(CliError::Release(ReleaseError::Helm { .. })) if Timestamp::now() < gives_up_at => {
+                sleep(HELM_PAUSE).await
+            }
+            answer => return answer,
+        }
     }
-    Ok(())
 }

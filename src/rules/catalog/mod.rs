@@ -40,6 +40,7 @@ const PROJECTS: &[(&str, &str)] = projects![
     "opentelemetry",
     "prometheus-operator",
     "rabbitmq",
+    "rolloutwatch",
     "rook",
     "sealed-secrets",
     "strimzi",

@@ -20,7 +20,7 @@ const ENDPOINT_SLICES: Related = Related {
 
 pub const SERVICE: Rule = Rule {
     kind: "Service",
-    reads: Some(&["spec.type", "status.loadBalancer"]),
+    reads: Some(&["spec.type", "spec.ports", "status.loadBalancer"]),
     related: &[ENDPOINT_SLICES, PODS],
     freshness: Freshness::Inherent,
     assess: assess_service,
@@ -30,7 +30,7 @@ pub const SERVICE: Rule = Rule {
 pub const ENDPOINT_SLICE: Rule = Rule {
     group: ENDPOINT_SLICES.group,
     kind: ENDPOINT_SLICES.kind,
-    reads: Some(&["endpoints"]),
+    reads: Some(&["endpoints", "ports"]),
     ..Rule::STATUSLESS
 };
 
@@ -79,15 +79,23 @@ fn assess_service(subject: &Subject<'_>) -> Assessment {
             && (endpoint.text("targetRef.kind") != "Pod"
                 || pod().is_none_or(|pod| pod.is_some_and(|pod| selector.matches(|key| pod.label(key)))))
     };
-    let served = slices
-        .iter()
-        .any(|slice| slice.json().list("endpoints").iter().any(serves));
+    let serving = || {
+        let slices = slices.iter().map(|slice| slice.json());
+        slices.filter(|slice| slice.list("endpoints").iter().any(serves))
+    };
+    let served = serving().next().is_some();
     if assessment.is_stable() && !served {
         assessment.absent_pods = Some(Box::new(selector.clone()));
     }
     assessment.require(served, || {
         format!("it has no ready endpoints: no ready pod matches {selector}")
     });
+    // A slice lists the pods even if none of them has a port with the name that `targetPort` gives.
+    let has_ports = |object: &Value, path| !object.list(path).is_empty();
+    assessment.require(
+        !served || !has_ports(subject.json, "spec.ports") || serving().any(|slice| has_ports(&slice, "ports")),
+        || "none of its ready pods has a port that a targetPort names".into(),
+    );
     if assessment.is_stable() {
         assessment.summary += ", with ready endpoints";
     }

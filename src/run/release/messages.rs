@@ -44,14 +44,16 @@ impl<'a> ReleaseMessages<'a> {
             Decision::Overdue(cause) => return Some(messages::overdue(cause)),
             Decision::Waiting => self.waiting(),
             Decision::Settling(cause) => (Reason::Settling, format!("{}; {cause}", self.all_stable())),
-            Decision::Succeeded | Decision::Unchanged => self.succeeded(),
-            Decision::Failed(finding, grace_period) => self.failed(finding, *grace_period),
-            Decision::Diverted(reason, cause) => (*reason, format!("{cause}; {}", messages::consequence(*reason))),
-            Decision::CommandFailed(cause) => {
-                let blocked = self.worst().filter(|row| row.outcome <= MemberOutcome::Blocked);
-                let blocked = blocked.map(|row| format!("; {}", self.describe(row)));
-                (Reason::CommandFailed, format!("{cause}{}", blocked.unwrap_or_default()))
+            Decision::Succeeded | Decision::Unchanged => {
+                let (reason, message) = self.succeeded();
+                (reason, message + &self.ignored_failures())
             }
+            Decision::Failed(finding, grace_period) => self.failed(finding, *grace_period),
+            Decision::Diverted(reason, cause) => {
+                let consequence = messages::consequence(*reason);
+                (*reason, format!("{cause}; {consequence}{}", self.blocked()))
+            }
+            Decision::CommandFailed(cause) => (Reason::CommandFailed, format!("{cause}{}", self.blocked())),
             Decision::OutOfTime(cause) => {
                 let (reason, what, own_cause) = self.out_of_time();
                 let cause = cause.map_or(own_cause, |cause| messages::unavailable(cause).message);
@@ -127,11 +129,16 @@ impl<'a> ReleaseMessages<'a> {
         let is_partitioned = |row: &&Row<'_>| {
             row.change != MemberChange::Unchanged && row.member.is_some_and(|member| member.assessment.partitioned)
         };
-        if self.phase.start().is_none() {
-            let message = match self.counted() {
-                _ if self.release.is_open => "No workload has rolled out".into(),
-                0 => "Nothing was seen to change".into(),
-                _ => format!("Nothing was rolled out. {}", self.all_stable()),
+        if self.counted() == 0 && !self.release.is_open {
+            (
+                Reason::Unverified,
+                "No member was read, so nothing shows how the release went".into(),
+            )
+        } else if self.phase.start().is_none() {
+            let message = if self.release.is_open {
+                "No workload has rolled out".into()
+            } else {
+                format!("No change was seen. {}", self.all_stable())
             };
             (Reason::Unchanged, message)
         } else if let Some(row) = rows().find(is_partitioned) {
@@ -156,8 +163,9 @@ impl<'a> ReleaseMessages<'a> {
         let grace_period = grace_period.unwrap_or_default();
         let how = match reason {
             Reason::TargetDeleted => {
-                let message =
-                    format!("{label} was deleted during the release, and did not come back in {grace_period:#}");
+                let message = format!(
+                    "{label} was deleted or ceased to match during the release, and did not come back in {grace_period:#}"
+                );
                 return (reason, message);
             }
             _ if grace_period.is_positive() => format!("kept failing for {grace_period:#}"),
@@ -182,7 +190,7 @@ impl<'a> ReleaseMessages<'a> {
         }
         if self.is_judging {
             let cause = match self.worst() {
-                Some(_) => format!("Still waiting for {}", self.obstacle()),
+                Some(row) => format!("Still waiting for {}{}", self.obstacle(), self.advise_leaving_out(row)),
                 None if self.change.is_unfinished() => format!("{}, but {unfinished}", self.all_stable()),
                 None if self.survey.has_members => format!("{}, but not for long enough", self.all_stable()),
                 None => "The release has no members any more".into(),
@@ -193,7 +201,7 @@ impl<'a> ReleaseMessages<'a> {
             format!("Waited for {}", self.awaited_start())
         } else {
             format!(
-                "Found none of {}; check the namespace and the context",
+                "Looked for {}, and found none; check the namespace and the context",
                 self.release.sought
             )
         };
@@ -224,6 +232,33 @@ impl<'a> ReleaseMessages<'a> {
         match self.worst() {
             Some(row) => format!("{count} of {of_all}: {}", self.describe(row)),
             None => of_all,
+        }
+    }
+
+    /// Describes the worst member if it is in trouble, as that is often why a command fails or a release is undone.
+    fn blocked(&self) -> String {
+        let blocked = self.worst().filter(|row| row.outcome <= MemberOutcome::Blocked);
+        blocked
+            .map(|row| format!("; {}", self.describe(row)))
+            .unwrap_or_default()
+    }
+
+    fn ignored_failures(&self) -> String {
+        let failing = self.survey.rows.iter().filter(|row| row.ignored_failure().is_some());
+        let labels: Vec<String> = failing.map(|row| row.label(self.release)).collect();
+        if labels.is_empty() {
+            return String::new();
+        }
+        format!(". Failing from before, and not judged: {}", text::some_of(&labels))
+    }
+
+    /// A cluster may have nothing that would ever give an Ingress its address, for example.
+    fn advise_leaving_out(&self, row: &Row<'_>) -> &'static str {
+        let has_pods = row.member.is_some_and(|member| member.assessment.progress.is_some());
+        if row.state == RowState::Unstable && !has_pods && self.survey.findings(row).is_empty() {
+            "; to leave it out, annotate it with rolloutwatch.io/ignore=true"
+        } else {
+            ""
         }
     }
 

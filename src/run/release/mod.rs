@@ -3,9 +3,10 @@
 //! A release is a run like any other, with the same phases, timers and decision. It differs in that each member has a
 //! start of its own, and most members need not change at all.
 //!
-//! A [`ReleaseScope`] becomes a plan. `tracking` keeps the history of each member, `survey` works out what each must
-//! still do, and `table` and `messages` put that into words.
+//! A [`ReleaseScope`] becomes a plan. `tracking` keeps the history of each member, `candidate` works out what each
+//! must still do, `survey` sums that up, and `table` and `messages` put it into words.
 
+mod candidate;
 mod messages;
 mod named;
 mod row;

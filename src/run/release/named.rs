@@ -26,6 +26,8 @@ pub struct NamedObject {
 pub enum ObjectError {
     #[error("the object has no {0}")]
     Lacks(&'static str),
+    #[error("this is a kustomization; give its directory with -k")]
+    Kustomization,
     #[error("{0} must be text; put it in quotes")]
     NotText(&'static str),
     #[error("{}", .0.to_string().trim_start_matches('.'))]
@@ -35,6 +37,12 @@ pub enum ObjectError {
 impl NamedObject {
     /// Returns `None` for an object that asks to be ignored.
     pub fn of(manifest: &Value) -> Result<Option<Self>, ObjectError> {
+        let api_version = manifest.text("apiVersion");
+        if api_version.starts_with("kustomize.config.k8s.io/")
+            || (api_version.is_empty() && manifest["resources"].is_array())
+        {
+            return Err(ObjectError::Kustomization);
+        }
         let text = |path: &'static str| match manifest.at(path) {
             Value::Null => Ok(None),
             Value::String(text) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),

@@ -56,6 +56,8 @@ pub enum RowState {
     KeptByHelm,
     SucceededAndGone,
     FailedAndGone,
+    /// It is a hook that was removed before it was seen to end.
+    GoneBeforeItsEnd,
     /// It is a Secret.
     NeverRead,
     /// It may not be watched, and its kind reports nothing anyway.
@@ -89,7 +91,9 @@ impl RowState {
             Self::Lost => MemberOutcome::Blocked,
             Self::FailedAndGone => MemberOutcome::Failed,
             Self::Unverified(_) => MemberOutcome::Unverified,
-            Self::NeverRead | Self::NotRead | Self::NotJudged | Self::EndedBefore => MemberOutcome::Listed,
+            Self::NeverRead | Self::NotRead | Self::NotJudged | Self::EndedBefore | Self::GoneBeforeItsEnd => {
+                MemberOutcome::Listed
+            }
         }
     }
 
@@ -108,6 +112,9 @@ impl Row<'_> {
     pub fn describe(&self, plan: &Plan, worst: Option<&Finding>) -> String {
         let summary = self.member.map_or("", |member| &member.assessment.summary);
         let accept = || format!("to accept it, use {}", plan.setting("ifUnverified", "Succeed"));
+        if let Some(failure) = self.ignored_failure() {
+            return format!("it is not judged, because it is from before: {}", self.cause(failure));
+        }
         match self.state {
             RowState::Stable => self.describe_stable(),
             RowState::NotJudged => summary.into(),
@@ -132,12 +139,13 @@ impl Row<'_> {
                 Coverage::NotServed(cause) => cause.to_string(),
                 _ => "it does not exist".into(),
             },
-            RowState::Lost => "it was deleted during the release".into(),
+            RowState::Lost => "it was deleted, or ceased to match, during the release".into(),
             RowState::AwaitingRemoval => match self.member {
                 Some(member) if member.terminating => member.describe_deletion(),
                 _ => "the release no longer has it, but it has not been deleted".into(),
             },
             RowState::Gone => "it is gone".into(),
+            RowState::GoneBeforeItsEnd => "it was removed before it was seen to end".into(),
             RowState::KeptByHelm => "Helm keeps it, as its resource policy says".into(),
             RowState::SucceededAndGone => "it succeeded, and has been removed".into(),
             RowState::FailedAndGone => worst.map(|worst| worst.blocker.message.clone()).unwrap_or_default(),
@@ -145,6 +153,13 @@ impl Row<'_> {
             RowState::NotRead => "you may not watch it, and its kind reports no readiness".into(),
             RowState::EndedBefore => format!("it had ended before: {summary}"),
         }
+    }
+
+    /// Returns what is wrong with a member that has no say.
+    pub fn ignored_failure(&self) -> Option<&Finding> {
+        let has_no_say = matches!(self.state, RowState::NotJudged | RowState::EndedBefore);
+        let findings = &self.member.filter(|_| has_no_say)?.assessment.findings;
+        findings.iter().find(|finding| finding.failure.is_some())
     }
 
     pub fn describe_stable(&self) -> String {

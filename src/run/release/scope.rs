@@ -174,7 +174,7 @@ impl ReleaseScope {
                 reference.api_version.clone_from(&object.api_version);
             }
             if object.is_generated {
-                membership.prefixes.push(object.name.clone());
+                membership.prefixes.push(object.name.as_str().into());
             } else {
                 membership.named.insert(object.name.as_str().into(), object.presence);
             }

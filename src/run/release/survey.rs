@@ -1,25 +1,29 @@
-//! Works out what each member of a release must still do, and which of its failures count.
+//! Goes through the members of a release, and works out which of their failures count.
 
 use std::{borrow::Cow, sync::Arc};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::row::{Doubt, Row, RowState, SILENCE, change_of};
+use super::{
+    candidate::Candidate,
+    row::{Doubt, Row, RowState, SILENCE},
+    scope::STABLE_FOR_WITHOUT_COMMAND,
+};
 use crate::{
-    api::{IfUnverified, MemberChange, MemberOutcome, Reason, Selector},
-    rules::{FailurePolicy, Finding, Freshness, Member, Severity},
+    api::{IfUnverified, MemberChange, MemberOutcome, Reason},
+    rules::{FailurePolicy, Finding, Severity},
     run::{
         aggregate::{AggregateStatus, Aggregator},
         command::CommandState,
         group::Group,
-        membership::{Hooks, Membership, Presence, ReleasePlan, Selection},
-        observation::{Coverage, Observations, View},
+        membership::{Membership, Presence, ReleasePlan},
+        observation::{Observations, View},
         phase::Phase,
         plan::Plan,
         situation::ReferenceStatus,
     },
     time::after,
-    tracker::{ChangeHistory, ChangeState, Ending, MemberResult, Tracker},
+    tracker::{ChangeHistory, ChangeState, Ending, Tracker},
 };
 
 /// A pod is unready for a while in any rollout, so what merely holds a member up blocks it only once its counts
@@ -42,16 +46,6 @@ pub struct Surveyor<'a, 'b> {
     pub phase: &'b Phase,
     pub command: Option<&'b CommandState>,
     pub now: Timestamp,
-}
-
-/// One member, with all that is known of it.
-struct Candidate<'a, 'b> {
-    aggregator: &'b Aggregator<'a, 'b>,
-    membership: &'b Membership,
-    name: &'b Arc<str>,
-    member: Option<&'a Arc<Member>>,
-    history: &'b ChangeHistory,
-    presence: Option<Presence>,
 }
 
 impl<'a> Surveyor<'a, '_> {
@@ -105,58 +99,91 @@ impl<'a> Surveyor<'a, '_> {
             is_target: true,
             followed: true,
         };
-        let never_seen = membership
-            .named
-            .keys()
-            .filter(|name| !group.changes.contains_key(*name));
-        let histories = group.changes.iter().chain(never_seen.map(|name| (name, &unseen)));
+        let presence_of = |name| membership.named.get(name).copied();
+        let seen = group.changes.iter();
+        let seen = seen.map(|(name, history)| (name, history, presence_of(name)));
+        let awaited = never_seen(membership, group).map(|(name, presence)| (name, &unseen, Some(presence)));
         status.stable = true;
         status.reconciling = true;
-        for (name, history) in histories {
+        for (name, history, presence) in seen.chain(awaited) {
             let candidate = Candidate {
                 aggregator: &aggregator,
+                observations: self.observations,
+                release: self.release,
+                command: self.command,
                 membership,
                 name,
                 member: view.members.get(name),
                 history,
-                presence: membership.named.get(name).copied(),
+                presence,
             };
-            if !candidate.is_member() {
-                continue;
+            if candidate.is_member() {
+                let row = self.row_of(index, &candidate, status, survey);
+                self.add_to_status(&row, &candidate, status);
+                survey.has_members |= self.makes_a_release(&row, history);
+                survey.rows.push(row);
             }
-            let mut state = self.state_of(&candidate);
-            if let Some(until) = self.ends_at(state, &candidate) {
-                state = survey.advance(state, until, self.now);
-            }
-            let first_finding = status.findings.len();
-            status.findings.extend(self.findings_of(state, &candidate));
-            let mut row = Row {
-                reference: index,
-                view,
-                name: name.clone(),
-                member: candidate.member,
-                change: candidate.change(),
-                state,
-                outcome: state.outcome(),
-                findings: first_finding..status.findings.len(),
-                changed_at: history.changed_at,
-            };
-            if state == RowState::Unstable {
-                let progressed_at = history.progress.map(|(_, since)| since);
-                let since = progressed_at
-                    .max(history.changed_at)
-                    .or(self.armed_at())
-                    .unwrap_or(self.now);
-                row.outcome = survey.outcome_of_unstable(&status.findings[first_finding..], since, self.now);
-                if history.is_hook && matches!(history.ending, Ending::Failed(_)) {
-                    row.outcome = MemberOutcome::Failed;
-                }
-            }
-            self.add_to_status(&row, &candidate, status);
-            survey.has_members |= state != RowState::EndedBefore && history.state != ChangeState::Expired;
-            survey.rows.push(row);
+        }
+        // Nothing says when a change is complete that came only after the command.
+        if self.phase.start().is_some() && self.command.is_some_and(|command| command.changed_nothing) {
+            status.stable_for = status.stable_for.max(STABLE_FOR_WITHOUT_COMMAND);
         }
         status.reconciling &= !status.stable;
+    }
+
+    /// Also adds the member's findings to `status`.
+    fn row_of(
+        &self,
+        reference: usize,
+        candidate: &Candidate<'a, '_>,
+        status: &mut AggregateStatus<'a>,
+        survey: &mut Survey<'a>,
+    ) -> Row<'a> {
+        let history = candidate.history;
+        let mut state = candidate.state();
+        if let Some(until) = self.ends_at(state, candidate) {
+            state = survey.advance(state, until, self.now);
+        }
+        let findings = self.findings_of(state, candidate);
+        let outcome = match state {
+            RowState::Unstable if history.is_hook && matches!(history.ending, Ending::Failed(_)) => {
+                MemberOutcome::Failed
+            }
+            RowState::Unstable => {
+                let progressed_at = history.progress.map(|(_, since)| since);
+                let since = progressed_at.max(history.changed_at).or(self.armed_at());
+                survey.outcome_of_unstable(&findings, since.unwrap_or(self.now), self.now)
+            }
+            RowState::Missing
+                if self.command.is_some_and(CommandState::has_succeeded) && !self.awaits_late_change() =>
+            {
+                MemberOutcome::Blocked
+            }
+            _ => state.outcome(),
+        };
+        let first_finding = status.findings.len();
+        status.findings.extend(findings);
+        Row {
+            reference,
+            view: candidate.aggregator.view,
+            name: candidate.name.clone(),
+            member: candidate.member,
+            change: candidate.change(),
+            state,
+            outcome,
+            findings: first_finding..status.findings.len(),
+            changed_at: history.changed_at,
+        }
+    }
+
+    /// Returns whether a release that has only this member has any.
+    fn makes_a_release(&self, row: &Row<'_>, history: &ChangeHistory) -> bool {
+        match history.state {
+            _ if row.state == RowState::EndedBefore => false,
+            ChangeState::Expired => row.state == RowState::FailedAndGone || self.phase.start().is_some(),
+            ChangeState::Removed => history.was_at_baseline,
+            _ => true,
+        }
     }
 
     fn add_to_status(&self, row: &Row<'a>, candidate: &Candidate<'a, '_>, status: &mut AggregateStatus<'a>) {
@@ -176,51 +203,6 @@ impl<'a> Surveyor<'a, '_> {
                 let due = candidate.aggregator.tracker(member).and_then(Tracker::operator_due);
                 status.operator_due = status.operator_due.take().max(due);
             }
-        }
-    }
-
-    fn state_of(&self, candidate: &Candidate<'a, '_>) -> RowState {
-        let Candidate { history, presence, .. } = *candidate;
-        let view = candidate.aggregator.view;
-        match view.coverage {
-            Coverage::Secret => return RowState::NeverRead,
-            Coverage::Forbidden if view.rule.built_in.freshness == Freshness::Stored => return RowState::NotRead,
-            Coverage::Forbidden => return RowState::Doubted(Doubt::Forbidden),
-            Coverage::Read | Coverage::NotServed(_) => {}
-        }
-        let Some(member) = candidate.member else {
-            return candidate.state_when_absent();
-        };
-        let has_not_changed = matches!(history.state, ChangeState::Unchanged | ChangeState::Leaving);
-        let is_past_job = match &member.mismatch {
-            Some(_) => member.assessment.ended,
-            None => has_not_changed && presence.is_none() && candidate.aggregator.had_ended(member),
-        };
-        match history.state {
-            ChangeState::Lost => RowState::Lost,
-            _ if presence == Some(Presence::MustGo) && member.marks.is_kept_by_helm => RowState::KeptByHelm,
-            _ if is_past_job && !history.state.is_removal() => RowState::EndedBefore,
-            _ if has_not_changed && self.release.is_open => RowState::NotJudged,
-            state if state.is_removal() || presence == Some(Presence::MustGo) => RowState::AwaitingRemoval,
-            _ => self.state_by_rule(member, candidate),
-        }
-    }
-
-    fn state_by_rule(&self, member: &'a Member, candidate: &Candidate<'a, '_>) -> RowState {
-        let view = candidate.aggregator.view;
-        let assessment = &member.assessment;
-        let is_silent = view.rule.has_no_rule() && assessment.says_nothing() && !member.terminating;
-        match candidate.aggregator.result(member) {
-            MemberResult::Unexpected(_) => RowState::Unexpected,
-            MemberResult::Stable if self.plan.stable_for.is_none() => RowState::Settling,
-            MemberResult::Stable => RowState::Stable,
-            MemberResult::AcceptedUnverified | MemberResult::AwaitingEvidence => RowState::Doubted(Doubt::MaybeStale),
-            MemberResult::Unstable if is_silent && !view.has_status_subresource && !member.has_status => {
-                RowState::Statusless
-            }
-            MemberResult::Unstable if is_silent => RowState::Doubted(Doubt::Silent),
-            MemberResult::Unstable if self.is_idle_service(member, view) => RowState::Idle,
-            MemberResult::Unstable | MemberResult::ScaledAway => RowState::Unstable,
         }
     }
 
@@ -248,24 +230,6 @@ impl<'a> Surveyor<'a, '_> {
         }
     }
 
-    /// Returns whether the member is a Service that lacks only the pods of a member which wants none.
-    fn is_idle_service(&self, service: &Member, view: &View<'_>) -> bool {
-        let Some(wanted) = service.assessment.absent_pods.as_deref() else {
-            return false;
-        };
-        let neighbours = self
-            .observations
-            .views()
-            .filter(|(_, other)| other.namespace == view.namespace);
-        let workloads = neighbours.flat_map(|(_, other)| other.members());
-        let idle = workloads.filter(|workload| workload.assessment.wants_no_pods());
-        let mut selectors = idle.filter_map(|workload| workload.assessment.absent_pods.as_deref());
-        let holds = |outer: &Selector, inner: &Selector| {
-            !inner.match_labels.is_empty() && inner.matches(|key| outer.match_labels.get(key).map(String::as_str))
-        };
-        !service.assessment.wants_no_pods() && selectors.any(|own| holds(own, wanted) || holds(wanted, own))
-    }
-
     fn findings_of(&self, state: RowState, candidate: &Candidate<'a, '_>) -> Vec<Cow<'a, Finding>> {
         let Candidate { aggregator, name, .. } = *candidate;
         let identity = || format!("{} {} {name}", aggregator.view.kind, aggregator.view.namespace);
@@ -287,14 +251,16 @@ impl<'a> Surveyor<'a, '_> {
         };
 
         let history = candidate.history;
-        let is_as_before = matches!(history.state, ChangeState::Unchanged | ChangeState::Scaled);
+        let is_as_before = matches!(
+            history.state,
+            ChangeState::Unchanged | ChangeState::Scaled | ChangeState::Expired
+        );
         let command_runs = self.command.is_some_and(CommandState::is_running);
-        let waits_for_late_change = self.plan.start_timeout.is_none_or(|timeout| timeout.is_positive());
         for finding in findings.iter_mut().filter(|finding| finding.failure.is_some()) {
             // The command may be about to fix an old failure. A hook may be another release's, and fails Helm anyway.
             if command_runs && (is_as_before || history.is_hook || state == RowState::Lost) {
                 finding.to_mut().failure = None;
-            } else if is_as_before && waits_for_late_change {
+            } else if is_as_before && self.awaits_late_change() {
                 // Nothing says when the change is complete, so this member's fix may be a moment behind the others'.
                 finding.to_mut().allow_grace_period();
             }
@@ -302,47 +268,26 @@ impl<'a> Surveyor<'a, '_> {
         findings
     }
 
+    fn awaits_late_change(&self) -> bool {
+        self.plan.start_timeout.is_none_or(|timeout| timeout.is_positive())
+    }
+
     fn armed_at(&self) -> Option<Timestamp> {
         self.phase.arming().map(|arming| arming.at)
     }
 }
 
-impl Candidate<'_, '_> {
-    fn is_member(&self) -> bool {
-        let history = self.history;
-        let has_not_changed = matches!(history.state, ChangeState::Unchanged | ChangeState::Found);
-        match (&self.membership.hooks, self.membership.selection) {
-            _ if history.is_left_out => false,
-            _ if self.presence.is_some() => true,
-            _ if history.is_hook && history.state != ChangeState::Added => false,
-            (Some(Hooks::Named(hooks)), _) if history.is_hook => {
-                hooks.contains(&format!("{}/{}", self.aggregator.view.kind, self.name))
-            }
-            // An object that Helm has kept, or has lost track of, still has its marks.
-            (_, Some(Selection::NewInHelm(_))) => !has_not_changed,
-            _ => true,
-        }
-    }
-
-    fn change(&self) -> MemberChange {
-        match self.presence {
-            Some(Presence::MustGo) => MemberChange::Removed,
-            _ => change_of(self.history),
-        }
-    }
-
-    fn state_when_absent(&self) -> RowState {
-        match (self.history.state, &self.history.ending) {
-            _ if self.presence == Some(Presence::MustGo) => RowState::Gone,
-            (ChangeState::Unchanged, _) if !self.history.was_at_baseline => RowState::Missing,
-            (state, Ending::Failed(_)) if state.is_followed() => RowState::FailedAndGone,
-            (state, _) if state.is_followed() => RowState::SucceededAndGone,
-            (ChangeState::Expired, _) => RowState::Gone,
-            (ChangeState::Lost, _) => RowState::Lost,
-            _ if self.presence == Some(Presence::Required) => RowState::Lost,
-            _ => RowState::Gone,
-        }
-    }
+/// Returns the names and the `generateName`s for which no object has been seen.
+fn never_seen<'a>(membership: &'a Membership, group: &'a Group) -> impl Iterator<Item = (&'a Arc<str>, Presence)> {
+    let names = membership.named.iter().map(|(name, presence)| (name, *presence));
+    let is_used = |prefix: &str| {
+        let mut seen = group.changes.iter();
+        seen.any(|(name, history)| history.is_new() && name.starts_with(prefix))
+    };
+    let prefixes = membership.prefixes.iter().filter(move |prefix| !is_used(prefix));
+    names
+        .filter(|(name, _)| !group.changes.contains_key(*name))
+        .chain(prefixes.map(|prefix| (prefix, Presence::Required)))
 }
 
 impl<'a> Survey<'a> {

@@ -196,6 +196,9 @@ fn describe(
 }
 
 fn reason_of(row: &Row<'_>, worst: Option<&Finding>) -> String {
+    if row.ignored_failure().is_some() {
+        return ReleaseMember::NOT_JUDGED.into();
+    }
     let reason = match (row.state, worst) {
         (RowState::Unstable, Some(worst)) if row.outcome == MemberOutcome::Blocked => {
             return worst.blocker.reason.clone();
@@ -214,7 +217,7 @@ fn reason_of(row: &Row<'_>, worst: Option<&Finding>) -> String {
         (RowState::Lost, _) => Reason::TargetDeleted,
         (RowState::FailedAndGone, _) => Reason::TargetFailed,
         (RowState::NotJudged | RowState::EndedBefore, _) => Reason::Unchanged,
-        (RowState::Gone, _) => return "Removed".into(),
+        (RowState::Gone | RowState::GoneBeforeItsEnd, _) => return "Removed".into(),
         (RowState::KeptByHelm, _) => return "Kept".into(),
         (RowState::NeverRead, _) => return "NotRead".into(),
     };

@@ -162,7 +162,7 @@ impl ReleaseUpdate<'_> {
 
     /// Records a member as it is at the baseline.
     fn record(&self, member: &Member, part: &ReferencePart<'_>) -> (Tracker, ChangeHistory) {
-        let is_past_job = member.assessment.ended && self.release.is_open;
+        let is_past_job = member.assessment.ended && !part.membership.named.contains_key(&member.name);
         let state = match self.plan.baseline {
             _ if member.terminating && !member.assessment.ended => ChangeState::Leaving,
             _ if self.plan.has_expect && member.mismatch.is_none() => ChangeState::Changed,
@@ -372,15 +372,25 @@ fn state_of_newcomer(history: &ChangeHistory) -> ChangeState {
 fn state_after_deletion(history: &ChangeHistory, presence: Option<Presence>, command_runs: bool) -> ChangeState {
     let state = history.state;
     let has_ended = history.ending != Ending::NotEnded;
-    match presence {
-        _ if state.is_removal() => state,
-        // How it ended is remembered, so its removal is no news.
-        _ if (has_ended || history.is_hook) && state.is_followed() => state,
-        _ if has_ended => ChangeState::Expired,
-        Some(Presence::Required) => ChangeState::Lost,
-        Some(Presence::MustGo) => ChangeState::Removed,
-        _ if command_runs => ChangeState::Removed,
-        None if !matches!(state, ChangeState::Changed | ChangeState::Added) => ChangeState::Removed,
-        None | Some(Presence::MayGo) => ChangeState::Lost,
+    // How it ended is remembered, so its removal is no news.
+    if state.is_removal() || (state.is_followed() && (has_ended || history.is_hook)) {
+        return state;
+    }
+    if has_ended {
+        return ChangeState::Expired;
+    }
+    // A command may remove what it has rolled out, but to remove what has not rolled out is to give up on it.
+    let was_changed = matches!(state, ChangeState::Changed | ChangeState::Added);
+    let is_tidied_up = command_runs && (!was_changed || history.stable_since.is_some());
+    let may_go = match presence {
+        Some(Presence::Required) => false,
+        Some(Presence::MayGo) => is_tidied_up,
+        Some(Presence::Undecided) | None => is_tidied_up || !was_changed,
+        Some(Presence::MustGo) => true,
+    };
+    if may_go {
+        ChangeState::Removed
+    } else {
+        ChangeState::Lost
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    api::Reason::*,
+    api::{MemberKind, Reason::*},
     simulation::{faults::FaultKind, models::Readiness::*},
 };
 
@@ -91,7 +91,18 @@ fn a_fix_that_lands_within_the_start_timeout_is_not_failed_for_what_it_fixes() {
     let mut shop = broken().released(&labelled(), json!({"startTimeout": "5m"}));
     shop.exit();
     assert_eq!(shop.pass(290), Armed);
-    assert_eq!(shop.roll(0, 2, Ready), RolledOut);
+    assert_eq!(shop.roll(0, 2, Ready), Settling);
+    assert_eq!(shop.pass(10), RolledOut);
+}
+
+#[test]
+fn a_change_that_lands_after_the_command_may_come_in_steps() {
+    let mut shop = Shop::new(2, &[]).released(&labelled(), json!({"startTimeout": "5m"}));
+    shop.exit();
+    shop.roll(0, 1, Ready);
+    assert_eq!(shop.pass(9), Settling);
+    shop.roll(1, 1, Failing);
+    assert_eq!(shop.pass(60), PodFailed);
 }
 
 #[test]
@@ -100,6 +111,52 @@ fn in_an_open_release_what_has_not_changed_is_only_listed() {
     shop.roll(1, 1, Ready);
     assert_eq!(shop.exit(), RolledOut);
     assert_eq!(shop.rows(), ["app1 Changed Ok", "app0 Unchanged Listed"]);
+    shop.script.assert_says("not judged: Deployment/app0");
+}
+
+#[test]
+fn an_open_release_is_not_held_up_by_a_broken_neighbour_that_is_scaled() {
+    let scope = ReleaseScope {
+        kinds: [("example.com/v1", "Widget"), ("apps/v1", "Deployment")]
+            .map(|(api, kind)| MemberKind::new(api, kind))
+            .into(),
+        ..chosen(Chosen::Everything)
+    };
+    let broken = |size| {
+        [merged(
+            widget(size, json!({"replicas": size}), Some(size)),
+            conditions(&["Ready=False"]),
+        )]
+    };
+    let mut shop = Shop::new(1, &broken(1)).released(&scope, json!({}));
+    shop.set_others(&broken(2));
+    shop.roll(0, 1, Ready);
+    assert_eq!(shop.exit(), RolledOut);
+}
+
+#[test]
+fn a_command_may_remove_only_what_has_rolled_out() {
+    for (readiness, expected) in [(Ready, RolledOut), (Failing, TargetDeleted)] {
+        let mut shop = Shop::new(2, &[]).released(&labelled(), json!({}));
+        shop.roll(0, 1, readiness);
+        shop.act(0, Action::Delete);
+        shop.exit();
+        assert_eq!(shop.pass(60), expected);
+    }
+}
+
+#[test]
+fn a_release_of_which_nothing_is_left_has_been_rolled_back() {
+    let scope = ReleaseScope {
+        kinds: vec![MemberKind::new("v1", "ConfigMap")],
+        ..labelled()
+    };
+    let mut shop = Shop::new(0, &[]);
+    shop.script.world.apiserver.serve("v1", "ConfigMap", true);
+    let mut shop = shop.released(&scope, json!({}));
+    shop.set_others(&[member("v1", "ConfigMap", "settings", json!({}))]);
+    shop.set_others(&[]);
+    assert_eq!(shop.exit(), RolledBack);
 }
 
 #[test]
@@ -137,7 +194,7 @@ fn what_a_controller_fills_in_again_is_no_rollback() {
 
 #[test]
 fn scaling_is_awaited_but_starts_no_open_release_and_is_no_rollback() {
-    let kinds = vec![crate::api::MemberKind::new("example.com/v1", "Widget")];
+    let kinds = vec![MemberKind::new("example.com/v1", "Widget")];
     let scaled =
         |generation, replicas: i64, observed| [widget(generation, json!({"replicas": replicas}), Some(observed))];
     for (scope, expected) in [(labelled(), RolledOut), (chosen(Chosen::Everything), NeverStarted)] {

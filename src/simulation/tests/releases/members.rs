@@ -22,6 +22,52 @@ fn a_job_that_had_ended_counts_only_if_a_manifest_names_it() {
 }
 
 #[test]
+fn with_no_command_too_an_old_job_is_only_mentioned() {
+    let mut shop = Shop::new(1, &[job("old", &["Failed=True"])]).released(&labelled(), json!({"baseline": "None"}));
+    assert_eq!(shop.pass(0), RolledOut);
+    shop.script.assert_says("not judged: Job/old");
+}
+
+#[test]
+fn a_ttl_clears_no_failure_that_counts() {
+    let failed = [job("migrate", &["Failed=True"])];
+    let named = manifests(&[deployment("app0"), failed[0].clone()]);
+    for (scope, at_baseline, expected) in [
+        (named, &["Failed=True"][..], TargetFailed),
+        (labelled(), &[], TargetFailed),
+        (labelled(), &["Failed=True"], RolledOut),
+        (chosen(Chosen::Everything), &[], RolledOut),
+    ] {
+        let mut shop = Shop::new(1, &[job("migrate", at_baseline)]).released(&scope, json!({}));
+        shop.roll(0, 1, Ready);
+        shop.set_others(&failed);
+        assert_eq!(shop.set_others(&[]).outcome(), None);
+        assert_eq!(shop.exit(), expected, "{scope:?} {at_baseline:?}");
+    }
+}
+
+#[test]
+fn a_generated_name_stands_for_a_new_object() {
+    let template = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"generateName": "migrate-"}});
+    let earlier = job("migrate-old", &[]);
+    let mut shop = Shop::new(0, std::slice::from_ref(&earlier)).released(&manifests(&[template]), json!({}));
+    assert_eq!(shop.exit(), TargetNotFound);
+    assert_eq!(shop.rows(), ["migrate- Unchanged Blocked"]);
+    shop.set_others(&[earlier, job("migrate-new", &["Complete=True"])]);
+    assert_eq!(shop.pass(10), RolledOut);
+    assert_eq!(shop.rows(), ["migrate-new Added Ok"]);
+}
+
+#[test]
+fn a_release_of_secrets_alone_is_unverified() {
+    let secrets = [member("v1", "Secret", "tls", json!({}))];
+    assert_eq!(
+        Shop::new(0, &secrets).released(&manifests(&secrets), json!({})).exit(),
+        Unverified
+    );
+}
+
+#[test]
 fn the_removal_of_a_finished_job_starts_no_open_release() {
     let mut shop = Shop::new(1, &[job("old", &["Complete=True"])]).released(&chosen(Chosen::Everything), json!({}));
     shop.set_others(&[]);
@@ -173,7 +219,7 @@ fn a_hook_that_has_failed_and_gone_counts_only_if_it_is_this_releases() {
     let hook = |state| annotated(job("hook", state), json!({"helm.sh/hook": "pre-upgrade"}));
     let app = deployment("app0");
     for (ours, expected) in [("Job/hook", TargetFailed), ("Job/another", RolledOut)] {
-        let before = helm(&[(&app, Presence::MayGo)], Hooks::Any);
+        let before = helm(&[(&app, Presence::Undecided)], Hooks::Any);
         let mut shop = Shop::new(1, &[]).released(&before, json!({}));
         shop.set_others(&[hook(&["Failed=True"])]);
         shop.set_others(&[]);
@@ -192,14 +238,27 @@ fn what_a_chart_drops_must_go_unless_helm_keeps_it() {
             member("v1", "ConfigMap", "old", json!({})),
             json!({"helm.sh/resource-policy": policy}),
         );
-        let before = helm(&[(&app, Presence::MayGo), (&old, Presence::MayGo)], Hooks::Any);
+        let before = helm(&[(&app, Presence::Undecided), (&old, Presence::Undecided)], Hooks::Any);
         let mut shop = Shop::new(1, std::slice::from_ref(&old)).released(&before, json!({}));
         shop.replan(&helm(
             &[(&app, Presence::Required), (&old, Presence::MustGo)],
             Hooks::Any,
         ));
         assert_eq!(shop.exit(), expected);
-        assert_eq!(shop.set_others(&[]), RolledOut);
+        shop.set_others(&[]);
+        assert_eq!(shop.pass(10), RolledOut);
         assert_eq!(shop.rows(), ["old Removed Ok", "app0 Unchanged Ok"]);
     }
+}
+
+#[test]
+fn a_hook_that_goes_unfinished_has_succeeded_only_if_helm_has() {
+    let hook = annotated(job("hook", &[]), json!({"helm.sh/hook": "pre-upgrade"}));
+    let scope = helm(&[(&deployment("app0"), Presence::Undecided)], Hooks::Any);
+    let mut shop = Shop::new(1, &[]).released(&scope, json!({}));
+    shop.set_others(&[hook]);
+    shop.set_others(&[]);
+    assert_eq!(shop.rows(), ["app0 Unchanged Ok", "hook Added Listed"]);
+    assert_eq!(shop.exit(), RolledOut);
+    assert_eq!(shop.rows()[0], "hook Added Ok");
 }

@@ -129,3 +129,67 @@ fn the_release_of_a_script_is_named_by_flag_and_helms_own_variables_count() {
     );
     assert!(printed.contains("1 added"), "{printed}");
 }
+
+#[test]
+fn a_failed_revision_fails_the_release_though_the_script_hides_it() {
+    with_each_helm(|shop| {
+        shop.passes(&[deployment("web:1")], "RolledOut");
+        let upgrade = shop.command(&[deployment("web:2"), hook(job("migrate:1.unpullable"), "pre-upgrade")]);
+        for flag in ["--atomic", ""] {
+            let script = format!("{upgrade} --timeout 3s {flag} || true");
+            let printed = shop
+                .shell
+                .exits(4, &format!("release --helm-release shop -- sh -c '{script}'"));
+            printed.says(&["CommandFailed: the command succeeded, but revision"]);
+        }
+        let judged = shop.shell.exits(0, "release --helm-release shop");
+        judged.says(&["whose revision 4 is failed"]);
+    });
+}
+
+#[test]
+fn a_revision_that_comes_after_the_command_may_drop_an_object() {
+    let env = TestEnv::bare();
+    let shop = Shop::new(&env, Deployer::Helm4);
+    shop.passes(&[deployment("web:1"), deployment("old:1")], "RolledOut");
+    let upgrade = shop.command(&[deployment("web:1"), deployment("new:1")]);
+    let asking = "release -o json --helm-release shop --start-timeout 5m --stable-for 3s -- true";
+    let mut release = shop.shell.start(asking);
+    release.until(r#""reason":"Armed""#);
+    shop.shell.exits(0, &format!("release -- {upgrade}"));
+    ReleaseVerdict::of(release.exits(0), "RolledOut").has(&["Deployment/new Added Ok", "Deployment/old Removed Ok"]);
+}
+
+#[test]
+fn a_cluster_scoped_object_is_the_same_under_any_namespace() {
+    let env = TestEnv::bare();
+    let shop = Shop::new(&env, Deployer::Helm4);
+    let role = |namespace: &str| {
+        let metadata = json!({"metadata": {"namespace": namespace}});
+        manifest("rbac.authorization.k8s.io/v1", "ClusterRole", &env.namespace, metadata)
+    };
+    shop.passes(&[role("default")], "RolledOut");
+    assert_eq!(shop.passes(&[role(&env.namespace)], "RolledOut").rows().len(), 1);
+}
+
+#[test]
+fn helm_is_asked_again_after_an_outage() {
+    let env = TestEnv::bare();
+    let shop = Shop::new(&env, Deployer::Helm4);
+    shop.command(&[deployment("web:1")]);
+    let script = r#"#!/bin/sh
+if [ "$1" = history ] && rm outage; then exit 1; fi
+if [ "$1" = install ]; then touch outage; fi
+exec helm "$@"
+"#;
+    shop.shell.write("helm", script);
+    succeed(
+        std::process::Command::new("chmod")
+            .arg("+x")
+            .arg(shop.shell.directory.join("helm")),
+    );
+    shop.shell
+        .exits(0, "release -- ./helm install shop ./shop")
+        .says(&["1 added"]);
+    assert!(!shop.shell.directory.join("outage").exists());
+}

@@ -41,7 +41,7 @@ fn a_command_that_cannot_be_read_with_certainty_is_not_run() {
         &[
             (
                 "-- ./kubectl apply --new-flag x -f web.yaml",
-                "--new-flag is not known here; name the members",
+                "--new-flag is not known here (our own flags go before --); name the members",
             ),
             ("-- ./kubectl apply -f https://localhost/web.yaml", "is a URL"),
             ("-- ./kubectl apply -f pipe", "is a pipe"),
@@ -53,6 +53,8 @@ fn a_command_that_cannot_be_read_with_certainty_is_not_run() {
             ("-- ./helm install ./chart --generate-name", "--helm-release"),
             ("-- ./helm upgrade Shop! ./chart", "Shop!"),
             ("web -- ./kubectl apply -f web.yaml", "TYPE/NAME"),
+            ("./kubectl apply -f web.yaml", "a command goes after --"),
+            ("helm upgrade shop ./chart", "a command goes after --"),
             ("deplyo/web -- ./kubectl apply -f web.yaml", "did you mean deploy?"),
             ("--kinds deploy -- ./kubectl apply -f web.yaml", "--kinds"),
             ("--kinds secrets -- touch ran", "Secrets"),
@@ -77,6 +79,7 @@ fn a_broken_manifest_is_named_with_its_line_and_an_empty_set_is_refused() {
     shell.write("kindless.json", json!({"apiVersion": "v1", "metadata": {"name": "a"}}));
     shell.write("number.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: 42}\n");
     shell.write("empty.yaml", "---\n");
+    shell.write("kustomization.yaml", "resources: [web.yaml]\n");
     let many: Vec<_> = (0..1001)
         .map(|index| manifest("v1", "ConfigMap", &format!("c{index}"), json!({})))
         .collect();
@@ -95,6 +98,7 @@ fn a_broken_manifest_is_named_with_its_line_and_an_empty_set_is_refused() {
                 "kindless.json: line 1: the object has no kind",
             ),
             ("-f number.yaml -- touch ran", "metadata.name must be text"),
+            ("-- ./kubectl apply -f kustomization.yaml", "give its directory with -k"),
             ("-f missing.yaml -- touch ran", "missing.yaml"),
             ("-k missing -- touch ran", "kubectl kustomize missing failed"),
             ("-f many.yaml -- touch ran", "1001 members, and the limit is 1000"),
@@ -135,6 +139,8 @@ fn a_command_that_goes_elsewhere_than_our_flags_say_is_not_run() {
                 "our -n says a",
             ),
             ("-n a -- ./kubectl apply -f web.yaml", "the command names none"),
+            ("-n a -l x=y -- ./kubectl apply -f web.yaml", "the command names none"),
+            ("-n a deploy/web -- ./kubectl apply -f -", "the command names none"),
             (
                 "-n a deploy/web -- ./kubectl rollout restart deploy/web",
                 "the command names none",
@@ -156,10 +162,28 @@ fn a_command_that_goes_elsewhere_than_our_flags_say_is_not_run() {
         "placed.json",
         merged(deployment("web:1"), json!({"metadata": {"namespace": other.namespace}})),
     );
-    shell.exits(
-        0,
-        &format!("release -n {} -- kubectl apply -f placed.json", other.namespace),
+    for members in ["", "-l part-of=shop"] {
+        shell.exits(
+            0,
+            &format!(
+                "release -n {} {members} -- kubectl apply -f placed.json",
+                other.namespace
+            ),
+        );
+    }
+}
+
+#[test]
+fn a_key_may_be_repeated_as_kubectl_allows() {
+    let env = TestEnv::bare();
+    let shell = Shell::new(&env);
+    shell.write(
+        "twice.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: first\n  name: last\n",
     );
+    shell
+        .exits(0, "release -- kubectl apply -f twice.yaml")
+        .says(&["ConfigMap/last", "1 added"]);
 }
 
 /// A flag that takes a value must not leave that to be read as an argument, and a switch must not take one.

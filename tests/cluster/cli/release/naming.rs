@@ -146,7 +146,7 @@ fn names_selectors_and_the_whole_namespace_choose_live_objects() {
         .says(&["NeverStarted", "--if-unchanged Succeed"]);
     shell
         .exits(3, "release -l part-of=blog -- true")
-        .says(&["Found none of the workloads that match part-of=blog"]);
+        .says(&["the workloads that match part-of=blog, and found none"]);
     assert_eq!(
         rows(
             &shell,

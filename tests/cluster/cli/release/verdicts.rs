@@ -258,3 +258,17 @@ fn a_command_that_fails_halfway_gets_its_table(shop: &Shop) {
     assert!(rows[0].starts_with("Deployment/api Changed"), "{rows:?}");
     assert_eq!(rows[1], "Deployment/web Unchanged Ok");
 }
+
+#[test]
+fn a_service_whose_port_no_pod_has_is_waited_for() {
+    let env = TestEnv::bare();
+    let shop = Shop::new(&env, Deployer::Kubectl);
+    let objects = |target: Value| {
+        let spec = json!({"spec": {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": target}]}});
+        [deployment("web:1"), manifest("v1", "Service", "web", spec)]
+    };
+    let mut release = shop.start(&objects("misspelt".into()), "");
+    release.until("has a port that a targetPort names");
+    shop.passes(&objects(8080.into()), "RolledOut");
+    ReleaseVerdict::of(release.exits(0), "RolledOut");
+}
