@@ -18,8 +18,7 @@ bugs=(
   'a replayed event is taken to be new' tracker/settling.rs
   '_ if may_lag =>' '_ if false =>'
   'a deadline waits for a pending list' run/decision.rs
-  'let waiting = self.messages.unavailable(cause);'
-  'if cause.is_syncing() { return Decision::Undecided; } let waiting = self.messages.unavailable(cause);'
+  'if cause.is_transient() {' 'if cause.is_syncing() { return Decision::Undecided; } if cause.is_transient() {'
   'an undo that nobody saw is missed' tracker/revisions.rs
   'if is > was' 'if false'
   "a pod's event does not reach its owner" engine/active_run.rs
