@@ -3,10 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use futures::future::join_all;
-use kube::{
-    Client,
-    api::{DynamicObject, ObjectList, PartialObjectMeta},
-};
+use kube::{Client, core::ListMeta};
+use serde::Deserialize;
 use tokio::{
     sync::{Mutex, Semaphore},
     time::{Instant, sleep_until},
@@ -20,6 +18,27 @@ use crate::{
 
 const PAGE_SIZE: u32 = 500;
 const CONCURRENT_READS: usize = 16;
+
+/// kube's `ObjectList` would decode `managedFields` too, which take many times the memory of the whole answer.
+#[derive(Deserialize)]
+struct VersionPage {
+    #[serde(default)]
+    metadata: ListMeta,
+    items: Option<Vec<ListedObject>>,
+}
+
+#[derive(Deserialize)]
+struct ListedObject {
+    #[serde(default)]
+    metadata: NameAndVersion,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct NameAndVersion {
+    name: Option<String>,
+    resource_version: Option<String>,
+}
 
 /// Paces the consistent reads of one engine.
 pub struct SnapshotReader {
@@ -74,7 +93,7 @@ async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiE
     loop {
         let page = fetch_page(client, collection, PAGE_SIZE, &token).await?;
         snapshot.version = number(page.metadata.resource_version.as_deref());
-        for object in page.items {
+        for object in page.items.into_iter().flatten() {
             let version = number(object.metadata.resource_version.as_deref());
             snapshot.add(object.metadata.name.unwrap_or_default(), version);
         }
@@ -101,7 +120,7 @@ async fn fetch_page(
     collection: &Collection,
     limit: u32,
     token: &str,
-) -> Result<ObjectList<PartialObjectMeta<DynamicObject>>, ApiError> {
+) -> Result<VersionPage, ApiError> {
     let params = request::page_params(collection, limit, token);
     request::fetch(client, request::builder(collection).list_metadata(&params)?).await
 }
