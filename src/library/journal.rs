@@ -13,6 +13,8 @@ use crate::{
 
 /// Beyond this many updates, the oldest that is no stage is dropped, so that a run that nobody reads stays small.
 const MAX_UPDATES: usize = 1000;
+/// Each update of a release lists all members, so fewer are kept.
+const MAX_RELEASE_UPDATES: usize = 100;
 
 #[derive(Default)]
 pub struct Journal {
@@ -35,11 +37,16 @@ pub enum Access {
 impl Journal {
     pub fn push(&mut self, update: Update) {
         let number = self.updates.back().map_or(0, |(number, _)| *number) + 1;
+        let limit = if update.report.members.is_empty() {
+            MAX_UPDATES
+        } else {
+            MAX_RELEASE_UPDATES
+        };
         self.updates.push_back((number, update));
         let is_minor = |(_, update): &(u64, Update)| {
             matches!(update.transition, Transition::ReasonChanged | Transition::Progressed)
         };
-        if self.updates.len() > MAX_UPDATES
+        if self.updates.len() > limit
             && let Some(oldest) = self.updates.iter().position(is_minor)
         {
             self.updates.remove(oldest);
@@ -95,6 +102,8 @@ impl Journal {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
 
     #[test]
@@ -118,23 +127,27 @@ mod tests {
 
     #[test]
     fn a_reader_that_comes_late_misses_no_stage() {
-        let mut journal = Journal::default();
-        for stage in [Transition::Armed, Transition::Started, Transition::Done] {
-            for transition in [Transition::Progressed; MAX_UPDATES].into_iter().chain([stage]) {
-                journal.push(Update {
-                    transition,
-                    report: Report::default(),
-                });
+        for (members, kept) in [(vec![], 1000), (vec![Arc::default()], 100)] {
+            let report = Report {
+                members,
+                ..Report::default()
+            };
+            let mut journal = Journal::default();
+            for stage in [Transition::Armed, Transition::Started, Transition::Done] {
+                for transition in [Transition::Progressed; MAX_UPDATES].into_iter().chain([stage]) {
+                    let report = report.clone();
+                    journal.push(Update { transition, report });
+                }
             }
-        }
 
-        let read = std::iter::successors(journal.after(0), |(number, _)| journal.after(*number));
-        let transitions: Vec<Transition> = read.map(|(_, update)| update.transition).collect();
-        assert_eq!(transitions.len(), MAX_UPDATES);
-        assert_eq!(
-            transitions[..3],
-            [Transition::Armed, Transition::Started, Transition::Progressed]
-        );
-        assert_eq!(transitions.last(), Some(&Transition::Done));
+            let read = std::iter::successors(journal.after(0), |(number, _)| journal.after(*number));
+            let transitions: Vec<Transition> = read.map(|(_, update)| update.transition).collect();
+            assert_eq!(transitions.len(), kept);
+            assert_eq!(
+                transitions[..3],
+                [Transition::Armed, Transition::Started, Transition::Progressed]
+            );
+            assert_eq!(transitions.last(), Some(&Transition::Done));
+        }
     }
 }

@@ -83,7 +83,8 @@ impl Rollout {
 
     /// The run's transitions, from its beginning. The stream ends when the run does.
     ///
-    /// A reader that falls 1,000 transitions behind loses the oldest ones, but never Armed, Started or Done.
+    /// A reader that falls 1,000 transitions behind loses the oldest ones, but never Armed, Started or Done. For
+    /// a release, the limit is 100.
     ///
     /// ```no_run
     /// use futures::StreamExt;

@@ -89,5 +89,7 @@ fn route(config: &Config) -> Result<Route, KubeconfigError> {
 
 fn pool_of(connector: impl Connect + Clone + Send + Sync + 'static) -> Pool {
     let mut builder = legacy::Client::builder(TokioExecutor::new());
+    // A connection keeps the largest buffer that it has needed, and hyper would let that grow to 400 KiB.
+    builder.http1_max_buf_size(64 << 10);
     Pool::new(builder.pool_timer(TokioTimer::new()).build(connector))
 }
