@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::support::cluster::succeed;
 use crate::support::config_maps::CONFIG_MAP;
 use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
@@ -35,7 +36,7 @@ fn a_service_does_not_succeed_on_stale_endpoint_slices() {
     );
     slice.create(merged(
         endpoints(true),
-        json!({"metadata": {"ownerReferences": [owner]}, "addressType": "IPv4"}),
+        json!({"metadata": {"ownerReferences": [owner]}, "addressType": "IPv4", "ports": [{"port": 80}]}),
     ));
     let mut watch = env.arm(json!({"target": service.reference(), "stableFor": "0s"}));
 
@@ -125,12 +126,19 @@ fn writes_that_keep_conflicting_reveal_a_restore() {
     let mut watch = env.store("cache", json!({"target": widget.reference(), "stableFor": "0s"}));
     watch.until_armed();
     env.cluster.back_up_etcd();
+    env.create_config_maps((0..250).map(|number| format!("filler-{number}")), &json!({}));
     widget.edit_to_generation(2);
     watch.until_started();
+    let version_of_watch = resource_version(&watch.object.get());
 
     fixture.proxy.cut(Mode::Down);
     let version_before_restore = resource_version(&widget.patch(json!({"metadata": {"labels": {"a": "b"}}})));
     env.cluster.restore_etcd();
+    // The apiserver caches a custom kind from its first use. A cache that began after the old version would answer 410,
+    // which is another sign.
+    let cached = "/apis/rolloutwatch.io/v1alpha1/rolloutwatches?resourceVersion=0";
+    let cached: Value = serde_json::from_str(&succeed(&mut env.kubectl(&["get", "--raw", cached]))).unwrap();
+    assert!(resource_version(&cached) < version_of_watch, "the cache began too late");
     env.create_config_maps((0..500).map(|number| format!("filler-{number}")), &json!({}));
     widget.edit_to_generation(2);
     assert!(resource_version(&widget.report_ready("True", 2)) > version_before_restore);
