@@ -22,6 +22,8 @@ use crate::support::{WAIT_TIMEOUT, condition, merged};
 
 /// One Deployment has each of these, and is named after it.
 const STRATEGIES: [&str; 2] = ["Recreate", "RollingUpdate"];
+/// Helm limits its own rate of requests, so each of its runs takes a minute or more.
+const MAX_HELM_SAMPLES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Gate {
@@ -45,6 +47,10 @@ pub fn measure(members: usize, samples: usize) {
         let mut release = Gated::new(gate, TestEnv::within(cluster.clone()), members);
         release.run(&cluster.kubeconfig);
         let cost = release.cost();
+        let samples = match gate {
+            Gate::Ours | Gate::Kubectl => samples,
+            Gate::Helm3 | Gate::Helm4 => samples.min(MAX_HELM_SAMPLES),
+        };
         let [recreated, rolled] = STRATEGIES.map(|strategy| {
             let samples: Samples = (0..samples).map(|sample| release.latency(strategy, sample)).collect();
             samples.percentile(50)
@@ -176,7 +182,7 @@ impl Gated {
         let pod = self.env.pod_with(&format!("{name}:{tag}"));
         let is_idle = || {
             let before = usage::processor_time(gate.id());
-            // Helm 3 polls every 2 seconds, so it is never idle, and the pod turns ready anywhere in that interval.
+            // Helm 3 polls, so it is never idle. The pod then turns ready early in its first pass over the members.
             sleep(Duration::from_millis(1000 + fastrand::u64(..2000)));
             let spent = usage::processor_time(gate.id()).saturating_sub(before);
             (spent < Duration::from_millis(5) || self.gate == Gate::Helm3).then_some(())
