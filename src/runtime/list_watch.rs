@@ -15,7 +15,7 @@ use tokio::{sync::Notify, time::sleep};
 
 use super::{
     clock::{now, with_jitter},
-    request::{self, REQUEST_TIMEOUT},
+    request::{self, ListPage, REQUEST_TIMEOUT},
     snapshot,
     startup_grace::StartupGrace,
 };
@@ -143,15 +143,7 @@ struct ListWatch<D, R> {
     watch_length: Duration,
 }
 
-// kube's `ObjectList` and `WatchEvent` decode their objects. These leave them as text, to be decoded one by one.
-#[derive(Deserialize)]
-struct RawPage<'a> {
-    #[serde(default)]
-    metadata: ListMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
+/// kube's `WatchEvent` decodes its object. This leaves it as text, to be decoded by itself.
 #[derive(Deserialize)]
 struct RawEvent<'a> {
     r#type: &'a str,
@@ -198,7 +190,7 @@ impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> 
                 self.page_size = self.page_size.div_ceil(8);
                 continue;
             };
-            let RawPage { metadata, items } = serde_json::from_slice(&bytes)?;
+            let ListPage::<&RawValue> { metadata, items } = serde_json::from_slice(&bytes)?;
             let objects = items.into_iter().flatten().map(&self.decode).collect();
             drop(bytes);
             if token.is_empty() {

@@ -7,9 +7,9 @@ use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, ListParams, PostParams},
     client::Body,
-    core::{Resource, Status, response::StatusDetails},
+    core::{ListMeta, Resource, Status, response::StatusDetails},
 };
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{api_error::ApiError, cache::Collection, run::Unavailable};
 
@@ -73,6 +73,14 @@ pub fn api(client: &Client, collection: &Collection) -> Api<DynamicObject> {
 pub fn builder(collection: &Collection) -> kube::core::Request {
     let namespace = Some(collection.namespace.as_str()).filter(|namespace| !namespace.is_empty());
     kube::core::Request::new(DynamicObject::url_path(&api_resource(collection), namespace))
+}
+
+/// One page of a list. Unlike those of kube's `ObjectList`, its items may be borrowed text, or any part of an object.
+#[derive(Deserialize)]
+pub struct ListPage<T> {
+    #[serde(default)]
+    pub metadata: ListMeta,
+    pub items: Option<Vec<T>>,
 }
 
 /// The parameters of one page of a list. `continue_token` is empty for the first.

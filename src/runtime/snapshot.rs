@@ -3,14 +3,14 @@
 use std::{collections::HashMap, sync::Arc};
 
 use futures::future::join_all;
-use kube::{Client, core::ListMeta};
+use kube::Client;
 use serde::Deserialize;
 use tokio::{
     sync::{Mutex, Semaphore},
     time::{Instant, sleep_until},
 };
 
-use super::request;
+use super::request::{self, ListPage};
 use crate::{
     api_error::ApiError,
     cache::{Collection, Snapshot},
@@ -19,14 +19,7 @@ use crate::{
 const PAGE_SIZE: u32 = 500;
 const CONCURRENT_READS: usize = 16;
 
-/// kube's `ObjectList` would decode `managedFields` too, which take many times the memory of the whole answer.
-#[derive(Deserialize)]
-struct VersionPage {
-    #[serde(default)]
-    metadata: ListMeta,
-    items: Option<Vec<ListedObject>>,
-}
-
+/// kube's `PartialObjectMeta` would decode `managedFields` too, which take many times the memory of the whole answer.
 #[derive(Deserialize)]
 struct ListedObject {
     #[serde(default)]
@@ -120,7 +113,7 @@ async fn fetch_page(
     collection: &Collection,
     limit: u32,
     token: &str,
-) -> Result<VersionPage, ApiError> {
+) -> Result<ListPage<ListedObject>, ApiError> {
     let params = request::page_params(collection, limit, token);
     request::fetch(client, request::builder(collection).list_metadata(&params)?).await
 }
