@@ -20,6 +20,7 @@ pub mod route;
 pub mod sandbox;
 pub mod standalone;
 pub mod stored;
+pub mod tenant;
 pub mod test_env;
 pub mod watch;
 pub mod widgets;
