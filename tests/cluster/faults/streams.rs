@@ -84,6 +84,10 @@ fn resource_version(object: &Value) -> u64 {
     object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
 }
 
+fn advance_etcd(env: &TestEnv, versions: usize) {
+    env.create_config_maps((0..versions).map(|number| format!("filler-{number}")), &json!({}));
+}
+
 /// A restore takes resourceVersions back. The apiserver accepts a watch from a version that it has not reached, and
 /// sends nothing on it, so no error tells the controller that its caches are wrong.
 #[test]
@@ -95,7 +99,7 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
     old_watch.until_armed();
     env.cluster.back_up_etcd();
 
-    env.create_config_maps((0..500).map(|number| format!("filler-{number}")), &json!({}));
+    advance_etcd(&env, 500);
     old_widget.edit_to_generation(2);
     old_watch.until_started();
     let version_before_restore = resource_version(&old_watch.object.get());
@@ -126,7 +130,7 @@ fn writes_that_keep_conflicting_reveal_a_restore() {
     let mut watch = env.store("cache", json!({"target": widget.reference(), "stableFor": "0s"}));
     watch.until_armed();
     env.cluster.back_up_etcd();
-    env.create_config_maps((0..250).map(|number| format!("filler-{number}")), &json!({}));
+    advance_etcd(&env, 250);
     widget.edit_to_generation(2);
     watch.until_started();
     let version_of_watch = resource_version(&watch.object.get());
@@ -139,7 +143,7 @@ fn writes_that_keep_conflicting_reveal_a_restore() {
     let cached = "/apis/rolloutwatch.io/v1alpha1/rolloutwatches?resourceVersion=0";
     let cached: Value = serde_json::from_str(&succeed(&mut env.kubectl(&["get", "--raw", cached]))).unwrap();
     assert!(resource_version(&cached) < version_of_watch, "the cache began too late");
-    env.create_config_maps((0..500).map(|number| format!("filler-{number}")), &json!({}));
+    advance_etcd(&env, 500);
     widget.edit_to_generation(2);
     assert!(resource_version(&widget.report_ready("True", 2)) > version_before_restore);
     let mut watch = StoredWatch::follow(watch.object.clone(), |watch| watch.get());
