@@ -22,7 +22,7 @@ use crate::support::{WAIT_TIMEOUT, condition, merged};
 
 /// One Deployment has each of these, and is named after it.
 const STRATEGIES: [&str; 2] = ["Recreate", "RollingUpdate"];
-/// Helm limits its own rate of requests, so each of its runs takes a minute or more.
+/// At the full size, each of Helm's runs takes a minute or more.
 const MAX_HELM_SAMPLES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
