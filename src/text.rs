@@ -39,6 +39,11 @@ pub fn counted(count: i64, noun: &str) -> String {
 
 /// Lists the first few names, as in "a, b, c, d, e and 4 more".
 pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
+    first_of(names, names.len())
+}
+
+/// Does as [`some_of`], for a list that has only the first of `total` names.
+pub fn first_of<T: AsRef<str>>(names: &[T], total: usize) -> String {
     const SHOWN: usize = 5;
     let shown = names
         .iter()
@@ -46,8 +51,8 @@ pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
         .map(AsRef::as_ref)
         .collect::<Vec<_>>()
         .join(", ");
-    if names.len() > SHOWN {
-        format!("{shown} and {} more", names.len() - SHOWN)
+    if total > SHOWN {
+        format!("{shown} and {} more", total - SHOWN)
     } else {
         shown
     }

@@ -22,7 +22,7 @@ bugs=(
   'an undo that nobody saw is missed' tracker/revisions.rs
   'if is > was' 'if false'
   "a pod's event does not reach its owner" engine/active_run.rs
-  'Subscriber::Member(index, member) => (index, member),' 'Subscriber::Member(..) => return,'
+  'Subscriber::Member(index, member) => Some((*index as usize, member)),' 'Subscriber::Member(..) => None,'
   'a run that is done keeps its subscriptions' engine/active_run.rs
   'member_set.unsubscribe(subscriptions);' ''
 )

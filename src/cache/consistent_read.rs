@@ -5,13 +5,11 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::{
     handle::{Handle, TaskId},
     informers::Informers,
-    protocol::{Collection, IoRequest, Snapshot, field_equals},
+    protocol::{IoRequest, ObjectFilter, Snapshot},
     stream::Stream,
     topic::Topic,
 };
 use crate::{
-    api::Selector,
-    rules::Object,
     run::Unavailable,
     time::{Backoff, after},
 };
@@ -23,9 +21,7 @@ const MAX_LAG: SignedDuration = SignedDuration::from_secs(2);
 #[derive(Clone, PartialEq)]
 pub struct Dependency {
     pub stream: TaskId,
-    pub namespace: String,
-    pub name: Option<String>,
-    pub selector: Selector,
+    pub filter: ObjectFilter,
     /// Whether a baseline rests on it. Pods need no proof for that, because they are checked against their owner.
     pub for_baseline: bool,
 }
@@ -75,7 +71,10 @@ impl ConsistentRead {
             .filter(|dependency| purpose == Purpose::Verdict || dependency.for_baseline)
             .filter_map(|dependency| {
                 let stream = informers.stream(dependency.stream)?;
-                Some((dependency.collection(stream), (dependency, stream.position)))
+                Some((
+                    dependency.filter.narrow(&stream.key.collection),
+                    (dependency, stream.position),
+                ))
             })
             .unzip();
         Self {
@@ -124,7 +123,7 @@ impl ConsistentRead {
             State::Reading { task, .. } => vec![Topic::answers(task.id())],
             State::Comparing { behind, .. } => behind
                 .iter()
-                .map(|(dependency, _)| Topic::namespace(dependency.stream, &dependency.namespace))
+                .map(|(dependency, _)| Topic::namespace(dependency.stream, &dependency.filter.namespace))
                 .collect(),
             State::BackingOff { .. } => Vec::new(),
         }
@@ -203,22 +202,14 @@ fn repair(id: TaskId, informers: &Informers, snapshot: &Snapshot, now: Timestamp
 }
 
 impl Dependency {
-    fn collection(&self, stream: &Stream) -> Collection {
-        let mut collection = stream.key.collection.clone();
-        collection.namespace.clone_from(&self.namespace);
-        collection.label_selector = self.selector.to_string();
-        if let Some(name) = &self.name {
-            collection.field_selector = field_equals("metadata.name", name);
-        }
-        collection
-    }
-
     /// Whether the cache has seen every write and every deletion that the snapshot shows.
     fn has_caught_up(&self, stream: &Stream, snapshot: &Snapshot) -> bool {
         if stream.position < snapshot.newest {
             return false;
         }
-        self.cached(stream)
+        stream
+            .store
+            .matching(&self.filter)
             .all(|object| object.version > snapshot.version || snapshot.objects.contains_key(&*object.name))
     }
 
@@ -228,19 +219,9 @@ impl Dependency {
         // A version of 0 is one that is no number.
         let is_older = |read: u64, cached: u64| (1..cached).contains(&read);
         is_older(snapshot.version, position)
-            || self.cached(stream).any(|object| {
+            || stream.store.matching(&self.filter).any(|object| {
                 let read = snapshot.objects.get(&*object.name);
                 object.version <= position && read.is_some_and(|read| is_older(*read, object.version))
             })
-    }
-
-    fn cached<'a>(&'a self, stream: &'a Stream) -> Box<dyn Iterator<Item = &'a Object> + 'a> {
-        match &self.name {
-            Some(name) => Box::new(stream.store.get(&self.namespace, name).into_iter()),
-            None => {
-                let objects = stream.store.in_namespace(&self.namespace);
-                Box::new(objects.filter(|object| self.selector.matches(|key| object.label(key))))
-            }
-        }
     }
 }

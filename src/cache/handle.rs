@@ -33,8 +33,8 @@ impl Handles {
         }))
     }
 
-    pub fn take_released(&mut self) -> Vec<TaskId> {
-        std::mem::take(&mut self.released.lock().unwrap_or_else(PoisonError::into_inner))
+    pub fn take_released(&mut self) -> Option<TaskId> {
+        self.released.lock().unwrap_or_else(PoisonError::into_inner).pop()
     }
 }
 

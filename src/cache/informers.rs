@@ -6,8 +6,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     handle::{Handle, Handles, TaskId, WeakHandle},
-    protocol::{CacheEvent, Collection, IoRequest, ServedResource, Snapshot, StreamEvent, StreamKey},
-    stream::{Stream, StreamChange},
+    pins::Pins,
+    protocol::{CacheEvent, Collection, IoRequest, ObjectFilter, ServedResource, Snapshot, StreamEvent, StreamKey},
+    stream::{Stream, StreamChange, SyncState},
     topic::Topic,
 };
 use crate::{api_error::ApiError, rules::Rule, time::after};
@@ -24,10 +25,13 @@ pub struct Informers {
     lookups: HashMap<TaskId, Lookup>,
     /// A read has no result while it is under way.
     reads: HashMap<TaskId, Option<Result<Vec<Snapshot>, ApiError>>>,
+    pins: Pins,
     requests: Vec<IoRequest>,
     reconnected_all_at: Option<Timestamp>,
     /// When events may last have been held up on their way here, with no stream reporting an error.
     pub held_up_at: Option<Timestamp>,
+    /// Another process serves the same runs, and this one stores nothing.
+    pub is_standby: bool,
 }
 
 struct Lookup {
@@ -46,6 +50,7 @@ pub enum Touched {
     Nobody,
     /// The subscribers of these topics, because this object changed.
     Object {
+        stream: TaskId,
         name: Arc<str>,
         topics: Vec<Topic>,
     },
@@ -115,6 +120,24 @@ impl Informers {
         self.reads.get_mut(&id)?.take()
     }
 
+    /// Makes a stream keep these objects whole, for as long as the handle is held.
+    pub fn pin(&mut self, stream: TaskId, filter: &ObjectFilter) -> Handle {
+        self.pins.add(stream, filter, &mut self.handles, &mut self.requests)
+    }
+
+    /// Asks for the objects that were cached before their pin. [`Topic::answers`] of the pin is touched when they are in.
+    /// Returns why the last attempt failed, if it did.
+    pub fn fetch_whole(&mut self, pin: TaskId) -> Option<ApiError> {
+        self.pins
+            .fetch(pin, &self.streams, &mut self.handles, &mut self.requests)
+    }
+
+    /// Whether every lookup has had an answer, and every stream has ended its first list, well or badly.
+    pub fn have_loaded(&self) -> bool {
+        self.lookups.values().all(|lookup| lookup.latest.is_some())
+            && self.streams.values().all(|stream| stream.sync != SyncState::Syncing)
+    }
+
     pub fn request(&mut self, request: IoRequest) {
         self.requests.push(request);
     }
@@ -136,7 +159,8 @@ impl Informers {
 
     /// The I/O that has been asked for since the last call, with the closing of all that has lost its last handle.
     pub fn take_requests(&mut self) -> Vec<IoRequest> {
-        for id in self.handles.take_released() {
+        // A pin holds the handle of its fetch, so closing one task may release another.
+        while let Some(id) = self.handles.take_released() {
             // Another task may have taken the key since, and must keep it.
             if let Some(Stream { key, .. }) = self.streams.remove(&id)
                 && self.streams_by_key.get(&key).and_then(WeakHandle::upgrade).is_none()
@@ -153,6 +177,7 @@ impl Informers {
                 self.lookups_by_version.remove(&api_version);
             }
             self.reads.remove(&id);
+            self.pins.remove(id, &mut self.streams);
             self.requests.push(IoRequest::Close(id));
         }
         std::mem::take(&mut self.requests)
@@ -174,7 +199,11 @@ impl Informers {
             CacheEvent::Stream(id, event) => match self.streams.get_mut(&id).map(|stream| stream.apply(id, event, now))
             {
                 None | Some(StreamChange::Nothing) => Touched::Nobody,
-                Some(StreamChange::Object { name, topics }) => Touched::Object { name, topics },
+                Some(StreamChange::Object { name, topics }) => Touched::Object {
+                    stream: id,
+                    name,
+                    topics,
+                },
                 Some(StreamChange::Sync) => Touched::Holders(id),
                 Some(StreamChange::FailedAgain) => Touched::Subscribers(Topic::answers(id)),
             },
@@ -186,6 +215,10 @@ impl Informers {
                     return Touched::Nobody;
                 };
                 *slot = Some(result);
+                Touched::Subscribers(Topic::answers(id))
+            }
+            CacheEvent::FetchedWhole(id, result) => {
+                self.pins.receive(id, result, &mut self.streams);
                 Touched::Subscribers(Topic::answers(id))
             }
         }

@@ -7,6 +7,7 @@
 mod consistent_read;
 mod handle;
 mod informers;
+mod pins;
 mod protocol;
 mod store;
 mod stream;
@@ -16,7 +17,10 @@ mod trust;
 pub use consistent_read::Dependency;
 pub use handle::{Handle, TaskId};
 pub use informers::{Informers, Touched};
-pub use protocol::{CacheEvent, Collection, IoRequest, ServedResource, Snapshot, StreamEvent, StreamKey, field_equals};
+pub use protocol::{
+    CacheEvent, Collection, IoRequest, ObjectFilter, ServedResource, Snapshot, StreamEvent, StreamKey, WholeObject,
+    field_equals,
+};
 pub use store::Store;
 pub use stream::{Stream, SyncState};
 pub use topic::Topic;

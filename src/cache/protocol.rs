@@ -1,11 +1,12 @@
 //! What the caches ask the runtime to do, and what it reports back.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::handle::TaskId;
 use crate::{
+    api::Selector,
     api_error::ApiError,
     rules::{Detail, Object, Rule},
 };
@@ -19,6 +20,14 @@ pub struct Collection {
     pub namespace: String,
     pub field_selector: String,
     pub label_selector: String,
+}
+
+/// Some of the objects that a stream holds.
+#[derive(Clone, PartialEq)]
+pub struct ObjectFilter {
+    pub namespace: String,
+    pub name: Option<String>,
+    pub selector: Selector,
 }
 
 /// Runs that ask for the same key share one stream.
@@ -42,6 +51,19 @@ pub enum IoRequest {
     Rediscover(TaskId),
     /// List the metadata of these collections, as they are now.
     Read(TaskId, Vec<Collection>),
+    /// Keep these objects of an open stream whole, from its next event until this is closed.
+    Pin {
+        id: TaskId,
+        stream: TaskId,
+        filter: ObjectFilter,
+    },
+    /// List a pin's objects once, after the delay.
+    FetchWhole {
+        id: TaskId,
+        pin: TaskId,
+        collection: Collection,
+        delay: Duration,
+    },
     Close(TaskId),
 }
 
@@ -55,6 +77,14 @@ pub enum CacheEvent {
     },
     /// There is one snapshot for each collection that was asked for.
     Read(TaskId, Result<Vec<Snapshot>, ApiError>),
+    /// The id is the pin's.
+    FetchedWhole(TaskId, Result<Vec<WholeObject>, ApiError>),
+}
+
+pub struct WholeObject {
+    pub name: String,
+    pub version: u64,
+    pub json: Box<str>,
 }
 
 /// What a list and watch loop reports.
@@ -102,6 +132,27 @@ pub struct Snapshot {
     pub newest: u64,
     /// The resourceVersion of each object, by its name.
     pub objects: HashMap<String, u64>,
+}
+
+impl ObjectFilter {
+    pub fn matches(&self, object: &Object) -> bool {
+        *object.namespace == self.namespace
+            && match &self.name {
+                Some(name) => *object.name == **name,
+                None => self.selector.matches(|key| object.label(key)),
+            }
+    }
+
+    /// Returns the part of a stream's collection that holds these objects.
+    pub fn narrow(&self, collection: &Collection) -> Collection {
+        let mut collection = collection.clone();
+        collection.namespace.clone_from(&self.namespace);
+        collection.label_selector = self.selector.to_string();
+        if let Some(name) = &self.name {
+            collection.field_selector = field_equals("metadata.name", name);
+        }
+        collection
+    }
 }
 
 impl Snapshot {

@@ -5,12 +5,17 @@ use std::{
     sync::Arc,
 };
 
-use crate::{hash::Uid, rules::Object};
+use super::protocol::ObjectFilter;
+use crate::{
+    hash::Uid,
+    rules::{Object, Tie},
+};
 
 #[derive(Default)]
 pub struct Store {
     by_name: HashMap<Box<str>, BTreeMap<Arc<str>, Arc<Object>>>,
-    by_owner: HashMap<Uid, Vec<Arc<Object>>>,
+    /// There is one index for each [`Tie`]. Each list is sorted by namespace and name.
+    by_owner: [HashMap<Uid, Vec<Arc<Object>>>; Tie::COUNT],
 }
 
 impl Store {
@@ -27,31 +32,34 @@ impl Store {
             .map(Arc::as_ref)
     }
 
-    /// Returns the objects that name `owner` in any of their `ownerReferences`, sorted by name. An owner in another
-    /// namespace is none, whatever an object claims.
-    pub fn dependents(&self, owner: &Object) -> Vec<&Object> {
-        let claimed = self.by_owner.get(&owner.uid).into_iter().flatten().map(Arc::as_ref);
-        let mut owned: Vec<&Object> = claimed.filter(|object| object.namespace == owner.namespace).collect();
-        owned.sort_by_key(|object| &object.name);
-        owned
+    pub fn matching<'a>(&'a self, filter: &'a ObjectFilter) -> impl Iterator<Item = &'a Object> {
+        let named = filter.name.as_ref().and_then(|name| self.get(&filter.namespace, name));
+        let all = filter.name.is_none().then(|| self.in_namespace(&filter.namespace));
+        named
+            .into_iter()
+            .chain(all.into_iter().flatten().filter(|object| filter.matches(object)))
     }
 
-    /// Returns the dependents whose controller is `owner`.
-    pub fn owned_by(&self, owner: &Object) -> Vec<&Object> {
-        let mut owned = self.dependents(owner);
-        owned.retain(|object| object.owner == Some(owner.uid));
-        owned
+    /// Returns the objects that have this tie to `owner`, sorted by name. An owner in another namespace is none,
+    /// whatever an object claims.
+    pub fn dependents(&self, namespace: &str, tie: Tie, owner: Uid) -> impl Iterator<Item = &Object> {
+        let claimed = self.claimants(tie, owner).iter().map(Arc::as_ref);
+        claimed.filter(move |object| *object.namespace == *namespace)
+    }
+
+    /// Returns the objects of all namespaces that claim this tie to `owner`.
+    pub fn claimants(&self, tie: Tie, owner: Uid) -> &[Arc<Object>] {
+        self.by_owner[tie as usize].get(&owner).map_or(&[], Vec::as_slice)
     }
 
     /// Returns the object that was replaced.
     pub fn insert(&mut self, object: Object) -> Option<Arc<Object>> {
         let replaced = self.remove(&object.namespace, &object.name);
         let object = Arc::new(object);
-        for owner in object.owners() {
-            self.by_owner
-                .entry(owner)
-                .or_insert_with(|| Vec::with_capacity(1))
-                .push(object.clone());
+        for (tie, owner) in object.ties() {
+            let siblings = self.by_owner[tie as usize].entry(owner);
+            let siblings = siblings.or_insert_with(|| Vec::with_capacity(1));
+            siblings.insert(place_among(siblings, &object), object.clone());
         }
         self.by_name
             .entry(object.namespace.clone())
@@ -66,13 +74,17 @@ impl Store {
         if names.is_empty() {
             self.by_name.remove(namespace);
         }
-        for owner in object.owners() {
-            let Some(siblings) = self.by_owner.get_mut(&owner) else {
+        for (tie, owner) in object.ties() {
+            let by_owner = &mut self.by_owner[tie as usize];
+            let Some(siblings) = by_owner.get_mut(&owner) else {
                 continue;
             };
-            siblings.retain(|sibling| !Arc::ptr_eq(sibling, &object));
+            let place = place_among(siblings, &object);
+            if place < siblings.len() {
+                siblings.remove(place);
+            }
             if siblings.is_empty() {
-                self.by_owner.remove(&owner);
+                by_owner.remove(&owner);
             }
         }
         Some(object)
@@ -87,4 +99,16 @@ impl Store {
         }
         !gone.is_empty()
     }
+
+    /// Sets or drops an object's whole JSON, which no rule reads.
+    pub fn set_whole(&mut self, namespace: &str, name: &str, whole: Option<Box<str>>) {
+        // The indexes held the only other references.
+        if let Some(object) = self.remove(namespace, name).and_then(Arc::into_inner) {
+            self.insert(object.with_whole(whole));
+        }
+    }
+}
+
+fn place_among(siblings: &[Arc<Object>], object: &Object) -> usize {
+    siblings.partition_point(|sibling| (&sibling.namespace, &sibling.name) < (&object.namespace, &object.name))
 }

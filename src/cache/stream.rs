@@ -154,15 +154,16 @@ impl Stream {
             Topic::name(id, &object.namespace, &object.name),
             Topic::namespace(id, &object.namespace),
         ];
-        topics.extend(object.owners().map(|owner| Topic::owner(id, owner)));
+        topics.extend(object.ties().map(|(_, owner)| Topic::owner(id, owner)));
         topics
     }
 }
 
 /// An object may have changed its owner, so the owner of its earlier state is touched too.
 fn changed(id: TaskId, name: Arc<str>, mut topics: Vec<Topic>, earlier: Option<Arc<Object>>) -> StreamChange {
-    let earlier_owners = earlier.iter().flat_map(|earlier| earlier.owners());
-    topics.extend(earlier_owners.map(|owner| Topic::owner(id, owner)));
+    let earlier_owners = earlier.iter().flat_map(|earlier| earlier.ties());
+    topics.extend(earlier_owners.map(|(_, owner)| Topic::owner(id, owner)));
+    topics.sort_unstable();
     topics.dedup();
     StreamChange::Object { name, topics }
 }

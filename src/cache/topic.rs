@@ -6,7 +6,7 @@ use super::handle::TaskId;
 use crate::hash::Uid;
 
 /// A topic is a hash. If two collide, something is judged again needlessly, and no harm is done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Topic(u64);
 
 impl Topic {

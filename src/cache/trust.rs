@@ -21,6 +21,10 @@ const BRIEF_OUTAGE: SignedDuration = SignedDuration::from_secs(2);
 /// After a stream resumes or the process is held up, events may be late for this long.
 const CATCH_UP_TIME: SignedDuration = SignedDuration::from_secs(60);
 
+/// A standby resumes a run each time that the leader writes its status. It reads nothing for the run until the status
+/// has stood for this long, or it would repeat a read for each of those writes.
+const STANDBY_READ_DELAY: SignedDuration = SignedDuration::from_secs(10);
+
 pub struct CacheTrust {
     /// The run's spec and its stored status had been written by this time.
     since: Timestamp,
@@ -29,6 +33,7 @@ pub struct CacheTrust {
     confirmed_at: Option<Timestamp>,
     /// This is boxed because most runs have none.
     read: Option<Box<ConsistentRead>>,
+    has_put_off_read: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +68,7 @@ impl CacheTrust {
             connectivity,
             confirmed_at: None,
             read: None,
+            has_put_off_read: false,
         }
     }
 
@@ -153,7 +159,8 @@ impl CacheTrust {
             Some(read) => read.is_due_for_retry(now),
             None => for_verdict || self.age == CacheAge::NeedsRead,
         };
-        if is_due {
+        self.has_put_off_read = is_due && informers.is_standby && now < self.standby_reads_at();
+        if is_due && !self.has_put_off_read {
             let purpose = if armed || for_verdict {
                 Purpose::Verdict
             } else {
@@ -174,7 +181,18 @@ impl CacheTrust {
     }
 
     pub fn wake_at(&self) -> Option<Timestamp> {
+        if self.has_put_off_read {
+            return Some(self.standby_reads_at());
+        }
         self.read.as_ref()?.wake_at()
+    }
+
+    pub fn has_put_off_read(&self) -> bool {
+        self.has_put_off_read
+    }
+
+    fn standby_reads_at(&self) -> Timestamp {
+        after(self.since, STANDBY_READ_DELAY)
     }
 
     fn advance_read(&mut self, informers: &mut Informers, now: Timestamp) {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api,
-    controller::{self, Settings},
+    controller::{self, LeaseSettings, Settings, SideThread, StartError},
 };
 
 /// The log quotes the cluster, and the controller may run in a CI job. Each write holds one whole entry.
@@ -53,12 +53,22 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
     namespaces.sort();
     namespaces.dedup();
     let client = connection.client().await?;
-    let lease_namespace = args.lease_namespace.unwrap_or(connection.namespace().await?);
+    let side = SideThread::start().map_err(CliError::Runtime)?;
+    let mut lease = None;
+    if args.leader_elect {
+        let own_connection = Connection::new(connection.args().clone(), None);
+        let client = side.spawn(async move { own_connection.client().await });
+        lease = Some(LeaseSettings {
+            client: client.await.map_err(StartError::from)??,
+            namespace: args.lease_namespace.unwrap_or(connection.namespace().await?),
+            name: args.lease_name,
+        });
+    }
     let settings = Settings {
         cross_namespace: args.cross_namespace,
         reads_owned_objects: !args.no_owned_objects,
         listen: args.listen,
-        lease: args.leader_elect.then_some((lease_namespace, args.lease_name)),
+        lease,
         namespaces,
         label_selector: selector.to_string(),
     };
@@ -66,7 +76,7 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
     // The first signal lets the controller store what is left, and the second ends it at once.
     let (mut first, mut second) = (Signals::listen()?, Signals::listen()?);
     tokio::select! {
-        outcome = controller::run(client, settings, async { _ = first.next().await }) => {
+        outcome = controller::run(client, &side, settings, async { _ = first.next().await }) => {
             outcome?;
             Ok(Exit::Success)
         }

@@ -52,6 +52,10 @@ impl Events {
         self.waiting.push_back((watch.clone(), type_, reason, note));
     }
 
+    pub fn clear(&mut self) {
+        self.waiting.clear();
+    }
+
     pub fn are_waiting(&self) -> bool {
         !self.waiting.is_empty()
     }

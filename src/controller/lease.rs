@@ -20,7 +20,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 
-use super::server::Health;
+use super::{health::Health, leadership::Leadership};
 use crate::{
     api_error::ApiError,
     cache::field_equals,
@@ -36,17 +36,12 @@ const RETRY_PERIOD: Duration = Duration::from_millis(500);
 /// This is short, so that several attempts fit before the renew deadline.
 const LEASE_REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Until when this process may write statuses.
-pub enum LeaderDeadline {
-    /// There is no election.
-    Never,
-    Until(watch::Receiver<Instant>),
-}
-
 #[derive(Debug, thiserror::Error)]
-pub enum LeaseLost {
+enum LeaseLost {
     #[error("this process was held up")]
     HeldUp,
+    #[error("the thread that judges is stuck")]
+    Stuck,
     #[error("another process holds it")]
     Taken,
     #[error(transparent)]
@@ -59,17 +54,7 @@ pub struct Election {
     identity: String,
     /// The Lease as it was last read or written, if it exists.
     known: Option<Lease>,
-    deadline: watch::Sender<Instant>,
-}
-
-impl LeaderDeadline {
-    /// This is asked before each write, because a process that was frozen wakes up before its timers do.
-    pub fn may_write(&self) -> bool {
-        match self {
-            Self::Never => true,
-            Self::Until(deadline) => Instant::now() < *deadline.borrow(),
-        }
-    }
+    deadline: watch::Sender<Option<Instant>>,
 }
 
 impl Election {
@@ -80,16 +65,39 @@ impl Election {
             name: name.into(),
             identity: format!("{host}_{:08x}", fastrand::u32(..)),
             known: None,
-            deadline: watch::Sender::new(Instant::now()),
+            deadline: watch::Sender::new(None),
         }
     }
 
-    pub fn deadline(&self) -> LeaderDeadline {
-        LeaderDeadline::Until(self.deadline.subscribe())
+    pub fn leadership(&self) -> Leadership {
+        Leadership::Elected(self.deadline.subscribe())
+    }
+
+    /// Leads whenever the Lease is free, until `stop` completes. Then it releases the Lease.
+    pub async fn take_part(mut self, health: &Health, stop: impl Future) {
+        let terms = async {
+            loop {
+                self.acquire(health).await;
+                tracing::info!("leading");
+                let cause = self.keep(health).await;
+                self.deadline.send_replace(None);
+                tracing::warn!(%cause, "lost the Lease; standing by");
+                while health.is_stuck() {
+                    sleep(RENEW_PERIOD).await;
+                }
+            }
+        };
+        tokio::select! {
+            () = terms => {}
+            _ = stop => {}
+        }
+        self.deadline.send_replace(None);
+        self.release().await;
     }
 
     /// Stands by until the Lease is free, and takes it.
-    pub async fn acquire(&mut self, health: &Health) {
+    async fn acquire(&mut self, health: &Health) {
+        health.note_lease(false);
         self.known = None;
         let mut free_at = None;
         let (mut watch_backoff, mut write_backoff) = (Backoff::default(), Backoff::default());
@@ -100,7 +108,7 @@ impl Election {
                     Ok(Some(Ok(Event::Init))) => {}
                     Ok(Some(Ok(Event::InitApply(lease)))) => free_at = self.observe(Some(lease)).or(free_at),
                     Ok(Some(Ok(Event::InitDone))) => {
-                        health.set(0, true);
+                        health.note_lease(true);
                         free_at.get_or_insert_with(Instant::now);
                     }
                     Ok(Some(Ok(Event::Apply(lease)))) => {
@@ -112,7 +120,7 @@ impl Election {
                     failed => {
                         let cause = failed.ok().flatten().and_then(Result::err).map_or(ApiError::Silent, cause_of);
                         tracing::warn!(failure = %cause, "cannot watch the Lease");
-                        health.set(0, false);
+                        health.note_lease(false);
                         events = self.watch_after(with_jitter(watch_backoff.next_delay()).max(cause.retry_after()));
                     }
                 },
@@ -121,7 +129,7 @@ impl Election {
                     if error.code() != Some(409) {
                         tracing::warn!(failure = %error, "cannot take the Lease");
                     }
-                    health.set(0, !error.is_forbidden());
+                    health.note_lease(!error.is_forbidden());
                     if error.is_throttled() {
                         free_at = Some(Instant::now() + error.retry_after());
                         continue;
@@ -135,11 +143,14 @@ impl Election {
     }
 
     /// Renews the Lease for as long as that works.
-    pub async fn keep(&mut self) -> LeaseLost {
+    async fn keep(&mut self, health: &Health) -> LeaseLost {
         let mut pause = RENEW_PERIOD;
         let mut cause = LeaseLost::HeldUp;
         loop {
-            let deadline = *self.deadline.borrow();
+            if health.is_stuck() {
+                return LeaseLost::Stuck;
+            }
+            let deadline = self.deadline.borrow().unwrap_or_else(Instant::now);
             match timeout_at(deadline, self.renew_after(pause)).await {
                 Ok(_) if Instant::now() >= deadline => return cause,
                 Ok(Ok(())) => pause = RENEW_PERIOD,
@@ -154,7 +165,7 @@ impl Election {
     }
 
     /// Lets a standby take over at once.
-    pub async fn release(&mut self) {
+    async fn release(&mut self) {
         // A renewal may have been cut short, so the known version may be old.
         if let Ok(lease) = self.read().await {
             self.known = lease;
@@ -231,7 +242,9 @@ impl Election {
             ..LeaseSpec::default()
         })
         .await?;
-        self.deadline.send_replace(began + RENEW_DEADLINE);
+        // A renewal need not wake the other thread, which reads the deadline before each write.
+        self.deadline
+            .send_if_modified(|deadline| deadline.replace(began + RENEW_DEADLINE).is_none());
         Ok(())
     }
 

@@ -110,7 +110,7 @@ impl Metrics {
         WRITE_ERRORS
             .iter()
             .for_each(|cause| metrics.write_errors.with_label_values(&[cause]).inc_by(0));
-        metrics.stand_by();
+        metrics.count_streams(std::iter::empty());
         Ok(metrics)
     }
 
@@ -120,12 +120,10 @@ impl Metrics {
             .unwrap_or_default()
     }
 
-    /// Clears what only a leader knows.
-    pub fn stand_by(&self) {
-        self.leader.set(0);
-        self.writes_waiting.set(0);
+    /// Counts the watches anew. A standby counts none, so that a sum over all replicas stays right.
+    pub fn count_watches(&self, reasons: impl Iterator<Item = Reason>) {
         self.watches.reset();
-        self.count_streams(std::iter::empty());
+        reasons.for_each(|reason| self.move_watch(None, Some(reason)));
     }
 
     pub fn move_watch(&self, from: Option<Reason>, to: Option<Reason>) {

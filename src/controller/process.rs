@@ -4,16 +4,14 @@ use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use kube::Client;
 use serde_json::value::RawValue;
-use tokio::sync::mpsc;
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinError,
+};
 
 use super::{
-    events::Events,
-    lease::{Election, LeaderDeadline},
-    metrics::Metrics,
-    once_warning::OnceWarning,
-    rule_status,
-    server::{self, Health},
-    status_writer::StatusWriter,
+    events::Events, health::Health, leadership::Leadership, lease::Election, metrics::Metrics,
+    once_warning::OnceWarning, rule_status, server, side_thread::SideThread, status_writer::StatusWriter,
     watches::Watches,
 };
 use crate::{
@@ -33,11 +31,17 @@ pub struct Settings {
     pub cross_namespace: bool,
     pub reads_owned_objects: bool,
     pub listen: Option<SocketAddr>,
-    /// The Lease's namespace and name.
-    pub lease: Option<(String, String)>,
+    pub lease: Option<LeaseSettings>,
     /// If this is empty, all namespaces are served.
     pub namespaces: Vec<String>,
     pub label_selector: String,
+}
+
+pub struct LeaseSettings {
+    /// This client was made on the side thread.
+    pub client: Client,
+    pub namespace: String,
+    pub name: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,48 +50,51 @@ pub enum StartError {
     Metrics(#[from] prometheus::Error),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
+    #[error("the thread of the Lease and the probes has failed: {0}")]
+    SideThread(#[from] JoinError),
 }
 
 /// Runs until `stop` completes.
-pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), StartError> {
-    let health = Arc::new(Health::new(Metrics::new()?));
+pub async fn run(
+    client: Client,
+    side: &SideThread,
+    settings: Settings,
+    stop: impl Future<Output = ()>,
+) -> Result<(), StartError> {
+    let health = Arc::new(Health::new(Metrics::new()?, settings.namespaces.len().max(1)));
     let _server = match settings.listen {
-        Some(address) => Some(
-            server::serve(address, health.clone())
-                .await
-                .map_err(|cause| StartError::Listen { address, cause })?,
-        ),
+        Some(address) => {
+            let server = side.spawn(server::serve(address, health.clone())).await?;
+            Some(server.map_err(|cause| StartError::Listen { address, cause })?)
+        }
         None => None,
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
-    let mut stop = pin!(stop);
-    let Some((namespace, name)) = &settings.lease else {
-        lead(&client, &settings, &health, LeaderDeadline::Never, stop).await;
+    let Some(lease) = &settings.lease else {
+        serve(&client, &settings, &health, Leadership::Always, pin!(stop)).await;
         return Ok(());
     };
-    let mut election = Election::new(client.clone(), namespace, name);
-    loop {
-        health.metrics.stand_by();
-        health.expect(1);
-        tokio::select! {
-            () = election.acquire(&health) => tracing::info!("leading"),
-            () = &mut stop => break,
-        }
-        tokio::select! {
-            () = lead(&client, &settings, &health, election.deadline(), &mut stop) => break,
-            cause = election.keep() => tracing::warn!(%cause, "lost the Lease; standing by"),
-        }
+    let election = Election::new(lease.client.clone(), &lease.namespace, &lease.name);
+    let leadership = election.leadership();
+    let (resign, resigned) = oneshot::channel::<()>();
+    let mut election = side.spawn({
+        let health = health.clone();
+        async move { election.take_part(&health, resigned).await }
+    });
+    let stop = pin!(stop);
+    tokio::select! {
+        () = serve(&client, &settings, &health, leadership, stop) => drop(resign),
+        outcome = &mut election => return Ok(outcome?),
     }
-    election.release().await;
-    Ok(())
+    Ok(election.await?)
 }
 
 /// Serves the watches until `stop` completes, and then stores what is left.
-async fn lead(
+async fn serve(
     client: &Client,
     settings: &Settings,
     health: &Arc<Health>,
-    deadline: LeaderDeadline,
+    mut leadership: Leadership,
     mut stop: impl Future<Output = ()> + Unpin,
 ) {
     let (namespaces, scope) = match &*settings.namespaces {
@@ -116,7 +123,6 @@ async fn lead(
     }
     let mut no_releases =
         OnceWarning::new("cannot watch ReleaseWatches, so none is served; install their CRD and RBAC");
-    let _rule_status = Task::spawn(rule_status::keep_reporting(client.clone()));
 
     let credentials = Credentials::Controller {
         cross_namespace: settings.cross_namespace,
@@ -131,15 +137,27 @@ async fn lead(
         },
     );
     let watches = Watches::new(driver, Events::new(client.clone()), health.clone());
-    let mut writer = StatusWriter::new(client.clone(), watches, restarts.clone(), health.clone(), deadline);
-    health.expect(namespaces.len());
-    health.metrics.leader.set(1);
+    let mut writer = StatusWriter::new(
+        client.clone(),
+        watches,
+        restarts.clone(),
+        health.clone(),
+        leadership.clone(),
+    );
+    let take_role = |watches: &mut Watches, is_leader: bool| {
+        watches.set_role(is_leader);
+        health.note_role(is_leader);
+        is_leader.then(|| Task::spawn(rule_status::keep_reporting(client.clone())))
+    };
+    let mut _rule_status = take_role(&mut writer.watches, leadership.is_leader());
     loop {
+        health.note_step(|| writer.watches.driver.has_loaded());
         tokio::select! {
+            () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
                 // An install may lack ReleaseWatches for good, so only RolloutWatches decide whether it is ready.
                 if kind == WatchKind::RolloutWatch {
-                    health.note(index, &event);
+                    health.note_watches(index, &event);
                 }
                 match &event {
                     StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),

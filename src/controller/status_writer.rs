@@ -7,12 +7,13 @@ use kube::Client;
 use tokio::task::JoinSet;
 
 use super::{
-    lease::LeaderDeadline,
+    health::Health,
+    leadership::Leadership,
     requests,
-    server::Health,
     watch_state::{StoredStatus, WriteState, fingerprint},
-    watches::{PROGRESS_INTERVAL, Watches},
+    watches::Watches,
     write_queue::{CircuitBreaker, Slot, Urgency},
+    write_schedule::PROGRESS_INTERVAL,
 };
 use crate::{
     api::ReleaseWatchStatus,
@@ -43,7 +44,7 @@ pub struct StatusWriter {
     /// These interrupt the streams that bring the watches.
     restarts: Arc<Restarts>,
     health: Arc<Health>,
-    deadline: LeaderDeadline,
+    leadership: Leadership,
     breaker: CircuitBreaker,
     writes: JoinSet<(Uid, Result<Written, ApiError>)>,
     last_write_at: Timestamp,
@@ -56,14 +57,14 @@ impl StatusWriter {
         watches: Watches,
         restarts: Arc<Restarts>,
         health: Arc<Health>,
-        deadline: LeaderDeadline,
+        leadership: Leadership,
     ) -> Self {
         Self {
             watches,
             client,
             restarts,
             health,
-            deadline,
+            leadership,
             breaker: CircuitBreaker::default(),
             writes: JoinSet::new(),
             last_write_at: now(),
@@ -75,7 +76,7 @@ impl StatusWriter {
     pub async fn next_event(&mut self) {
         self.send_due(now());
         let mut next_due = None;
-        if self.writes.len() < CONCURRENT_WRITES && self.deadline.may_write() {
+        if self.writes.len() < CONCURRENT_WRITES && self.may_write() {
             let due = self
                 .watches
                 .queue
@@ -88,10 +89,16 @@ impl StatusWriter {
         self.health
             .metrics
             .count_streams(self.watches.driver.engine().streams());
+        // The statuses that a standby has not stored are the leader's to write.
+        let waiting = if self.watches.is_leader() {
+            self.watches.queue.statuses()
+        } else {
+            0
+        };
         self.health
             .metrics
             .writes_waiting
-            .set((self.watches.queue.statuses() + self.writes.len()) as i64);
+            .set((waiting + self.writes.len()) as i64);
         tokio::select! {
             transitions = self.watches.driver.next_event() => {
                 for (run, transition) in transitions {
@@ -118,7 +125,7 @@ impl StatusWriter {
     }
 
     fn send_due(&mut self, due_by: Timestamp) {
-        if !self.deadline.may_write() || self.breaker.paused_until > Some(now()) {
+        if !self.may_write() || self.breaker.paused_until > Some(now()) {
             return;
         }
         while self.writes.len() < CONCURRENT_WRITES
@@ -229,6 +236,11 @@ impl StatusWriter {
             self.watches.driver.send(Input::StatusStored(run));
         }
         self.watches.schedule(id);
+    }
+
+    /// The Lease is taken on another thread, a moment before the watches hear of it.
+    fn may_write(&self) -> bool {
+        self.watches.is_leader() && self.leadership.may_write()
     }
 
     fn next_event_due(&self) -> Option<Timestamp> {

@@ -8,13 +8,14 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::Timestamp;
 
 use super::{
     events::Events,
-    server::Health,
+    health::Health,
     watch_state::{StatusSource, StoredStatus, WatchState, WriteState},
-    write_queue::{Slot, Urgency, WriteQueue},
+    write_queue::WriteQueue,
+    write_schedule::WriteSchedule,
 };
 use crate::{
     api::{Reason, ReleaseWatchStatus},
@@ -29,16 +30,12 @@ use crate::{
     },
 };
 
-pub const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
-/// A verdict often follows progress within this time, and would have to wait behind its write.
-const PROGRESS_DELAY: SignedDuration = SignedDuration::from_millis(250);
-/// A read that is quick, or a connection that is soon made again, is not worth a write to every watch.
-const UNSYNCED_DELAY: SignedDuration = SignedDuration::from_secs(2);
-
 pub struct Watches {
     pub driver: Driver,
     pub queue: WriteQueue,
     pub events: Events,
+    schedule: WriteSchedule,
+    is_leader: bool,
     health: Arc<Health>,
     states: HashMap<Uid, Box<WatchState>>,
     owners: HashMap<RunId, Uid>,
@@ -59,12 +56,29 @@ impl Watches {
             driver,
             queue: WriteQueue::default(),
             events,
+            schedule: WriteSchedule::default(),
+            is_leader: false,
             health,
             states: HashMap::new(),
             owners: HashMap::new(),
             runs_begun: 0,
             lists: HashMap::new(),
         }
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.is_leader
+    }
+
+    pub fn set_role(&mut self, is_leader: bool) {
+        self.is_leader = is_leader;
+        self.driver.send(if is_leader { Input::Lead } else { Input::StandBy });
+        // These would be old news by the time that this process leads again.
+        self.events.clear();
+        let counted = self.states.values().filter(|_| is_leader);
+        self.health
+            .metrics
+            .count_watches(counted.map(|state| state.stored.reason));
     }
 
     pub fn state(&mut self, id: Uid) -> Option<&mut WatchState> {
@@ -124,7 +138,8 @@ impl Watches {
             return;
         };
         let Some(state) = self.state(id) else { return };
-        state.dirty = true;
+        // A run that resumes begins with the status that is stored.
+        state.dirty |= transition != Some(Transition::Began);
         if let Some(stage @ (Transition::Armed | Transition::Started | Transition::Done)) = transition {
             state.unannounced.push(stage);
         }
@@ -171,16 +186,7 @@ impl Watches {
             WriteState::Idle => None,
         };
         let run = state.run().and_then(|run| self.driver.engine().run(run));
-        let mut wanted = next_write(state, run, now());
-        if let Some(wanted) = &mut wanted {
-            // A status that keeps changing keeps its place, or it would never be written.
-            if let Some(queued) =
-                queued.filter(|queued| queued.urgency == wanted.urgency && queued.urgency != Urgency::Expiry)
-            {
-                wanted.due = wanted.due.min(queued.due);
-            }
-            wanted.due = state.retry_at.map_or(wanted.due, |retry_at| retry_at.max(wanted.due));
-        }
+        let wanted = self.schedule.next_write(state, run, queued, now());
         if let Some(queued) = queued {
             self.queue.remove(id, queued);
         }
@@ -218,22 +224,29 @@ impl Watches {
             _ => "Other",
         };
         let (identity, generation, run_hash) = (watch.identity.clone(), watch.generation, watch.run_hash.clone());
+        let is_stored_as_it_begins = !is_own
+            && watch.status.overall.run.spec == watch.run_hash
+            && watch.status.overall.observed_generation == generation;
         let source = match running {
             Some(_) if same_generation => None,
             Some(run) => self.replan(run, watch),
             // An edit that is undone before the new run has written anything still begins a run.
             None => Some(self.begin(watch, same_spec || !is_own, since)),
         };
+        let has_new_source = source.is_some();
         match source {
             Some(source) if self.states.contains_key(&id) => self.set_source(id, source),
             Some(source) => {
-                self.health.metrics.move_watch(None, Some(stored.reason));
+                self.count_watch(None, Some(stored.reason));
                 self.states
                     .insert(id, Box::new(WatchState::new(identity, source, stored)));
             }
             None => {}
         }
         let Some(state) = self.states.get_mut(&id) else { return };
+        if has_new_source {
+            state.dirty = !is_stored_as_it_begins;
+        }
         state.generation = generation;
         state.run_hash = run_hash;
         state.kind = kind;
@@ -300,13 +313,17 @@ impl Watches {
 
     fn note_stored(&mut self, id: Uid, stored: StoredStatus) {
         let Some(state) = self.states.get_mut(&id) else { return };
-        self.health
-            .metrics
-            .move_watch(Some(state.stored.reason), Some(stored.reason));
-        state.stored = stored;
+        let earlier = std::mem::replace(&mut state.stored, stored);
         // Every write that was sent so far named another version, so none of them can land any more.
         state.sent = Vec::new();
         state.retry_at = None;
+        self.count_watch(Some(earlier.reason), Some(stored.reason));
+    }
+
+    fn count_watch(&self, from: Option<Reason>, to: Option<Reason>) {
+        if self.is_leader {
+            self.health.metrics.move_watch(from, to);
+        }
     }
 
     fn forget(&mut self, id: Uid) {
@@ -315,7 +332,7 @@ impl Watches {
         if let WriteState::Queued(slot) = state.write {
             self.queue.remove(id, slot);
         }
-        self.health.metrics.move_watch(Some(state.stored.reason), None);
+        self.count_watch(Some(state.stored.reason), None);
     }
 
     fn stop(&mut self, run: Option<RunId>) {
@@ -328,47 +345,4 @@ impl Watches {
 
 fn refusal(watch: StoredWatch, cause: &InvalidSpec) -> StatusSource {
     StatusSource::Verdict(Box::new(run::refused(watch.run_hash, cause, now()).into()))
-}
-
-fn next_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Option<Slot> {
-    let run = match &state.source {
-        StatusSource::Finished { .. } => {
-            return Some(Slot {
-                urgency: Urgency::Expiry,
-                due: state.expires_at()?,
-            });
-        }
-        StatusSource::Verdict(_) => {
-            return Some(Slot {
-                urgency: Urgency::Verdict,
-                due: now,
-            });
-        }
-        StatusSource::Run(_) if state.dirty => run?,
-        StatusSource::Run(_) => return None,
-    };
-    if run.is_done() {
-        return Some(Slot {
-            urgency: Urgency::Verdict,
-            due: now,
-        });
-    }
-    if !state.unannounced.is_empty() {
-        return Some(Slot {
-            urgency: Urgency::Stage,
-            due: now,
-        });
-    }
-    let delay = if run.is_syncing() || run.reason() == Reason::Disconnected {
-        UNSYNCED_DELAY
-    } else {
-        PROGRESS_DELAY
-    };
-    let earliest = state
-        .written_at
-        .map_or(now, |written_at| written_at + PROGRESS_INTERVAL);
-    Some(Slot {
-        urgency: Urgency::Progress,
-        due: earliest.max(now + delay),
-    })
 }

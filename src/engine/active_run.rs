@@ -5,15 +5,20 @@ use std::sync::Arc;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    member_set::{MemberSet, ObserveContext, Shared},
+    member_set::{MemberSet, ObserveContext},
+    shared::Shared,
     subscriptions::{RunId, Subscriber, Subscriptions},
     warning_gate::Stage,
 };
 use crate::{
     cache::{CacheTrust, TaskId, Topic},
+    rules::FailingPods,
     run::{Observations, Plan, Reconciled, Run},
     time::after,
 };
+
+/// A status is written no more often than this, so its wording may be this late.
+const REWORDING_DELAY: SignedDuration = SignedDuration::from_secs(1);
 
 /// All that a run needs of the caches. Dropping it closes the streams that no other run uses.
 pub struct ActiveRun {
@@ -53,14 +58,33 @@ impl ActiveRun {
 
     /// Notes that `object` changed in a part of the caches that `subscriber` read.
     pub fn invalidate(&mut self, subscriber: &Subscriber, object: &Arc<str>) {
-        let (index, name) = match subscriber {
-            Subscriber::ConsistentRead => return,
-            Subscriber::Reference(index) => (index, object),
-            Subscriber::Member(index, member) => (index, member),
-        };
-        if let Some(member_set) = self.member_sets.get_mut(*index as usize) {
+        if let Some((index, name)) = member_of(subscriber, object)
+            && let Some(member_set) = self.member_sets.get_mut(index)
+        {
             member_set.invalidate(name);
         }
+    }
+
+    /// Returns until when the run can do without a reconcile for that change, if it can.
+    pub fn may_wait_until(
+        &self,
+        subscriber: &Subscriber,
+        object: &Arc<str>,
+        run: &Run,
+        shared: &Shared,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let (index, name) = member_of(subscriber, object)?;
+        let until = self
+            .member_sets
+            .get(index)?
+            .reworded_until(name, run, failing_pods(run), shared)?;
+        Some(until.min(after(now, REWORDING_DELAY)))
+    }
+
+    /// Whether a standby has left out a consistent read that the run needs.
+    pub fn awaits_promotion(&self) -> bool {
+        self.trust.has_put_off_read()
     }
 
     /// Returns what happened to the run. Its `wake_at` covers the caches and the members too.
@@ -78,6 +102,7 @@ impl ActiveRun {
             home: &self.namespace,
             absence_trusted_since,
             stage,
+            failing_pods: failing_pods(run),
             now,
         };
         let mut observations = Observations(Vec::new());
@@ -130,5 +155,22 @@ impl ActiveRun {
         for member_set in self.member_sets {
             member_set.unsubscribe(subscriptions);
         }
+    }
+}
+
+/// Returns the place of the reference, and the name of the member, that a change of `object` concerns.
+fn member_of<'a>(subscriber: &'a Subscriber, object: &'a Arc<str>) -> Option<(usize, &'a Arc<str>)> {
+    match subscriber {
+        Subscriber::ConsistentRead => None,
+        Subscriber::Reference(index) => Some((*index as usize, object)),
+        Subscriber::Member(index, member) => Some((*index as usize, member)),
+    }
+}
+
+fn failing_pods(run: &Run) -> FailingPods {
+    if run.needs_all_failures() {
+        FailingPods::All
+    } else {
+        FailingPods::LongestFailing
     }
 }

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    member_set::{MemberSet, ObserveContext, Shared},
+    member_set::{MemberSet, ObserveContext},
     options::Options,
+    shared::Shared,
     subscriptions::RunId,
     warning_gate::Stage,
 };
 use crate::{
     cache::{CacheEvent, IoRequest, SyncState},
-    rules::{Finding, Member},
+    rules::{FailingPods, Finding, Member},
     run::{Observation, PlannedReference, Unavailable},
 };
 
@@ -51,6 +52,7 @@ impl AssessOnce {
             home,
             absence_trusted_since: None,
             stage: Stage::Once,
+            failing_pods: FailingPods::All,
             now,
         };
         match self.member_set.observe(planned, &mut self.shared, &context).0 {
@@ -59,7 +61,7 @@ impl AssessOnce {
                 Ok(AssessedReference {
                     kind: view.kind,
                     rule: view.rule.label(&planned.criteria),
-                    members: view.members.values().cloned().collect(),
+                    members: view.members.iter().cloned().collect(),
                     findings: view.findings,
                     note,
                 })

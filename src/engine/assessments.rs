@@ -8,15 +8,16 @@ use std::{
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::sources::{Sources, SourcesVersion};
+use super::{
+    cached_related::CachedRelated,
+    pod_samples::PodSamples,
+    sources::{Sources, SourcesVersion},
+};
 use crate::{
     api::Selector,
-    cache::{Informers, Store, TaskId, Topic},
+    cache::{Informers, Topic},
     hash::Uid,
-    rules::{
-        self, Budget, Criteria, ExpressionError, Finding, FreeText, Judge, KindName, Member, Object, Related,
-        RelatedObjects,
-    },
+    rules::{self, Budget, Criteria, ExpressionError, FailingPods, Finding, FreeText, Judge, Member, Object},
     run::Members,
 };
 
@@ -24,19 +25,30 @@ use crate::{
 pub struct JudgedMember {
     criteria: Arc<Criteria>,
     pub member: Arc<Member>,
-    /// The related objects that the rule asked for.
+    /// The related objects that the rule asked for, sorted.
     pub topics: Vec<Topic>,
 }
 
 /// The results so far. They hold only while neither the caches nor the time change.
 #[derive(Default)]
 pub struct SharedAssessments {
-    results: HashMap<(SourcesVersion, Uid), Vec<JudgedMember>>,
+    results: HashMap<(SourcesVersion, FailingPods, Uid), Vec<JudgedMember>>,
     #[cfg(test)]
     pub objects_judged: usize,
 }
 
 impl SharedAssessments {
+    pub fn get(
+        &self,
+        version: SourcesVersion,
+        failing: FailingPods,
+        uid: Uid,
+        criteria: &Criteria,
+    ) -> Option<&JudgedMember> {
+        let known = self.results.get(&(version, failing, uid))?;
+        known.iter().find(|judged| *judged.criteria == *criteria)
+    }
+
     pub fn clear(&mut self) {
         // A new map frees the memory that a relist may have made this one take.
         self.results = HashMap::new();
@@ -47,6 +59,9 @@ impl SharedAssessments {
 pub struct Assessor<'a> {
     pub informers: &'a Informers,
     pub sources: &'a Sources,
+    /// Without this, no pods are left out.
+    pub samples: Option<&'a RefCell<PodSamples>>,
+    pub failing_pods: FailingPods,
     pub version: SourcesVersion,
     pub criteria: &'a Arc<Criteria>,
     pub now: Timestamp,
@@ -60,11 +75,7 @@ impl Assessor<'_> {
         budget: &Budget,
         shared: &mut SharedAssessments,
     ) -> Result<JudgedMember, ExpressionError> {
-        let known = shared
-            .results
-            .entry((self.version, object.uid))
-            .or_insert_with(|| Vec::with_capacity(1));
-        if let Some(judged) = known.iter().find(|judged| judged.criteria == *self.criteria) {
+        if let Some(judged) = shared.get(self.version, self.failing_pods, object.uid, self.criteria) {
             return Ok(judged.clone());
         }
         let related = self.related();
@@ -80,9 +91,10 @@ impl Assessor<'_> {
         let judged = JudgedMember {
             criteria: self.criteria.clone(),
             member: Arc::new(judge.member(object, budget)?),
-            topics: related.topics.take(),
+            topics: related.into_topics(),
         };
-        known.push(judged.clone());
+        let known = shared.results.entry((self.version, self.failing_pods, object.uid));
+        known.or_insert_with(|| Vec::with_capacity(1)).push(judged.clone());
         #[cfg(test)]
         {
             shared.objects_judged += 1;
@@ -93,68 +105,15 @@ impl Assessor<'_> {
     /// The findings of `nodeSelector`, which belong to no member, and the topics that they rest on.
     pub fn stray_nodes(&self, selector: &Selector, members: &Members) -> (Vec<Finding>, Vec<Topic>) {
         let owned: HashSet<&str> = members
-            .values()
+            .iter()
             .flat_map(|member| &member.assessment.nodes)
             .map(String::as_str)
             .collect();
         let related = self.related();
-        (rules::stray_nodes(selector, &owned, &related), related.topics.take())
+        (rules::stray_nodes(selector, &owned, &related), related.into_topics())
     }
 
     fn related(&self) -> CachedRelated<'_> {
-        CachedRelated {
-            informers: self.informers,
-            sources: self.sources,
-            topics: RefCell::default(),
-        }
-    }
-}
-
-/// Gives a rule the related objects, and notes what it asks for.
-struct CachedRelated<'a> {
-    informers: &'a Informers,
-    sources: &'a Sources,
-    topics: RefCell<Vec<Topic>>,
-}
-
-impl CachedRelated<'_> {
-    fn store(&self, kind: &Related, topic: impl FnOnce(TaskId) -> Topic) -> Option<&Store> {
-        let (_, id) = self
-            .sources
-            .related
-            .iter()
-            .find(|(known, _)| (known.group, known.resource) == (kind.group, kind.resource))?;
-        self.topics.borrow_mut().push(topic(*id));
-        Some(&self.informers.stream(*id)?.store)
-    }
-}
-
-impl RelatedObjects for CachedRelated<'_> {
-    fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>> {
-        Some(self.store(kind, |id| Topic::owner(id, owner.uid))?.owned_by(owner))
-    }
-
-    fn dependents(&self, kind: KindName<'_>, owner: &Object) -> Option<Vec<&Object>> {
-        let owned = self.sources.owned.iter().find(|owned| owned.name() == kind)?;
-        self.topics.borrow_mut().push(Topic::owner(owned.id, owner.uid));
-        Some(self.informers.stream(owned.id)?.store.dependents(owner))
-    }
-
-    fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>> {
-        Some(
-            self.store(kind, |id| Topic::name(id, namespace, name))?
-                .get(namespace, name),
-        )
-    }
-
-    fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>> {
-        let objects = self
-            .store(kind, |id| Topic::namespace(id, namespace))?
-            .in_namespace(namespace);
-        Some(
-            objects
-                .filter(|object| selector.matches(|key| object.label(key)))
-                .collect(),
-        )
+        CachedRelated::new(self.informers, self.sources, self.samples, self.failing_pods)
     }
 }

@@ -1,10 +1,18 @@
 //! The engine's one entry point: it finds the runs that an input concerns, and reconciles them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{active_run::ActiveRun, member_set::Shared, options::Options, subscriptions::RunId};
+use super::{
+    active_run::ActiveRun,
+    options::Options,
+    shared::Shared,
+    subscriptions::{RunId, Subscriber},
+};
 use crate::{
     cache::{CacheEvent, IoRequest, Stream, Touched},
     run::{Plan, Reconciled, Run, Transition},
@@ -31,6 +39,9 @@ pub enum Input {
     Cache(CacheEvent),
     /// The process could not receive events as they came, so the next ones may be older than their time says.
     HeldUp,
+    /// Another process leads. This one judges the same runs, to be ready, but spares the apiserver what reads it can.
+    StandBy,
+    Lead,
     /// Nothing happened but that time passed.
     Tick,
 }
@@ -56,6 +67,8 @@ pub struct Engine {
     shared: Shared,
     runs: BTreeMap<RunId, Box<RunSlot>>,
     timers: BTreeSet<(Timestamp, RunId)>,
+    /// Whether a run has ended or a stream has changed, so that some samples of pods may be of no more use.
+    may_have_unused_samples: bool,
 }
 
 struct RunSlot {
@@ -71,6 +84,7 @@ impl Engine {
             shared: Shared::new(options),
             runs: BTreeMap::new(),
             timers: BTreeSet::new(),
+            may_have_unused_samples: false,
         }
     }
 
@@ -96,7 +110,12 @@ impl Engine {
         }
         let concerned = self.apply(input, received_at, &mut effects);
         self.reconcile_all(concerned, received_at, &mut effects);
-        effects.extend(self.shared.informers.take_requests().into_iter().map(Effect::Io));
+        let requests = self.shared.informers.take_requests();
+        let has_closed_tasks = requests.iter().any(|request| matches!(request, IoRequest::Close(_)));
+        if std::mem::take(&mut self.may_have_unused_samples) || has_closed_tasks {
+            self.shared.drop_unused_samples();
+        }
+        effects.extend(requests.into_iter().map(Effect::Io));
         effects.extend(self.timers.first().map(|(due_at, _)| Effect::WakeAt(*due_at)));
         effects
     }
@@ -109,15 +128,28 @@ impl Engine {
         self.shared.informers.streams()
     }
 
+    /// Whether the caches have had an answer to all that they first asked for.
+    pub fn has_loaded(&self) -> bool {
+        self.shared.informers.have_loaded()
+    }
+
     /// Whether nothing is left of the runs that are done or stopped.
     #[cfg(test)]
     pub fn is_idle(&self) -> bool {
-        self.timers.is_empty() && self.shared.subscriptions.is_empty() && self.streams().next().is_none()
+        self.timers.is_empty()
+            && self.shared.subscriptions.is_empty()
+            && self.shared.pod_samples.borrow().is_empty()
+            && self.streams().next().is_none()
     }
 
     #[cfg(test)]
     pub fn objects_judged(&self) -> usize {
         self.shared.assessments.objects_judged
+    }
+
+    #[cfg(test)]
+    pub fn pods_filed(&self) -> usize {
+        self.shared.pod_samples.borrow().pods_filed()
     }
 
     /// Returns the runs that must be reconciled.
@@ -155,7 +187,7 @@ impl Engine {
             }
             Input::CommandFailed(id, cause) => self.edit(id, |run| run.note_command_failed(cause, now)),
             Input::StatusStored(id) => self.edit(id, |run| run.note_status_stored(now)),
-            Input::Cache(event) => self.apply_to_caches(event, now),
+            Input::Cache(event) => self.apply_to_caches(event, now, effects),
             Input::Stop(id) => {
                 self.stop(id);
                 BTreeSet::new()
@@ -163,6 +195,14 @@ impl Engine {
             Input::HeldUp => {
                 self.shared.informers.held_up_at = Some(now);
                 BTreeSet::new()
+            }
+            Input::StandBy => {
+                self.shared.informers.is_standby = true;
+                BTreeSet::new()
+            }
+            Input::Lead => {
+                self.shared.informers.is_standby = false;
+                self.runs_that(ActiveRun::awaits_promotion)
             }
             Input::Tick => BTreeSet::new(),
         }
@@ -175,72 +215,105 @@ impl Engine {
         [id].into()
     }
 
-    fn apply_to_caches(&mut self, event: CacheEvent, now: Timestamp) -> BTreeSet<RunId> {
+    fn apply_to_caches(&mut self, event: CacheEvent, now: Timestamp, effects: &mut Vec<Effect>) -> BTreeSet<RunId> {
         match self.shared.informers.apply(event, now) {
             Touched::Nobody => BTreeSet::new(),
             Touched::Subscribers(topic) => self.shared.subscriptions.of(topic).map(|(id, _)| id).collect(),
             Touched::Holders(task) => {
-                let holds = |slot: &RunSlot| slot.active.as_ref().is_some_and(|active| active.holds(task));
-                self.runs
-                    .iter()
-                    .filter(|(_, slot)| holds(slot))
-                    .map(|(id, _)| *id)
-                    .collect()
+                self.may_have_unused_samples = true;
+                self.runs_that(|active| active.holds(task))
             }
-            Touched::Object { name, topics } => {
-                let mut concerned = BTreeSet::new();
-                for (id, subscriber) in topics.into_iter().flat_map(|topic| self.shared.subscriptions.of(topic)) {
-                    if let Some(active) = self.runs.get_mut(&id).and_then(|slot| slot.active.as_mut()) {
-                        active.invalidate(subscriber, &name);
-                        concerned.insert(id);
-                    }
+            Touched::Object { stream, name, topics } => {
+                let readers = self.shared.readers_of(stream, &name, topics);
+                for of_one_run in readers.chunk_by(|(one, _), (other, _)| one == other) {
+                    self.tell_of_change(of_one_run, &name, now, effects);
                 }
-                concerned
+                BTreeSet::new()
             }
+        }
+    }
+
+    fn runs_that(&self, test: impl Fn(&ActiveRun) -> bool) -> BTreeSet<RunId> {
+        let passing = self
+            .runs
+            .iter()
+            .filter(|(_, slot)| slot.active.as_ref().is_some_and(&test));
+        passing.map(|(id, _)| *id).collect()
+    }
+
+    /// Reconciles the run whose `readers` have read `object`, now or when its wording is due.
+    fn tell_of_change(
+        &mut self,
+        readers: &[(RunId, Subscriber)],
+        object: &Arc<str>,
+        now: Timestamp,
+        effects: &mut Vec<Effect>,
+    ) {
+        let Some(&(id, _)) = readers.first() else { return };
+        let Some(slot) = self.runs.get_mut(&id) else { return };
+        let Some(active) = &mut slot.active else { return };
+        let mut wait_until = slot.wake_at.or(Some(Timestamp::MAX));
+        for (_, subscriber) in readers {
+            active.invalidate(subscriber, object);
+            // `None` is less than any time.
+            wait_until = wait_until.min(active.may_wait_until(subscriber, object, &slot.run, &self.shared, now));
+        }
+        match wait_until.filter(|until| now < *until) {
+            Some(until) => slot.set_timer(id, Some(until), &mut self.timers),
+            None => self.reconcile(id, now, effects),
         }
     }
 
     fn reconcile_all(&mut self, ids: BTreeSet<RunId>, now: Timestamp, effects: &mut Vec<Effect>) {
         for id in ids {
-            let Some(slot) = self.runs.get_mut(&id) else { continue };
-            let Some(active) = &mut slot.active else { continue };
-            let Reconciled {
-                transitions,
-                needs_storing,
-                needs,
-            } = active.reconcile(&mut slot.run, &mut self.shared, now);
-            let wake_at = needs.wake_at;
-            if needs_storing && transitions.is_empty() {
-                effects.push(Effect::Store(id));
-            }
-            effects.extend(
-                transitions
-                    .into_iter()
-                    .map(|transition| Effect::Publish(id, transition)),
-            );
-            if slot.wake_at != wake_at {
-                if let Some(earlier) = slot.wake_at {
-                    self.timers.remove(&(earlier, id));
-                }
-                self.timers.extend(wake_at.map(|at| (at, id)));
-                slot.wake_at = wake_at;
-            }
-            if slot.run.is_done()
-                && let Some(active) = slot.active.take()
-            {
-                active.unsubscribe(&mut self.shared.subscriptions);
-            }
+            self.reconcile(id, now, effects);
         }
         self.shared.assessments.clear();
     }
 
-    fn stop(&mut self, id: RunId) {
-        let Some(slot) = self.runs.remove(&id) else { return };
-        if let Some(wake_at) = slot.wake_at {
-            self.timers.remove(&(wake_at, id));
+    fn reconcile(&mut self, id: RunId, now: Timestamp, effects: &mut Vec<Effect>) {
+        let Some(slot) = self.runs.get_mut(&id) else { return };
+        let Some(active) = &mut slot.active else { return };
+        let Reconciled {
+            transitions,
+            needs_storing,
+            needs,
+        } = active.reconcile(&mut slot.run, &mut self.shared, now);
+        if needs_storing && transitions.is_empty() {
+            effects.push(Effect::Store(id));
         }
+        effects.extend(
+            transitions
+                .into_iter()
+                .map(|transition| Effect::Publish(id, transition)),
+        );
+        slot.set_timer(id, needs.wake_at, &mut self.timers);
+        if slot.run.is_done()
+            && let Some(active) = slot.active.take()
+        {
+            active.unsubscribe(&mut self.shared.subscriptions);
+            self.may_have_unused_samples = true;
+        }
+    }
+
+    fn stop(&mut self, id: RunId) {
+        let Some(mut slot) = self.runs.remove(&id) else { return };
+        slot.set_timer(id, None, &mut self.timers);
         if let Some(active) = slot.active {
             active.unsubscribe(&mut self.shared.subscriptions);
+            self.may_have_unused_samples = true;
+        }
+    }
+}
+
+impl RunSlot {
+    fn set_timer(&mut self, id: RunId, wake_at: Option<Timestamp>, timers: &mut BTreeSet<(Timestamp, RunId)>) {
+        if self.wake_at != wake_at {
+            if let Some(earlier) = self.wake_at {
+                timers.remove(&(earlier, id));
+            }
+            timers.extend(wake_at.map(|at| (at, id)));
+            self.wake_at = wake_at;
         }
     }
 }

@@ -6,11 +6,10 @@ use k8s_openapi::jiff::Timestamp;
 use litemap::LiteMap;
 
 use super::{
-    assessments::{Assessor, SharedAssessments},
-    cluster_rules::ClusterRuleCache,
+    assessments::Assessor,
     membership,
-    options::Options,
     resolve::Resolver,
+    shared::Shared,
     sources::{Sources, SourcesVersion},
     streams::{StreamFinder, Usage},
     subscriptions::{RunId, Subscriber, Subscriptions},
@@ -18,22 +17,13 @@ use super::{
     warning_gate::{Stage, WarningGate},
 };
 use crate::{
-    cache::{Dependency, Handle, Informers, TaskId, Topic},
-    rules::{Budget, Object, WarningDemand},
+    cache::{Dependency, Handle, TaskId, Topic},
+    rules::{self, Budget, FailingPods, Object, WarningDemand},
     run::{
-        ChangedMembers, Coverage, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Unavailable,
+        ChangedMembers, Coverage, InvalidSpec, MAX_MEMBERS, Members, Observation, PlannedReference, Run, Unavailable,
         Warnings,
     },
 };
-
-/// What all runs of an engine share.
-pub struct Shared {
-    pub options: Options,
-    pub informers: Informers,
-    pub subscriptions: Subscriptions,
-    pub assessments: SharedAssessments,
-    cluster_rules: ClusterRuleCache,
-}
 
 /// What a run tells each of its member sets when it observes them.
 pub struct ObserveContext<'a> {
@@ -41,6 +31,7 @@ pub struct ObserveContext<'a> {
     pub home: &'a str,
     pub absence_trusted_since: Option<Timestamp>,
     pub stage: Stage,
+    pub failing_pods: FailingPods,
     pub now: Timestamp,
 }
 
@@ -55,21 +46,9 @@ pub struct MemberSet {
     members: Members,
     member_topics: LiteMap<Arc<str>, Box<[Topic]>>,
     /// The names of the objects that events have touched since.
-    stale: Vec<Arc<str>>,
+    stale: LiteMap<Arc<str>, ()>,
     warning_gate: WarningGate,
     is_kind_served: bool,
-}
-
-impl Shared {
-    pub fn new(options: Options) -> Self {
-        Self {
-            options,
-            informers: Informers::default(),
-            subscriptions: Subscriptions::default(),
-            assessments: SharedAssessments::default(),
-            cluster_rules: ClusterRuleCache::default(),
-        }
-    }
 }
 
 impl MemberSet {
@@ -80,9 +59,9 @@ impl MemberSet {
             handles: Box::default(),
             topics: Box::default(),
             judged_from: None,
-            members: Members::new(),
+            members: Members::default(),
             member_topics: LiteMap::new(),
-            stale: Vec::new(),
+            stale: LiteMap::new(),
             warning_gate: WarningGate::Closed,
             is_kind_served: false,
         }
@@ -98,7 +77,26 @@ impl MemberSet {
     }
 
     pub fn invalidate(&mut self, name: &Arc<str>) {
-        self.stale.push(name.clone());
+        self.stale.insert(name.clone(), ());
+    }
+
+    /// If another run has just judged this member, and nothing but its wording has changed, returns when that
+    /// assessment runs out.
+    pub fn reworded_until(
+        &self,
+        name: &str,
+        run: &Run,
+        failing_pods: FailingPods,
+        shared: &Shared,
+    ) -> Option<Timestamp> {
+        let earlier = self.members.get(name)?;
+        let criteria = &run.plan().references.get(self.index as usize)?.criteria;
+        let later = shared
+            .assessments
+            .get(self.judged_from?, failing_pods, earlier.uid, criteria)?;
+        let is_reworded = **self.member_topics.get(name)? == *later.topics
+            && rules::differs_only_in_wording(earlier, &later.member, |key| run.holds_failure(key));
+        is_reworded.then(|| later.member.assessment.recheck_at.unwrap_or(Timestamp::MAX))
     }
 
     /// Judges again what is stale. Also returns the parts of the caches that the observation depends on.
@@ -121,7 +119,7 @@ impl MemberSet {
         if parts.is_ok() {
             self.warning_gate = self
                 .warning_gate
-                .next(self.warning_demand(), context.stage, context.now);
+                .next(self.members.warning_demand(), context.stage, context.now);
         }
         if was_open != (self.warning_gate == WarningGate::Open) {
             (parts, dependencies) = self.refresh(planned, shared, context);
@@ -150,16 +148,13 @@ impl MemberSet {
 
     /// When a member's assessment next changes by the passing of time alone.
     pub fn recheck_at(&self) -> Option<Timestamp> {
-        self.members
-            .values()
-            .filter_map(|member| member.assessment.recheck_at)
-            .chain(self.warning_gate.opens_at())
-            .min()
+        let earliest = self.members.rechecks().next().map(|(at, _)| at);
+        earliest.into_iter().chain(self.warning_gate.opens_at()).min()
     }
 
     /// Whether warning Events will be read as soon as the run has started.
     pub fn awaits_start(&self) -> bool {
-        self.warning_gate == WarningGate::Closed && self.warning_demand() == WarningDemand::Settling
+        self.warning_gate == WarningGate::Closed && self.members.warning_demand() == WarningDemand::Settling
     }
 
     pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
@@ -170,11 +165,6 @@ impl MemberSet {
             &mut self.topics,
             Vec::new(),
         );
-    }
-
-    fn warning_demand(&self) -> WarningDemand {
-        let demands = self.members.values().map(|member| member.assessment.warning_demand);
-        demands.max().unwrap_or_default()
     }
 
     fn refresh(
@@ -203,7 +193,7 @@ impl MemberSet {
             is_kind_served,
         } = resolver.finder.usage;
         self.is_kind_served = is_kind_served;
-        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context.now));
+        let parts = sources.and_then(|sources| self.judge(planned, sources, shared, &mut topics, context));
         self.handles = handles.into();
         shared
             .subscriptions
@@ -217,13 +207,14 @@ impl MemberSet {
         sources: Sources,
         shared: &mut Shared,
         topics: &mut Vec<Topic>,
-        now: Timestamp,
+        context: &ObserveContext<'_>,
     ) -> Result<ViewParts, Unavailable> {
         let Shared {
             options,
             informers,
             subscriptions,
             assessments,
+            pod_samples,
             ..
         } = shared;
         let reference = &planned.reference;
@@ -241,14 +232,14 @@ impl MemberSet {
         let mut objects: Vec<&Object> = Vec::new();
         let changed = if self.judged_from == Some(version) {
             let mut changed = Vec::new();
-            for name in self.take_stale(now) {
+            for name in self.take_stale(context.now) {
                 match stream
                     .store
                     .get(&sources.namespace, &name)
                     .filter(|object| membership::is_member(object, planned))
                 {
                     Some(object) => objects.push(object),
-                    None if self.members.contains_key(&name) => self.forget_member(&name, subscriptions),
+                    None if self.members.get(&name).is_some() => self.forget_member(&name, subscriptions),
                     None => continue,
                 }
                 changed.push(name);
@@ -264,14 +255,27 @@ impl MemberSet {
             self.member_topics = LiteMap::with_capacity(objects.len());
             ChangedMembers::All
         };
+        if let Some(pin) = sources.pin
+            && objects.iter().any(|object| object.whole.is_none())
+        {
+            topics.push(Topic::answers(pin));
+            let what = sources.served.plural;
+            return Err(match informers.fetch_whole(pin) {
+                Some(cause) => Unavailable::Disconnected { what, cause },
+                None => Unavailable::unanswered(&what),
+            });
+        }
         self.judged_from = Some(version);
 
         let assessor = Assessor {
             informers,
             sources: &sources,
+            // A single assessment lists every blocker.
+            samples: (context.stage != Stage::Once).then_some(pod_samples),
+            failing_pods: context.failing_pods,
             version,
             criteria: &planned.criteria,
-            now,
+            now: context.now,
             free_text: options.free_text(),
         };
         let budget = Budget::for_members(objects.len().max(self.members.len()));
@@ -291,7 +295,7 @@ impl MemberSet {
                 judged.topics,
             );
             self.member_topics.insert(object.name.clone(), held);
-            self.members.insert(object.name.clone(), judged.member);
+            self.members.insert(judged.member);
         }
         if self.members.len() > MAX_MEMBERS {
             return Err(too_many());
@@ -331,14 +335,10 @@ impl MemberSet {
     /// The names that events have touched, and those of the members whose assessment has run out.
     fn take_stale(&mut self, now: Timestamp) -> Vec<Arc<str>> {
         let mut names = std::mem::take(&mut self.stale);
-        let expired = self
-            .members
-            .values()
-            .filter(|member| member.assessment.recheck_at.is_some_and(|at| at <= now));
-        names.extend(expired.map(|member| member.name.clone()));
-        names.sort_unstable();
-        names.dedup();
-        names
+        for (_, name) in self.members.rechecks().take_while(|(at, _)| *at <= now) {
+            names.insert(name.clone(), ());
+        }
+        names.into_iter().map(|(name, ())| name).collect()
     }
 
     fn forget_member(&mut self, name: &Arc<str>, subscriptions: &mut Subscriptions) {
@@ -356,8 +356,8 @@ impl MemberSet {
         for (name, mut held) in std::mem::take(&mut self.member_topics) {
             subscriptions.replace(self.run, &Subscriber::Member(self.index, name), &mut held, Vec::new());
         }
-        self.members = Members::new();
-        self.stale = Vec::new();
+        self.members = Members::default();
+        self.stale = LiteMap::new();
         self.judged_from = None;
     }
 }

@@ -5,19 +5,26 @@
 //! streams that it needs (`resolve`), judges its members, and subscribes to the parts of the caches that it read. An
 //! event then judges again only the members that read what it touched. Events are never coalesced, so a state that
 //! lasts for one event still counts.
+//!
+//! The cost of an event does not grow with the width of its target. An owner of many pods is judged by a sample of them
+//! (`pod_samples`). Runs on one object share its assessment, and all but the first only reword their status later if
+//! nothing but its wording has changed.
 
 mod access;
 mod active_run;
 mod assess_once;
 mod assessments;
+mod cached_related;
 mod cluster_rules;
 mod dispatch;
 mod member_set;
 mod membership;
 mod options;
 mod owned_streams;
+mod pod_samples;
 mod related_streams;
 mod resolve;
+mod shared;
 mod sources;
 mod streams;
 mod subscriptions;

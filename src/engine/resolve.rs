@@ -42,7 +42,9 @@ impl Resolver<'_> {
             ""
         };
         let name = KindName::new(served.group(), &served.kind);
-        let detail = if planned.criteria.uses_cel() {
+        // The stream of a single run holds only that run's objects, so it needs no pin.
+        let needs_pin = planned.criteria.uses_cel() && options.scope != StreamScope::Run;
+        let detail = if planned.criteria.uses_cel() && !needs_pin {
             Detail::Whole
         } else if name.kind == "Pod"
             && planned
@@ -55,11 +57,14 @@ impl Resolver<'_> {
         } else {
             Detail::Target
         };
-        let stream = self.finder.synced_stream(Wanted {
+        let wanted = Wanted {
             name: reference.name.as_deref(),
             selector: reference.selector.as_deref().cloned().unwrap_or_default(),
             ..Wanted::all(&served.api_version, name, &served.plural, namespace, detail)
-        });
+        };
+        let stream = self.finder.choose_stream(&wanted);
+        let pin = needs_pin.then(|| self.finder.pin(stream, &wanted));
+        let stream = self.finder.check_sync(stream, wanted);
         if stream.as_ref().is_err_and(Unavailable::is_kind_not_found) {
             self.finder.informers.request(IoRequest::Rediscover(lookup.id()));
         }
@@ -101,6 +106,7 @@ impl Resolver<'_> {
             namespace: namespace.into(),
             served,
             stream,
+            pin,
             rules,
             rules_version: cluster.version,
             related: Vec::new(),

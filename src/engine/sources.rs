@@ -12,6 +12,8 @@ pub struct Sources {
     pub served: ServedResource,
     pub namespace: String,
     pub stream: TaskId,
+    /// This is set if an expression reads the objects of a shared stream.
+    pub pin: Option<TaskId>,
     pub kind: KindRules,
     pub rules: RuleSet,
     /// This changes with the cluster's rules, for a kind that they can apply to.

@@ -9,7 +9,9 @@ use super::{
 use crate::{
     api::Selector,
     api_error::ApiError,
-    cache::{Collection, Dependency, Handle, Informers, StreamKey, SyncState, TaskId, Topic, field_equals},
+    cache::{
+        Collection, Dependency, Handle, Informers, ObjectFilter, StreamKey, SyncState, TaskId, Topic, field_equals,
+    },
     rules::{self, Detail, KindName, Related, Rule},
     run::Unavailable,
 };
@@ -74,6 +76,14 @@ impl<'a> Wanted<'a> {
             only_explains: false,
         }
     }
+
+    fn filter(&self) -> ObjectFilter {
+        ObjectFilter {
+            namespace: self.namespace.into(),
+            name: self.name.map(Into::into),
+            selector: self.selector.clone(),
+        }
+    }
 }
 
 impl StreamFinder<'_> {
@@ -99,26 +109,24 @@ impl StreamFinder<'_> {
         self.check_sync(id, wanted)
     }
 
+    /// Makes the stream keep the objects whole, and returns the pin.
+    pub fn pin(&mut self, stream: TaskId, wanted: &Wanted<'_>) -> TaskId {
+        let handle = self.informers.pin(stream, &wanted.filter());
+        let id = handle.id();
+        self.usage.handles.push(handle);
+        id
+    }
+
     pub fn check_sync(&mut self, id: TaskId, wanted: Wanted<'_>) -> Result<TaskId, Unavailable> {
         let syncing = || Unavailable::unanswered(wanted.resource);
         let stream = self.informers.stream(id).ok_or_else(syncing)?;
         let (attempted_at, cause) = match &stream.sync {
             SyncState::Synced { .. } | SyncState::Resumed { .. } if wanted.only_explains => return Ok(id),
             SyncState::Synced { .. } | SyncState::Resumed { .. } => {
-                let Wanted {
-                    namespace,
-                    name,
-                    selector,
-                    for_baseline,
-                    ..
-                } = wanted;
-                let (namespace, name) = (namespace.into(), name.map(Into::into));
                 self.usage.dependencies.push(Dependency {
                     stream: id,
-                    namespace,
-                    name,
-                    selector,
-                    for_baseline,
+                    filter: wanted.filter(),
+                    for_baseline: wanted.for_baseline,
                 });
                 return Ok(id);
             }

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{condition::Condition, finding::Finding, signal::StartSignal, warnings::WarningDemand};
+use super::{condition::Condition, finding::Finding, pods::Pod, signal::StartSignal, warnings::WarningDemand};
 use crate::{
     api::{Progress, Selector},
     hash::Uid,
@@ -45,6 +45,8 @@ pub struct Assessment {
     pub summary: String,
     pub progress: Option<Progress>,
     pub findings: Vec<Finding>,
+    /// There are this many more findings, about pods that were left out of a sample.
+    pub omitted_findings: usize,
     /// The object reports these errors, even if it is stable. A run that ends badly quotes them.
     pub complaints: Vec<Finding>,
     /// The object is stable only as far as a partition allows.
@@ -103,7 +105,7 @@ pub struct Assessment {
 }
 
 /// This is how the pods of an object's current revision are doing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct NewPods {
     pub any_live: bool,
     /// A pod is ready, and has proved all that it must.
@@ -113,7 +115,7 @@ pub struct NewPods {
 }
 
 /// A custom resource is judged together with this workload.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OwnedWorkload {
     /// The label is like `Deployment/web`.
     pub label: Box<str>,
@@ -126,7 +128,7 @@ pub struct OwnedWorkload {
     pub new_pods: Option<NewPods>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Retry {
     pub owner: Uid,
     /// A pod that the owner creates at this time or later is the next try.
@@ -141,7 +143,7 @@ pub struct JudgedCondition {
     pub transition: String,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fingerprints {
     /// This fingerprint changes with the spec.
     pub spec: String,
@@ -150,7 +152,7 @@ pub struct Fingerprints {
 }
 
 /// A hold keeps back work that a revision has already asked for. Releasing that work starts a rollout.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hold {
     Partition {
         at: i64,
@@ -295,6 +297,12 @@ impl Assessment {
             self.verdict = Verdict::Progressing;
         }
         self.findings.push(finding);
+    }
+
+    /// Adds a finding about a pod, and counts one like it for each of the pod's peers.
+    pub fn add_about(&mut self, pod: &Pod<'_>, finding: Finding) {
+        self.findings.push(finding);
+        self.omitted_findings += pod.peers.count as usize;
     }
 
     pub fn demand_warnings(&mut self, demand: WarningDemand) {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::{
+    family::{self, TEMPLATE_HASH_LABEL},
     managed_fields,
     marks::Marks,
     object::Object,
@@ -49,6 +50,8 @@ impl Object {
             ..Self::default()
         };
         object.other_owners = other_owners(&json, object.owner);
+        let template_hash = object.label(TEMPLATE_HASH_LABEL).filter(|_| object.pod.is_some());
+        object.family = template_hash.map(|hash| family::of_pod(&object.namespace, &object.name, hash));
         if object.deletion.is_some() {
             let finalizers: Vec<&str> = json
                 .list("metadata.finalizers")

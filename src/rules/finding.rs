@@ -42,7 +42,7 @@ pub enum Severity {
     Failed,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Failure {
     /// The key stays the same for as long as it is the same failure.
     pub key: String,
@@ -58,7 +58,7 @@ pub struct Failure {
 
 /// A failure that is followed by another try, such as a crash, ends a run only if it happens again after the grace
 /// period. `series` and `latest` are keys of timers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Repeat {
     /// This key stays the same through all the tries.
     pub series: String,
@@ -78,7 +78,7 @@ impl Repeat {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FailurePolicy {
     /// The failure ends the run at once.
     Immediate,

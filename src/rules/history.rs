@@ -11,8 +11,6 @@ use crate::{
     json::{Json, without},
 };
 
-pub const REVISION_LABEL: &str = "controller-revision-hash";
-
 pub const REVISIONS: Related = Related {
     optional: true,
     selected: true,

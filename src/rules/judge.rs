@@ -31,6 +31,8 @@ pub struct Member {
     pub name: Arc<str>,
     pub uid: Uid,
     pub owner: Option<Uid>,
+    /// This is a hash.
+    pub labels: u64,
     pub generation: Option<i64>,
     /// This is true if every write of the status raises the generation too.
     pub generation_is_noisy: bool,
@@ -53,6 +55,13 @@ pub struct Member {
 }
 
 impl Member {
+    /// Returns all that restarts the timer of `stableFor` without showing as a relapse.
+    pub fn steady_state(&self) -> String {
+        let mut state = format!("{} {} {} ", self.uid, self.revision, self.assessment.restarts);
+        state.extend(self.assessment.start_signals.iter().map(|signal| signal.fingerprint()));
+        state
+    }
+
     pub fn describe_deletion(&self) -> String {
         match &*self.finalizers {
             "" => "it is being deleted".into(),
@@ -79,6 +88,7 @@ impl Judge<'_> {
             name: object.name.clone(),
             uid: object.uid,
             owner: object.owner,
+            labels: object.hash_of_labels(),
             generation: object.generation,
             generation_is_noisy: object.generation_is_noisy,
             revision: text::sanitize(&object.revision, 128).as_str().into(),
@@ -91,13 +101,17 @@ impl Judge<'_> {
             has_status: true,
             ..Member::default()
         };
-        if object.unreadable {
+        let json = if self.criteria.uses_cel() {
+            object.whole_json()
+        } else {
+            Some(object.json())
+        };
+        let Some(mut json) = json.filter(|_| !object.unreadable) else {
             member.assessment = Assessment::unreadable();
             member.mismatch = self.criteria.expect.as_ref().map(|_| member.assessment.summary.clone());
             return Ok(member);
-        }
+        };
 
-        let mut json = object.json();
         member.has_status = !json.at("status").is_null();
         if self.criteria.uses_cel() {
             fill_in_counts(&mut json, self.kind.built_in);

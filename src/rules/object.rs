@@ -1,6 +1,9 @@
 //! Caches keep an object in this form: its identity, its revision, and only the JSON that will be read.
 
-use std::sync::Arc;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -20,6 +23,8 @@ pub struct Object {
     pub owner: Option<Uid>,
     /// These are the rest of its `ownerReferences`.
     pub other_owners: Box<[Uid]>,
+    /// A pod of a Deployment has this, which `family.rs` explains.
+    pub family: Option<Uid>,
     pub created: Option<Timestamp>,
     /// For a pod, the deletionTimestamp is the end of its grace period.
     pub deletion: Option<Timestamp>,
@@ -46,6 +51,20 @@ pub struct Object {
     /// Keys and values alternate, and a NUL ends each of them.
     pub(super) labels: Box<str>,
     pub(super) body: Box<str>,
+    /// A shared cache keeps this beside the body, but only while an expression reads the object.
+    pub whole: Option<Box<str>>,
+}
+
+/// An object is tied to an owner in one of these ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tie {
+    Controller,
+    OtherOwner,
+    Family,
+}
+
+impl Tie {
+    pub const COUNT: usize = 3;
 }
 
 impl Object {
@@ -53,12 +72,33 @@ impl Object {
         serde_json::from_str(&self.body).unwrap_or_default()
     }
 
+    /// Returns all that is kept of the object, or `None` if that nests too deeply to be decoded.
+    pub fn whole_json(&self) -> Option<Value> {
+        match &self.whole {
+            Some(whole) => serde_json::from_str(whole).ok(),
+            None => Some(self.json()),
+        }
+    }
+
+    pub fn hash_of_labels(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.labels.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    pub fn with_whole(self, whole: Option<Box<str>>) -> Self {
+        Self { whole, ..self }
+    }
+
     pub fn marks(&self) -> Marks {
         self.marks.as_deref().copied().unwrap_or_default()
     }
 
-    pub fn owners(&self) -> impl Iterator<Item = Uid> {
-        self.owner.into_iter().chain(self.other_owners.iter().copied())
+    pub fn ties(&self) -> impl Iterator<Item = (Tie, Uid)> {
+        let controller = self.owner.map(|owner| (Tie::Controller, owner));
+        let others = self.other_owners.iter().map(|owner| (Tie::OtherOwner, *owner));
+        let family = self.family.map(|family| (Tie::Family, family));
+        controller.into_iter().chain(others).chain(family)
     }
 
     pub fn deletion_requested_at(&self) -> Option<Timestamp> {

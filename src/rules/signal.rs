@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::hash;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StartSignal {
     /// A baseline is compared only with the signal of the same name, so a rule that gains or loses a signal starts
     /// nothing. A signal that comes to hash something else needs another name.
@@ -26,7 +26,7 @@ pub enum SignalName {
 }
 
 /// The texts are fingerprints.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SignalState {
     /// It is a start if the baseline has another fingerprint.
     Is(String),

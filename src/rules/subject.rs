@@ -3,8 +3,16 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::{condition::Condition, finding::Finding, kind_name::KindName, object::Object, revision, warnings::Warning};
-use crate::{api::Selector, json::Json};
+use super::{
+    condition::Condition,
+    finding::Finding,
+    kind_name::KindName,
+    object::{Object, Tie},
+    pods::Pod,
+    revision,
+    warnings::Warning,
+};
+use crate::{api::Selector, hash::Uid, json::Json};
 
 /// A rule reads objects of this kind besides the object that it judges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,9 +77,11 @@ pub const WARNINGS: Related = Related {
 /// are sorted by name.
 pub trait RelatedObjects {
     fn owned(&self, kind: &Related, owner: &Object) -> Option<Vec<&Object>>;
-    /// This returns the objects that name `owner` in any of their `ownerReferences`, for a kind that a custom resource
-    /// may own.
-    fn dependents(&self, kind: KindName<'_>, owner: &Object) -> Option<Vec<&Object>>;
+    /// This is for a kind that a custom resource may own.
+    fn dependents(&self, kind: KindName<'_>, tie: Tie, owner: &Object) -> Option<Vec<&Object>>;
+    /// This returns the pods in the subject's namespace that have this tie to `owner`. If there are many, it may return
+    /// a sample, unless an expression reads them.
+    fn pods(&self, subject: &Subject<'_>, tie: Tie, owner: Uid) -> Option<Vec<Pod<'_>>>;
     fn named(&self, kind: &Related, namespace: &str, name: &str) -> Option<Option<&Object>>;
     /// This method is costly, because any event in the namespace then triggers another reconcile.
     fn selected(&self, kind: &Related, namespace: &str, selector: &Selector) -> Option<Vec<&Object>>;
@@ -85,7 +95,11 @@ impl RelatedObjects for NoRelatedObjects {
         None
     }
 
-    fn dependents(&self, _: KindName<'_>, _: &Object) -> Option<Vec<&Object>> {
+    fn dependents(&self, _: KindName<'_>, _: Tie, _: &Object) -> Option<Vec<&Object>> {
+        None
+    }
+
+    fn pods(&self, _: &Subject<'_>, _: Tie, _: Uid) -> Option<Vec<Pod<'_>>> {
         None
     }
 
@@ -121,6 +135,11 @@ pub enum FreeText {
 impl<'a> Subject<'a> {
     pub fn owned(&self, kind: &Related) -> Option<Vec<&'a Object>> {
         self.related.owned(kind, self.object)
+    }
+
+    /// Returns the pods that `owner` controls, or a sample of them.
+    pub fn pods_of(&self, owner: &Object) -> Option<Vec<Pod<'a>>> {
+        self.related.pods(self, Tie::Controller, owner.uid)
     }
 
     /// Returns the warnings about an object, oldest first. There are none while Events are not being read.

@@ -1,5 +1,11 @@
 //! These helpers build objects from JSON, for table and property tests.
 
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use proptest::{
     strategy::Strategy,
@@ -17,19 +23,58 @@ use super::{
     judge::{Judge, Member},
     kind_name::KindName,
     kinds::rule_for,
-    object::Object,
+    object::{Object, Tie},
     owned::OWNED_KINDS,
+    pods::{FailingPods, Pod, PodSampler},
     rule_list::RuleList,
     rule_set::RuleSet,
-    subject::{FreeText, Related, RelatedObjects},
+    subject::{FreeText, Related, RelatedObjects, Subject},
 };
-use crate::{api::Selector, json::Json};
+use crate::{api::Selector, hash::Uid, json::Json};
 
 /// The tests run at 2030-01-01T00:00:00Z.
 pub const NOW: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
 /// Objects of the same kind as the first one are targets, and the rest are related to them.
-pub struct FakeCache(Vec<(String, String, Object)>);
+pub struct FakeCache {
+    /// Each has its group and its kind.
+    objects: Vec<(String, String, Object)>,
+    /// With these, rules are given samples of pods.
+    pub samplers: Option<RefCell<Samplers>>,
+}
+
+/// These may be moved from one cache to the next. Each owner's sampler has the versions that it has filed.
+pub struct Samplers(FailingPods, HashMap<Uid, (PodSampler, BTreeMap<Arc<str>, u64>)>);
+
+impl Samplers {
+    pub fn new(failing: FailingPods) -> Self {
+        Self(failing, HashMap::new())
+    }
+
+    fn sample<'a>(&mut self, owner: Uid, pods: &[Pod<'a>], subject: &Subject<'_>) -> Vec<Pod<'a>> {
+        let (sampler, filed) = self.1.entry(owner).or_default();
+        let find = |name: &str| pods.iter().find(|pod| *pod.object.name == *name);
+        let versions: BTreeMap<_, _> = pods
+            .iter()
+            .map(|pod| (pod.object.name.clone(), pod.object.version))
+            .collect();
+        let changed = filed
+            .keys()
+            .chain(versions.keys())
+            .filter(|name| filed.get(*name) != versions.get(*name));
+        for name in changed.cloned().chain(sampler.outdated(subject.now)) {
+            sampler.file(&name, find(&name).map(|pod| pod.object), subject);
+        }
+        *filed = versions;
+        let sample = sampler.sample(self.0).into_iter();
+        sample
+            .map(|(name, peers)| Pod {
+                peers,
+                ..*find(name).unwrap()
+            })
+            .collect()
+    }
+}
 
 impl FakeCache {
     pub fn new(objects: &[Value]) -> Self {
@@ -48,7 +93,10 @@ impl FakeCache {
                 Object::digest(json.clone(), rule_for(group, kind), detail),
             )
         };
-        Self(objects.iter().map(digest).collect())
+        Self {
+            objects: objects.iter().map(digest).collect(),
+            samplers: None,
+        }
     }
 
     /// Judges the first object.
@@ -63,7 +111,7 @@ impl FakeCache {
     }
 
     fn judge_with(&self, rules: &RuleSet, criteria: &Criteria, now: Timestamp, free_text: FreeText) -> Member {
-        let (group, kind, object) = &self.0[0];
+        let (group, kind, object) = &self.objects[0];
         let judge = Judge {
             kind_name: kind,
             kind: &rules.kind(KindName::new(group, kind)),
@@ -80,9 +128,14 @@ impl FakeCache {
         self.judge(&RuleSet::default(), &Criteria::default(), NOW).assessment
     }
 
+    fn tied(&self, kind: &str, tie: Tie, owner: Uid) -> impl Iterator<Item = &Object> {
+        self.of_kind(kind)
+            .filter(move |object| object.ties().any(|known| known == (tie, owner)))
+    }
+
     fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
         let kind = kind.to_owned();
-        self.0
+        self.objects
             .iter()
             .filter(move |(_, known, _)| *known == kind)
             .map(|(.., object)| object)
@@ -98,9 +151,17 @@ impl RelatedObjects for FakeCache {
         )
     }
 
-    fn dependents(&self, kind: KindName<'_>, owner: &Object) -> Option<Vec<&Object>> {
-        let is_owned = |object: &&Object| object.owners().any(|uid| uid == owner.uid);
-        Some(self.of_kind(kind.kind).filter(is_owned).collect())
+    fn dependents(&self, kind: KindName<'_>, tie: Tie, owner: &Object) -> Option<Vec<&Object>> {
+        Some(self.tied(kind.kind, tie, owner.uid).collect())
+    }
+
+    fn pods(&self, subject: &Subject<'_>, tie: Tie, owner: Uid) -> Option<Vec<Pod<'_>>> {
+        let mut pods: Vec<Pod<'_>> = self.tied("Pod", tie, owner).filter_map(Pod::new).collect();
+        pods.sort_by_key(|pod| &pod.object.name);
+        Some(match &self.samplers {
+            Some(samplers) => samplers.borrow_mut().sample(owner, &pods, subject),
+            None => pods,
+        })
     }
 
     fn named(&self, kind: &Related, _: &str, name: &str) -> Option<Option<&Object>> {

@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     assessment::{Assessment, NewPods},
     finding::{FailurePolicy, Finding, Repeat},
-    pods::{Diagnosis, Pod, ProblemClass},
+    pods::{Diagnosis, Pod, ProblemClass, count},
     rule::{Freshness, Rule, Starts},
     subject::Subject,
 };
@@ -47,14 +47,13 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
     for pod in pods.iter().filter(|pod| pod.is_live()) {
         let diagnosis = Diagnosis::of(pod, subject);
         if pod.updated && pod.facts.ready && !diagnosis.unhealthy {
-            let uptime = pod.needs_uptime().then(|| pod.trusted_at().unwrap_or(Timestamp::MAX));
-            match uptime.max(diagnosis.probed_at) {
-                Some(at) if at > subject.now => next_settled_at = next_settled_at.min(at),
+            match diagnosis.settles_at(pod) {
+                at if at > subject.now => next_settled_at = next_settled_at.min(at),
                 _ => new_pods.any_settled = true,
             }
         }
         new_pods.any_live |= pod.updated;
-        assessment.restarts += pod.facts.restarts;
+        assessment.restarts += pod.facts.restarts + pod.peers.restarts;
         assessment.require(!diagnosis.unhealthy, || "a liveness probe has not passed".into());
         assessment.probed_at = assessment.probed_at.max(diagnosis.probed_at);
         assessment.demand_warnings(diagnosis.warning_demand);
@@ -66,9 +65,7 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
             if pod.updated && finding.failure.is_some() {
                 failures.push(assessment.findings.len());
             }
-            assessment
-                .findings
-                .push(if pod.updated { finding } else { finding.outdated() });
+            assessment.add_about(pod, if pod.updated { finding } else { finding.outdated() });
         }
     }
     let failures = failures
@@ -91,19 +88,22 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
     diagnose_pods(assessment, subject, pods);
     for pod in pods.iter().filter(|pod| pod.is_terminating(subject.now)) {
         assessment.require(false, || "a pod is still terminating".into());
-        assessment.findings.push(pod.finding("Terminating", "").routine());
+        assessment.add_about(pod, pod.finding("Terminating", "").routine());
         assessment.recheck(pod.object.deletion.unwrap_or(Timestamp::MAX));
     }
-    let count = |test: fn(&Pod<'_>) -> bool| pods.iter().filter(|pod| pod.is_live() && test(pod)).count() as i64;
-    let agree = count(|_| true) <= due.ready + due.surplus
-        && count(|pod| pod.facts.ready) >= due.ready
-        && count(|pod| pod.updated) >= due.updated;
+    let live = |test: fn(&Pod<'_>) -> bool| count(pods, |pod| pod.is_live() && test(pod));
+    let agree = live(|_| true) <= due.ready + due.surplus
+        && live(|pod| pod.facts.ready) >= due.ready
+        && live(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
     if !assessment.is_stable() {
         note_failed_pods(assessment, subject, pods);
         // Such a pod does not affect the verdict, but a StatefulSet or DaemonSet still waits to replace it.
-        let lingering = pods.iter().filter_map(|pod| why_it_lingers(pod, subject.now));
-        assessment.findings.extend(lingering);
+        for pod in pods {
+            if let Some(finding) = why_it_lingers(pod, subject.now) {
+                assessment.add_about(pod, finding);
+            }
+        }
     }
 }
 
@@ -138,19 +138,18 @@ pub fn last_failure<'a>(
     pods: &[Pod<'_>],
     failed: impl Iterator<Item = &'a Pod<'a>>,
 ) -> Option<Finding> {
-    let admitted = || {
-        let has_not_failed = |pod: &Pod<'_>| pod.is_live() || pod.facts.phase == "Succeeded";
-        pods.iter()
-            .filter(move |pod| pod.updated && pod.facts.admitted && has_not_failed(pod))
-    };
+    let is_admitted =
+        |pod: &Pod<'_>| pod.updated && pod.facts.admitted && (pod.is_live() || pod.facts.phase == "Succeeded");
     // The timer begins again when a pod is admitted, and runs on between one rejected pod and the next.
-    let identity = subject.failure_identity(&format!("rejected with {}", admitted().count()));
+    let identity = subject.failure_identity(&format!("rejected with {}", count(pods, is_admitted)));
     let series = hash::of_text(&identity);
     assessment.lasting_failures.push(series.clone());
 
     let pod = failed.max_by_key(|pod| (pod.object.created, pod.object.version))?;
     let mut cause = cause_of_failure(assessment, subject, pod);
-    let was_replaced = admitted().any(|other| other.object.created >= pod.object.created);
+    let was_replaced = pods
+        .iter()
+        .any(|other| is_admitted(other) && other.object.created >= pod.object.created);
     if pod.facts.has_problem(ProblemClass::Rejected) && !was_replaced {
         let latest = hash::of_text(&format!("{} rejected", pod.object.uid));
         cause = cause
@@ -197,13 +196,14 @@ pub fn require_minimum_uptime(assessment: &mut Assessment, subject: &Subject<'_>
 
 /// Asks the user to delete the old pods, because the OnDelete strategy replaces none by itself.
 pub fn ask_for_deletion(assessment: &mut Assessment, pods: &[Pod<'_>]) {
-    let old: Vec<&Pod<'_>> = pods.iter().filter(|pod| pod.is_live() && !pod.updated).collect();
-    if !old.is_empty() {
-        let names: Vec<&str> = old.iter().map(|pod| &*pod.object.name).collect();
-        assessment.summary += &format!("; the strategy is OnDelete, so delete {}", text::some_of(&names));
-        assessment.findings.extend(
-            old.iter()
-                .map(|pod| pod.finding("AwaitingDeletion", "it is of an old revision")),
-        );
+    let is_old = |pod: &Pod<'_>| pod.is_live() && !pod.updated;
+    let old = || pods.iter().filter(|pod| is_old(pod));
+    let names: Vec<&str> = old().map(|pod| &*pod.object.name).collect();
+    if !names.is_empty() {
+        let names = text::first_of(&names, count(pods, is_old) as usize);
+        assessment.summary += &format!("; the strategy is OnDelete, so delete {names}");
+    }
+    for pod in old() {
+        assessment.add_about(pod, pod.finding("AwaitingDeletion", "it is of an old revision"));
     }
 }

@@ -154,6 +154,7 @@ impl<'a> Aggregator<'a, '_> {
             unverified: result == MemberResult::AcceptedUnverified,
             summary: self.summary(member, result),
             progress: member.assessment.progress,
+            omitted: omitted_findings(member, result),
             findings,
             ..AggregateStatus::default()
         }
@@ -292,6 +293,13 @@ impl<'a> Aggregator<'a, '_> {
     fn deletion(&self, name: &str, reason: &str) -> Finding {
         self.finding(name, reason, "")
             .failure(Reason::TargetDeleted, FailurePolicy::AfterGracePeriod, "deleted")
+    }
+}
+
+pub fn omitted_findings(member: &Member, result: MemberResult<'_>) -> usize {
+    match result {
+        MemberResult::Unexpected(_) | MemberResult::ScaledAway => 0,
+        _ => member.assessment.omitted_findings,
     }
 }
 

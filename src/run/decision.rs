@@ -48,7 +48,7 @@ impl Decision<'_> {
 }
 
 /// What a decision needs before it can go further.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Needs {
     pub wake_at: Option<Timestamp>,
     pub consistent_read: bool,
@@ -64,6 +64,8 @@ pub struct Decider<'a, 'b> {
     pub deadlines: Deadlines,
     pub started: bool,
     pub now: Timestamp,
+    /// If everything is stable, it has been so since this time.
+    pub stable_since: Timestamp,
     /// A run has timers once it is armed.
     pub timers: Option<&'b mut Timers>,
     pub overdue: &'b mut Overdue,
@@ -234,7 +236,7 @@ impl<'a> Decider<'a, '_> {
             self.situation,
             settling,
             self.trust.may_lag,
-            self.now,
+            self.stable_since,
         ))
     }
 

@@ -26,7 +26,7 @@ pub struct Group {
 #[derive(Default)]
 pub struct GroupUpdate {
     pub events: Vec<(Arc<str>, Event)>,
-    pub changed_trackers: usize,
+    pub changed_trackers: Vec<Arc<str>>,
 }
 
 impl Group {
@@ -59,7 +59,7 @@ impl Group {
                     .map(|event| (name.clone(), event)),
             );
             if before != Some(&tracker) {
-                update.changed_trackers += 1;
+                update.changed_trackers.push(name.clone());
                 self.trackers.insert(name, tracker);
             }
         }
@@ -71,8 +71,8 @@ impl Group {
         match changed {
             ChangedMembers::Only(names) => names.clone(),
             ChangedMembers::All => {
-                let gone = self.trackers.keys().filter(|name| !view.members.contains_key(*name));
-                view.members.keys().chain(gone).cloned().collect()
+                let gone = self.trackers.keys().filter(|name| view.members.get(name).is_none());
+                view.members().map(|member| &member.name).chain(gone).cloned().collect()
             }
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! [`Run::reconcile`] takes an [`Observation`] of each reference. It brings the trackers up to date (`tracking`), sums
 //! up each reference (`aggregate`), decides whether the run is over (`decision`), and says why (`messages`).
-//! `release` has the tracking, the summing up and the messages for the members of a release.
+//! `release` has the tracking, the summing up and the messages for the members of a release. In a run of many members,
+//! `pacing` puts off all but the tracking while no verdict can come of it.
 //!
 //! A silent connection looks just like a quiet target. So a verdict that rests on time passing, or on several streams,
 //! waits until a consistent read has confirmed what the caches hold.
@@ -13,17 +14,21 @@ mod conditions;
 mod deadlines;
 mod decision;
 mod group;
+mod members;
 mod membership;
 mod messages;
 mod observation;
+mod pacing;
 mod phase;
 mod plan;
 mod record;
+mod record_size;
 mod release;
 mod round;
 mod selection;
 mod situation;
 mod stable_for;
+mod standing;
 mod state;
 mod summary;
 mod tracking;
@@ -32,10 +37,9 @@ mod unavailable;
 
 pub use command::UserChange;
 pub use conditions::conditions;
+pub use members::Members;
 pub use membership::{Hooks, Presence};
-pub use observation::{
-    ChangedMembers, Coverage, Members, Observation, Observations, Omission, Outage, Trust, View, Warnings,
-};
+pub use observation::{ChangedMembers, Coverage, Observation, Observations, Omission, Outage, Trust, View, Warnings};
 pub use plan::{HintStyle, InvalidSpec, MAX_MEMBERS, Plan, PlannedReference, run_hash};
 pub use record::refused;
 pub use release::{Chosen, NamedObject, ObjectError, ReleaseScope, ReleaseSettings, release_run_hash};

@@ -3,13 +3,9 @@
 use std::sync::Arc;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use litemap::LiteMap;
 
-use super::{plan::PlannedReference, unavailable::Unavailable};
+use super::{members::Members, plan::PlannedReference, unavailable::Unavailable};
 use crate::rules::{Finding, KindRules, Member};
-
-/// The objects that a reference matches, by name.
-pub type Members = LiteMap<Arc<str>, Arc<Member>>;
 
 /// The members of one reference, as they were last judged.
 pub struct View<'a> {
@@ -103,7 +99,7 @@ pub enum Outage {
 
 impl View<'_> {
     pub fn members(&self) -> impl Iterator<Item = &Member> {
-        self.members.values().map(Arc::as_ref)
+        self.members.iter().map(Arc::as_ref)
     }
 
     /// A remark that each message about the reference ends with.

@@ -1,5 +1,7 @@
 //! The phases of a run, each with what only it needs to remember. CONTRIBUTING.md draws them.
 
+use std::sync::Arc;
+
 use k8s_openapi::jiff::Timestamp;
 
 use super::group::Group;
@@ -65,6 +67,18 @@ impl Phase {
             Self::Armed(tracking) | Self::Started(tracking, _) => Some(&mut tracking.timers),
             _ => None,
         }
+    }
+
+    /// Returns the place of the reference and the name of every tracker.
+    pub fn all_trackers(&self) -> Vec<(usize, Arc<str>)> {
+        let groups = self
+            .tracking()
+            .into_iter()
+            .flat_map(|tracking| tracking.groups.iter().enumerate());
+        let groups = groups.filter_map(|(index, group)| Some((index, group.as_ref()?)));
+        groups
+            .flat_map(|(index, group)| group.trackers.keys().map(move |name| (index, name.clone())))
+            .collect()
     }
 
     pub fn group(&self, index: usize) -> Option<&Group> {

@@ -57,14 +57,13 @@ pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
             .counts
             .push(group.as_ref().map_or(NOT_RECORDED, |group| group.baseline_count as i32));
         let Some(group) = group else { continue };
-        for (name, tracker) in group.trackers.iter() {
-            record.members.push(MemberMemory {
-                reference,
-                name: name.to_string(),
-                change: group.changes.get(name).map(|history| store_change(history, tracker)),
-                ..store_tracker(tracker)
-            });
-        }
+        let members = group
+            .trackers
+            .iter()
+            .map(|(name, tracker)| store_member(group, name, tracker));
+        record
+            .members
+            .extend(members.map(|member| MemberMemory { reference, ..member }));
     }
     while record.counts.last() == Some(&NOT_RECORDED) {
         record.counts.pop();
@@ -90,6 +89,14 @@ pub fn store(plan: &Plan, phase: &Phase) -> RunMemory {
         }
     }
     record
+}
+
+pub fn store_member(group: &Group, name: &str, tracker: &Tracker) -> MemberMemory {
+    MemberMemory {
+        name: name.into(),
+        change: group.changes.get(name).map(|history| store_change(history, tracker)),
+        ..store_tracker(tracker)
+    }
 }
 
 pub fn load(plan: &Plan, status: &RolloutWatchStatus) -> Phase {

@@ -10,10 +10,12 @@ use super::{
     membership::ReleasePlan,
     messages::{Awaited, Explained, Messages},
     observation::{Observations, Trust},
+    pacing::RoundOutcome,
     phase::Phase,
     plan::Plan,
     release::{Conclusion, ReleaseMessages, Surveyor, Table},
     situation::{ReferenceStatus, Situation},
+    stable_for::StableWindow,
     summary::Summary,
     unavailable::Unavailable,
 };
@@ -27,6 +29,8 @@ pub struct Round<'a> {
     pub change: UserChange,
     pub was_armed: bool,
     pub now: Timestamp,
+    /// This is earlier than `now` if the round was put off.
+    pub stable_since: Timestamp,
     pub phase: &'a mut Phase,
     pub command: Option<&'a mut CommandState>,
     pub overdue: &'a mut Overdue,
@@ -38,7 +42,7 @@ pub struct Round<'a> {
 #[derive(Default)]
 pub struct RoundResult {
     pub step: Step,
-    pub needs: Needs,
+    pub outcome: RoundOutcome,
     pub has_new_table: bool,
 }
 
@@ -117,7 +121,7 @@ impl<'a> Round<'a> {
         };
         RoundResult {
             step: Step::of(&decision, messages.explain(&decision)),
-            needs,
+            outcome: outcome(self.plan, &situation, needs),
             has_new_table: false,
         }
     }
@@ -192,7 +196,7 @@ impl<'a> Round<'a> {
         }
         RoundResult {
             step,
-            needs,
+            outcome: outcome(self.plan, &situation, needs),
             has_new_table,
         }
     }
@@ -224,6 +228,7 @@ impl<'a> Round<'a> {
             deadlines: self.deadlines,
             started,
             now: self.now,
+            stable_since: self.stable_since,
             timers: self.phase.timers_mut(),
             overdue: self.overdue,
             overtime: self.overtime,
@@ -240,6 +245,14 @@ impl<'a> Round<'a> {
             self.plan.timeout
         };
         timeout.unwrap_or_default()
+    }
+}
+
+fn outcome(plan: &Plan, situation: &Situation<'_>, needs: Needs) -> RoundOutcome {
+    RoundOutcome {
+        needs,
+        shortest_window: StableWindow::shortest(plan, situation),
+        lacks_objects: situation.findings.iter().any(|finding| finding.is_of_missing_object),
     }
 }
 

@@ -1,10 +1,16 @@
 //! Sums up the members of a selector. What had ended before the run, or has been tried again since, does not count.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::aggregate::{AggregateStatus, Aggregator, MAX_BLOCKERS};
+use super::{
+    aggregate::{AggregateStatus, Aggregator, MAX_BLOCKERS, omitted_findings},
+    standing::{Say, Standing},
+};
 use crate::{
     api::{Baseline, Progress},
     hash::Uid,
@@ -79,6 +85,7 @@ impl<'a> Aggregator<'a, '_> {
                 }
             }
             status.findings.extend(findings);
+            status.omitted += omitted_findings(member, result);
         }
         status.omitted += unexplained.saturating_sub(MAX_BLOCKERS);
         status.progress = Some(progress);
@@ -91,6 +98,36 @@ impl<'a> Aggregator<'a, '_> {
             status.summary += &format!(", but {needed} are needed; add the rest, or lower {setting}");
         }
         status
+    }
+
+    /// Returns `None` for a pod that has failed, because whether that counts depends on the other members.
+    pub fn standing(
+        &self,
+        member: Option<&'a Member>,
+        must_be_absent: bool,
+        timed: &HashSet<String>,
+    ) -> Option<Standing> {
+        let Some(member) = member else {
+            return Some(Standing::default());
+        };
+        if must_be_absent {
+            return Some(Standing::new(Say::HoldsUp, Some(member), &[], timed));
+        }
+        if member.assessment.retry.is_some() {
+            return None;
+        }
+        let result = self.result(member);
+        let say = if result.is_stable() || self.had_ended(member) {
+            Say::Stable
+        } else {
+            Say::of_unstable(Some(member))
+        };
+        Some(Standing::new(
+            say,
+            Some(member),
+            &self.findings_of(member, result),
+            timed,
+        ))
     }
 
     pub fn had_ended(&self, member: &Member) -> bool {

@@ -1,6 +1,6 @@
 //! How long everything must stay stable before a run succeeds.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
@@ -42,18 +42,23 @@ pub enum WaitCause {
 }
 
 impl StableWindow {
+    /// Returns the length of the window, unless new pods or an operator need more time.
+    pub fn shortest(plan: &Plan, situation: &Situation<'_>) -> SignedDuration {
+        let defaults = present(situation).map(|reference| reference.status.stable_for);
+        let least = plan.release.as_ref().map(|release| release.least_stable_for);
+        plan.stable_for.or(defaults.chain(least).max()).unwrap_or_default()
+    }
+
     /// Starts or continues the timer. Everything must be stable.
     pub fn observe(
         plan: &Plan,
         situation: &Situation<'_>,
         settling: &mut Settling,
         may_lag: bool,
-        now: Timestamp,
+        stable_since: Timestamp,
     ) -> Self {
-        let (since, continuity) = settling.note_stable(&fingerprint(situation), may_lag, now);
-        let defaults = present(situation).map(|reference| reference.status.stable_for);
-        let least = plan.release.as_ref().map(|release| release.least_stable_for);
-        let length = plan.stable_for.or(defaults.chain(least).max()).unwrap_or_default();
+        let (since, continuity) = settling.note_stable(&fingerprint(situation), may_lag, stable_since);
+        let length = Self::shortest(plan, situation);
         let statuses = situation.references.iter().map(|reference| &reference.status);
         let operator_due = statuses.filter_map(|status| status.operator_due.clone()).max();
         let mut ends_at = after(since, length);
@@ -143,23 +148,8 @@ fn present<'a>(situation: &Situation<'a>) -> impl Iterator<Item = &'a ReferenceS
 }
 
 fn fingerprint(situation: &Situation<'_>) -> String {
-    let mut text = String::new();
-    for member in present(situation).flat_map(ReferenceStatus::members) {
-        let _ = write!(
-            text,
-            "{} {} {} ",
-            member.uid, member.revision, member.assessment.restarts
-        );
-        text.extend(
-            member
-                .assessment
-                .start_signals
-                .iter()
-                .map(|signal| signal.fingerprint()),
-        );
-        text.push(';');
-    }
-    hash::of_text(&text)
+    let members = present(situation).flat_map(ReferenceStatus::members);
+    hash::of_text(&members.map(|member| member.steady_state() + ";").collect::<String>())
 }
 
 /// Whether a lagging cache could delay a success but never cause one. That holds if the members are known, are all on

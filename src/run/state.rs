@@ -1,32 +1,32 @@
 //! One run: its phase, what it shows, and the step that moves both on.
 
-use std::sync::Arc;
+use std::{ops::ControlFlow, sync::Arc};
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 
 use super::{
     command::{CommandState, UserChange},
     deadlines::{Deadlines, Overdue, Overtime},
+    decision::Needs,
     messages::Explained,
     observation::{Observations, Outage, Trust},
+    pacing::{Pace, PacedRun, Pacing, StableSince},
     phase::Phase,
     plan::{MAX_MEMBERS, Plan},
     record::{self, MAX_MESSAGE},
+    record_size::RecordSize,
     release::{ReleaseUpdate, Table},
     round::{Round, Step},
     summary::{MAX_LABEL, Summary},
     tracking::{Tracked, TrackerUpdate},
     transition::{Reconciled, Transition},
-    unavailable::{MAX_RECORD_BYTES, Unavailable},
+    unavailable::Unavailable,
 };
 use crate::{
     api::{Reason, ReleaseMember, ReleaseWatchStatus, RolloutWatchStatus, RunMemory},
     text,
     tracker::Settling,
 };
-
-/// No tracker takes more than this in the record.
-const MAX_TRACKER_BYTES: usize = 10_000;
 
 pub struct Run {
     plan: Arc<Plan>,
@@ -39,8 +39,9 @@ pub struct Run {
     command: Option<Box<CommandState>>,
     overdue: Overdue,
     overtime: Overtime,
-    /// Measuring the record is costly, so it is measured only when this upper bound passes the limit.
-    record_bytes: usize,
+    record_size: RecordSize,
+    /// Only a run of many members has this.
+    pacing: Option<Box<Pacing>>,
     unavailable: Option<Box<Unavailable>>,
 }
 
@@ -93,7 +94,8 @@ impl Run {
             command: change.is_unfinished().then(Box::default),
             overdue: Overdue::No,
             overtime: Overtime::Unused,
-            record_bytes: size_of_record(&run),
+            record_size: RecordSize::of(&run),
+            pacing: None,
             unavailable: None,
         }
     }
@@ -126,6 +128,22 @@ impl Run {
 
     pub fn is_done(&self) -> bool {
         self.phase.done_at().is_some()
+    }
+
+    /// Whether the run must see every failing pod, to tell the failures that are older than the change from new ones.
+    pub fn needs_all_failures(&self) -> bool {
+        let Some(tracking) = self.phase.tracking() else {
+            return true;
+        };
+        self.change == UserChange::Pending
+            || tracking.groups.iter().any(Option::is_none)
+            || !tracking.timers.failures.preexisting.is_empty()
+    }
+
+    /// Whether the run remembers or times the failure with this key.
+    pub fn holds_failure(&self, key: &str) -> bool {
+        let tracking = self.phase.tracking();
+        tracking.is_some_and(|tracking| tracking.timers.failures.keys().any(|known| known == key))
     }
 
     /// Whether `timeout` or `startTimeout` has run out.
@@ -161,6 +179,7 @@ impl Run {
 
     pub fn note_command_failed(&mut self, cause: String, now: Timestamp) {
         self.note_change_made(now);
+        self.pacing = None;
         self.command.get_or_insert_default().failure = Some(cause);
     }
 
@@ -168,6 +187,7 @@ impl Run {
     pub fn replan(&mut self, plan: Plan) {
         self.phase.extend_groups(plan.references.len());
         self.plan = Arc::new(plan);
+        self.pacing = None;
     }
 
     /// The status from which another process can resume. It has no conditions yet.
@@ -198,21 +218,46 @@ impl Run {
         let was_armed = self.is_armed();
         let was_started = self.is_started();
         let was_awaiting_storage = self.awaits_storage();
-        let summary_before = self.summary.clone();
         let timers_before = self.phase.timers_mut().cloned();
 
         self.note_outage(&observations, trust.outage);
+        // Until the baseline there are no trackers, and looking for a baseline goes through all members too.
+        if !was_armed && let ControlFlow::Break(needs) = self.pace(&observations, &Tracked::default(), trust, now) {
+            return Reconciled {
+                needs,
+                ..Reconciled::default()
+            };
+        }
         let (tracked, observations) = self.track(observations, now);
+        let has_new_trackers = tracked.has_new_group || !tracked.changed_trackers.is_empty();
         self.unavailable = observations.unavailable().cloned().map(Box::new);
-        let diverted = self.review_with_command(tracked.verdict, tracked.matches_expect, trust);
+        let diverted = self.review_with_command(tracked.verdict.clone(), tracked.matches_expect, trust);
+        if diverted.is_some() || !was_armed {
+            self.pacing = None;
+        }
+        let stable_since = match self.pace(&observations, &tracked, trust, now) {
+            ControlFlow::Continue(stable_since) => stable_since,
+            ControlFlow::Break(needs) => {
+                return Reconciled {
+                    transitions: Vec::new(),
+                    needs_storing: has_new_trackers || timers_before.as_ref() != self.phase.timers_mut().as_deref(),
+                    needs,
+                };
+            }
+        };
+        let summary_before = self.summary.clone();
         let round = Round {
             plan: &self.plan,
             observations: &observations,
-            trust,
+            trust: Trust {
+                may_lag: trust.may_lag || stable_since == StableSince::Unknown,
+                ..trust
+            },
             deadlines: self.deadlines(),
             change: self.change,
             was_armed,
             now,
+            stable_since: stable_since.or(now),
             phase: &mut self.phase,
             command: self.command.as_deref_mut(),
             overdue: &mut self.overdue,
@@ -237,13 +282,14 @@ impl Run {
             }
         }
 
+        self.pacing = Pacing::after_round(&self.paced(&observations, trust, now), result.outcome);
+
         let stages = [
             (Transition::Armed, !was_armed && self.is_armed()),
             (Transition::Started, !was_started && self.is_started()),
             (Transition::Done, self.is_done()),
         ];
-        let record_changed =
-            tracked.changed_trackers > 0 || timers_before.as_ref() != self.phase.timers_mut().as_deref();
+        let record_changed = has_new_trackers || timers_before.as_ref() != self.phase.timers_mut().as_deref();
         let lesser = [
             (
                 Transition::ReasonChanged,
@@ -262,7 +308,39 @@ impl Run {
         Reconciled {
             transitions,
             needs_storing: record_changed || (self.awaits_storage() && !was_awaiting_storage),
-            needs: result.needs,
+            needs: result.outcome.needs,
+        }
+    }
+
+    /// Breaks off if the round can be put off.
+    fn pace(
+        &mut self,
+        observations: &Observations<'_>,
+        tracked: &Tracked,
+        trust: Trust,
+        now: Timestamp,
+    ) -> ControlFlow<Needs, StableSince> {
+        let Some(mut pacing) = self.pacing.take() else {
+            return ControlFlow::Continue(StableSince::Now);
+        };
+        let Pace { relapsed, next } = pacing.update(&self.paced(observations, trust, now), &tracked.changed_trackers);
+        if let Some(timers) = self.phase.timers_mut().filter(|_| relapsed) {
+            timers.settling.restart();
+        }
+        self.pacing = next.is_break().then_some(pacing);
+        next
+    }
+
+    fn paced<'a>(&'a self, observations: &'a Observations<'a>, trust: Trust, now: Timestamp) -> PacedRun<'a> {
+        PacedRun {
+            plan: &self.plan,
+            observations,
+            phase: &self.phase,
+            command: self.command.as_deref(),
+            change: self.change,
+            overdue: self.overdue,
+            trust,
+            now,
         }
     }
 
@@ -312,26 +390,11 @@ impl Run {
             .apply(phase),
             None => update.apply(phase),
         };
-        if self.record_bytes + update.reach(&self.phase) * MAX_TRACKER_BYTES <= MAX_RECORD_BYTES {
-            let tracked = apply(&mut self.phase);
-            self.record_bytes += tracked.changed_trackers * MAX_TRACKER_BYTES;
-            return (tracked, observations);
+        let reach = update.reach(&self.phase);
+        match self.record_size.guard(&self.plan, &mut self.phase, reach, apply) {
+            Ok(tracked) => (tracked, observations),
+            Err(cause) => (Tracked::default(), observations.withhold(&cause)),
         }
-        let mut phase = self.phase.clone();
-        let tracked = apply(&mut phase);
-        if tracked.changed_trackers > 0 && tracked.verdict.is_none() {
-            let record = record::store(&self.plan, &phase);
-            let bytes = size_of_record(&record);
-            if bytes > MAX_RECORD_BYTES {
-                let cause = Unavailable::RecordTooLarge {
-                    members: record.members.len(),
-                };
-                return (Tracked::default(), observations.withhold(&cause));
-            }
-            self.record_bytes = bytes;
-        }
-        self.phase = phase;
-        (tracked, observations)
     }
 
     /// The command is finished only here, because the events that complete its consistent read may be its own.
@@ -391,8 +454,4 @@ impl Run {
             ..RolloutWatchStatus::default()
         }
     }
-}
-
-fn size_of_record(record: &RunMemory) -> usize {
-    serde_json::to_vec(record).map_or(MAX_RECORD_BYTES + 1, |json| json.len())
 }

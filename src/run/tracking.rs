@@ -1,11 +1,14 @@
 //! Takes a run to its baseline and its start, and keeps its trackers up to date.
 
+use std::sync::Arc;
+
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
     aggregate::AggregateStatus,
     command::CommandState,
     group::Group,
+    members::MemberTrait,
     observation::{ChangedMembers, Observation, Observations, View},
     phase::{Arming, Phase, Timers, Tracking},
     plan::{Plan, PlannedReference},
@@ -24,7 +27,10 @@ pub struct Tracked {
     /// In a release, this labels the member that the verdict is about.
     pub culprit: String,
     pub matches_expect: bool,
-    pub changed_trackers: usize,
+    /// Each has the place of its reference, and its name.
+    pub changed_trackers: Vec<(usize, Arc<str>)>,
+    /// Even an empty group adds its count to the record.
+    pub has_new_group: bool,
 }
 
 pub struct TrackerUpdate<'a> {
@@ -46,8 +52,8 @@ impl TrackerUpdate<'_> {
                 let Some(tracking) = self.take_baseline() else {
                     return tracked;
                 };
-                tracked.changed_trackers = tracking.groups.iter().flatten().map(|group| group.trackers.len()).sum();
                 *phase = Phase::Armed(tracking);
+                tracked.changed_trackers = phase.all_trackers();
                 Vec::new()
             }
             Phase::Done { .. } => return tracked,
@@ -160,7 +166,8 @@ impl TrackerUpdate<'_> {
     /// Returns the events of the targets, each with the name of its object.
     fn update_groups(&self, tracking: &mut Tracking, started: bool, tracked: &mut Tracked) -> Vec<(String, Event)> {
         let mut events = Vec::new();
-        for ((planned, observation), group) in self.observations.0.iter().zip(&mut tracking.groups) {
+        let observed = self.observations.0.iter().zip(&mut tracking.groups);
+        for (index, ((planned, observation), group)) in observed.enumerate() {
             let (view, complete) = match observation {
                 Observation::Complete(view) => (view, true),
                 // A kind that is no longer served says nothing about its objects.
@@ -176,7 +183,9 @@ impl TrackerUpdate<'_> {
                         &view.changed
                     };
                     let update = group.update(view, changed, context);
-                    tracked.changed_trackers += update.changed_trackers;
+                    tracked
+                        .changed_trackers
+                        .extend(update.changed_trackers.into_iter().map(|name| (index, name)));
                     // A target that should be absent has no rollout to undo or to supersede.
                     if planned.is_target() && !planned.reference.absent {
                         events.extend(
@@ -189,8 +198,10 @@ impl TrackerUpdate<'_> {
                 }
                 None if complete => {
                     *group = Some(Group::new(view, FirstSeen::BeforeChange, context));
-                    // Even an empty group adds its count to the record.
-                    tracked.changed_trackers += view.members.len().max(1);
+                    tracked.has_new_group = true;
+                    tracked
+                        .changed_trackers
+                        .extend(view.members().map(|member| (index, member.name.clone())));
                     // It could not be read at the baseline, so its failures may well be older than the change.
                     if self.plan.baseline != Baseline::None {
                         tracking
@@ -219,9 +230,10 @@ impl TrackerUpdate<'_> {
                     (member.assessment.ended && member.mismatch.is_some()) || self.ended_before_command(planned, member)
                 }
             };
-            let members = observation.view().into_iter().flat_map(View::members);
-            let mut members = members.filter(|member| !had_ended(member)).peekable();
-            !planned.is_target() || (members.peek().is_some() && members.all(|member| member.mismatch.is_none()))
+            let is_matched = |view: &View<'_>| {
+                view.members.with(MemberTrait::Mismatched).all(had_ended) && !view.members().all(had_ended)
+            };
+            !planned.is_target() || observation.view().is_some_and(is_matched)
         };
         self.plan.has_expect && self.observations.0.iter().enumerate().all(matches)
     }

@@ -20,6 +20,7 @@ pub enum Transition {
     Done,
 }
 
+#[derive(Default)]
 pub struct Reconciled {
     pub transitions: Vec<Transition>,
     /// Whether the status must be stored again even if there was no transition.

@@ -50,6 +50,11 @@ impl Driver {
         &self.engine
     }
 
+    /// Whether every input has been handled, and the caches have had their first answers.
+    pub fn has_loaded(&self) -> bool {
+        self.queue.is_empty() && self.engine.has_loaded()
+    }
+
     pub fn inbox(&self) -> Inbox {
         self.io.inbox.clone()
     }

@@ -14,6 +14,7 @@ use super::{
     list_watch::{Restarts, list_watch},
     snapshot::SnapshotReader,
     task::Task,
+    whole_objects::{PinGuard, PinnedObjects, fetch_whole},
 };
 use crate::{
     cache::{CacheEvent, IoRequest, StreamEvent, TaskId},
@@ -51,11 +52,12 @@ pub struct Io {
     after_list: AfterList,
     pub inbox: Inbox,
     tasks: HashMap<TaskId, (Task, Control)>,
+    pins: HashMap<TaskId, PinGuard>,
     reader: Arc<SnapshotReader>,
 }
 
 enum Control {
-    Stream(Arc<Restarts>),
+    Stream(Arc<Restarts>, PinnedObjects),
     Lookup(Arc<Notify>),
     Read,
 }
@@ -98,6 +100,7 @@ impl Io {
                 after_list,
                 inbox,
                 tasks: HashMap::new(),
+                pins: HashMap::new(),
             },
             received,
         )
@@ -108,9 +111,10 @@ impl Io {
         match request {
             IoRequest::OpenStream(id, key, rule) => {
                 let restarts = Arc::new(Restarts::default());
+                let pinned = PinnedObjects::default();
                 let after_list = self.after_list;
-                self.spawn(id, Control::Stream(restarts.clone()), async move {
-                    let decode = |raw: &RawValue| decode(raw, rule, key.detail);
+                self.spawn(id, Control::Stream(restarts.clone(), pinned.clone()), async move {
+                    let decode = |raw: &RawValue| pinned.complete(decode(raw, rule, key.detail), raw);
                     let inbox = &inbox;
                     let report = |event| async move {
                         let is_last = after_list == AfterList::Stop && matches!(event, StreamEvent::Listed { .. });
@@ -137,13 +141,35 @@ impl Io {
                         .await;
                 });
             }
+            IoRequest::Pin { id, stream, filter } => {
+                if let Some((_, Control::Stream(_, pinned))) = self.tasks.get(&stream) {
+                    self.pins.insert(id, pinned.add(id, filter));
+                }
+            }
+            IoRequest::FetchWhole {
+                id,
+                pin,
+                collection,
+                delay,
+            } => {
+                let reader = self.reader.clone();
+                self.spawn(id, Control::Read, async move {
+                    tokio::time::sleep(delay).await;
+                    let collections = [collection];
+                    let fetched = reader
+                        .paced(&collections, |collection| fetch_whole(&client, collection))
+                        .await;
+                    let objects = fetched.map(|lists| lists.into_iter().flatten().collect());
+                    inbox.report(CacheEvent::FetchedWhole(pin, objects)).await;
+                });
+            }
             IoRequest::Reconnect(id) => {
-                if let Some((_, Control::Stream(restarts))) = self.tasks.get(&id) {
+                if let Some((_, Control::Stream(restarts, _))) = self.tasks.get(&id) {
                     restarts.reconnect.notify_waiters();
                 }
             }
             IoRequest::Relist(id) => {
-                if let Some((_, Control::Stream(restarts))) = self.tasks.get(&id) {
+                if let Some((_, Control::Stream(restarts, _))) = self.tasks.get(&id) {
                     restarts.relist.notify_waiters();
                 }
             }
@@ -152,7 +178,10 @@ impl Io {
                     again.notify_one();
                 }
             }
-            IoRequest::Close(id) => _ = self.tasks.remove(&id),
+            IoRequest::Close(id) => {
+                self.tasks.remove(&id);
+                self.pins.remove(&id);
+            }
         }
     }
 

@@ -15,6 +15,7 @@ mod startup_grace;
 #[cfg(feature = "cli")]
 pub mod stored_watch;
 mod task;
+mod whole_objects;
 
 pub use clock::{now, sleep_until, with_jitter};
 pub use decode::decode;

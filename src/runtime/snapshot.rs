@@ -21,7 +21,7 @@ const CONCURRENT_READS: usize = 16;
 
 /// kube's `PartialObjectMeta` would decode `managedFields` too, which take many times the memory of the whole answer.
 #[derive(Deserialize)]
-struct ListedObject {
+pub struct ListedObject {
     #[serde(default)]
     metadata: NameAndVersion,
 }
@@ -31,6 +31,13 @@ struct ListedObject {
 struct NameAndVersion {
     name: Option<String>,
     resource_version: Option<String>,
+}
+
+impl ListedObject {
+    pub fn into_name_and_version(self) -> (String, u64) {
+        let version = number(self.metadata.resource_version.as_deref());
+        (self.metadata.name.unwrap_or_default(), version)
+    }
 }
 
 /// Paces the consistent reads of one engine.
@@ -52,6 +59,16 @@ impl SnapshotReader {
     }
 
     pub async fn read_all(&self, collections: &[Collection]) -> Result<Vec<Snapshot>, ApiError> {
+        self.paced(collections, |collection| read(&self.client, collection))
+            .await
+    }
+
+    /// Reads each collection with `read`, once the apiserver allows it and there is room.
+    pub async fn paced<'a, T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        collections: &'a [Collection],
+        read: impl Fn(&'a Collection) -> F,
+    ) -> Result<Vec<T>, ApiError> {
         for collection in collections {
             let until = self.throttled_until.lock().await.get(&type_of(collection)).copied();
             if let Some(until) = until {
@@ -60,12 +77,18 @@ impl SnapshotReader {
         }
         let _permit = self.permits.acquire().await;
         // Every answer is awaited, because each may ask for a delay of its own.
-        let snapshots = join_all(collections.iter().map(|collection| self.read_one(collection))).await;
-        snapshots.into_iter().collect()
+        let reads = collections
+            .iter()
+            .map(|collection| self.note_throttling(collection, read(collection)));
+        join_all(reads).await.into_iter().collect()
     }
 
-    async fn read_one(&self, collection: &Collection) -> Result<Snapshot, ApiError> {
-        let outcome = read(&self.client, collection).await;
+    async fn note_throttling<T>(
+        &self,
+        collection: &Collection,
+        read: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        let outcome = read.await;
         if let Err(error) = &outcome
             && error.is_throttled()
         {
@@ -87,8 +110,8 @@ async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiE
         let page = fetch_page(client, collection, PAGE_SIZE, &token).await?;
         snapshot.version = number(page.metadata.resource_version.as_deref());
         for object in page.items.into_iter().flatten() {
-            let version = number(object.metadata.resource_version.as_deref());
-            snapshot.add(object.metadata.name.unwrap_or_default(), version);
+            let (name, version) = object.into_name_and_version();
+            snapshot.add(name, version);
         }
         token = page.metadata.continue_.unwrap_or_default();
         if token.is_empty() {

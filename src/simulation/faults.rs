@@ -26,6 +26,8 @@ pub fn millis(time: Timestamp) -> Millis {
 pub enum FaultKind {
     /// The process is dead, and a new one resumes from the stored status.
     Restart,
+    /// The leader is dead. At the end, a standby that has followed it all along is promoted.
+    Handover,
     /// Nothing reaches the apiserver. Afterwards, the watches replay what they missed.
     Disconnected,
     /// As `Disconnected`, but the missed events are dropped, so that everything is listed again.

@@ -54,6 +54,10 @@ pub struct History {
     pub spec: Value,
     /// The targets come first, and then what is required.
     pub models: Vec<Model>,
+    /// The selector matches these too, though they never change. They make the run wide enough to be paced.
+    pub bystanders: Vec<Model>,
+    /// An equal watch is created just before, whose assessments the watch then shares.
+    pub has_twin: bool,
     pub steps: Vec<Step>,
     pub faults: Faults,
     pub verdicts: Vec<Reason>,
@@ -108,6 +112,8 @@ impl History {
                 .unwrap(),
             spec: json!({}),
             models: Vec::new(),
+            bystanders: Vec::new(),
+            has_twin: random.u8(..4) == 0,
             steps: Vec::new(),
             faults: Faults::default(),
             verdicts: Vec::new(),
@@ -142,6 +148,11 @@ impl Generator {
             self.targets = random.usize(1..=3);
             target["selector"] = json!({"matchLabels": {"group": "web"}});
             default_stable_for = default_stable_for.max(10 * SECOND);
+            if random.u8(..8) == 0 {
+                history.bystanders = (10..30)
+                    .map(|number| Model::new(*kind, format!("web{number}")))
+                    .collect();
+            }
         } else {
             target["name"] = "web0".into();
         }
@@ -227,7 +238,10 @@ impl Generator {
         let edit = Step::Act(0, Action::Edit(2));
         if baseline == Baseline::None {
             self.history.steps.extend([edit, Step::CreateWatch]);
-        } else if self.kind.has_revisions() && self.targets == 1 && self.random.u8(..4) == 0 {
+        } else if self.kind.has_revisions()
+            && self.targets + self.history.bystanders.len() == 1
+            && self.random.u8(..4) == 0
+        {
             // With `expect`, the watch and the change may arrive in either order.
             self.history.spec["expect"] = json!({"generation": 3});
             let order = if self.random.bool() {
@@ -398,6 +412,7 @@ impl Generator {
         let slow_reads = FaultKind::SlowReads(self.random.i64(SECOND..20 * SECOND));
         let faults = [
             FaultKind::Restart,
+            FaultKind::Handover,
             FaultKind::Disconnected,
             FaultKind::EventsDropped,
             FaultKind::ServerErrors(resource),

@@ -4,9 +4,10 @@
 //! is built around its verdict, so the `oracle` never asks the engine what is right. `world` plays it on a simulated
 //! `apiserver`, whose objects come from `models`. `network` stands in for `runtime`, and `process` for the controller.
 //!
-//! The files under `tests` use the same world for scripted cases.
+//! The files under `tests` use the same world for scripted cases. `bench` measures the engine with no world at all.
 
 mod apiserver;
+mod bench;
 mod faults;
 mod history;
 mod models;

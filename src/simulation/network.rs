@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     api_error::ApiError,
-    cache::{CacheEvent, Collection, IoRequest, Snapshot, StreamEvent, StreamKey, TaskId},
+    cache::{CacheEvent, Collection, IoRequest, ObjectFilter, Snapshot, StreamEvent, StreamKey, TaskId, WholeObject},
+    json::Json,
     rules::{Object, Rule},
     time::Backoff,
 };
@@ -34,6 +35,8 @@ pub struct Network {
     max_latency: Millis,
     random: fastrand::Rng,
     pub reads_begun: usize,
+    /// This counts all but the closing of tasks.
+    pub requests: usize,
 }
 
 enum SimulatedTask {
@@ -47,6 +50,16 @@ enum SimulatedTask {
     Read {
         collections: Vec<Collection>,
         state: ReadState,
+    },
+    Pin {
+        stream: TaskId,
+        filter: ObjectFilter,
+    },
+    /// A fetch shows the cluster as it is when the answer arrives.
+    Fetch {
+        pin: TaskId,
+        collection: Collection,
+        due: Option<Millis>,
     },
 }
 
@@ -82,6 +95,7 @@ impl Network {
             max_latency,
             random: fastrand::Rng::with_seed(seed),
             reads_begun: 0,
+            requests: 0,
         }
     }
 
@@ -103,6 +117,7 @@ impl Network {
             began: now,
             after_failure: false,
         };
+        self.requests += usize::from(!matches!(request, IoRequest::Close(_)));
         match request {
             IoRequest::OpenStream(id, key, rule) => {
                 let stream = SimulatedStream {
@@ -135,6 +150,16 @@ impl Network {
                     },
                 );
             }
+            IoRequest::Pin { id, stream, filter } => _ = self.tasks.insert(id, SimulatedTask::Pin { stream, filter }),
+            IoRequest::FetchWhole {
+                id,
+                pin,
+                collection,
+                delay,
+            } => {
+                let due = Some(now + delay.as_millis() as Millis + latency);
+                self.tasks.insert(id, SimulatedTask::Fetch { pin, collection, due });
+            }
             IoRequest::Rediscover(id) => {
                 if let Some(SimulatedTask::Lookup { due, backoff, .. }) = self.tasks.get_mut(&id) {
                     due.get_or_insert_with(|| now + backoff.next_delay().as_millis() as Millis);
@@ -158,11 +183,15 @@ impl Network {
     pub fn receive(&mut self, moment: Moment<'_>) -> Vec<CacheEvent> {
         let Moment { apiserver, faults, now } = moment;
         let mut events = Vec::new();
+        let pins: Vec<(TaskId, ObjectFilter)> = self.tasks.values().filter_map(SimulatedTask::as_pin).collect();
         for (&id, task) in &mut self.tasks {
             match task {
                 SimulatedTask::Stream(stream) => events.extend(
                     stream
-                        .poll(moment)
+                        .poll(moment, |object| {
+                            pins.iter()
+                                .any(|(stream, filter)| *stream == id && filter.matches(object))
+                        })
                         .into_iter()
                         .map(|event| CacheEvent::Stream(id, event)),
                 ),
@@ -175,7 +204,11 @@ impl Network {
                         answer,
                     });
                 }
-                SimulatedTask::Lookup { .. } => {}
+                SimulatedTask::Fetch { pin, collection, due } if due.is_some_and(|due| due <= now) => {
+                    *due = None;
+                    events.push(CacheEvent::FetchedWhole(*pin, fetch_whole(moment, collection)));
+                }
+                SimulatedTask::Lookup { .. } | SimulatedTask::Pin { .. } | SimulatedTask::Fetch { .. } => {}
                 SimulatedTask::Read { collections, state } => {
                     *state = match std::mem::replace(state, ReadState::Answered) {
                         ReadState::Sending => {
@@ -211,7 +244,8 @@ impl Network {
     pub fn next_arrival(&self, moment: Moment<'_>) -> Option<Millis> {
         let due = |task: &SimulatedTask| match task {
             SimulatedTask::Stream(stream) => stream.due(moment),
-            SimulatedTask::Lookup { due, .. } => *due,
+            SimulatedTask::Lookup { due, .. } | SimulatedTask::Fetch { due, .. } => *due,
+            SimulatedTask::Pin { .. } => None,
             SimulatedTask::Read {
                 state: ReadState::Sending,
                 ..
@@ -226,6 +260,15 @@ impl Network {
             } => None,
         };
         self.tasks.values().filter_map(due).min()
+    }
+}
+
+impl SimulatedTask {
+    fn as_pin(&self) -> Option<(TaskId, ObjectFilter)> {
+        match self {
+            Self::Pin { stream, filter } => Some((*stream, filter.clone())),
+            _ => None,
+        }
     }
 }
 
@@ -258,13 +301,17 @@ impl SimulatedStream {
         }
     }
 
-    fn poll(&mut self, moment: Moment<'_>) -> Vec<StreamEvent<Object>> {
+    fn poll(&mut self, moment: Moment<'_>, is_pinned: impl Fn(&Object) -> bool) -> Vec<StreamEvent<Object>> {
         let now = moment.now;
         if self.due(moment).is_none_or(|due| due > now) {
             return Vec::new();
         }
         let collection = &self.key.collection;
-        let digest = |object: &serde_json::Value| Object::digest(object.clone(), self.rule, self.key.detail);
+        let digest = |json: &serde_json::Value| {
+            let object = Object::digest(json.clone(), self.rule, self.key.detail);
+            let whole = is_pinned(&object).then(|| json.to_string().into());
+            object.with_whole(whole)
+        };
         match (self.state, refusal(moment, &collection.resource), self.version) {
             (WatchPhase::Watching { opened_at, .. }, ..) if silenced_at(moment, opened_at).is_some() => {
                 self.fail(ApiError::Silent, moment)
@@ -354,12 +401,28 @@ fn refusal(Moment { faults, now, .. }: Moment<'_>, resource: &str) -> Option<Api
     })
 }
 
+fn timed_out() -> ApiError {
+    ApiError::Timeout(std::time::Duration::from_millis(REQUEST_TIMEOUT as u64))
+}
+
+fn fetch_whole(moment: Moment<'_>, collection: &Collection) -> Result<Vec<WholeObject>, ApiError> {
+    let is_too_slow = |fault| matches!(fault, FaultKind::SlowReads(delay) if delay > REQUEST_TIMEOUT);
+    if moment.faults.active(moment.now).any(is_too_slow) {
+        return Err(timed_out());
+    }
+    refusal(moment, &collection.resource).map_or(Ok(()), Err)?;
+    let whole = |object: std::rc::Rc<serde_json::Value>| WholeObject {
+        name: object.text("metadata.name").into(),
+        version: object.text("metadata.resourceVersion").parse().unwrap(),
+        json: object.to_string().into(),
+    };
+    Ok(moment.apiserver.list(collection).into_iter().map(whole).collect())
+}
+
 /// A slow read shows the cluster as it was when the read began, which is the least that a real one promises.
 fn read(moment: Moment<'_>, collections: &[Collection], delay: Millis) -> Result<Vec<Snapshot>, ApiError> {
     if delay > REQUEST_TIMEOUT {
-        return Err(ApiError::Timeout(std::time::Duration::from_millis(
-            REQUEST_TIMEOUT as u64,
-        )));
+        return Err(timed_out());
     }
     let snapshot = |collection: &Collection| {
         refusal(moment, &collection.resource).map_or_else(|| Ok(moment.apiserver.snapshot(collection)), Err)

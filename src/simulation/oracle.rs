@@ -1,7 +1,7 @@
 //! Plays a history, and holds the stored verdict against what truly happened.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     faults::{Millis, SECOND, millis},
@@ -46,7 +46,15 @@ pub fn new_world(history: &History, seed: u64) -> World {
 pub fn play(history: &History, world: &mut World) {
     let mut models = history.models.clone();
     let mut truths = Vec::new();
-    world.apiserver.replace_all(models.iter().flat_map(Model::objects), 0);
+    let bystanders: Vec<Value> = history.bystanders.iter().flat_map(Model::objects).collect();
+    let objects = |models: &[Model]| {
+        models
+            .iter()
+            .flat_map(Model::objects)
+            .chain(bystanders.clone())
+            .collect::<Vec<_>>()
+    };
+    world.apiserver.replace_all(objects(&models), 0);
     // A neighbour that never ends keeps the caches open, so that the watch meets caches that are older than itself.
     let neighbour =
         json!({"target": history.spec["target"], "requires": history.spec.get("requires").unwrap_or(&json!([]))});
@@ -54,13 +62,15 @@ pub fn play(history: &History, world: &mut World) {
         &merged(neighbour, json!({"timeout": "0s", "expect": {"generation": 1000}})),
         RolloutWatchStatus::default(),
     );
-    let watch = RunId(1);
+    let watch = RunId(1 + u64::from(history.has_twin));
 
     for step in &history.steps {
         match *step {
             Step::Pause(length) => world.run_until(world.now + length, |_| false),
             Step::CreateWatch => {
-                world.create_watch(&history.spec, RolloutWatchStatus::default());
+                for _ in 0..watch.0 {
+                    world.create_watch(&history.spec, RolloutWatchStatus::default());
+                }
                 // What was true before the watch was created cannot be its success.
                 truths = vec![truth(&models, world.now)];
             }
@@ -68,9 +78,7 @@ pub fn play(history: &History, world: &mut World) {
             Step::AwaitStarted => world.run_until(STUCK_AFTER, |world| world.status(watch).started_at.is_some()),
             Step::Act(index, action) => {
                 models[index].apply(action, world.now);
-                world
-                    .apiserver
-                    .replace_all(models.iter().flat_map(Model::objects), world.now);
+                world.apiserver.replace_all(objects(&models), world.now);
                 world.trace.push(format!(
                     "{:9.3}s  {}: {action:?}",
                     world.now as f64 / 1000.,

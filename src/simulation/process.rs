@@ -35,6 +35,13 @@ impl Process {
         }
     }
 
+    /// Whether a run of this id has yet to replace the one that the engine holds.
+    pub fn is_starting(&self, id: RunId) -> bool {
+        self.queue
+            .iter()
+            .any(|(_, input)| matches!(input, Input::Start(starting, _) if *starting == id))
+    }
+
     pub fn send(&mut self, input: Input, now: Millis) {
         self.queue.push_back((now, input));
     }

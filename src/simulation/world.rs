@@ -19,12 +19,19 @@ use crate::{
 /// More steps than this at one moment mean that the engine and the network keep each other busy for ever.
 const MAX_STEPS_AT_ONCE: usize = 10_000;
 
+/// No watch has this id.
+const STAND_IN: RunId = RunId(u64::MAX);
+
 pub struct World {
     pub now: Millis,
     pub apiserver: ApiServer,
     pub faults: Faults,
     /// There is none while a restart lasts.
     pub process: Option<Process>,
+    /// There is one while a handover is under way or still to come.
+    pub standby: Option<Process>,
+    /// These strike the standby alone, beside `faults`.
+    pub standby_faults: Faults,
     pub namespace: String,
     /// This has a line for each stored status, to explain a failed test.
     pub trace: Vec<String>,
@@ -39,6 +46,8 @@ struct SimulatedWatch {
     spec: Value,
     status: ReleaseWatchStatus,
     is_served: bool,
+    /// Whether the standby's run has resumed from the status that is stored now.
+    is_followed: bool,
 }
 
 impl World {
@@ -48,6 +57,8 @@ impl World {
             apiserver: ApiServer::default(),
             faults: Faults::default(),
             process: None,
+            standby: None,
+            standby_faults: Faults::default(),
             namespace: "shop".into(),
             trace: Vec::new(),
             watches: BTreeMap::new(),
@@ -65,6 +76,7 @@ impl World {
                 spec: spec.clone(),
                 status: status.into(),
                 is_served: false,
+                is_followed: false,
             },
         );
         id
@@ -81,8 +93,10 @@ impl World {
     /// Kills the process. The next one starts as soon as the faults allow.
     pub fn restart_process(&mut self) {
         self.process = None;
+        self.standby = None;
         for watch in self.watches.values_mut() {
             watch.is_served = false;
+            watch.is_followed = false;
         }
     }
 
@@ -99,9 +113,19 @@ impl World {
                 .process
                 .as_ref()
                 .and_then(|process| process.next_work(self.moment()));
+            let standby_faults = self.all_standby_faults();
+            let standby_moment = Moment {
+                faults: &standby_faults,
+                ..self.moment()
+            };
+            let standby_work = self
+                .standby
+                .as_ref()
+                .and_then(|standby| standby.next_work(standby_moment));
             let next = work
                 .into_iter()
-                .chain(self.faults.next_change(self.now))
+                .chain(standby_work)
+                .chain(standby_faults.next_change(self.now))
                 .min()
                 .unwrap_or(Millis::MAX);
             if next <= self.now {
@@ -137,52 +161,91 @@ impl World {
         }
     }
 
+    fn all_standby_faults(&self) -> Faults {
+        Faults([&self.faults.0[..], &self.standby_faults.0].concat())
+    }
+
+    fn new_process(&self, salt: u64) -> Process {
+        let seed = self.seed.wrapping_add(self.now as u64 + salt);
+        Process::new(self.options.clone(), Network::new(self.max_latency, seed))
+    }
+
     fn step(&mut self) {
         let now = self.now;
         if self.faults.has(FaultKind::Restart, now) {
             return self.restart_process();
         }
-        let network = || Network::new(self.max_latency, self.seed.wrapping_add(now as u64));
-        let process = self
-            .process
-            .get_or_insert_with(|| Process::new(self.options.clone(), network()));
         let has_watches = !self.faults.is_disconnected(now) && !self.faults.has(FaultKind::Freeze, now);
-        for (id, watch) in self
-            .watches
-            .iter_mut()
-            .filter(|(_, watch)| has_watches && !watch.is_served)
-        {
-            watch.is_served = true;
-            let spec = watch.spec.clone();
-            let plan = match spec.get("members") {
-                Some(_) => Plan::of_release_watch(&serde_json::from_value(spec).unwrap(), &self.namespace),
-                None => Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Fields),
-            };
-            let run = Run::new(plan.unwrap(), watch.status.clone(), UserChange::Unknown, timestamp(now));
-            if watch.status.overall.began_at.is_some() {
-                assert_eq!(run.whole_status(), watch.status, "the status changes by being loaded");
-            }
-            let new = NewRun {
-                run,
-                namespace: self.namespace.as_str().into(),
-                since: timestamp(now),
-            };
-            process.send(Input::Start(*id, Box::new(new)), now);
+        if self.faults.has(FaultKind::Handover, now) {
+            self.process = None;
+        } else {
+            self.lead(has_watches);
         }
-        process.work(Moment {
-            apiserver: &self.apiserver,
-            faults: &self.faults,
-            now,
-        });
+        let mut handovers = self.faults.0.iter().filter(|fault| fault.kind == FaultKind::Handover);
+        if handovers.any(|handover| now < handover.during.end) {
+            self.stand_by(has_watches);
+        } else {
+            self.standby = None;
+        }
+    }
+
+    fn lead(&mut self, has_watches: bool) {
+        let now = self.now;
+        let mut process = self.process.take().unwrap_or_else(|| self.promote());
+        for (id, watch) in &mut self.watches {
+            if has_watches && !watch.is_served {
+                watch.is_served = true;
+                process.send(Input::Start(*id, watch.resume(&self.namespace, now)), now);
+            }
+        }
+        process.work(self.moment());
+        self.process = Some(process);
         if has_watches {
             self.store_statuses();
         }
     }
 
+    /// Returns the standby, or a new process if there is none.
+    fn promote(&mut self) -> Process {
+        let Some(mut standby) = self.standby.take() else {
+            return self.new_process(0);
+        };
+        standby.send(Input::Lead, self.now);
+        for watch in self.watches.values_mut() {
+            watch.is_served = std::mem::take(&mut watch.is_followed);
+        }
+        standby
+    }
+
+    fn stand_by(&mut self, has_watches: bool) {
+        let now = self.now;
+        let mut standby = self.standby.take().unwrap_or_else(|| {
+            let mut standby = self.new_process(1);
+            standby.send(Input::StandBy, now);
+            standby
+        });
+        for (id, watch) in &mut self.watches {
+            if has_watches && !watch.is_followed {
+                watch.is_followed = true;
+                // The controller starts a run before it stops the one that it replaces, so that the streams stay open.
+                standby.send(Input::Start(STAND_IN, watch.resume(&self.namespace, now)), now);
+                standby.send(Input::Start(*id, watch.resume(&self.namespace, now)), now);
+                standby.send(Input::Stop(STAND_IN), now);
+            }
+        }
+        standby.work(Moment {
+            faults: &self.all_standby_faults(),
+            ..self.moment()
+        });
+        self.standby = Some(standby);
+    }
+
     fn store_statuses(&mut self) {
         let process = self.process.as_mut().unwrap();
         for (id, watch) in &mut self.watches {
-            let Some(run) = process.engine.run(*id) else { continue };
+            let Some(run) = process.engine.run(*id).filter(|_| !process.is_starting(*id)) else {
+                continue;
+            };
             let status = run.whole_status();
             if !process.unstored.remove(id) {
                 assert_eq!(
@@ -202,8 +265,28 @@ impl World {
                 status.overall.message
             ));
             assert_may_follow(&watch.status.overall, &status.overall);
+            watch.is_followed &= watch.status == status;
             watch.status = serde_json::from_slice(&serde_json::to_vec(&status).unwrap()).unwrap();
         }
+    }
+}
+
+impl SimulatedWatch {
+    fn resume(&self, namespace: &str, now: Millis) -> Box<NewRun> {
+        let spec = self.spec.clone();
+        let plan = match spec.get("members") {
+            Some(_) => Plan::of_release_watch(&serde_json::from_value(spec).unwrap(), namespace),
+            None => Plan::new(&serde_json::from_value(spec).unwrap(), HintStyle::Fields),
+        };
+        let run = Run::new(plan.unwrap(), self.status.clone(), UserChange::Unknown, timestamp(now));
+        if self.status.overall.began_at.is_some() {
+            assert_eq!(run.whole_status(), self.status, "the status changes by being loaded");
+        }
+        Box::new(NewRun {
+            run,
+            namespace: namespace.into(),
+            since: timestamp(now),
+        })
     }
 }
 

@@ -33,6 +33,13 @@ impl FailureTimers {
             .extend(failures(findings).map(|(_, failure)| failure.key.clone()).take(room));
     }
 
+    /// Returns the keys of all failures that are remembered or timed.
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        self.preexisting
+            .iter()
+            .chain(self.running.iter().map(|timer| &timer.key))
+    }
+
     /// Forgets the preexisting failures that have cleared, so that they count if they come back.
     pub fn forget_cleared(&mut self, findings: &[&Finding], hidden: &[&String]) {
         if !self.preexisting.is_empty() {

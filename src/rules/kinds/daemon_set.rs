@@ -6,9 +6,9 @@ use crate::{
     rules::{
         assessment::Assessment,
         finding::FailurePolicy,
-        history::{self, REVISION_LABEL, REVISIONS},
+        history::{self, REVISIONS},
         object::Object,
-        pods::{PODS, Pod},
+        pods::{PODS, Pod, REVISION_LABEL, TEMPLATE_GENERATION_LABEL},
         refusals,
         rule::Rule,
         subject::{Subject, WARNINGS},
@@ -57,14 +57,14 @@ fn assess(subject: &Subject<'_>) -> Assessment {
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
     let current = history::current_revision(subject, &revisions);
     let is_updated = |pod: &Object| {
-        pod.label("pod-template-generation") == Some(json.text(TEMPLATE_GENERATION))
+        pod.label(TEMPLATE_GENERATION_LABEL) == Some(json.text(TEMPLATE_GENERATION))
             || current
                 .and_then(|revision| revision.label(REVISION_LABEL))
                 .is_some_and(|hash| pod.label(REVISION_LABEL) == Some(hash))
     };
-    let pods: Option<Vec<Pod<'_>>> = subject.owned(&PODS).map(|pods| {
+    let pods: Option<Vec<Pod<'_>>> = subject.pods_of(subject.object).map(|pods| {
         pods.into_iter()
-            .filter_map(|pod| Pod::new(pod, is_updated(pod)))
+            .map(|pod| pod.updated_if(is_updated(pod.object)))
             .collect()
     });
     if let Some(pods) = &pods {

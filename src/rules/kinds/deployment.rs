@@ -9,10 +9,11 @@ use crate::{
     rules::{
         assessment::{Assessment, Hold},
         condition::Condition,
+        family::{self, TEMPLATE_HASH_LABEL},
         finding::{FailurePolicy, Finding},
         history::{self, HistoryEntry},
-        object::{Object, selector_of},
-        pods::{PODS, Pod},
+        object::{Object, Tie, selector_of},
+        pods::{PODS, Pod, count},
         refusals,
         rule::{Rule, Starts},
         subject::{Related, Subject, WARNINGS},
@@ -22,8 +23,6 @@ use crate::{
 
 const NUMBER: &str = "metadata.annotations.deployment.kubernetes.io/revision";
 pub const ARGO_REVISION: &str = "metadata.annotations.rollout.argoproj.io/revision";
-/// The apiserver cuts a generated name here, before it adds five random characters.
-const LONGEST_NAME_STEM: usize = 58;
 pub const REPLICA_SETS: Related = Related {
     group: "apps",
     kind: "ReplicaSet",
@@ -76,7 +75,7 @@ pub const REPLICATION_CONTROLLER: Rule = Rule {
 fn template_as_in_deployment(json: &Value) -> String {
     let mut template = json.at("spec.template").clone();
     if let Some(Value::Object(labels)) = template.pointer_mut("/metadata/labels") {
-        labels.remove("pod-template-hash");
+        labels.remove(TEMPLATE_HASH_LABEL);
     }
     hash::of_json(&template)
 }
@@ -92,11 +91,7 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
         ready,
     });
     // Old pods keep the ready count full even if every new pod fails, so the summary says how many of them are old.
-    let ready_pods = |new| {
-        pods.iter()
-            .filter(|pod| pod.is_live() && pod.facts.ready && pod.updated == new)
-            .count() as i64
-    };
+    let ready_pods = |new| count(pods, |pod| pod.is_live() && pod.facts.ready && pod.updated == new);
     let old = (ready - ready_pods(true)).min(ready_pods(false));
     if old > 0 {
         assessment.summary += &format!(" ({old} of them old)");
@@ -112,9 +107,7 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
 
 fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
     let mut assessment = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
-    let pods: Option<Vec<Pod<'_>>> = subject
-        .owned(&PODS)
-        .map(|pods| pods.into_iter().filter_map(|pod| Pod::new(pod, true)).collect());
+    let pods = subject.pods_of(subject.object);
     if let Some(pods) = &pods {
         workload::check_pods(
             &mut assessment,
@@ -277,32 +270,36 @@ fn pods_of<'a>(subject: &Subject<'a>, sets: &[&Object], current: Option<&Object>
     let mut pods = Vec::new();
     for set in sets {
         let updated = current.is_some_and(|current| current.uid == set.uid);
-        pods.extend(
-            subject
-                .related
-                .owned(&PODS, set)?
-                .into_iter()
-                .filter_map(|pod| Pod::new(pod, updated)),
-        );
+        pods.extend(subject.pods_of(set)?.into_iter().map(|pod| pod.updated_if(updated)));
     }
     if subject.json.int("spec.revisionHistoryLimit") == Some(0) {
-        pods.extend(pods_of_deleted_sets(subject, sets)?.filter_map(|pod| Pod::new(pod, false)));
+        pods.extend(
+            pods_of_deleted_sets(subject, sets)?
+                .into_iter()
+                .map(|pod| pod.updated_if(false)),
+        );
     }
     Some(pods)
 }
 
-/// With `revisionHistoryLimit: 0`, an old ReplicaSet is deleted before its pods are gone. Only their names then link
-/// those pods to the Deployment.
-fn pods_of_deleted_sets<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<impl Iterator<Item = &'a Object>> {
+fn pods_of_deleted_sets<'a>(subject: &Subject<'a>, sets: &[&Object]) -> Option<Vec<Pod<'a>>> {
     let Object { namespace, name, .. } = subject.object;
-    let selected = subject
+    let mut pods = subject
         .related
-        .selected(&PODS, namespace, &selector_of(subject.object))?;
-    Some(selected.into_iter().filter(move |pod| {
-        let stem = format!("{name}-{}-", pod.label("pod-template-hash").unwrap_or_default());
-        pod.name.starts_with(stem.get(..LONGEST_NAME_STEM).unwrap_or(&stem))
-            && pod.owner.is_some_and(|owner| sets.iter().all(|set| set.uid != owner))
-    }))
+        .pods(subject, Tie::Family, family::of_deployment(namespace, name))?;
+    pods.retain(|pod| {
+        pod.object
+            .owner
+            .is_some_and(|owner| sets.iter().all(|set| set.uid != owner))
+    });
+    if !pods.is_empty() {
+        let selector = selector_of(subject.object);
+        pods.retain(|Pod { object: pod, .. }| {
+            let template_hash = pod.label(TEMPLATE_HASH_LABEL).unwrap_or_default();
+            family::is_named_after(&pod.name, template_hash, name) && selector.matches(|key| pod.label(key))
+        });
+    }
+    Some(pods)
 }
 
 /// Under a quota with no room to surge, some pods are refused all through a rollout that advances.

@@ -10,7 +10,7 @@ use crate::{
         assessment::Assessment,
         condition::Condition,
         finding::{FailurePolicy, Finding, Severity},
-        pods::{PODS, Pod, ProblemClass},
+        pods::{PODS, Pod, ProblemClass, count},
         refusals, revision,
         rule::{Freshness, Rule},
         subject::{Subject, WARNINGS},
@@ -50,8 +50,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         updated: (succeeded + active).min(desired),
         ready: succeeded,
     });
-    let owned = subject.owned(&PODS);
-    let pods: Vec<Pod<'_>> = owned.iter().flatten().filter_map(|pod| Pod::new(pod, true)).collect();
+    let pods = subject.pods_of(subject.object).unwrap_or_default();
     if let Some(complete) = complete {
         return Assessment {
             finished: true,
@@ -127,7 +126,7 @@ fn diagnose(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Pod<'_>]
         workload::remember(assessment, cause);
     }
     assessment.findings.extend(last_failed);
-    let succeeded = pods.iter().filter(|pod| pod.facts.phase == "Succeeded").count() as i64;
+    let succeeded = count(pods, |pod| pod.facts.phase == "Succeeded");
     let is_done = succeeded >= subject.json.count_or("spec.completions", 1);
     // A pod that is up has not done its work yet, so it outweighs no other pod's failure.
     if let Some(new_pods) = &mut assessment.new_pods {

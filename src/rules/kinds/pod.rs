@@ -24,7 +24,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn assess(subject: &Subject<'_>) -> Assessment {
-    let Some(pod) = Pod::new(subject.object, true) else {
+    let Some(pod) = Pod::new(subject.object) else {
         return Assessment::with(Verdict::Unknown, "it is no pod");
     };
     let facts = pod.facts;

@@ -1,14 +1,16 @@
 //! A StatefulSet has no conditions and reports no failures, so this rule relies mostly on its pods.
 
+use std::{collections::HashSet, ops::Range};
+
 use crate::{
     api::{Progress, Reason},
     json::Json,
     rules::{
         assessment::{Assessment, Hold},
         finding::{FailurePolicy, Finding, Severity},
-        history::{self, REVISION_LABEL, REVISIONS},
+        history::{self, REVISIONS},
         object::Object,
-        pods::{Diagnosis, PODS, Pod},
+        pods::{Diagnosis, PODS, Pod, REVISION_LABEL, count},
         refusals,
         rule::Rule,
         subject::{Subject, WARNINGS},
@@ -84,7 +86,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
     let current = history::current_revision(subject, &revisions);
-    let pods = pods(subject, current);
+    let pods = subject
+        .pods_of(subject.object)
+        .map(|pods| numbered(pods, subject, current));
     let first = json.count("spec.ordinals.start");
     let place = |pod: &Pod<'_>| pod.ordinal.map(|ordinal| ordinal - first);
     let mut highest_held = (updated < desired && partition > 0).then(|| partition.min(desired) - 1);
@@ -98,15 +102,12 @@ fn assess(subject: &Subject<'_>) -> Assessment {
                 ..ExpectedPods::all(desired)
             },
         );
-        let old = || {
-            pods.iter()
-                .filter(|pod| pod.is_live() && !pod.updated)
-                .filter_map(place)
-        };
+        let is_old = |pod: &&Pod<'_>| pod.is_live() && !pod.updated;
+        let old = || pods.iter().filter(is_old).filter_map(place);
         assessment.require(old().all(|place| place < partition), || {
             "a pod above the partition is not updated".into()
         });
-        highest_held = old().filter(|place| (0..partition.min(desired)).contains(place)).max();
+        highest_held = highest_old_place(subject, current, pods, first, partition.min(desired));
         if on_delete {
             workload::ask_for_deletion(&mut assessment, pods);
         } else {
@@ -134,25 +135,68 @@ fn assess(subject: &Subject<'_>) -> Assessment {
 }
 
 /// Returns the pods in the order of their ordinals.
-fn pods<'a>(subject: &Subject<'a>, current: Option<&Object>) -> Option<Vec<Pod<'a>>> {
+fn numbered<'a>(mut pods: Vec<Pod<'a>>, subject: &Subject<'_>, current: Option<&Object>) -> Vec<Pod<'a>> {
     let reported = subject
         .is_observed()
         .then(|| subject.json.text("status.updateRevision"));
     let wanted = reported.or(current.map(|revision| &*revision.name));
-    let pod = |object: &'a Object| {
-        let ordinal = object
-            .name
-            .rsplit_once('-')
-            .and_then(|(_, ordinal)| ordinal.parse::<u32>().ok());
-        let updated = wanted.is_some() && object.label(REVISION_LABEL) == wanted;
-        Some(Pod {
-            ordinal: ordinal.map(i64::from),
-            ..Pod::new(object, updated)?
-        })
-    };
-    let mut pods: Vec<Pod<'a>> = subject.owned(&PODS)?.into_iter().filter_map(pod).collect();
+    for pod in &mut pods {
+        pod.ordinal = ordinal_of(pod.object);
+        pod.updated = wanted.is_some() && pod.object.label(REVISION_LABEL) == wanted;
+    }
     pods.sort_by_key(|pod| pod.ordinal);
-    Some(pods)
+    pods
+}
+
+fn ordinal_of(pod: &Object) -> Option<i64> {
+    let (_, ordinal) = pod.name.rsplit_once('-')?;
+    ordinal.parse::<u32>().ok().map(i64::from)
+}
+
+/// Returns the highest place below `partition` whose pod is not updated. Places count from the ordinal `first`.
+fn highest_old_place(
+    subject: &Subject<'_>,
+    current: Option<&Object>,
+    pods: &[Pod<'_>],
+    first: i64,
+    partition: i64,
+) -> Option<i64> {
+    let highest = |pods: &[Pod<'_>]| {
+        let old = pods.iter().filter(|pod| pod.is_live() && !pod.updated);
+        let places = old.filter_map(|pod| Some(pod.ordinal? - first));
+        places.filter(|place| (0..partition).contains(place)).max()
+    };
+    let in_sample = highest(pods);
+    if partition == 0 || in_sample == Some(partition - 1) || pods.iter().all(|pod| pod.peers.count == 0) {
+        return in_sample;
+    }
+    // A sample has only the two ends of each group, but the pod just below the partition is nearly always the answer.
+    let name = format!("{}-{}", subject.object.name, first + partition - 1);
+    let just_below = subject.related.named(&PODS, &subject.object.namespace, &name).flatten();
+    let just_below = just_below.filter(|pod| pod.owner == Some(subject.object.uid));
+    let highest_of = |objects: Vec<&Object>| {
+        let pods = objects.into_iter().filter_map(Pod::new).collect();
+        highest(&numbered(pods, subject, current))
+    };
+    highest_of(just_below.into_iter().collect()).or_else(|| highest_of(subject.owned(&PODS)?))
+}
+
+/// A sample has the pod with the lowest ordinal and the one with the highest, so its count shows whether there is a gap.
+fn first_missing(subject: &Subject<'_>, pods: &[Pod<'_>], mut ordinals: Range<i64>) -> Option<i64> {
+    let ends = pods.first().zip(pods.last());
+    if let Some((lowest, highest)) = ends.and_then(|(lowest, highest)| lowest.ordinal.zip(highest.ordinal))
+        && highest - lowest + 1 == count(pods, |_| true)
+    {
+        let candidate = if (lowest..=highest).contains(&ordinals.start) {
+            highest + 1
+        } else {
+            ordinals.start
+        };
+        return ordinals.contains(&candidate).then_some(candidate);
+    }
+    let all = subject.owned(&PODS).unwrap_or_default();
+    let existing: HashSet<i64> = all.into_iter().filter_map(ordinal_of).collect();
+    ordinals.find(|ordinal| !existing.contains(ordinal))
 }
 
 /// An ordered rolling update waits for every pod to be ready before it replaces any, the broken one included.
@@ -210,10 +254,9 @@ fn note_refusal(
     subject: &Subject<'_>,
     pods: &[Pod<'_>],
     current: Option<&Object>,
-    mut ordinals: std::ops::Range<i64>,
+    ordinals: Range<i64>,
 ) {
-    let exists = |ordinal: &i64| pods.binary_search_by_key(&Some(*ordinal), |pod| pod.ordinal).is_ok();
-    let Some(missing) = ordinals.find(|ordinal| !exists(ordinal)) else {
+    let Some(missing) = first_missing(subject, pods, ordinals) else {
         return;
     };
     let in_order = is_ordered(subject);

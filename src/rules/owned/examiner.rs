@@ -73,6 +73,7 @@ impl OwnedExaminer<'_> {
         let findings: Vec<Finding> = findings.map(|finding| self.subject.disclose(finding)).collect();
         let wants_no_pods = own.wants_no_pods();
         add_needs(total, &mut own);
+        total.omitted_findings += own.omitted_findings;
         if is_current {
             total.settled_at = total.settled_at.max(own.settled_at);
             total.probed_at = total.probed_at.max(own.probed_at);

@@ -40,6 +40,7 @@ pub fn judge_together(
     if let Some(at) = owned.recheck_at {
         assessment.recheck(at);
     }
+    assessment.omitted_findings += owned.omitted_findings;
     let mut findings = std::mem::take(&mut owned.findings);
     if only_explains {
         findings = findings.into_iter().map(Finding::only_blocking).collect();

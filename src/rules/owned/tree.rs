@@ -7,7 +7,13 @@ use std::{
 
 use crate::{
     hash::Uid,
-    rules::{digest::Detail, kind_name::KindName, object::Object, rule_set::KindRules, subject::Subject},
+    rules::{
+        digest::Detail,
+        kind_name::KindName,
+        object::{Object, Tie},
+        rule_set::KindRules,
+        subject::Subject,
+    },
 };
 
 /// An object that owns more workloads is never stable, because they would not all have been judged.
@@ -118,18 +124,24 @@ impl<'a> OwnedTree<'a> {
             readable: standard.chain(added).collect(),
             ..Self::default()
         };
-        let is_readable = |kind: &KindName<'_>| subject.related.dependents(*kind, subject.object).is_some();
+        let is_readable = |kind: &KindName<'_>| {
+            subject
+                .related
+                .dependents(*kind, Tie::OtherOwner, subject.object)
+                .is_some()
+        };
         tree.readable.retain(is_readable);
 
         let mut seen = HashSet::from([subject.object.uid]);
         let mut queue = VecDeque::from([(subject.object, None)]);
         while let Some((owner, covered)) = queue.pop_front() {
             for kind in tree.readable.clone() {
-                let mut objects = subject.related.dependents(kind, owner).unwrap_or_default();
-                if covered == Some(kind) {
-                    objects.retain(|object| object.owner != Some(owner.uid));
+                let dependents = |tie| subject.related.dependents(kind, tie, owner).unwrap_or_default();
+                let mut objects = dependents(Tie::OtherOwner);
+                if covered != Some(kind) {
+                    objects.extend(dependents(Tie::Controller));
                 }
-                objects.sort_by_key(|object| Reverse(object.created));
+                objects.sort_by_key(|object| (Reverse(object.created), &object.name));
                 for object in objects.into_iter().filter(|object| seen.insert(object.uid)) {
                     let parent = owner.uid;
                     if !tree.add(OwnedObject { kind, object, parent }) {

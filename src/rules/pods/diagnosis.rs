@@ -78,6 +78,12 @@ impl Diagnosis {
         diagnosis.unhealthy = !liveness.is_empty();
         diagnosis
     }
+
+    /// Returns when a pod that is ready will have proved all that it must.
+    pub fn settles_at(&self, pod: &Pod<'_>) -> Timestamp {
+        let uptime = pod.needs_uptime().then(|| pod.trusted_at().unwrap_or(Timestamp::MAX));
+        uptime.max(self.probed_at).unwrap_or(Timestamp::MIN)
+    }
 }
 
 /// A liveness probe is failing in this container, or killed its last run and has had no time to pass.

@@ -1,5 +1,5 @@
 //! This module judges one pod. [`PodFacts`] holds what its status shows, and a [`Diagnosis`] adds the time and the
-//! pod's warning Events.
+//! pod's warning Events. A [`PodSampler`] chooses the pods by which a wide owner is judged.
 
 mod containers;
 mod diagnosis;
@@ -7,11 +7,13 @@ mod facts;
 mod pod;
 mod probes;
 mod problem;
+mod sampler;
 
 pub use diagnosis::{Diagnosis, LONGEST_WAIT_FOR_PROBE};
 pub use facts::{PodFacts, lacks_probe, pod_spec};
-pub use pod::{MINIMUM_UPTIME, Pod};
+pub use pod::{MINIMUM_UPTIME, Pod, REVISION_LABEL, TEMPLATE_GENERATION_LABEL, count};
 pub use problem::ProblemClass;
+pub use sampler::{FailingPods, MAX_UNSAMPLED_PODS, PodSampler};
 
 use super::subject::Related;
 

@@ -9,6 +9,7 @@ use crate::{
     run::{
         aggregate::Aggregator,
         command::CommandState,
+        members::MemberTrait,
         membership::{Hooks, Membership, Presence, ReleasePlan, Selection},
         observation::{Coverage, Observations},
     },
@@ -178,8 +179,7 @@ impl<'a> Candidate<'a, '_> {
         };
         let views = self.observations.views().map(|(_, view)| view);
         let neighbours = views.filter(|view| view.namespace == self.aggregator.view.namespace);
-        let workloads = neighbours.flat_map(|view| view.members());
-        let idle = workloads.filter(|workload| workload.assessment.wants_no_pods());
+        let idle = neighbours.flat_map(|view| view.members.with(MemberTrait::WantsNoPods));
         let mut selectors = idle.filter_map(|workload| workload.assessment.absent_pods.as_deref());
         let holds = |outer: &Selector, inner: &Selector| {
             !inner.match_labels.is_empty() && inner.matches(|key| outer.match_labels.get(key).map(String::as_str))

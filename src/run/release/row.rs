@@ -1,6 +1,6 @@
 //! One member, as a survey finds it.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
@@ -106,6 +106,18 @@ impl RowState {
 impl Row<'_> {
     pub fn label(&self, release: &ReleasePlan) -> String {
         label(release, self.view, &self.name)
+    }
+
+    /// Returns whether the member must stay stable while the release settles.
+    pub fn is_counted(&self) -> bool {
+        self.outcome != MemberOutcome::Listed && self.change != MemberChange::Removed
+    }
+
+    /// Returns whether the member may still be making a Secret or a ConfigMap. `findings` are its own.
+    pub fn may_provide(&self, findings: &[Cow<'_, Finding>]) -> bool {
+        let is_provider = self.view.kind == "Job" || self.view.rule.built_in.is_generic();
+        let is_at_work = matches!(self.state, RowState::Unstable | RowState::Doubted(_));
+        is_provider && is_at_work && !findings.iter().any(|finding| finding.is_of_missing_object)
     }
 
     /// Returns its state in words. `worst` is the worst thing in its way.

@@ -1,6 +1,6 @@
 //! Goes through the members of a release, and works out which of their failures count.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
@@ -10,7 +10,7 @@ use super::{
     scope::STABLE_FOR_WITHOUT_COMMAND,
 };
 use crate::{
-    api::{IfUnverified, MemberChange, MemberOutcome, Reason},
+    api::{IfUnverified, MemberOutcome, Reason},
     rules::{FailurePolicy, Finding, Severity},
     run::{
         aggregate::{AggregateStatus, Aggregator},
@@ -21,6 +21,7 @@ use crate::{
         phase::Phase,
         plan::Plan,
         situation::ReferenceStatus,
+        standing::{Say, Standing},
     },
     time::after,
     tracker::{ChangeHistory, ChangeState, Ending, Tracker},
@@ -30,6 +31,7 @@ use crate::{
 /// have stood still for this long.
 const BLOCKED_AFTER: SignedDuration = SignedDuration::from_secs(15);
 
+#[derive(Default)]
 pub struct Survey<'a> {
     pub references: Vec<ReferenceStatus<'a>>,
     /// These are in the order of their references.
@@ -50,12 +52,7 @@ pub struct Surveyor<'a, 'b> {
 
 impl<'a> Surveyor<'a, '_> {
     pub fn survey(&self) -> Survey<'a> {
-        let mut survey = Survey {
-            references: Vec::new(),
-            rows: Vec::new(),
-            has_members: false,
-            wake_at: None,
-        };
+        let mut survey = Survey::default();
         for (index, (planned, observation)) in self.observations.0.iter().enumerate() {
             let mut status = AggregateStatus {
                 counted: Some(Vec::new()),
@@ -81,6 +78,78 @@ impl<'a> Surveyor<'a, '_> {
         survey
     }
 
+    /// Surveys one member. `lacks_objects` says that it matters whether the member may provide what another lacks.
+    pub fn standing(
+        &self,
+        index: usize,
+        name: &Arc<str>,
+        timed: &HashSet<String>,
+        lacks_objects: bool,
+    ) -> Option<Standing> {
+        let (planned, observation) = self.observations.0.get(index)?;
+        let (membership, group) = planned.membership.as_deref().zip(self.phase.group(index))?;
+        let aggregator = self.aggregator(observation.view()?, group);
+        let presence = membership.named.get(name).copied();
+        let unseen = ChangeHistory::default();
+        let history = group.changes.get(name).or(presence.map(|_| &unseen));
+        let candidate = history.map(|history| self.candidate(&aggregator, membership, name, history, presence));
+        let mut standing = Standing::default();
+        if let Some(candidate) = candidate.filter(Candidate::is_member) {
+            let mut status = AggregateStatus::default();
+            let row = self.row_of(index, &candidate, &mut status, &mut Survey::default());
+            let member = row.member.map(Arc::as_ref);
+            let say = match member {
+                _ if row.state.holds_up() => Say::of_unstable(member),
+                Some(_) if row.is_counted() => Say::Stable,
+                _ => Say::None,
+            };
+            standing = Standing::new(say, member.filter(|_| row.is_counted()), &status.findings, timed);
+            if lacks_objects && row.may_provide(&status.findings) {
+                standing.rests_on("it may provide what another lacks");
+            }
+            if !self.makes_a_release(&row, candidate.history) {
+                standing.rests_on("it makes no release");
+            }
+        }
+        // The Services of a workload that wants no pods need no endpoints.
+        let member = aggregator.view.members.get(name);
+        if let Some(idle) = member.filter(|member| member.assessment.wants_no_pods()) {
+            standing.rests_on(idle.assessment.absent_pods.as_ref().map(|pods| &pods.match_labels));
+        }
+        Some(standing)
+    }
+
+    fn aggregator<'c>(&'c self, view: &'a View<'a>, group: &'c Group) -> Aggregator<'a, 'c> {
+        Aggregator {
+            plan: self.plan,
+            view,
+            group: Some(group),
+            is_target: true,
+            followed: true,
+        }
+    }
+
+    fn candidate<'c>(
+        &'c self,
+        aggregator: &'c Aggregator<'a, 'c>,
+        membership: &'c Membership,
+        name: &'c Arc<str>,
+        history: &'c ChangeHistory,
+        presence: Option<Presence>,
+    ) -> Candidate<'a, 'c> {
+        Candidate {
+            aggregator,
+            observations: self.observations,
+            release: self.release,
+            command: self.command,
+            membership,
+            name,
+            member: aggregator.view.members.get(name),
+            history,
+            presence,
+        }
+    }
+
     fn survey_reference(
         &self,
         index: usize,
@@ -92,13 +161,7 @@ impl<'a> Surveyor<'a, '_> {
         let unseen = ChangeHistory::default();
         let no_group = Group::default();
         let group = self.phase.group(index).unwrap_or(&no_group);
-        let aggregator = Aggregator {
-            plan: self.plan,
-            view,
-            group: Some(group),
-            is_target: true,
-            followed: true,
-        };
+        let aggregator = self.aggregator(view, group);
         let presence_of = |name| membership.named.get(name).copied();
         let seen = group.changes.iter();
         let seen = seen.map(|(name, history)| (name, history, presence_of(name)));
@@ -106,17 +169,7 @@ impl<'a> Surveyor<'a, '_> {
         status.stable = true;
         status.reconciling = true;
         for (name, history, presence) in seen.chain(awaited) {
-            let candidate = Candidate {
-                aggregator: &aggregator,
-                observations: self.observations,
-                release: self.release,
-                command: self.command,
-                membership,
-                name,
-                member: view.members.get(name),
-                history,
-                presence,
-            };
+            let candidate = self.candidate(&aggregator, membership, name, history, presence);
             if candidate.is_member() {
                 let row = self.row_of(index, &candidate, status, survey);
                 self.add_to_status(&row, &candidate, status);
@@ -192,10 +245,9 @@ impl<'a> Surveyor<'a, '_> {
             status.reconciling &= row.member.is_some_and(|member| member.assessment.reconciling);
         }
         status.unverified |= row.outcome == MemberOutcome::Unverified;
-        let Some(member) = row.member else { return };
-        if row.outcome == MemberOutcome::Listed || row.change == MemberChange::Removed {
+        let Some(member) = row.member.filter(|_| row.is_counted()) else {
             return;
-        }
+        };
         status.counted.get_or_insert_default().push(member);
         if candidate.history.state.is_followed() {
             status.stable_for = row.view.rule.stable_for();
@@ -357,13 +409,7 @@ impl<'a> Survey<'a> {
 
     /// A missing Secret or ConfigMap only blocks while a Job or a custom resource may still be making it.
     fn wait_for_providers(&mut self) {
-        let lacks_object = |row: &Row<'_>| self.findings(row).iter().any(|finding| finding.is_of_missing_object);
-        let may_provide = |row: &Row<'_>| {
-            let is_provider = row.view.kind == "Job" || row.view.rule.built_in.is_generic();
-            let is_at_work = matches!(row.state, RowState::Unstable | RowState::Doubted(_));
-            is_provider && is_at_work && !lacks_object(row)
-        };
-        if !self.rows.iter().any(may_provide) {
+        if !self.rows.iter().any(|row| row.may_provide(self.findings(row))) {
             return;
         }
         for finding in self

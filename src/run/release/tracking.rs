@@ -1,6 +1,6 @@
 //! Takes a release to its baseline and its start, and keeps the history of each member up to date.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{cell::OnceCell, collections::HashSet, sync::Arc};
 
 use k8s_openapi::jiff::Timestamp;
 
@@ -12,6 +12,7 @@ use crate::{
     run::{
         command::CommandState,
         group::Group,
+        members::MemberTrait,
         membership::{Membership, Presence, ReleasePlan},
         observation::{ChangedMembers, Coverage, Observation, Observations, View},
         phase::{Arming, Phase, Timers, Tracking},
@@ -51,26 +52,37 @@ struct News {
     start: Option<String>,
     /// Each event has the label of its member.
     events: Vec<(String, Event)>,
-    changed_trackers: usize,
+    changed_trackers: Vec<(usize, Arc<str>)>,
 }
 
 /// One reference, as its members are updated.
 struct ReferencePart<'a> {
+    /// This is its place in the plan.
+    index: usize,
     membership: &'a Membership,
     view: &'a View<'a>,
     context: Context<'a>,
-    /// These are the UIDs of all members, if any of them has an owner.
-    owners: &'a HashSet<Uid>,
+    owners: &'a Owners<'a>,
+}
+
+/// Tells whether an owner is a member itself. Few members have an owner, so the UIDs are gathered only when asked for.
+struct Owners<'a> {
+    observations: &'a Observations<'a>,
+    uids: OnceCell<HashSet<Uid>>,
 }
 
 impl ReleaseUpdate<'_> {
     pub fn apply(&self, phase: &mut Phase) -> Tracked {
         let mut news = News::default();
-        let owners = self.owners();
+        let owners = Owners {
+            observations: self.observations,
+            uids: OnceCell::new(),
+        };
         if matches!(phase, Phase::Syncing | Phase::AwaitingBaseline)
-            && let Some(tracking) = self.take_baseline(&owners, &mut news)
+            && let Some(tracking) = self.take_baseline(&owners)
         {
             *phase = Phase::Armed(tracking);
+            news.changed_trackers = phase.all_trackers();
         } else if let Phase::Armed(tracking) | Phase::Started(tracking, _) = phase {
             self.update_groups(tracking, &owners, &mut news);
         }
@@ -97,13 +109,19 @@ impl ReleaseUpdate<'_> {
         tracked
     }
 
-    fn owners(&self) -> HashSet<Uid> {
-        let members = || self.observations.views().flat_map(|(_, view)| view.members());
-        if members().any(|member| member.owner.is_some()) {
-            members().map(|member| member.uid).collect()
-        } else {
-            HashSet::new()
-        }
+    /// Returns whether an object may have joined the release or left it.
+    fn may_have_other_members(&self, tracking: &Tracking) -> bool {
+        let has_others = |((_, observation), group): (&(_, Observation<'_>), &Option<Group>)| {
+            let Some((view, group)) = observation.view().zip(group.as_ref()) else {
+                return true;
+            };
+            let is_known = |name: &Arc<str>| {
+                let tracked = group.trackers.get(name).zip(view.members.get(name));
+                tracked.is_some_and(|(tracker, member)| tracker.is_of(member))
+            };
+            !group.names_to_update(view, &view.changed).iter().all(is_known)
+        };
+        self.all_members || self.observations.0.iter().zip(&tracking.groups).any(has_others)
     }
 
     fn part<'a>(
@@ -111,7 +129,7 @@ impl ReleaseUpdate<'_> {
         index: usize,
         view: &'a View<'a>,
         complete: bool,
-        owners: &'a HashSet<Uid>,
+        owners: &'a Owners<'a>,
     ) -> Option<ReferencePart<'a>>
     where
         Self: 'a,
@@ -127,6 +145,7 @@ impl ReleaseUpdate<'_> {
             complete,
         };
         Some(ReferencePart {
+            index,
             membership: self.plan.references.get(index)?.membership.as_deref()?,
             view,
             context,
@@ -134,7 +153,7 @@ impl ReleaseUpdate<'_> {
         })
     }
 
-    fn take_baseline(&self, owners: &HashSet<Uid>, news: &mut News) -> Option<Tracking> {
+    fn take_baseline<'a>(&'a self, owners: &'a Owners<'a>) -> Option<Tracking> {
         if self.observations.is_disconnected() {
             return None;
         }
@@ -149,7 +168,6 @@ impl ReleaseUpdate<'_> {
             }
             groups.push(Some(group));
         }
-        news.changed_trackers = groups.iter().flatten().map(|group| group.trackers.len()).sum();
         Some(Tracking {
             arming: Arming {
                 at: self.now,
@@ -184,7 +202,8 @@ impl ReleaseUpdate<'_> {
         (tracker, history)
     }
 
-    fn update_groups(&self, tracking: &mut Tracking, owners: &HashSet<Uid>, news: &mut News) {
+    fn update_groups<'a>(&'a self, tracking: &mut Tracking, owners: &'a Owners<'a>, news: &mut News) {
+        let owners_may_differ = self.may_have_other_members(tracking);
         let observed = self.observations.0.iter().zip(&mut tracking.groups);
         for (index, ((_, observation), group)) in observed.enumerate() {
             let (view, complete) = match observation {
@@ -208,8 +227,10 @@ impl ReleaseUpdate<'_> {
                 let history = group.changes.get(&member.name);
                 history.is_some_and(|history| history.is_left_out != part.leaves_out(member))
             };
-            let owned = view.members().filter(|member| member.owner.is_some());
-            names.extend(owned.filter(is_misfiled).map(|member| member.name.clone()));
+            if owners_may_differ {
+                let owned = view.members.with(MemberTrait::Owned);
+                names.extend(owned.filter(is_misfiled).map(|member| member.name.clone()));
+            }
             for name in names {
                 self.update_member(name, group, &part, news);
             }
@@ -268,7 +289,7 @@ impl ReleaseUpdate<'_> {
             }
         }
         if tracker_before != Some(&tracker) || history_before != Some(&history) {
-            news.changed_trackers += 1;
+            news.changed_trackers.push((part.index, name.clone()));
             group.trackers.insert(name.clone(), tracker);
             group.changes.insert(name, history);
         }
@@ -320,14 +341,16 @@ impl ReleaseUpdate<'_> {
 
     fn evidence_of_start(&self, tracking: &Tracking, change: Option<String>) -> Option<String> {
         let groups = || self.observations.0.iter().zip(&tracking.groups);
-        let members = || {
-            let views = groups().filter_map(|((_, observation), group)| observation.view().zip(group.as_ref()));
-            views.flat_map(|(view, group)| view.members().filter(|member| is_expected_to_match(member, group)))
+        let views = || groups().filter_map(|((_, observation), group)| observation.view().zip(group.as_ref()));
+        let members =
+            || views().flat_map(|(view, group)| view.members().filter(|member| is_expected_to_match(member, group)));
+        let has_mismatch = |(view, group): (&View<'_>, &Group)| {
+            let mut mismatched = view.members.with(MemberTrait::Mismatched);
+            mismatched.any(|member| is_expected_to_match(member, group))
         };
         if self.plan.has_expect {
-            let is_met = self.observations.unavailable().is_none()
-                && members().next().is_some()
-                && members().all(|member| member.mismatch.is_none());
+            let is_met =
+                self.observations.unavailable().is_none() && members().next().is_some() && !views().any(has_mismatch);
             return is_met.then(|| "Every member matches expect".into());
         }
         let mut memberships = groups().filter_map(|((planned, _), _)| planned.membership.as_deref());
@@ -339,6 +362,15 @@ impl ReleaseUpdate<'_> {
     }
 }
 
+impl Owners<'_> {
+    fn is_member(&self, owner: Uid) -> bool {
+        let members = self.observations.views().flat_map(|(_, view)| view.members());
+        self.uids
+            .get_or_init(|| members.map(|member| member.uid).collect())
+            .contains(&owner)
+    }
+}
+
 impl ReferencePart<'_> {
     fn classify(&self, member: &Member, history: &mut ChangeHistory) {
         history.is_hook = member.marks.is_helm_hook && self.membership.hooks.is_some();
@@ -346,7 +378,7 @@ impl ReferencePart<'_> {
     }
 
     fn leaves_out(&self, member: &Member) -> bool {
-        let is_owned = member.owner.is_some_and(|owner| self.owners.contains(&owner));
+        let is_owned = member.owner.is_some_and(|owner| self.owners.is_member(owner));
         member.marks.is_ignored || (is_owned && !self.membership.named.contains_key(&member.name))
     }
 }

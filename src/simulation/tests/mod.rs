@@ -12,3 +12,6 @@ mod releases;
 mod script;
 mod seeded;
 mod stages;
+mod standby;
+mod whole_objects;
+mod wide;

@@ -104,7 +104,7 @@ fn the_default_seeds_cover_every_ending_kind_and_fault() {
             .flat_map(|history| &history.faults.0)
             .map(|fault| std::mem::discriminant(&fault.kind))
             .collect();
-        assert_eq!(faults.len(), 10, "{kind:?}");
+        assert_eq!(faults.len(), 11, "{kind:?}");
         assert!(
             successes
                 .clone()

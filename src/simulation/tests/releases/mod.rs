@@ -2,6 +2,7 @@
 
 mod commands;
 mod members;
+mod pacing;
 mod watches;
 
 use serde_json::{Value, json};

@@ -1,0 +1,76 @@
+//! All that a decision reads of one member of a wide run.
+
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use crate::rules::{Finding, Member};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Standing {
+    pub say: Say,
+    /// This is a hash of what restarts the timer of `stableFor` without being a relapse.
+    pub steady: u64,
+    /// This is a hash of the member's failures, and of whatever else can decide a run that others hold up. It is `None`
+    /// if there is nothing of the kind.
+    pub decisive: Option<u64>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Say {
+    /// It is no member, or is only listed.
+    #[default]
+    None,
+    Stable,
+    /// It keeps the run from being stable, but the timer of `stableFor` runs on.
+    Reconciling,
+    HoldsUp,
+}
+
+impl Say {
+    pub fn of_unstable(member: Option<&Member>) -> Self {
+        if member.is_some_and(|member| member.assessment.reconciling) {
+            Self::Reconciling
+        } else {
+            Self::HoldsUp
+        }
+    }
+
+    pub fn is_in_the_way(self) -> bool {
+        matches!(self, Self::Reconciling | Self::HoldsUp)
+    }
+}
+
+impl Standing {
+    /// `findings` are the member's as the run counts them. `timed` has the keys of the failures that the run remembers.
+    pub fn new(say: Say, member: Option<&Member>, findings: &[Cow<'_, Finding>], timed: &HashSet<String>) -> Self {
+        let mut standing = Self { say, ..Self::default() };
+        for finding in findings {
+            if finding.failure.is_some() || finding.is_of_missing_object {
+                standing.rests_on((&finding.failure, finding.is_of_missing_object));
+            }
+        }
+        let Some(member) = member else { return standing };
+        let hidden = member.assessment.lasting_failures.iter();
+        for key in hidden.chain(&member.assessment.retried_failures) {
+            if timed.contains(key) {
+                standing.rests_on(key);
+            }
+        }
+        standing.steady = hash_of(member.steady_state());
+        standing
+    }
+
+    /// Adds a fact, any change of which needs a decision at once.
+    pub fn rests_on(&mut self, fact: impl Hash) {
+        self.decisive = Some(hash_of((self.decisive, fact)));
+    }
+}
+
+fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,79 @@
+//! A standby that follows the leader, and is promoted.
+
+use serde_json::json;
+
+use super::script::{Script, widget};
+use crate::{
+    api::Reason::*,
+    simulation::{
+        faults::{Fault, FaultKind, SECOND},
+        process::Process,
+    },
+};
+
+/// The leader dies at 100s, and the standby leads from 115s.
+fn with_handover(mut script: Script) -> Script {
+    script.world.faults.0.push(Fault {
+        kind: FaultKind::Handover,
+        during: 100 * SECOND..115 * SECOND,
+    });
+    script
+}
+
+fn standby(script: &Script) -> &Process {
+    script.world.standby.as_ref().unwrap()
+}
+
+#[test]
+fn a_standby_that_is_promoted_stores_the_verdict_with_no_request() {
+    let mut script = with_handover(Script::new(json!({})));
+    assert_eq!(script.apply(&[widget(1, 1, 1, true)]), Armed);
+    script.pass(105);
+    let requests = standby(&script).network.requests;
+
+    script.apply(&[widget(2, 2, 2, true)]);
+    assert_eq!(script.pass(9), Armed, "a standby writes nothing");
+    assert_eq!(script.pass(1), RolledOut);
+    assert_eq!(script.process().network.requests, requests);
+}
+
+#[test]
+fn a_change_that_is_undone_while_nobody_leads_is_not_lost() {
+    let mut script = with_handover(Script::new(json!({})));
+    script.apply(&[widget(1, 1, 1, true)]);
+    script.pass(105);
+    script.apply(&[widget(2, 2, 2, false)]);
+    script.apply(&[widget(3, 1, 3, true)]);
+    assert_eq!(script.pass(10), RolledBack);
+}
+
+#[test]
+fn a_standby_reads_nothing_for_a_run_whose_status_keeps_changing_until_it_is_promoted() {
+    let mut script = with_handover(Script::new(json!({})));
+    script.world.faults.0[0].during.end = 101 * SECOND;
+    script.apply(&[widget(1, 1, 1, true)]);
+    for generation in 2..22 {
+        script.apply(&[widget(generation, generation, generation, false)]);
+        script.pass(5);
+    }
+    script.apply(&[widget(21, 21, 21, true)]);
+    assert_eq!(standby(&script).network.reads_begun, 0);
+
+    assert_eq!(script.pass(1), RolledOut);
+    assert_eq!(script.process().network.reads_begun, 1);
+}
+
+#[test]
+fn a_standby_whose_cache_is_behind_the_stored_status_sees_no_rollback() {
+    let mut script = with_handover(Script::new(json!({})));
+    script.apply(&[widget(1, 1, 1, true)]);
+    script.pass(50);
+    script.world.standby_faults.0.push(Fault {
+        kind: FaultKind::Lag("widgets"),
+        during: 0..115 * SECOND,
+    });
+    assert_eq!(script.apply(&[widget(2, 2, 2, false)]), Progressing);
+
+    assert_eq!(script.pass(100), Progressing);
+    assert_eq!(script.apply(&[widget(2, 2, 2, true)]), RolledOut);
+}
