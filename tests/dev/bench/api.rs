@@ -4,7 +4,7 @@ use futures::{AsyncBufReadExt, StreamExt, stream};
 use http::{Method, Request, header};
 use kube::Client;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::RUNTIME;
 
@@ -12,6 +12,8 @@ use crate::support::RUNTIME;
 pub const CONCURRENCY: usize = 16;
 pub const WATCHES: &str = "/apis/rolloutwatch.io/v1alpha1/rolloutwatches";
 pub const DEPLOYMENTS: &str = "/apis/apps/v1/deployments";
+pub const REPLICA_SETS: &str = "/apis/apps/v1/replicasets";
+pub const PODS: &str = "/api/v1/pods";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 #[derive(Default, Deserialize)]
@@ -27,6 +29,7 @@ pub struct Metadata {
     pub namespace: String,
     pub name: String,
     pub uid: String,
+    pub generation: usize,
     pub resource_version: String,
 }
 
@@ -62,6 +65,27 @@ pub async fn write(client: &Client, method: Method, path: &str, body: &Value) ->
         .await
         .unwrap_or_else(|error| panic!("{path}: {error}"))
         .metadata
+}
+
+/// `path` is that of the object.
+pub async fn patch_status(client: &Client, path: &str, patch: &Value) -> Metadata {
+    write(
+        client,
+        Method::PATCH,
+        &format!("{path}/status?fieldManager=simulated"),
+        patch,
+    )
+    .await
+}
+
+/// This takes two writes, because a create ignores the status. It returns the UID.
+pub async fn create_with_status(client: &Client, collection: &str, namespace: &str, mut object: Value) -> String {
+    let collection = within(collection, namespace);
+    let status = json!({"status": object["status"].take()});
+    let created = write(client, Method::POST, &collection, &object).await;
+    patch_status(client, &format!("{collection}/{}", created.name), &status)
+        .await
+        .uid
 }
 
 pub async fn read(client: &Client, path: &str) -> String {

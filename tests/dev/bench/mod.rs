@@ -4,14 +4,23 @@
 
 mod api;
 mod burst;
+mod expression;
 mod fleet;
 mod latency;
+mod members;
+mod neighbour;
 mod peers;
 mod plot;
+mod pod;
 mod recovery;
+mod related;
 pub mod relay;
 mod release;
+mod served;
+mod size;
 mod usage;
+mod wide;
+mod workload;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -23,91 +32,59 @@ use rustix::process::Signal;
 use self::api::for_each;
 use self::fleet::{Fleet, NO_TWINS};
 use self::plot::Point;
+use self::release::Gate;
+use self::size::{Preset, Size};
 use crate::support::cluster::Cluster;
-use crate::support::controller::Controller;
+use crate::support::controller::{Controller, RELEASE};
+use crate::support::objects::{Kind, Object};
 use crate::support::sandbox::poll;
 
 /// The pause between samples, so that each finds the machine quiet.
 const REST: Duration = Duration::from_millis(80);
+const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 const FIRST_SPARE: usize = 50_000;
 
 #[derive(clap::Args)]
 pub struct Settings {
     #[arg(value_enum)]
     size: Preset,
-    /// Draw cost against the number of watches in this SVG file
+    /// Draw cost against the number of watches in this SVG file; it needs the part `watches`
     #[arg(long)]
     plot: Option<PathBuf>,
-    /// Measure only the gates of a release
-    #[arg(long, conflicts_with = "plot")]
-    releases: bool,
+    /// Measure only these parts, each of which has a cluster of its own
+    #[arg(
+        long,
+        value_name = "PART",
+        value_delimiter = ',',
+        default_value = "watches,wide,expression,gates"
+    )]
+    only: Vec<Part>,
+    /// The gates that the part `gates` measures
+    #[arg(
+        long,
+        value_name = "GATE",
+        value_delimiter = ',',
+        default_value = "ours,kubectl,helm3,helm4"
+    )]
+    gates: Vec<Gate>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Preset {
-    /// Only shows that the benchmark works
-    Smallest,
-    Quick,
-    Full,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// Many watches, each on a small Deployment
+    Watches,
+    /// Workloads of many pods, and selectors of many members
+    Wide,
+    /// An expression beside many large objects of its kind
+    Expression,
+    /// The gates of a release
+    Gates,
 }
-
-struct Size {
-    /// The numbers of armed watches at which cost is measured.
-    steps: &'static [usize],
-    namespaces: usize,
-    many_namespaces: usize,
-    unrelated_pods: usize,
-    events: usize,
-    samples: usize,
-    peer_samples: usize,
-    idle: Duration,
-    release_members: usize,
-    release_samples: usize,
-}
-
-const FULL: Size = Size {
-    steps: &[1000, 2500, 5000, 10_000],
-    namespaces: 100,
-    many_namespaces: 1000,
-    unrelated_pods: 20_000,
-    events: 2000,
-    samples: 400,
-    peer_samples: 21,
-    idle: Duration::from_secs(70),
-    release_members: 200,
-    release_samples: 7,
-};
-
-const QUICK: Size = Size {
-    steps: &[1000, 2000],
-    namespaces: 20,
-    many_namespaces: 100,
-    unrelated_pods: 2000,
-    events: 1000,
-    samples: 100,
-    peer_samples: 5,
-    idle: Duration::from_secs(10),
-    release_members: 20,
-    release_samples: 3,
-};
-
-const SMALLEST: Size = Size {
-    steps: &[10, 20],
-    namespaces: 2,
-    many_namespaces: 5,
-    unrelated_pods: 20,
-    events: 20,
-    samples: 5,
-    peer_samples: 1,
-    idle: Duration::from_secs(1),
-    release_members: 3,
-    release_samples: 1,
-};
 
 struct Bench {
     cluster: Cluster,
     fleet: Fleet,
-    size: Size,
+    size: &'static Size,
     /// The Deployments from 0 up to this have armed watches.
     armed: usize,
     /// The next Deployment that is used once and then set aside.
@@ -131,23 +108,42 @@ fn writes(controller: &Controller) -> usize {
     controller.metric("rolloutwatch_write_duration_seconds_count") as usize
 }
 
-pub fn run(settings: &Settings) {
-    let size = match settings.size {
-        Preset::Smallest => SMALLEST,
-        Preset::Quick => QUICK,
-        Preset::Full => FULL,
-    };
-    let (members, samples) = (size.release_members, size.release_samples);
-    if !settings.releases {
-        measure_controller(size, settings);
-    }
-    println!("\n| Gate | From the last pod's readiness to its exit | For an upgrade of all |\n|---|---|---|");
-    release::measure(members, samples);
+fn lease(cluster: &Cluster) -> Object {
+    cluster.object(LEASE, RELEASE, RELEASE)
 }
 
-fn measure_controller(size: Size, settings: &Settings) {
+fn start_cluster() -> Cluster {
     let cluster = Cluster::start_without_workloads();
     cluster.install_chart(&[]);
+    cluster
+}
+
+/// Returns once the grant has reached the authorizer, so that no measure includes a refusal.
+fn let_controller_read(cluster: &Cluster, group: &str, resource: &str) {
+    cluster.let_controller_read(group);
+    let account = format!("system:serviceaccount:{RELEASE}:{RELEASE}");
+    cluster.until_allowed(&account, &format!("watch {resource} -A"));
+}
+
+pub fn run(settings: &Settings) {
+    assert!(
+        settings.plot.is_none() || settings.only.contains(&Part::Watches),
+        "--plot needs the part `watches`"
+    );
+    let size = settings.size.size();
+    println!("| Measure | Result | Beside |\n|---|---|---|");
+    for part in &settings.only {
+        match part {
+            Part::Watches => measure_watches(size, settings),
+            Part::Wide => wide::measure(&size.wide),
+            Part::Expression => expression::measure(size.config_maps),
+            Part::Gates => release::measure(&settings.gates, size.release_members, size.release_samples),
+        }
+    }
+}
+
+fn measure_watches(size: &'static Size, settings: &Settings) {
+    let cluster = start_cluster();
     let fleet = Fleet::new(cluster.client.clone(), size.namespaces);
     (0..size.namespaces).for_each(|number| cluster.create_namespace(&fleet.namespace(number)));
     let mut bench = Bench {
@@ -157,7 +153,6 @@ fn measure_controller(size: Size, settings: &Settings) {
         size,
         armed: 0,
     };
-    println!("| Measure | Result | Beside |\n|---|---|---|");
 
     let mut points: Vec<Point> = Vec::new();
     for &count in bench.size.steps {
@@ -173,6 +168,7 @@ fn measure_controller(size: Size, settings: &Settings) {
         report(&point, points.first().unwrap_or(&point));
         points.push(point);
     }
+    report_memory_per_watch(&points[0], &points[points.len() - 1]);
     settings
         .plot
         .iter()
@@ -183,6 +179,16 @@ fn measure_controller(size: Size, settings: &Settings) {
     bench.unrelated_pods();
     bench.burst();
     bench.many_namespaces();
+    bench.related_objects();
+}
+
+fn report_memory_per_watch(first: &Point, last: &Point) {
+    let kibibytes = (last.mebibytes - first.mebibytes) * 1024. / (last.watches - first.watches) as f64;
+    row(
+        "Each armed watch with its Deployment",
+        &format!("{kibibytes:.1} KiB at peak"),
+        &format!("From {} watches to {}", first.watches, last.watches),
+    );
 }
 
 fn report(point: &Point, first: &Point) {

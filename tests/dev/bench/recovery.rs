@@ -1,18 +1,19 @@
 //! What it costs to start again, to hand over, to list again, and to do nothing.
 
-use std::thread::sleep;
-use std::time::Instant;
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::fleet::COLLECTIONS;
+use super::served::until_idle;
 use super::usage::{self, Samples};
-use super::{Bench, api, peak, row, stop, writes};
-use crate::support::RUNTIME;
+use super::{Bench, REST, api, lease, peak, row, stop, writes};
 use crate::support::cluster::succeed;
 use crate::support::controller::{Controller, RELEASE};
 use crate::support::faults::proxy::{FaultProxy, Mode};
+use crate::support::{RUNTIME, WAIT_TIMEOUT};
 
 impl Bench {
     /// A controller counts as recovered once it gives the verdict on a rollout that finished while it was down.
@@ -56,19 +57,35 @@ impl Bench {
         for (signal, name) in [(Signal::TERM, "SIGTERM"), (Signal::KILL, "a kill")] {
             let spare = self.started_spares(&leader, 1);
             let (standby, verdicts) = (self.start_controller(), self.fleet.verdicts());
+            until_idle(standby.process.id());
+            let standby_peak = peak(&standby);
+            assert_eq!(writes(&standby), 0, "a standby wrote a status");
+
+            let lease = lease(&self.cluster);
+            let holder = |lease: &Value| lease["spec"]["holderIdentity"].as_str().unwrap_or("").to_owned();
+            let old_holder = holder(&lease.get());
+            let taken = thread::spawn(move || {
+                lease.until("have a new holder", |lease| {
+                    !["", &old_holder].contains(&holder(lease).as_str())
+                });
+                Instant::now()
+            });
+            sleep(REST);
             let began = Instant::now();
-            leader.process.stop(signal);
+            leader.process.signal(signal);
+            // The rollout finishes only once the old leader is gone, so that the verdict must be the standby's.
+            until_exited(leader.process.id());
             RUNTIME.block_on(self.fleet.finish(spare.start));
-            standby.until_metric("rolloutwatch_leader 1");
-            let (leading, working) = (
-                began.elapsed().as_secs_f64(),
-                (verdicts.of(spare) - began).as_secs_f64(),
-            );
-            let result = format!("{leading:.1} s to lead, {working:.1} s to a verdict");
+            let (led_at, verdict_at) = (taken.join().unwrap(), verdicts.of(spare));
+            self.until_quiet(&standby, "Armed", self.armed);
+            let [leading, working] = [led_at - began, verdict_at - led_at].map(|length| length.as_secs_f64());
             row(
                 &format!("Handover after {name}, with {} armed", self.armed),
-                &result,
-                "",
+                &format!(
+                    "{leading:.2} s to lead, {working:.2} s more to a verdict, {} status writes",
+                    writes(&standby)
+                ),
+                &format!("As a standby: {standby_peak:.1} MiB at peak, no status write"),
             );
             leader = standby;
         }
@@ -123,5 +140,14 @@ impl Bench {
         );
         row("Every connection is cut, and everything listed again", &result, "");
         stop(controller);
+    }
+}
+
+/// `Server::stop` looks only every 100 ms, which is longer than a handover may take.
+fn until_exited(process: u32) {
+    let deadline = Instant::now() + WAIT_TIMEOUT;
+    while usage::memory(process, "VmHWM").is_some() {
+        assert!(Instant::now() < deadline, "the leader ignored the signal");
+        sleep(Duration::from_millis(1));
     }
 }

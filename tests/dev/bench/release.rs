@@ -25,8 +25,8 @@ const STRATEGIES: [&str; 2] = ["Recreate", "RollingUpdate"];
 /// At the full size, each of Helm's runs takes a minute or more.
 const MAX_HELM_SAMPLES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Gate {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Gate {
     Ours,
     Kubectl,
     Helm3,
@@ -41,9 +41,9 @@ struct Gated {
     objects: Vec<Value>,
 }
 
-pub fn measure(members: usize, samples: usize) {
+pub fn measure(gates: &[Gate], members: usize, samples: usize) {
     let cluster = std::sync::Arc::new(Cluster::start());
-    for gate in [Gate::Ours, Gate::Kubectl, Gate::Helm3, Gate::Helm4] {
+    for &gate in gates {
         let mut release = Gated::new(gate, TestEnv::within(cluster.clone()), members);
         release.run(&cluster.kubeconfig);
         let cost = release.cost();
@@ -56,7 +56,11 @@ pub fn measure(members: usize, samples: usize) {
             samples.percentile(50)
         });
         let latency = format!("{recreated:.0} ms if recreated, {rolled:.0} ms if rolled");
-        row(&format!("{members} Deployments, by {}", gate.name()), &latency, &cost);
+        let measure = format!(
+            "Last pod ready to the exit of {}, with {members} Deployments",
+            gate.name()
+        );
+        row(&measure, &latency, &format!("For an upgrade of all: {cost}"));
     }
 }
 

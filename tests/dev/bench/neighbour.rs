@@ -1,0 +1,170 @@
+//! How long a small Deployment's verdict takes while its controller is busy with a large one, or short of CPU.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::api::for_each;
+use super::fleet::Fleet;
+use super::pod::PodState;
+use super::served::{Group, until_at_rest};
+use super::size::WideSize;
+use super::usage::Samples;
+use super::wide::until_followed;
+use super::workload::Workload;
+use super::{REST, lease, row, stop};
+use crate::support::RUNTIME;
+use crate::support::cluster::Cluster;
+use crate::support::controller::Controller;
+
+/// These are the period and the quota of a container whose CPU limit is 100m.
+const PERIOD: Duration = Duration::from_millis(100);
+const QUOTA: Duration = Duration::from_millis(10);
+
+struct Neighbours<'a> {
+    size: &'a WideSize,
+    large: &'a Workload,
+    crowd: &'a Group,
+    light: Fleet,
+    controller: Controller,
+}
+
+pub fn measure(cluster: &Cluster, size: &WideSize, large: &Workload, crowd: &Group) {
+    let count = size.verdict_samples;
+    let light = Fleet::in_one_namespace(cluster, "light");
+    light.add_deployments(0..4 * count);
+    let group = crowd.in_namespace(&light.namespace(0));
+    for_each(0..4 * count, async |number| {
+        light.start(number).await;
+        let spec = json!({"target": Fleet::target(number), "expect": {"generation": 2}});
+        group.add_named(&Fleet::name(number), &spec).await;
+    });
+    let namespaces = format!("--watch-namespaces={},{}", large.namespace, light.namespace(0));
+    let controller = crowd.start_controller(cluster, &["--leader-elect", &namespaces]);
+    group.until_reason("Progressing");
+    let neighbours = Neighbours {
+        size,
+        large,
+        crowd,
+        light,
+        controller,
+    };
+    neighbours.compare(cluster, 0, false);
+    neighbours.compare(cluster, 2 * count, true);
+    stop(neighbours.controller);
+}
+
+impl Neighbours<'_> {
+    /// It uses up two sets of samples among the light Deployments, from `first` on.
+    fn compare(&self, cluster: &Cluster, first: usize, is_throttled: bool) {
+        self.large.set_pods(0..self.large.size, PodState::Pending);
+        until_followed(self.crowd, self.large);
+        until_at_rest(&self.controller);
+
+        let transitions = || lease(cluster).get()["spec"]["leaseTransitions"].take();
+        let losses = || self.controller.process.log().matches("lost the Lease").count();
+        let before = (transitions(), losses());
+        let (mut probes, mut failed_probes) = (Vec::new(), 0);
+        let probe = || {
+            let began = Instant::now();
+            if self.controller.get("/healthz").is_none() {
+                failed_probes += 1;
+            }
+            probes.push(began.elapsed());
+        };
+        let throttle = || {
+            if is_throttled {
+                self.controller.process.signal(Signal::STOP);
+                sleep(PERIOD - QUOTA);
+                self.controller.process.signal(Signal::CONT);
+            }
+        };
+        let (middle, end) = (first + self.size.verdict_samples, first + 2 * self.size.verdict_samples);
+        let sample = || (self.alone(first..middle), self.under_load(middle..end));
+        let (alone, loaded) = repeating(throttle, QUOTA, || repeating(probe, REST, sample));
+
+        let kept = if (transitions(), losses()) == before {
+            "kept"
+        } else {
+            "lost"
+        };
+        let slowest = probes.into_iter().collect::<Samples>().percentile(100);
+        let describe = |samples: Samples| {
+            format!(
+                "{:.0} ms, {:.0} ms at worst",
+                samples.percentile(50),
+                samples.percentile(100)
+            )
+        };
+        let limit = if is_throttled { ", on a tenth of a core" } else { "" };
+        row(
+            &format!(
+                "A light watch's verdict, while those {} are busy{limit}",
+                self.size.crowd
+            ),
+            &format!(
+                "{}; Lease {kept}; /healthz within {slowest:.0} ms, {failed_probes} failed",
+                describe(loaded)
+            ),
+            &format!("While they are idle: {}", describe(alone)),
+        );
+    }
+
+    fn alone(&self, numbers: Range<usize>) -> Samples {
+        // The random pause spreads the samples over the throttle's period.
+        self.time_verdicts(numbers, |_| sleep(REST + PERIOD.mul_f64(fastrand::f64())))
+    }
+
+    /// The samples are spread evenly over the load. It returns once the controller has worked off all of it.
+    fn under_load(&self, numbers: Range<usize>) -> Samples {
+        let (events, count) = (self.size.events, numbers.len());
+        let samples = thread::scope(|scope| {
+            let load = scope.spawn(|| self.large.set_pods(0..events, PodState::Ready));
+            self.time_verdicts(numbers, |sample| {
+                let due = (sample + 1) * events / (count + 1);
+                while self.large.count(PodState::Ready) < due && !load.is_finished() {
+                    sleep(Duration::from_millis(2));
+                }
+            })
+        });
+        until_followed(self.crowd, self.large);
+        samples
+    }
+
+    /// No sample waits for the verdict before it, or a slow verdict would push the later ones past the load.
+    fn time_verdicts(&self, numbers: Range<usize>, wait_for_turn: impl Fn(usize)) -> Samples {
+        let verdicts = self.light.verdicts();
+        let mut settled_at = HashMap::new();
+        for (sample, number) in numbers.enumerate() {
+            wait_for_turn(sample);
+            settled_at.insert(Fleet::name(number), Instant::now());
+            RUNTIME.block_on(self.light.finish(number));
+        }
+        let mut lengths = Vec::new();
+        while !settled_at.is_empty() {
+            let (name, seen_at) = verdicts.next();
+            let began = settled_at.remove(&name);
+            lengths.push(seen_at - began.unwrap_or_else(|| panic!("{name} was written without cause")));
+        }
+        lengths.into_iter().collect()
+    }
+}
+
+/// Repeats `step` on another thread, at least once and with that pause, until `work` returns or panics.
+fn repeating<T>(mut step: impl FnMut() + Send, pause: Duration, work: impl FnOnce() -> T) -> T {
+    thread::scope(|scope| {
+        let (_working, finished) = channel::<()>();
+        scope.spawn(move || {
+            step();
+            while finished.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                step();
+            }
+        });
+        work()
+    })
+}
