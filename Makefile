@@ -4,7 +4,7 @@ SIZE ?= full
 PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs soak bench lint generate demo cluster
+.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs soak bench bench-engine lint generate demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,9 +32,12 @@ soak: ## Play 100,000 simulated histories, then ten minutes of real ones; SOAK_A
 	cargo build --locked --release --bins --example dev
 	cargo run --locked --release --example dev -- soak $(SOAK_ARGS)
 
-bench: ## Measure speed and cost; SIZE=quick or smallest measures less
+bench: bench-engine ## Measure speed and cost; SIZE=quick or smallest measures less
 	cargo build --locked --profile $(PROFILE) --bins --example dev
 	cargo run --locked --profile $(PROFILE) --example dev -- bench $(SIZE) $(BENCH_ARGS)
+
+bench-engine: ## Measure the engine alone, with simulated inputs; make bench includes this
+	BENCH_SIZE=$(SIZE) cargo test --locked --profile $(PROFILE) --lib the_engine_alone -- --ignored --nocapture --quiet
 
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
 	cargo fmt --check

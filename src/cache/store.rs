@@ -1,7 +1,7 @@
 //! The cache of one stream, by name and by owner.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet, hash_map::Entry},
     sync::Arc,
 };
 
@@ -13,9 +13,11 @@ use crate::{
 
 #[derive(Default)]
 pub struct Store {
-    by_name: HashMap<Box<str>, BTreeMap<Arc<str>, Arc<Object>>>,
+    by_name: HashMap<Arc<str>, BTreeMap<Arc<str>, Arc<Object>>>,
     /// There is one index for each [`Tie`]. Each list is sorted by namespace and name.
     by_owner: [HashMap<Uid, Vec<Arc<Object>>>; Tie::COUNT],
+    /// This counts the objects that share each list of label keys.
+    label_keys: HashMap<Arc<str>, usize>,
 }
 
 impl Store {
@@ -53,8 +55,15 @@ impl Store {
     }
 
     /// Returns the object that was replaced.
-    pub fn insert(&mut self, object: Object) -> Option<Arc<Object>> {
+    pub fn insert(&mut self, mut object: Object) -> Option<Arc<Object>> {
         let replaced = self.remove(&object.namespace, &object.name);
+        if let Some((shared, _)) = self.by_name.get_key_value(&object.namespace) {
+            object.namespace = shared.clone();
+        }
+        let label_keys = self.label_keys.entry(object.labels.keys.clone());
+        object.labels.keys = label_keys.key().clone();
+        *label_keys.or_default() += 1;
+
         let object = Arc::new(object);
         for (tie, owner) in object.ties() {
             let siblings = self.by_owner[tie as usize].entry(owner);
@@ -73,6 +82,12 @@ impl Store {
         let object = names.remove(name)?;
         if names.is_empty() {
             self.by_name.remove(namespace);
+        }
+        if let Entry::Occupied(mut sharers) = self.label_keys.entry(object.labels.keys.clone()) {
+            *sharers.get_mut() -= 1;
+            if *sharers.get() == 0 {
+                sharers.remove();
+            }
         }
         for (tie, owner) in object.ties() {
             let by_owner = &mut self.by_owner[tie as usize];

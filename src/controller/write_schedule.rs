@@ -101,3 +101,23 @@ fn earliest_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Opti
         due: earliest.max(now + delay),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::testing::NOW;
+
+    #[test]
+    fn the_watches_of_a_namespace_take_turns_and_hold_up_no_other() {
+        let mut schedule = WriteSchedule::default();
+        let earliest = NOW + PROGRESS_DELAY;
+        let turns: Vec<Timestamp> = (0..200).map(|_| schedule.take_turn("busy", earliest, NOW)).collect();
+        assert_eq!(turns[..11], [earliest; 11], "a few watches are not delayed");
+        assert_eq!(turns[199], NOW + PROGRESS_TURN * 199);
+        assert_eq!(schedule.take_turn("quiet", earliest, NOW), earliest);
+
+        let later = NOW + PROGRESS_TURN * 200;
+        assert_eq!(schedule.take_turn("another", later, later), later);
+        assert_eq!(schedule.turns_end_at.len(), 1, "past turns are forgotten");
+    }
+}

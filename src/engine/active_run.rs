@@ -147,6 +147,13 @@ impl ActiveRun {
             .chain(self.trust.wake_at())
             .filter(|at| *at > now)
             .min();
+        // Most watches wait for one object to change. Whatever wakes such a run has that object judged again anyway.
+        if let ([planned], [member_set]) = (&*plan.references, &mut *self.member_sets)
+            && planned.reference.name.is_some()
+            && !run.is_started()
+        {
+            member_set.shed_members();
+        }
         reconciled
     }
 

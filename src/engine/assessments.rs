@@ -27,6 +27,8 @@ pub struct JudgedMember {
     pub member: Arc<Member>,
     /// The related objects that the rule asked for, sorted.
     pub topics: Vec<Topic>,
+    /// Another run had asked first.
+    pub is_shared: bool,
 }
 
 /// The results so far. They hold only while neither the caches nor the time change.
@@ -76,7 +78,10 @@ impl Assessor<'_> {
         shared: &mut SharedAssessments,
     ) -> Result<JudgedMember, ExpressionError> {
         if let Some(judged) = shared.get(self.version, self.failing_pods, object.uid, self.criteria) {
-            return Ok(judged.clone());
+            return Ok(JudgedMember {
+                is_shared: true,
+                ..judged.clone()
+            });
         }
         let related = self.related();
         let judge = Judge {
@@ -92,6 +97,7 @@ impl Assessor<'_> {
             criteria: self.criteria.clone(),
             member: Arc::new(judge.member(object, budget)?),
             topics: related.into_topics(),
+            is_shared: false,
         };
         let known = shared.results.entry((self.version, self.failing_pods, object.uid));
         known.or_insert_with(|| Vec::with_capacity(1)).push(judged.clone());

@@ -49,6 +49,8 @@ pub struct MemberSet {
     stale: LiteMap<Arc<str>, ()>,
     warning_gate: WarningGate,
     is_kind_served: bool,
+    /// A set that has taken an assessment from another run keeps it, to compare the next one with.
+    is_first_to_judge: bool,
 }
 
 impl MemberSet {
@@ -64,6 +66,7 @@ impl MemberSet {
             stale: LiteMap::new(),
             warning_gate: WarningGate::Closed,
             is_kind_served: false,
+            is_first_to_judge: true,
         }
     }
 
@@ -157,6 +160,13 @@ impl MemberSet {
         self.warning_gate == WarningGate::Closed && self.members.warning_demand() == WarningDemand::Settling
     }
 
+    /// Drops the assessments to save memory, unless they are shared. The next observation judges the members again.
+    pub fn shed_members(&mut self) {
+        if self.is_first_to_judge {
+            self.members = Members::default();
+        }
+    }
+
     pub fn unsubscribe(mut self, subscriptions: &mut Subscriptions) {
         self.forget_members(subscriptions);
         subscriptions.replace(
@@ -239,7 +249,7 @@ impl MemberSet {
                     .filter(|object| membership::is_member(object, planned))
                 {
                     Some(object) => objects.push(object),
-                    None if self.members.get(&name).is_some() => self.forget_member(&name, subscriptions),
+                    None if self.member_topics.contains_key(&name) => self.forget_member(&name, subscriptions),
                     None => continue,
                 }
                 changed.push(name);
@@ -295,6 +305,7 @@ impl MemberSet {
                 judged.topics,
             );
             self.member_topics.insert(object.name.clone(), held);
+            self.is_first_to_judge = !judged.is_shared;
             self.members.insert(judged.member);
         }
         if self.members.len() > MAX_MEMBERS {
@@ -332,11 +343,14 @@ impl MemberSet {
         })
     }
 
-    /// The names that events have touched, and those of the members whose assessment has run out.
+    /// The names that events have touched, and those of the members whose assessment has run out or was shed.
     fn take_stale(&mut self, now: Timestamp) -> Vec<Arc<str>> {
         let mut names = std::mem::take(&mut self.stale);
         for (_, name) in self.members.rechecks().take_while(|(at, _)| *at <= now) {
             names.insert(name.clone(), ());
+        }
+        if self.members.is_empty() {
+            names.extend(self.member_topics.keys().map(|name| (name.clone(), ())));
         }
         names.into_iter().map(|(name, ())| name).collect()
     }

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::{
+    body::Body,
     family::{self, TEMPLATE_HASH_LABEL},
+    labels::Labels,
     managed_fields,
     marks::Marks,
-    object::Object,
+    object::{Deletion, Object},
     pods::{PodFacts, lacks_probe, pod_spec},
     rule::Rule,
 };
@@ -32,8 +34,6 @@ pub enum Detail {
 
 impl Object {
     pub fn digest(mut json: Value, rule: &Rule, detail: Detail) -> Self {
-        let labels = json.at("metadata.labels").as_object().into_iter().flatten();
-        let labels = labels.flat_map(|(key, value)| [key, "\0", value.as_str().unwrap_or_default(), "\0"]);
         let mut object = Self {
             namespace: json.text("metadata.namespace").into(),
             name: json.text("metadata.name").into(),
@@ -42,24 +42,15 @@ impl Object {
             generation: json.int("metadata.generation"),
             owner: owner(&json, rule),
             created: json.time("metadata.creationTimestamp"),
-            deletion: json.time("metadata.deletionTimestamp"),
-            grace_seconds: json.count("metadata.deletionGracePeriodSeconds") as u32,
+            deletion: deletion(&json).map(Box::new),
             revision: (rule.revision)(&json).into(),
             pod: rule.is("", "Pod").then(|| Box::new(PodFacts::of(&json))),
-            labels: labels.collect::<String>().into(),
+            labels: Labels::new(json.at("metadata.labels")),
             ..Self::default()
         };
         object.other_owners = other_owners(&json, object.owner);
         let template_hash = object.label(TEMPLATE_HASH_LABEL).filter(|_| object.pod.is_some());
         object.family = template_hash.map(|hash| family::of_pod(&object.namespace, &object.name, hash));
-        if object.deletion.is_some() {
-            let finalizers: Vec<&str> = json
-                .list("metadata.finalizers")
-                .iter()
-                .filter_map(Value::as_str)
-                .collect();
-            object.finalizers = text::sanitize(&text::some_of(&finalizers), 200).into();
-        }
         // Helm's hooks are looked for among the pods that are cached for their owners.
         if detail != Detail::Related || object.pod.is_some() {
             let marks = Marks::of(&json);
@@ -83,7 +74,7 @@ impl Object {
             json = trimmed(json, rule, detail);
         }
         if json.as_object().is_some_and(|map| !map.is_empty()) {
-            object.body = json.to_string().as_str().into();
+            object.body = Body::new(&json);
         }
         object
     }
@@ -107,6 +98,20 @@ fn owner(json: &Value, rule: &Rule) -> Option<Uid> {
         .find(|owner| owner.flag("controller"))
         .or(owners.first())
         .map(|owner| Uid::of(owner.text("uid")))
+}
+
+fn deletion(json: &Value) -> Option<Deletion> {
+    let deadline = json.time("metadata.deletionTimestamp")?;
+    let finalizers: Vec<&str> = json
+        .list("metadata.finalizers")
+        .iter()
+        .filter_map(Value::as_str)
+        .collect();
+    Some(Deletion {
+        deadline,
+        grace_seconds: json.count("metadata.deletionGracePeriodSeconds") as u32,
+        finalizers: text::sanitize(&text::some_of(&finalizers), 200).into(),
+    })
 }
 
 fn other_owners(json: &Value, controller: Option<Uid>) -> Box<[Uid]> {

@@ -94,7 +94,7 @@ impl Judge<'_> {
             revision: text::sanitize(&object.revision, 128).as_str().into(),
             images: text::sanitize(&object.images.replace(' ', ", "), 200),
             terminating: object.deletion.is_some(),
-            finalizers: object.finalizers.clone(),
+            finalizers: object.finalizers().into(),
             since: object.deletion_requested_at().or(object.created),
             status_age: object.status_age,
             marks: object.marks(),

@@ -6,6 +6,7 @@
 
 mod any_change;
 mod assessment;
+mod body;
 mod catalog;
 mod cel;
 mod condition;
@@ -21,6 +22,7 @@ mod image;
 mod judge;
 mod kind_name;
 mod kinds;
+mod labels;
 mod managed_fields;
 mod marks;
 mod object;

@@ -8,12 +8,12 @@ use std::{
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{marks::Marks, pods::PodFacts};
+use super::{body::Body, labels::Labels, marks::Marks, pods::PodFacts};
 use crate::{api::Selector, hash::Uid, json::Json};
 
 #[derive(Debug, Default)]
 pub struct Object {
-    pub namespace: Box<str>,
+    pub namespace: Arc<str>,
     pub name: Arc<str>,
     pub uid: Uid,
     /// The resourceVersion is 0 here if it is not a number.
@@ -26,11 +26,7 @@ pub struct Object {
     /// A pod of a Deployment has this, which `family.rs` explains.
     pub family: Option<Uid>,
     pub created: Option<Timestamp>,
-    /// For a pod, the deletionTimestamp is the end of its grace period.
-    pub deletion: Option<Timestamp>,
-    pub grace_seconds: u32,
-    /// The finalizers are listed for a reader, and only while the object is being deleted.
-    pub finalizers: Box<str>,
+    pub deletion: Option<Box<Deletion>>,
     pub revision: Box<str>,
     /// Spaces separate the images of the pod template.
     pub images: Box<str>,
@@ -48,11 +44,19 @@ pub struct Object {
     pub(super) marks: Option<Box<Marks>>,
     /// This is true if only the metadata could be decoded.
     pub unreadable: bool,
-    /// Keys and values alternate, and a NUL ends each of them.
-    pub(super) labels: Box<str>,
-    pub(super) body: Box<str>,
+    pub labels: Labels,
+    pub(super) body: Body,
     /// A shared cache keeps this beside the body, but only while an expression reads the object.
     pub whole: Option<Box<str>>,
+}
+
+#[derive(Debug)]
+pub struct Deletion {
+    /// For a pod, the deletionTimestamp is the end of its grace period.
+    pub deadline: Timestamp,
+    pub grace_seconds: u32,
+    /// The finalizers are listed for a reader.
+    pub finalizers: Box<str>,
 }
 
 /// An object is tied to an owner in one of these ways.
@@ -69,7 +73,7 @@ impl Tie {
 
 impl Object {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap_or_default()
+        self.body.json()
     }
 
     /// Returns all that is kept of the object, or `None` if that nests too deeply to be decoded.
@@ -101,17 +105,25 @@ impl Object {
         controller.into_iter().chain(others).chain(family)
     }
 
+    pub fn deletion_deadline(&self) -> Option<Timestamp> {
+        self.deletion.as_ref().map(|deletion| deletion.deadline)
+    }
+
     pub fn deletion_requested_at(&self) -> Option<Timestamp> {
-        self.deletion?
-            .checked_sub(SignedDuration::from_secs(self.grace_seconds.into()))
+        let deletion = self.deletion.as_ref()?;
+        deletion
+            .deadline
+            .checked_sub(SignedDuration::from_secs(deletion.grace_seconds.into()))
             .ok()
     }
 
+    /// This is empty unless the object is being deleted.
+    pub fn finalizers(&self) -> &str {
+        self.deletion.as_ref().map_or("", |deletion| &deletion.finalizers)
+    }
+
     pub fn label(&self, key: &str) -> Option<&str> {
-        let mut parts = self.labels.split_terminator('\0');
-        std::iter::from_fn(|| parts.next().zip(parts.next()))
-            .find(|(known, _)| *known == key)
-            .map(|(_, value)| value)
+        self.labels.get(key)
     }
 }
 

@@ -89,7 +89,7 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
     for pod in pods.iter().filter(|pod| pod.is_terminating(subject.now)) {
         assessment.require(false, || "a pod is still terminating".into());
         assessment.add_about(pod, pod.finding("Terminating", "").routine());
-        assessment.recheck(pod.object.deletion.unwrap_or(Timestamp::MAX));
+        assessment.recheck(pod.object.deletion_deadline().unwrap_or(Timestamp::MAX));
     }
     let live = |test: fn(&Pod<'_>) -> bool| count(pods, |pod| pod.is_live() && test(pod));
     let agree = live(|_| true) <= due.ready + due.surplus
@@ -162,8 +162,8 @@ pub fn last_failure<'a>(
 
 /// Returns a finding for a pod that should be gone by now.
 fn why_it_lingers(pod: &Pod<'_>, now: Timestamp) -> Option<Finding> {
-    let deadline = pod.object.deletion?;
-    let finalizers = &*pod.object.finalizers;
+    let deadline = pod.object.deletion_deadline()?;
+    let finalizers = pod.object.finalizers();
     let is_overdue = !pod.facts.has_ended() && deadline <= now;
     let (message, advice) = match finalizers {
         "" if is_overdue => ("it is past its deletion deadline".into(), "check its node"),

@@ -307,7 +307,7 @@ fn note_refusal(assessment: &mut Assessment, subject: &Subject<'_>, reporter: &V
     let Some(failure) = Condition::holding(reporter, "ReplicaFailure", "True") else {
         return;
     };
-    let is_moving = |pod: &Pod<'_>| match pod.object.deletion {
+    let is_moving = |pod: &Pod<'_>| match pod.object.deletion_deadline() {
         Some(deadline) => deadline > subject.now,
         None => pod.is_live() && pod.updated && !pod.facts.ready,
     };

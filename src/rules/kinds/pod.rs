@@ -67,8 +67,8 @@ fn assess(subject: &Subject<'_>) -> Assessment {
 
 fn being_deleted(pod: &Pod<'_>) -> Assessment {
     let mut assessment = Assessment::new(false, "it is being deleted");
-    if pod.facts.has_ended() && !pod.object.finalizers.is_empty() {
-        assessment.summary += &format!(", and waits for its finalizers: {}", pod.object.finalizers);
+    if pod.facts.has_ended() && !pod.object.finalizers().is_empty() {
+        assessment.summary += &format!(", and waits for its finalizers: {}", pod.object.finalizers());
     }
     assessment
 }

@@ -58,7 +58,7 @@ impl<'a> Pod<'a> {
 
     /// Returns whether the pod is being deleted, and is still within its grace period.
     pub fn is_terminating(&self, now: Timestamp) -> bool {
-        !self.facts.has_ended() && self.object.deletion > Some(now)
+        !self.facts.has_ended() && self.object.deletion_deadline() > Some(now)
     }
 
     /// Returns whether the pod's being ready proves little, so that it must also reach the minimum uptime.

@@ -107,7 +107,7 @@ impl Milestone {
             Self::Up => pod.facts.ready.then(|| pod.trusted_at().unwrap_or(Timestamp::MAX)),
             Self::Probed => diagnosis.probed_at,
             Self::Settles => pod.facts.ready.then(|| diagnosis.settles_at(pod)),
-            Self::Recheck if pod.is_terminating(now) => pod.object.deletion,
+            Self::Recheck if pod.is_terminating(now) => pod.object.deletion_deadline(),
             Self::Recheck => diagnosis.recheck_at,
         }
     }
@@ -224,7 +224,7 @@ impl Likeness {
             needs_uptime: pod.needs_uptime(),
             is_deleted: pod.object.deletion.is_some(),
             is_terminating: pod.is_terminating(now),
-            has_finalizers: !pod.object.finalizers.is_empty(),
+            has_finalizers: !pod.object.finalizers().is_empty(),
             worst_problem: pod.facts.problems.first().map(|problem| problem.class),
             findings: diagnosis.findings.len(),
             severity: diagnosis.findings.iter().map(|finding| finding.severity).max(),

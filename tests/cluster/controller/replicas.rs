@@ -1,10 +1,12 @@
 //! Several controllers: replicas that share a Lease, and installs that share out the watches.
 
+use http::Method;
 use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::cluster::succeed;
 use crate::support::controller::Controller;
+use crate::support::faults::fixture::Fixture;
 use crate::support::objects::ROLLOUT_WATCH;
 use crate::support::test_env::TestEnv;
 
@@ -69,6 +71,37 @@ fn the_standby_finishes_the_run_of_a_leader_that_is_stopped_or_killed() {
         watch.ends("RolledOut");
         standby.until_metric("rolloutwatch_leader 1");
     }
+}
+
+#[test]
+fn a_standby_writes_nothing_and_takes_over_with_the_caches_that_it_has() {
+    let env = TestEnv::unserved();
+    let [first, second] = [(); 2].map(|()| Fixture::new(&env));
+    let mut leader = first.start_namespaced_controller(&["--leader-elect"]);
+    leader.until_metric("rolloutwatch_leader 1");
+    let web = env.deployment(1, json!({}));
+    let mut watch = env.arm(json!({"target": web.reference()}));
+
+    let standby = second.start_namespaced_controller(&["--leader-elect"]);
+    assert_eq!(standby.metric(r#"rolloutwatch_streams{state="live"}"#), 3.);
+    web.set_image("web:2.held");
+    let pod = env.pod_with("web:2.held");
+    watch.waits_naming(&[&pod.name]);
+    assert_eq!(standby.metric("rolloutwatch_watches{"), 0., "the leader counts them");
+    let requests = second.proxy.take_log();
+    assert!(
+        requests.iter().all(|request| request.method == Method::GET),
+        "{requests:?}"
+    );
+
+    assert!(leader.process.stop(Signal::TERM).success());
+    standby.until_metric(r#"rolloutwatch_watches{reason="Progressing"} 1"#);
+    pod.steer("ready");
+    watch.ends("RolledOut");
+    let requests = second.proxy.take_log();
+    let mut lists = requests.iter().filter(|request| request.is_stream_list());
+    let cached = ["/rolloutwatches", "/deployments", "/replicasets", "/pods"];
+    assert!(!lists.any(|list| list.is_for(&cached)), "{requests:?}");
 }
 
 #[test]

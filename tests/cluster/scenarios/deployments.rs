@@ -191,6 +191,25 @@ pub fn an_old_pod_holds_the_run_though_its_replica_set_is_gone() {
 }
 
 #[test]
+fn one_old_pod_among_many_holds_the_runs_on_a_wide_deployment() {
+    let env = TestEnv::shared();
+    let strategy = json!({"revisionHistoryLimit": 0, "strategy": {"rollingUpdate": {"maxSurge": "100%"}}});
+    let web = env.deployment(40, merged(slow_to_stop(3600), strategy));
+    let old = env.pod_with("web:1");
+    old.steer("lingers");
+    let mut watches = [(); 2].map(|()| env.arm(json!({"target": web.reference()})));
+
+    web.set_image("web:2");
+    for watch in &mut watches {
+        watch.waits_naming(&["40/40 updated, 40/40 ready", &old.name, "Terminating"]);
+    }
+    old.steer("ready");
+    for watch in &mut watches {
+        assert_eq!(watch.ends("RolledOut").progress(), [40, 40, 40]);
+    }
+}
+
+#[test]
 fn an_old_pod_holds_the_run_only_until_its_deletion_deadline() {
     let env = TestEnv::shared();
     let web = env.deployment(1, slow_to_stop(5));

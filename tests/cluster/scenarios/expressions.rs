@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::config_maps::CONFIG_MAP;
 use crate::support::merged;
 use crate::support::objects::Object;
 use crate::support::test_env::TestEnv;
@@ -26,6 +27,24 @@ fn report(certificate: &Object, generation: u64, issuing: &str, ready: &str) {
         json!({"type": "Issuing", "status": issuing, "observedGeneration": generation}),
         json!({"type": "Ready", "status": ready, "observedGeneration": generation}),
     ]);
+}
+
+#[test]
+fn an_expression_reads_all_of_an_object_that_was_cached_without_it_and_opens_no_stream() {
+    let env = TestEnv::unserved();
+    let controller = env.start_controller(&[]);
+    let flag = env.object(CONFIG_MAP, "flag");
+    flag.create(json!({"data": {"value": "1"}}));
+    let _plain = env.arm(json!({"target": flag.reference()}));
+
+    let target = judged_by(&flag, json!({"current": "data.value == '1' || data.value == '3'"}));
+    let mut watch = env.arm(json!({"target": target}));
+    assert_eq!(controller.metric("rolloutwatch_streams{"), 1.);
+
+    flag.patch(json!({"data": {"value": "2"}}));
+    watch.waits_naming(&["is false"]);
+    flag.patch(json!({"data": {"value": "3"}}));
+    watch.ends("RolledOut");
 }
 
 #[test]
