@@ -2,6 +2,11 @@
 
 /// Returns one line of at most `limit` characters, with nothing in it that a terminal would interpret.
 pub fn sanitize(text: &str, limit: usize) -> String {
+    // Nearly all text is plain already, and each event makes many findings.
+    let is_plain_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic());
+    if text.len() <= limit && text.split(' ').all(is_plain_word) {
+        return text.into();
+    }
     let mut line = String::new();
     let words = text
         .split(|c: char| c.is_whitespace() || is_unsafe(c))

@@ -67,6 +67,7 @@ pub enum IoRequest {
     Close(TaskId),
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every event is the large one")]
 pub enum CacheEvent {
     Stream(TaskId, StreamEvent<Object>),
     /// The list is empty if the version is not served.

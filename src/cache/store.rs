@@ -5,17 +5,22 @@ use std::{
     sync::Arc,
 };
 
+use smallvec::SmallVec;
+
 use super::protocol::ObjectFilter;
 use crate::{
     hash::Uid,
     rules::{Object, Tie},
 };
 
+/// Many owners have one or two dependents, which then need no allocation.
+type Siblings = SmallVec<[Arc<Object>; 2]>;
+
 #[derive(Default)]
 pub struct Store {
     by_name: HashMap<Arc<str>, BTreeMap<Arc<str>, Arc<Object>>>,
     /// There is one index for each [`Tie`]. Each list is sorted by namespace and name.
-    by_owner: [HashMap<Uid, Vec<Arc<Object>>>; Tie::COUNT],
+    by_owner: [HashMap<Uid, Siblings>; Tie::COUNT],
     /// This counts the objects that share each list of label keys.
     label_keys: HashMap<Arc<str>, usize>,
 }
@@ -51,7 +56,7 @@ impl Store {
 
     /// Returns the objects of all namespaces that claim this tie to `owner`.
     pub fn claimants(&self, tie: Tie, owner: Uid) -> &[Arc<Object>] {
-        self.by_owner[tie as usize].get(&owner).map_or(&[], Vec::as_slice)
+        self.by_owner[tie as usize].get(&owner).map_or(&[], Siblings::as_slice)
     }
 
     /// Returns the object that was replaced.
@@ -66,8 +71,7 @@ impl Store {
 
         let object = Arc::new(object);
         for (tie, owner) in object.ties() {
-            let siblings = self.by_owner[tie as usize].entry(owner);
-            let siblings = siblings.or_insert_with(|| Vec::with_capacity(1));
+            let siblings = self.by_owner[tie as usize].entry(owner).or_default();
             siblings.insert(place_among(siblings, &object), object.clone());
         }
         self.by_name

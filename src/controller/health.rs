@@ -71,7 +71,7 @@ impl Health {
     }
 
     pub fn is_stuck(&self) -> bool {
-        self.lock().is_stuck(Instant::now())
+        self.lock().judged_at.elapsed() > STUCK_AFTER
     }
 
     fn change(&self, change: impl FnOnce(&mut HealthState)) {
@@ -92,10 +92,6 @@ impl HealthState {
 
     fn is_ready(&self) -> bool {
         self.has_watches() && (self.is_leader || (self.can_take_lease && self.is_warm))
-    }
-
-    fn is_stuck(&self, now: Instant) -> bool {
-        now.duration_since(self.judged_at) > STUCK_AFTER
     }
 }
 
@@ -120,13 +116,5 @@ mod tests {
             1,
             "a stream that opens later changes nothing"
         );
-    }
-
-    #[test]
-    fn a_thread_that_takes_no_step_is_stuck() {
-        let health = Health::new(Metrics::new().unwrap(), 1);
-        let state = health.lock();
-        assert!(!state.is_stuck(state.judged_at + STUCK_AFTER));
-        assert!(state.is_stuck(state.judged_at + STUCK_AFTER * 2));
     }
 }

@@ -82,6 +82,9 @@ impl Election {
                 let cause = self.keep(health).await;
                 self.deadline.send_replace(None);
                 tracing::warn!(%cause, "lost the Lease; standing by");
+                if matches!(cause, LeaseLost::Stuck) {
+                    self.release().await;
+                }
                 while health.is_stuck() {
                     sleep(RENEW_PERIOD).await;
                 }

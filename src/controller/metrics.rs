@@ -120,10 +120,8 @@ impl Metrics {
             .unwrap_or_default()
     }
 
-    /// Counts the watches anew. A standby counts none, so that a sum over all replicas stays right.
-    pub fn count_watches(&self, reasons: impl Iterator<Item = Reason>) {
+    pub fn clear_watches(&self) {
         self.watches.reset();
-        reasons.for_each(|reason| self.move_watch(None, Some(reason)));
     }
 
     pub fn move_watch(&self, from: Option<Reason>, to: Option<Reason>) {

@@ -1,6 +1,6 @@
 //! The controller's life: standing by, leading and stopping.
 
-use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{collections::HashSet, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use kube::Client;
 use serde_json::value::RawValue;
@@ -150,14 +150,20 @@ async fn serve(
         is_leader.then(|| Task::spawn(rule_status::keep_reporting(client.clone())))
     };
     let mut _rule_status = take_role(&mut writer.watches, leadership.is_leader());
+    let mut unanswered: HashSet<(WatchKind, usize)> = (0..namespaces.len())
+        .map(|index| (WatchKind::ReleaseWatch, index))
+        .collect();
     loop {
-        health.note_step(|| writer.watches.driver.has_loaded());
+        health.note_step(|| unanswered.is_empty() && writer.watches.driver.has_loaded());
         tokio::select! {
             () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
                 // An install may lack ReleaseWatches for good, so only RolloutWatches decide whether it is ready.
                 if kind == WatchKind::RolloutWatch {
                     health.note_watches(index, &event);
+                }
+                if matches!(event, StreamEvent::Listed { .. } | StreamEvent::Failed { .. }) {
+                    unanswered.remove(&(kind, index));
                 }
                 match &event {
                     StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),

@@ -1,21 +1,33 @@
 //! The writes to a watch. Each is conditional on the version that it was decided on.
 
+use std::borrow::Cow;
+
 use http::{HeaderValue, header};
 use kube::{
     Client, Resource,
     api::{DeleteParams, Preconditions},
 };
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
     api::{ReleaseWatchStatus, RolloutWatch},
     api_error::ApiError,
     json::Json,
-    run,
     runtime::{request, stored_watch::Identity},
 };
 
 const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+/// The status of a wide run is large, so it is written out directly, and not by way of a `Value`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StatusUpdate<'a> {
+    api_version: Cow<'static, str>,
+    kind: String,
+    metadata: Value,
+    status: &'a ReleaseWatchStatus,
+}
 
 /// Returns the watch's new version.
 pub async fn replace_status(
@@ -24,17 +36,15 @@ pub async fn replace_status(
     version: u64,
     status: &ReleaseWatchStatus,
 ) -> Result<u64, ApiError> {
-    let mut status = status.clone();
-    status.overall.conditions = run::conditions(&status.overall);
-    let body = json!({
-        "apiVersion": RolloutWatch::api_version(&()),
-        "kind": watch.kind.to_string(),
-        "metadata": {"name": watch.name, "namespace": watch.namespace, "uid": watch.uid, "resourceVersion": version.to_string()},
-        "status": status,
-    });
+    let body = StatusUpdate {
+        api_version: RolloutWatch::api_version(&()),
+        kind: watch.kind.to_string(),
+        metadata: json!({"name": watch.name, "namespace": watch.namespace, "uid": watch.uid, "resourceVersion": version.to_string()}),
+        status,
+    };
     let params = request::write_params();
     let builder = request::builder(&watch.kind.collection(&watch.namespace));
-    let mut put = builder.replace_subresource("status", &watch.name, &params, body.to_string().into_bytes())?;
+    let mut put = builder.replace_subresource("status", &watch.name, &params, serde_json::to_vec(&body)?)?;
     // The apiserver's work on this request sets the pace of verdicts. `Api::replace_status` cannot spare it the strict
     // decoding of the body, or the encoding of the whole watch in the answer.
     let uri = format!("{}&fieldValidation=Ignore", put.uri());

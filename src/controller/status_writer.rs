@@ -10,7 +10,7 @@ use super::{
     health::Health,
     leadership::Leadership,
     requests,
-    watch_state::{StoredStatus, WriteState, fingerprint},
+    watch_state::{StoredStatus, Unsent, WriteState, fingerprint},
     watches::Watches,
     write_queue::{CircuitBreaker, Slot, Urgency},
     write_schedule::PROGRESS_INTERVAL,
@@ -20,6 +20,7 @@ use crate::{
     api_error::ApiError,
     engine::{Input, RunId},
     hash::Uid,
+    run,
     runtime::{Restarts, now, sleep_until, with_jitter},
     time::Backoff,
 };
@@ -31,7 +32,7 @@ const EVENT_DELAY: SignedDuration = SignedDuration::from_millis(50);
 
 enum Written {
     Status {
-        version: u64,
+        stored: StoredStatus,
         status: Box<ReleaseWatchStatus>,
         waiting_run: Option<RunId>,
     },
@@ -77,13 +78,8 @@ impl StatusWriter {
         self.send_due(now());
         let mut next_due = None;
         if self.writes.len() < CONCURRENT_WRITES && self.may_write() {
-            let due = self
-                .watches
-                .queue
-                .next_due()
-                .into_iter()
-                .chain(self.next_event_due())
-                .min();
+            let next_status_due = self.watches.queue.next_due(self.watches.driver.fell_behind_at());
+            let due = next_status_due.into_iter().chain(self.next_event_due()).min();
             next_due = due.map(|due| self.breaker.paused_until.map_or(due, |until| until.max(due)));
         }
         self.health
@@ -111,7 +107,7 @@ impl StatusWriter {
         }
     }
 
-    /// Stores what is not stored yet, and judges nothing further.
+    /// Stores what is not stored yet, apart from wording that is far down the queue, and judges nothing further.
     pub async fn drain(&mut self) {
         loop {
             self.send_due(now() + PROGRESS_INTERVAL);
@@ -129,9 +125,12 @@ impl StatusWriter {
             return;
         }
         while self.writes.len() < CONCURRENT_WRITES
-            && let Some((id, slot)) = self.watches.queue.most_urgent(now(), due_by)
+            && let Some((id, slot)) =
+                self.watches
+                    .queue
+                    .most_urgent(now(), due_by, self.watches.driver.fell_behind_at())
         {
-            self.watches.queue.remove(id, slot);
+            self.watches.dequeue(id);
             self.send(id, slot);
         }
         while self.next_event_due().is_some_and(|due| due <= due_by)
@@ -144,7 +143,6 @@ impl StatusWriter {
     fn send(&mut self, id: Uid, slot: Slot) {
         let wanted = self.watches.wanted_status(id);
         let Some(state) = self.watches.state(id) else { return };
-        state.write = WriteState::Idle;
         let (client, watch, version) = (self.client.clone(), state.identity.clone(), state.stored.version);
         if slot.urgency == Urgency::Expiry {
             return self.spawn(id, async move {
@@ -153,20 +151,32 @@ impl StatusWriter {
                     .map(|()| Written::Deletion)
             });
         }
-        let Some((status, waiting_run)) = wanted else { return };
-        state.dirty = false;
+        let Some((mut status, waiting_run)) = wanted else {
+            return;
+        };
+        state.unsent = Unsent::Nothing;
         let fingerprint = fingerprint(&status);
         // An earlier write may still land, and must be followed by this one even if it restores what is stored.
         if fingerprint == state.stored.fingerprint && state.sent.is_empty() {
-            return self.note_written(id, version, &status, waiting_run);
+            let stored = StoredStatus {
+                learned_at: now(),
+                ..state.stored
+            };
+            return self.note_written(id, stored, &status, waiting_run);
         }
         if state.sent.last() != Some(&fingerprint) {
             state.sent.push(fingerprint);
         }
         self.spawn(id, async move {
-            let version = requests::replace_status(&client, &watch, version, &status).await?;
+            status.overall.conditions = run::conditions(&status.overall);
+            let stored = StoredStatus {
+                version: requests::replace_status(&client, &watch, version, &status).await?,
+                learned_at: now(),
+                fingerprint,
+                reason: status.overall.reason,
+            };
             Ok(Written::Status {
-                version,
+                stored,
                 status: Box::new(status),
                 waiting_run,
             })
@@ -196,17 +206,17 @@ impl StatusWriter {
             // The deletion is on its way here. If a finalizer holds the watch, asking again is of no use.
             Ok(Written::Deletion) => state.ttl_seconds = None,
             Ok(Written::Status {
-                version,
+                stored,
                 status,
                 waiting_run,
             }) => {
                 state.backoff = Backoff::default();
-                self.note_written(id, version, &status, waiting_run);
+                self.note_written(id, stored, &status, waiting_run);
             }
             Err(error) => {
                 let delay = with_jitter(state.backoff.next_delay()).max(error.retry_after());
                 state.retry_at = Some(now() + delay);
-                state.dirty = true;
+                state.unsent = Unsent::Record;
                 if !matches!(error.code(), Some(404 | 409)) {
                     let (namespace, name) = (&*state.identity.namespace, &*state.identity.name);
                     tracing::warn!(namespace, name, failure = %error, "cannot write");
@@ -222,15 +232,14 @@ impl StatusWriter {
         self.watches.schedule(id);
     }
 
-    fn note_written(&mut self, id: Uid, version: u64, status: &ReleaseWatchStatus, waiting_run: Option<RunId>) {
+    fn note_written(&mut self, id: Uid, stored: StoredStatus, status: &ReleaseWatchStatus, waiting_run: Option<RunId>) {
         // The stream may already have brought a later version.
         if self
             .watches
             .state(id)
-            .is_some_and(|state| version >= state.stored.version)
+            .is_some_and(|state| stored.version >= state.stored.version)
         {
-            self.watches
-                .note_own_status(id, StoredStatus::new(version, status, now()), status);
+            self.watches.note_own_status(id, stored, status);
         }
         if let Some(run) = waiting_run {
             self.watches.driver.send(Input::StatusStored(run));

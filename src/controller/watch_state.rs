@@ -8,6 +8,7 @@ use super::write_queue::Slot;
 use crate::{
     api::{Reason, ReleaseWatchStatus, RolloutWatchStatus},
     engine::RunId,
+    hash::Uid,
     run::Transition,
     runtime::stored_watch::Identity,
     time::{Backoff, after},
@@ -16,7 +17,7 @@ use crate::{
 pub struct WatchState {
     pub identity: Identity,
     pub generation: i64,
-    pub run_hash: String,
+    pub run_hash: Uid,
     /// The target's kind, as metrics label it.
     pub kind: &'static str,
     pub ttl_seconds: Option<i32>,
@@ -24,14 +25,22 @@ pub struct WatchState {
     pub stored: StoredStatus,
     /// The fingerprints of the statuses sent since `stored` was learned. Any of them may have landed.
     pub sent: Vec<Fingerprint>,
-    /// Whether the run's status may have changed since it was last sent.
-    pub dirty: bool,
+    pub unsent: Unsent,
     /// The stages that the run has reached but that are not stored yet. Each is announced once it is.
     pub unannounced: Vec<Transition>,
     pub write: WriteState,
     pub written_at: Option<Timestamp>,
     pub retry_at: Option<Timestamp>,
     pub backoff: Backoff,
+}
+
+/// What may have changed in a run's status since it was last sent.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unsent {
+    Nothing,
+    /// The next leader would work this out again.
+    Wording,
+    Record,
 }
 
 /// Where the status that should be stored comes from.
@@ -77,13 +86,13 @@ impl WatchState {
         Self {
             identity,
             generation: 0,
-            run_hash: String::new(),
+            run_hash: Uid::default(),
             kind: "",
             ttl_seconds: None,
             source,
             stored,
             sent: Vec::new(),
-            dirty: false,
+            unsent: Unsent::Nothing,
             unannounced: Vec::new(),
             write: WriteState::Idle,
             written_at: None,

@@ -13,9 +13,9 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     events::Events,
     health::Health,
-    watch_state::{StatusSource, StoredStatus, WatchState, WriteState},
-    write_queue::WriteQueue,
-    write_schedule::WriteSchedule,
+    watch_state::{StatusSource, StoredStatus, Unsent, WatchState, WriteState},
+    write_queue::{Slot, WriteQueue},
+    write_schedule::next_write,
 };
 use crate::{
     api::{Reason, ReleaseWatchStatus},
@@ -34,7 +34,6 @@ pub struct Watches {
     pub driver: Driver,
     pub queue: WriteQueue,
     pub events: Events,
-    schedule: WriteSchedule,
     is_leader: bool,
     health: Arc<Health>,
     states: HashMap<Uid, Box<WatchState>>,
@@ -56,7 +55,6 @@ impl Watches {
             driver,
             queue: WriteQueue::default(),
             events,
-            schedule: WriteSchedule::default(),
             is_leader: false,
             health,
             states: HashMap::new(),
@@ -75,10 +73,10 @@ impl Watches {
         self.driver.send(if is_leader { Input::Lead } else { Input::StandBy });
         // These would be old news by the time that this process leads again.
         self.events.clear();
-        let counted = self.states.values().filter(|_| is_leader);
-        self.health
-            .metrics
-            .count_watches(counted.map(|state| state.stored.reason));
+        self.health.metrics.clear_watches();
+        for state in self.states.values() {
+            self.count_watch(None, Some(state.stored.reason));
+        }
     }
 
     pub fn state(&mut self, id: Uid) -> Option<&mut WatchState> {
@@ -138,8 +136,12 @@ impl Watches {
             return;
         };
         let Some(state) = self.state(id) else { return };
-        // A run that resumes begins with the status that is stored.
-        state.dirty |= transition != Some(Transition::Began);
+        state.unsent = state.unsent.max(match transition {
+            // A run that resumes begins with the status that is stored.
+            Some(Transition::Began) => Unsent::Nothing,
+            Some(Transition::Progressed) => Unsent::Wording,
+            _ => Unsent::Record,
+        });
         if let Some(stage @ (Transition::Armed | Transition::Started | Transition::Done)) = transition {
             state.unannounced.push(stage);
         }
@@ -179,21 +181,28 @@ impl Watches {
 
     /// Puts the watch's next write into the queue, or takes it out if there is none.
     pub fn schedule(&mut self, id: Uid) {
+        let queued = self.dequeue(id);
         let Some(state) = self.states.get_mut(&id) else { return };
-        let queued = match state.write {
-            WriteState::InFlight => return,
-            WriteState::Queued(slot) => Some(slot),
-            WriteState::Idle => None,
-        };
+        if state.write == WriteState::InFlight {
+            return;
+        }
+        let namespace = &state.identity.namespace;
         let run = state.run().and_then(|run| self.driver.engine().run(run));
-        let wanted = self.schedule.next_write(state, run, queued, now());
-        if let Some(queued) = queued {
-            self.queue.remove(id, queued);
+        if let Some(slot) = next_write(state, run, queued, self.queue.wordings_in(namespace), now()) {
+            self.queue.insert(id, namespace, slot);
+            state.write = WriteState::Queued(slot);
         }
-        if let Some(wanted) = wanted {
-            self.queue.insert(id, wanted);
-        }
-        state.write = wanted.map_or(WriteState::Idle, WriteState::Queued);
+    }
+
+    /// Takes the watch's write out of the queue, and returns the slot that it had.
+    pub fn dequeue(&mut self, id: Uid) -> Option<Slot> {
+        let state = self.states.get_mut(&id)?;
+        let WriteState::Queued(slot) = state.write else {
+            return None;
+        };
+        self.queue.remove(id, &state.identity.namespace, slot);
+        state.write = WriteState::Idle;
+        Some(slot)
     }
 
     /// Takes in a watch as it is stored. Its spec and status had been written by `since`.
@@ -205,7 +214,8 @@ impl Watches {
         }
         let stored = StoredStatus::new(watch.version, &watch.status, now());
         let is_own = known.is_some_and(|known| known.is_own(&stored));
-        let same_spec = known.is_some_and(|known| known.run_hash == watch.run_hash);
+        let run_hash = Uid::of(&watch.run_hash);
+        let same_spec = known.is_some_and(|known| known.run_hash == run_hash);
         let same_generation = known.is_some_and(|known| known.generation == watch.generation);
         if is_own {
             self.note_own_status(id, stored, &watch.status);
@@ -223,7 +233,7 @@ impl Watches {
             Ok(WatchSpec::Rollout(spec)) => rules::built_in_kind(&spec.target).unwrap_or("Other"),
             _ => "Other",
         };
-        let (identity, generation, run_hash) = (watch.identity.clone(), watch.generation, watch.run_hash.clone());
+        let (identity, generation) = (watch.identity.clone(), watch.generation);
         let is_stored_as_it_begins = !is_own
             && watch.status.overall.run.spec == watch.run_hash
             && watch.status.overall.observed_generation == generation;
@@ -245,7 +255,11 @@ impl Watches {
         }
         let Some(state) = self.states.get_mut(&id) else { return };
         if has_new_source {
-            state.dirty = !is_stored_as_it_begins;
+            state.unsent = if is_stored_as_it_begins {
+                Unsent::Nothing
+            } else {
+                Unsent::Record
+            };
         }
         state.generation = generation;
         state.run_hash = run_hash;
@@ -320,6 +334,7 @@ impl Watches {
         self.count_watch(Some(earlier.reason), Some(stored.reason));
     }
 
+    /// A standby counts no watches, so that a sum over all replicas stays right.
     fn count_watch(&self, from: Option<Reason>, to: Option<Reason>) {
         if self.is_leader {
             self.health.metrics.move_watch(from, to);
@@ -327,11 +342,9 @@ impl Watches {
     }
 
     fn forget(&mut self, id: Uid) {
+        self.dequeue(id);
         let Some(state) = self.states.remove(&id) else { return };
         self.stop(state.run());
-        if let WriteState::Queued(slot) = state.write {
-            self.queue.remove(id, slot);
-        }
         self.count_watch(Some(state.stored.reason), None);
     }
 

@@ -1,6 +1,9 @@
 //! The order of the writes to RolloutWatches, and when all of them pause.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
 
 use k8s_openapi::jiff::Timestamp;
 
@@ -11,7 +14,10 @@ use crate::{api_error::ApiError, hash::Uid};
 pub enum Urgency {
     Verdict,
     Stage,
+    /// The reason has changed, or the record from which the run would resume.
     Progress,
+    /// Only the message, the counts or the blockers have changed.
+    Wording,
     /// The watch is to be deleted, because its TTL has run out.
     Expiry,
 }
@@ -22,29 +28,64 @@ pub struct Slot {
     pub due: Timestamp,
 }
 
-const URGENCIES: [Urgency; 4] = [Urgency::Verdict, Urgency::Stage, Urgency::Progress, Urgency::Expiry];
+/// Wording is not written for this long after the engine was last behind with its events, which hold the verdicts.
+const WORDING_PAUSE: Duration = Duration::from_secs(1);
+/// A process that is always behind must still say what each run waits for.
+const LONGEST_WORDING_PAUSE: Duration = Duration::from_secs(10);
 
-/// One queue for each urgency, in order of when each write is due.
+const URGENCIES: [Urgency; 5] = [
+    Urgency::Verdict,
+    Urgency::Stage,
+    Urgency::Progress,
+    Urgency::Wording,
+    Urgency::Expiry,
+];
+
 #[derive(Default)]
-pub struct WriteQueue([BTreeSet<(Timestamp, Uid)>; URGENCIES.len()]);
+pub struct WriteQueue {
+    /// There is one queue for each urgency, in order of when each write is due.
+    queues: [BTreeSet<(Timestamp, Uid)>; URGENCIES.len()],
+    /// This counts the writes of [`Urgency::Wording`] by namespace.
+    wordings: HashMap<Box<str>, usize>,
+}
 
 impl WriteQueue {
-    pub fn insert(&mut self, watch: Uid, slot: Slot) {
-        self.0[slot.urgency as usize].insert((slot.due, watch));
+    pub fn insert(&mut self, watch: Uid, namespace: &str, slot: Slot) {
+        self.queues[slot.urgency as usize].insert((slot.due, watch));
+        if slot.urgency == Urgency::Wording {
+            *self.wordings.entry(namespace.into()).or_default() += 1;
+        }
     }
 
-    pub fn remove(&mut self, watch: Uid, slot: Slot) {
-        self.0[slot.urgency as usize].remove(&(slot.due, watch));
+    pub fn remove(&mut self, watch: Uid, namespace: &str, slot: Slot) {
+        self.queues[slot.urgency as usize].remove(&(slot.due, watch));
+        if slot.urgency == Urgency::Wording
+            && let Some(count) = self.wordings.get_mut(namespace)
+        {
+            *count -= 1;
+            if *count == 0 {
+                self.wordings.remove(namespace);
+            }
+        }
+    }
+
+    pub fn wordings_in(&self, namespace: &str) -> usize {
+        self.wordings.get(namespace).copied().unwrap_or_default()
     }
 
     /// How many statuses are waiting.
     pub fn statuses(&self) -> usize {
-        self.0[..Urgency::Expiry as usize].iter().map(BTreeSet::len).sum()
+        self.queues[..Urgency::Expiry as usize].iter().map(BTreeSet::len).sum()
     }
 
     /// The most urgent write that is due. Statuses count as due by `statuses_due_by`, but no watch is deleted early.
-    pub fn most_urgent(&self, now: Timestamp, statuses_due_by: Timestamp) -> Option<(Uid, Slot)> {
-        self.heads().find(|(_, slot)| {
+    pub fn most_urgent(
+        &self,
+        now: Timestamp,
+        statuses_due_by: Timestamp,
+        fell_behind_at: Option<Timestamp>,
+    ) -> Option<(Uid, Slot)> {
+        self.heads(fell_behind_at).find(|(_, slot)| {
             slot.due
                 <= if slot.urgency == Urgency::Expiry {
                     now
@@ -54,13 +95,23 @@ impl WriteQueue {
         })
     }
 
-    pub fn next_due(&self) -> Option<Timestamp> {
-        self.heads().map(|(_, slot)| slot.due).min()
+    pub fn next_due(&self, fell_behind_at: Option<Timestamp>) -> Option<Timestamp> {
+        self.heads(fell_behind_at).map(|(_, slot)| slot.due).min()
     }
 
-    fn heads(&self) -> impl Iterator<Item = (Uid, Slot)> {
-        let queues = URGENCIES.into_iter().zip(&self.0);
-        queues.filter_map(|(urgency, queue)| queue.first().map(|(due, watch)| (*watch, Slot { urgency, due: *due })))
+    fn heads(&self, fell_behind_at: Option<Timestamp>) -> impl Iterator<Item = (Uid, Slot)> {
+        URGENCIES
+            .into_iter()
+            .zip(&self.queues)
+            .filter_map(move |(urgency, queue)| {
+                let (mut due, watch) = *queue.first()?;
+                if urgency == Urgency::Wording
+                    && let Some(behind_at) = fell_behind_at
+                {
+                    due = (behind_at + WORDING_PAUSE).clamp(due, due + LONGEST_WORDING_PAUSE);
+                }
+                Some((watch, Slot { urgency, due }))
+            })
     }
 }
 
@@ -102,15 +153,38 @@ mod tests {
             due: NOW - Duration::from_secs(number),
         };
         for (number, urgency) in (0..).zip(URGENCIES) {
-            queue.insert(watch(number), slot(number, urgency));
+            queue.insert(watch(number), "shop", slot(number, urgency));
         }
-        for (number, urgency) in (0..).zip([Urgency::Verdict, Urgency::Stage, Urgency::Progress, Urgency::Expiry]) {
+        for (number, urgency) in (0..).zip([
+            Urgency::Verdict,
+            Urgency::Stage,
+            Urgency::Progress,
+            Urgency::Wording,
+            Urgency::Expiry,
+        ]) {
             assert_eq!(
-                queue.most_urgent(NOW, NOW),
+                queue.most_urgent(NOW, NOW, None),
                 Some((watch(number), slot(number, urgency)))
             );
-            queue.remove(watch(number), slot(number, urgency));
+            queue.remove(watch(number), "shop", slot(number, urgency));
         }
+        assert!(queue.wordings.is_empty());
+    }
+
+    #[test]
+    fn wording_waits_while_the_engine_is_behind_but_not_for_ever() {
+        let mut queue = WriteQueue::default();
+        let slot = |urgency| Slot { urgency, due: NOW };
+        queue.insert(watch(0), "shop", slot(Urgency::Wording));
+        assert_eq!(queue.next_due(Some(NOW - WORDING_PAUSE)), Some(NOW));
+        assert_eq!(queue.next_due(Some(NOW)), Some(NOW + WORDING_PAUSE));
+        assert_eq!(
+            queue.next_due(Some(NOW + LONGEST_WORDING_PAUSE)),
+            Some(NOW + LONGEST_WORDING_PAUSE)
+        );
+
+        queue.insert(watch(1), "shop", slot(Urgency::Progress));
+        assert_eq!(queue.next_due(Some(NOW)), Some(NOW));
     }
 
     #[test]

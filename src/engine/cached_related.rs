@@ -81,7 +81,7 @@ impl RelatedObjects for CachedRelated<'_> {
     fn pods(&self, subject: &Subject<'_>, tie: Tie, owner: Uid) -> Option<Vec<Pod<'_>>> {
         let store = self.store(&PODS, |id| Some(Topic::owner(id, owner)))?;
         let is_wide = store.claimants(tie, owner).len() > MAX_UNSAMPLED_PODS;
-        let Some(samples) = self.samples.filter(|_| is_wide && !subject.wants_pods) else {
+        let (Some(samples), true) = (self.samples, is_wide && !subject.wants_pods) else {
             let all = store.dependents(&subject.object.namespace, tie, owner);
             return Some(all.filter_map(Pod::new).collect());
         };

@@ -59,7 +59,7 @@ pub enum Effect {
     /// Send [`Input::Tick`] at this time, unless another input comes first. This replaces the time given before.
     WakeAt(Timestamp),
     Publish(RunId, Transition),
-    /// Nothing that a person reads has changed, but the run's status must be stored again.
+    /// What the run would resume from has changed, so its status must be stored again.
     Store(RunId),
 }
 
@@ -112,7 +112,8 @@ impl Engine {
         self.reconcile_all(concerned, received_at, &mut effects);
         let requests = self.shared.informers.take_requests();
         let has_closed_tasks = requests.iter().any(|request| matches!(request, IoRequest::Close(_)));
-        if std::mem::take(&mut self.may_have_unused_samples) || has_closed_tasks {
+        if self.may_have_unused_samples || has_closed_tasks {
+            self.may_have_unused_samples = false;
             self.shared.drop_unused_samples();
         }
         effects.extend(requests.into_iter().map(Effect::Io));
@@ -148,8 +149,8 @@ impl Engine {
     }
 
     #[cfg(test)]
-    pub fn pods_filed(&self) -> usize {
-        self.shared.pod_samples.borrow().pods_filed()
+    pub fn pods_updated(&self) -> usize {
+        self.shared.pod_samples.borrow().pods_updated()
     }
 
     /// Returns the runs that must be reconciled.
@@ -228,6 +229,7 @@ impl Engine {
                 for of_one_run in readers.chunk_by(|(one, _), (other, _)| one == other) {
                     self.tell_of_change(of_one_run, &name, now, effects);
                 }
+                self.shared.assessments.clear();
                 BTreeSet::new()
             }
         }
@@ -252,15 +254,18 @@ impl Engine {
         let Some(&(id, _)) = readers.first() else { return };
         let Some(slot) = self.runs.get_mut(&id) else { return };
         let Some(active) = &mut slot.active else { return };
-        let mut wait_until = slot.wake_at.or(Some(Timestamp::MAX));
         for (_, subscriber) in readers {
             active.invalidate(subscriber, object);
-            // `None` is less than any time.
-            wait_until = wait_until.min(active.may_wait_until(subscriber, object, &slot.run, &self.shared, now));
         }
-        match wait_until.filter(|until| now < *until) {
-            Some(until) => slot.set_timer(id, Some(until), &mut self.timers),
-            None => self.reconcile(id, now, effects),
+        let mut wake_at = slot.wake_at.unwrap_or(Timestamp::MAX);
+        for (_, subscriber) in readers {
+            let until = active.may_wait_until(subscriber, object, &slot.run, &self.shared, now);
+            wake_at = wake_at.min(until.unwrap_or(now));
+        }
+        if now < wake_at {
+            slot.set_timer(id, Some(wake_at), &mut self.timers);
+        } else {
+            self.reconcile(id, now, effects);
         }
     }
 
@@ -279,7 +284,7 @@ impl Engine {
             needs_storing,
             needs,
         } = active.reconcile(&mut slot.run, &mut self.shared, now);
-        if needs_storing && transitions.is_empty() {
+        if needs_storing {
             effects.push(Effect::Store(id));
         }
         effects.extend(

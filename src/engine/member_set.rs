@@ -49,7 +49,7 @@ pub struct MemberSet {
     stale: LiteMap<Arc<str>, ()>,
     warning_gate: WarningGate,
     is_kind_served: bool,
-    /// A set that has taken an assessment from another run keeps it, to compare the next one with.
+    /// This is false if another run had judged the last member first. That assessment is then needed to compare with.
     is_first_to_judge: bool,
 }
 
@@ -266,7 +266,7 @@ impl MemberSet {
             ChangedMembers::All
         };
         if let Some(pin) = sources.pin
-            && objects.iter().any(|object| object.whole.is_none())
+            && objects.iter().any(|object| object.whole().is_none())
         {
             topics.push(Topic::answers(pin));
             let what = sources.served.plural;

@@ -29,7 +29,7 @@ struct KeptSample {
     source: SampleSource,
     sampler: PodSampler,
     #[cfg(test)]
-    pods_filed: usize,
+    pods_updated: usize,
     /// The names of the pods that events have touched since.
     stale: BTreeSet<Arc<str>>,
     /// The topic of each pod's warning Events. It is kept only while those are read.
@@ -44,7 +44,7 @@ impl SampleSource {
 }
 
 impl PodSamples {
-    /// Files again the pods that have changed, and returns the sample.
+    /// Takes in the pods that have changed, and returns the sample.
     pub fn sample<'a>(
         &mut self,
         source: SampleSource,
@@ -53,20 +53,22 @@ impl PodSamples {
         failing: FailingPods,
     ) -> Vec<Pod<'a>> {
         let namespace = &*subject.object.namespace;
-        let kept = self.0.entry(source.topic()).or_default();
-        if !kept.iter().any(|kept| kept.source == source) {
-            let pods = store.dependents(namespace, source.tie, source.owner);
-            kept.push(KeptSample::new(source, pods.map(|pod| pod.name.clone()).collect()));
-        }
-        let Some(kept) = kept.iter_mut().find(|kept| kept.source == source) else {
-            return Vec::new();
+        let samples = self.0.entry(source.topic()).or_default();
+        let mut kept = match samples.iter().position(|kept| kept.source == source) {
+            Some(place) => samples.swap_remove(place),
+            None => {
+                let pods = store.dependents(namespace, source.tie, source.owner);
+                KeptSample::new(source, pods.map(|pod| pod.name.clone()).collect())
+            }
         };
-        kept.refresh(store, subject);
+        kept.refresh(store, subject, samples);
         let pod = |(name, peers)| {
             let pod = Pod::new(store.get(namespace, name)?)?;
             Some(Pod { peers, ..pod })
         };
-        kept.sampler.sample(failing).into_iter().filter_map(pod).collect()
+        let pods = kept.sampler.sample(failing).into_iter().filter_map(pod).collect();
+        samples.push(kept);
+        pods
     }
 
     /// Notes that the object with this name and these topics has changed.
@@ -101,8 +103,8 @@ impl PodSamples {
     }
 
     #[cfg(test)]
-    pub fn pods_filed(&self) -> usize {
-        self.0.values().flatten().map(|kept| kept.pods_filed).sum()
+    pub fn pods_updated(&self) -> usize {
+        self.0.values().flatten().map(|kept| kept.pods_updated).sum()
     }
 
     #[cfg(test)]
@@ -117,23 +119,25 @@ impl KeptSample {
             source,
             sampler: PodSampler::default(),
             #[cfg(test)]
-            pods_filed: 0,
+            pods_updated: 0,
             stale: pods,
             warning_topics: BTreeMap::new(),
             pods_by_warning_topic: HashMap::new(),
         }
     }
 
-    fn refresh(&mut self, store: &Store, subject: &Subject<'_>) {
+    /// A run that comes from one of the `others`, because it now reads warning Events, keeps the pods that it is timing.
+    fn refresh(&mut self, store: &Store, subject: &Subject<'_>, others: &[Self]) {
         let SampleSource { tie, owner, .. } = self.source;
         self.stale.extend(self.sampler.outdated(subject.now));
         for name in std::mem::take(&mut self.stale) {
             let pod = store.get(&subject.object.namespace, &name);
             let pod = pod.filter(|pod| pod.ties().any(|known| known == (tie, owner)));
-            self.sampler.file(&name, pod, subject);
+            let failing_before = others.iter().filter_map(|other| other.sampler.failing_since(&name));
+            self.sampler.update(&name, pod, subject, failing_before.min());
             #[cfg(test)]
             {
-                self.pods_filed += 1;
+                self.pods_updated += 1;
             }
             if let Some(earlier) = self.warning_topics.remove(&name) {
                 self.pods_by_warning_topic.remove(&earlier);

@@ -10,7 +10,7 @@ use super::{
     labels::Labels,
     managed_fields,
     marks::Marks,
-    object::{Deletion, Object},
+    object::{Deletion, Extras, Object},
     pods::{PodFacts, lacks_probe, pod_spec},
     rule::Rule,
 };
@@ -48,14 +48,20 @@ impl Object {
             labels: Labels::new(json.at("metadata.labels")),
             ..Self::default()
         };
-        object.other_owners = other_owners(&json, object.owner);
-        let template_hash = object.label(TEMPLATE_HASH_LABEL).filter(|_| object.pod.is_some());
-        object.family = template_hash.map(|hash| family::of_pod(&object.namespace, &object.name, hash));
+        let mut extras = Extras {
+            other_owners: other_owners(&json, object.owner),
+            ..Extras::default()
+        };
+        if object.pod.is_some()
+            && let Some(template_hash) = object.label(TEMPLATE_HASH_LABEL)
+        {
+            object.family = Some(family::of_pod(&object.namespace, &object.name, template_hash));
+        }
         // Helm's hooks are looked for among the pods that are cached for their owners.
         if detail != Detail::Related || object.pod.is_some() {
-            let marks = Marks::of(&json);
-            object.marks = (marks != Marks::default()).then(|| Box::new(marks));
+            extras.marks = Marks::of(&json);
         }
+        object.extras = extras.boxed();
         if detail != Detail::Related {
             let spec = pod_spec(&json);
             let containers = spec.list("containers").iter().chain(spec.list("initContainers"));

@@ -31,8 +31,7 @@ pub struct Member {
     pub name: Arc<str>,
     pub uid: Uid,
     pub owner: Option<Uid>,
-    /// This is a hash.
-    pub labels: u64,
+    pub labels_hash: u64,
     pub generation: Option<i64>,
     /// This is true if every write of the status raises the generation too.
     pub generation_is_noisy: bool,
@@ -88,7 +87,7 @@ impl Judge<'_> {
             name: object.name.clone(),
             uid: object.uid,
             owner: object.owner,
-            labels: object.hash_of_labels(),
+            labels_hash: object.hash_of_labels(),
             generation: object.generation,
             generation_is_noisy: object.generation_is_noisy,
             revision: text::sanitize(&object.revision, 128).as_str().into(),
@@ -101,12 +100,14 @@ impl Judge<'_> {
             has_status: true,
             ..Member::default()
         };
-        let json = if self.criteria.uses_cel() {
+        let json = if object.unreadable {
+            None
+        } else if self.criteria.uses_cel() {
             object.whole_json()
         } else {
             Some(object.json())
         };
-        let Some(mut json) = json.filter(|_| !object.unreadable) else {
+        let Some(mut json) = json else {
             member.assessment = Assessment::unreadable();
             member.mismatch = self.criteria.expect.as_ref().map(|_| member.assessment.summary.clone());
             return Ok(member);

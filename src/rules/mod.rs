@@ -56,7 +56,10 @@ pub use kinds::{REPLICA_SETS, built_in_kind, rule_for, stray_nodes};
 pub use marks::Marks;
 pub use object::{Object, Tie, selector_of};
 pub use owned::OWNED_KINDS;
-pub use pods::{FailingPods, LONGEST_WAIT_FOR_PROBE, MAX_UNSAMPLED_PODS, MINIMUM_UPTIME, PODS, Pod, PodSampler};
+pub use pods::{
+    FIRST_BY_NAME, FailingPods, LONGEST_FAILING, LONGEST_WAIT_FOR_PROBE, MAX_UNSAMPLED_PODS, MINIMUM_UPTIME, PODS, Pod,
+    PodSampler,
+};
 pub use revision::Revision;
 pub use rule::{Freshness, Rule, Starts};
 pub use rule_list::{RuleCompiler, RuleList};

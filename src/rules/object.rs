@@ -21,8 +21,6 @@ pub struct Object {
     pub generation: Option<i64>,
     /// The owner is the object's controller or, for an Event, the object that the Event is about.
     pub owner: Option<Uid>,
-    /// These are the rest of its `ownerReferences`.
-    pub other_owners: Box<[Uid]>,
     /// A pod of a Deployment has this, which `family.rs` explains.
     pub family: Option<Uid>,
     pub created: Option<Timestamp>,
@@ -40,14 +38,27 @@ pub struct Object {
     /// This is true if a Deployment's revision annotation was not written by its controller.
     pub revision_number_is_foreign: bool,
     pub pod: Option<Box<PodFacts>>,
-    /// Most objects have no marks.
-    pub(super) marks: Option<Box<Marks>>,
     /// This is true if only the metadata could be decoded.
     pub unreadable: bool,
     pub labels: Labels,
     pub(super) body: Body,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+/// Most objects have none of these, and then spend no memory on them.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Extras {
+    /// These are the rest of its `ownerReferences`.
+    pub other_owners: Box<[Uid]>,
+    pub marks: Marks,
     /// A shared cache keeps this beside the body, but only while an expression reads the object.
     pub whole: Option<Box<str>>,
+}
+
+impl Extras {
+    pub fn boxed(self) -> Option<Box<Self>> {
+        (self != Self::default()).then(|| Box::new(self))
+    }
 }
 
 #[derive(Debug)]
@@ -78,7 +89,7 @@ impl Object {
 
     /// Returns all that is kept of the object, or `None` if that nests too deeply to be decoded.
     pub fn whole_json(&self) -> Option<Value> {
-        match &self.whole {
+        match self.whole() {
             Some(whole) => serde_json::from_str(whole).ok(),
             None => Some(self.json()),
         }
@@ -90,17 +101,26 @@ impl Object {
         hasher.finish()
     }
 
+    pub fn whole(&self) -> Option<&str> {
+        self.extras.as_ref()?.whole.as_deref()
+    }
+
     pub fn with_whole(self, whole: Option<Box<str>>) -> Self {
-        Self { whole, ..self }
+        let earlier = self.extras.map(|extras| *extras).unwrap_or_default();
+        Self {
+            extras: Extras { whole, ..earlier }.boxed(),
+            ..self
+        }
     }
 
     pub fn marks(&self) -> Marks {
-        self.marks.as_deref().copied().unwrap_or_default()
+        self.extras.as_ref().map(|extras| extras.marks).unwrap_or_default()
     }
 
     pub fn ties(&self) -> impl Iterator<Item = (Tie, Uid)> {
         let controller = self.owner.map(|owner| (Tie::Controller, owner));
-        let others = self.other_owners.iter().map(|owner| (Tie::OtherOwner, *owner));
+        let others = self.extras.iter().flat_map(|extras| &extras.other_owners);
+        let others = others.map(|owner| (Tie::OtherOwner, *owner));
         let family = self.family.map(|family| (Tie::Family, family));
         controller.into_iter().chain(others).chain(family)
     }

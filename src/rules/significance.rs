@@ -1,5 +1,7 @@
 //! Tells a change of a member that bears on a verdict from one that only changes how the wait is described.
 
+use std::collections::HashSet;
+
 use super::{
     assessment::Assessment,
     finding::{Failure, Finding},
@@ -15,7 +17,7 @@ pub fn differs_only_in_wording(earlier: &Member, later: &Member, is_timed: impl 
         name: _,
         uid,
         owner,
-        labels,
+        labels_hash,
         generation,
         generation_is_noisy,
         revision,
@@ -29,7 +31,8 @@ pub fn differs_only_in_wording(earlier: &Member, later: &Member, is_timed: impl 
         has_status,
         assessment,
     } = earlier;
-    let is_same_object = (uid, owner, labels, marks) == (&later.uid, &later.owner, &later.labels, &later.marks)
+    let is_same_object = (uid, owner, labels_hash, marks)
+        == (&later.uid, &later.owner, &later.labels_hash, &later.marks)
         && (terminating, since) == (&later.terminating, &later.since);
     let has_same_spec = (generation, generation_is_noisy) == (&later.generation, &later.generation_is_noisy)
         && (revision, mismatch) == (&later.revision, &later.mismatch);
@@ -87,13 +90,19 @@ fn concludes_the_same(earlier: &Assessment, later: &Assessment, is_timed: impl F
         || (settled_at, probed_at, restarts) == (&later.settled_at, &later.probed_at, &later.restarts);
     let has_same_failures = failures(findings).eq(failures(&later.findings))
         && *retried_failures == later.retried_failures
-        && !lasting_failures
-            .iter()
-            .any(|key| is_timed(key) && !later.lasting_failures.contains(key));
+        && !has_lost_timed_key(lasting_failures, &later.lasting_failures, is_timed);
     has_same_verdict && has_same_history && has_same_parts && settles_alike && has_same_failures
 }
 
 fn failures(findings: &[Finding]) -> impl Iterator<Item = (&Failure, bool)> {
     let with_cause = findings.iter();
     with_cause.filter_map(|finding| Some((finding.failure.as_ref()?, finding.is_of_missing_object)))
+}
+
+fn has_lost_timed_key(earlier: &[String], later: &[String], is_timed: impl Fn(&str) -> bool) -> bool {
+    if earlier == later {
+        return false;
+    }
+    let kept: HashSet<&String> = later.iter().collect();
+    earlier.iter().any(|key| !kept.contains(key) && is_timed(key))
 }

@@ -43,7 +43,7 @@ pub struct FakeCache {
     pub samplers: Option<RefCell<Samplers>>,
 }
 
-/// These may be moved from one cache to the next. Each owner's sampler has the versions that it has filed.
+/// These may be moved from one cache to the next. Each owner's sampler has the versions that it has seen.
 pub struct Samplers(FailingPods, HashMap<Uid, (PodSampler, BTreeMap<Arc<str>, u64>)>);
 
 impl Samplers {
@@ -52,20 +52,20 @@ impl Samplers {
     }
 
     fn sample<'a>(&mut self, owner: Uid, pods: &[Pod<'a>], subject: &Subject<'_>) -> Vec<Pod<'a>> {
-        let (sampler, filed) = self.1.entry(owner).or_default();
+        let (sampler, seen) = self.1.entry(owner).or_default();
         let find = |name: &str| pods.iter().find(|pod| *pod.object.name == *name);
         let versions: BTreeMap<_, _> = pods
             .iter()
             .map(|pod| (pod.object.name.clone(), pod.object.version))
             .collect();
-        let changed = filed
+        let changed = seen
             .keys()
             .chain(versions.keys())
-            .filter(|name| filed.get(*name) != versions.get(*name));
+            .filter(|name| seen.get(*name) != versions.get(*name));
         for name in changed.cloned().chain(sampler.outdated(subject.now)) {
-            sampler.file(&name, find(&name).map(|pod| pod.object), subject);
+            sampler.update(&name, find(&name).map(|pod| pod.object), subject, None);
         }
-        *filed = versions;
+        *seen = versions;
         let sample = sampler.sample(self.0).into_iter();
         sample
             .map(|(name, peers)| Pod {

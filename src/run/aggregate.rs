@@ -11,12 +11,16 @@ use super::{
 };
 use crate::{
     api::{Progress, Reason, Reference},
-    rules::{FailurePolicy, Finding, MAX_BLOCKER_MESSAGE, Member},
+    rules::{FIRST_BY_NAME, FailurePolicy, Finding, MAX_BLOCKER_MESSAGE, Member},
     text,
     tracker::{Completion, MemberResult, OperatorDue, PodHistory, Tracker},
 };
 
 pub const MAX_BLOCKERS: usize = 10;
+const _: () = assert!(
+    MAX_BLOCKERS <= FIRST_BY_NAME,
+    "a sample of pods must have all that a status shows"
+);
 /// The members of a selector begin their rollouts one after another, so all may be stable between two of them.
 const SELECTOR_STABLE_FOR: SignedDuration = SignedDuration::from_secs(10);
 

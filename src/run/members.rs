@@ -73,7 +73,7 @@ impl Members {
     /// Returns the times at which assessments change though no object does, earliest first, each with its member.
     pub fn rechecks(&self) -> impl Iterator<Item = (Timestamp, &Arc<str>)> {
         let indexed = self.index.iter().flat_map(|index| index.rechecks.keys());
-        let only = self.iter().next().filter(|_| self.index.is_none());
+        let only = if self.index.is_none() { self.iter().next() } else { None };
         let only = only.and_then(|member| Some((member.assessment.recheck_at?, &member.name)));
         indexed.map(|(at, name)| (*at, name)).chain(only)
     }

@@ -16,13 +16,13 @@ use super::{
     command::{CommandState, UserChange},
     deadlines::Overdue,
     decision::Needs,
+    member_summary::{MemberSummary, Stability},
     observation::{ChangedMembers, Coverage, Observation, Observations, Trust, Warnings},
     phase::Phase,
     plan::{MAX_MEMBERS, Plan},
     release::Surveyor,
-    standing::{Say, Standing},
 };
-use crate::time::after;
+use crate::{api::Blocker, time::after};
 
 /// A run that has no more members than this has a round for every event.
 const MAX_UNPACED_MEMBERS: usize = 20;
@@ -31,14 +31,14 @@ const DELAY_PER_MEMBER: SignedDuration = SignedDuration::from_millis(1);
 
 /// What the last round found, and what has changed since.
 pub struct Pacing {
-    circumstances: Circumstances,
+    inputs: RoundInputs,
     outcome: RoundOutcome,
     /// There is one map for each reference.
-    standings: Vec<HashMap<Arc<str>, Standing>>,
+    summaries: Vec<HashMap<Arc<str>, MemberSummary>>,
     in_the_way: usize,
     timed_failures: HashSet<String>,
     due_at: Option<Timestamp>,
-    /// When a member's standing last changed.
+    /// When a member's summary last changed.
     moved_at: Option<Timestamp>,
 }
 
@@ -67,39 +67,21 @@ pub struct PacedRun<'a> {
 pub struct Pace {
     /// The timer of `stableFor` must stop.
     pub relapsed: bool,
-    /// This breaks off if the round can be put off.
-    pub next: ControlFlow<Needs, StableSince>,
-}
-
-/// When the run turned stable, if a round that was put off finds it so.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum StableSince {
-    #[default]
-    Now,
-    Known(Timestamp),
-    /// It may have been a moment ago.
-    Unknown,
+    /// This breaks off if the round can be put off. Otherwise it has the time since which the run has been stable, should
+    /// the round find it so.
+    pub next: ControlFlow<Needs, Timestamp>,
 }
 
 /// All that a round reads apart from the members and the time.
 #[derive(PartialEq)]
-struct Circumstances {
+struct RoundInputs {
     is_started: bool,
     change: UserChange,
     command_runs: bool,
     overdue: Overdue,
     confirmed_at: Option<Timestamp>,
-    /// The flag says that nothing but members is in the reference's way.
-    references: Vec<(Coverage, Warnings, bool)>,
-}
-
-impl StableSince {
-    pub fn or(self, now: Timestamp) -> Timestamp {
-        match self {
-            Self::Known(since) => since,
-            Self::Now | Self::Unknown => now,
-        }
-    }
+    /// The blockers are those that belong to no member.
+    references: Vec<(Coverage, Warnings, Vec<Blocker>)>,
 }
 
 impl Pacing {
@@ -110,55 +92,46 @@ impl Pacing {
         }
         let timers = run.phase.tracking().map(|tracking| &tracking.timers.failures);
         let mut pacing = Box::new(Self {
-            circumstances: run.circumstances()?,
+            inputs: run.inputs()?,
             outcome,
-            standings: Vec::new(),
+            summaries: Vec::new(),
             in_the_way: 0,
             timed_failures: timers.into_iter().flat_map(|timers| timers.keys()).cloned().collect(),
             due_at: None,
             moved_at: None,
         });
         for reference in 0..run.observations.0.len() {
-            let mut standings = HashMap::new();
+            let mut summaries = HashMap::new();
             for name in run.names(reference) {
-                let standing = pacing.standing_of(run, reference, name)?;
-                pacing.in_the_way += usize::from(standing.say.is_in_the_way());
-                standings.insert(name.clone(), standing);
+                let summary = pacing.summarize(run, reference, name)?;
+                pacing.in_the_way += usize::from(summary.stability.is_in_the_way());
+                summaries.insert(name.clone(), summary);
             }
-            pacing.standings.push(standings);
+            pacing.summaries.push(summaries);
         }
         Some(pacing)
     }
 
     /// Takes in the members that have been judged again, and those whose trackers have changed.
     pub fn update(&mut self, run: &PacedRun<'_>, tracked: &[(usize, Arc<str>)]) -> Pace {
-        let stable_since = match self.moved_at {
-            Some(_) => StableSince::Unknown,
-            None => StableSince::Now,
+        let at_once = Pace {
+            relapsed: false,
+            next: ControlFlow::Continue(run.now),
         };
-        let is_as_before = run.trust.outage.is_none()
-            && run.circumstances().as_ref() == Some(&self.circumstances)
-            && self.outcome.needs.wake_at.is_none_or(|at| run.now < at);
-        let Some(relapsed) = is_as_before.then(|| self.take_in(run, tracked)).flatten() else {
-            return Pace {
-                relapsed: false,
-                next: ControlFlow::Continue(stable_since),
-            };
-        };
-        let may_be_stable = self.in_the_way == 0;
-        if self.due_at.is_some_and(|at| at <= run.now) {
-            let known = self.moved_at.filter(|_| may_be_stable).map(StableSince::Known);
-            return Pace {
-                relapsed,
-                next: ControlFlow::Continue(known.unwrap_or_default()),
-            };
+        if run.trust.outage.is_some() || run.inputs().as_ref() != Some(&self.inputs) {
+            return at_once;
         }
+        let Some(relapsed) = self.take_in(run, tracked) else {
+            return at_once;
+        };
         let mut needs = self.outcome.needs;
         needs.wake_at = needs.wake_at.into_iter().chain(self.due_at).min();
-        Pace {
-            relapsed,
-            next: ControlFlow::Break(needs),
-        }
+        let next = match self.moved_at {
+            _ if needs.wake_at.is_none_or(|at| run.now < at) => ControlFlow::Break(needs),
+            Some(moved_at) if self.in_the_way == 0 => ControlFlow::Continue(moved_at),
+            _ => ControlFlow::Continue(run.now),
+        };
+        Pace { relapsed, next }
     }
 
     /// Returns whether a member has relapsed, or `None` if a change may decide the run.
@@ -166,19 +139,20 @@ impl Pacing {
         let mut relapsed = false;
         let mut was_reconciling = false;
         for (reference, name) in run.changed_members()?.into_iter().chain(tracked.iter().cloned()) {
-            let later = self.standing_of(run, reference, &name)?;
+            let later = self.summarize(run, reference, &name)?;
             let earlier = self
-                .standings
+                .summaries
                 .get_mut(reference)?
                 .insert(name, later)
                 .unwrap_or_default();
             if earlier.decisive != later.decisive {
                 return None;
             }
-            self.in_the_way -= usize::from(earlier.say.is_in_the_way());
-            self.in_the_way += usize::from(later.say.is_in_the_way());
-            relapsed |= later.say == Say::HoldsUp || (later.say == Say::None && earlier.say != Say::None);
-            was_reconciling |= earlier.say == Say::Reconciling;
+            self.in_the_way -= usize::from(earlier.stability.is_in_the_way());
+            self.in_the_way += usize::from(later.stability.is_in_the_way());
+            relapsed |= later.stability == Stability::Unstable
+                || (later.stability == Stability::NotCounted && earlier.stability != Stability::NotCounted);
+            was_reconciling |= earlier.stability == Stability::Reconciling;
             if earlier != later {
                 self.moved_at = Some(run.now);
             }
@@ -199,7 +173,7 @@ impl Pacing {
     }
 
     /// Returns `None` for a member that bears on how others count.
-    fn standing_of(&self, run: &PacedRun<'_>, reference: usize, name: &Arc<str>) -> Option<Standing> {
+    fn summarize(&self, run: &PacedRun<'_>, reference: usize, name: &Arc<str>) -> Option<MemberSummary> {
         let (planned, observation) = run.observations.0.get(reference)?;
         if let Some(release) = &run.plan.release {
             let surveyor = Surveyor {
@@ -210,12 +184,12 @@ impl Pacing {
                 command: run.command,
                 now: run.now,
             };
-            return surveyor.standing(reference, name, &self.timed_failures, self.outcome.lacks_objects);
+            return surveyor.summarize(reference, name, &self.timed_failures, self.outcome.lacks_objects);
         }
         let view = observation.view()?;
         let is_armed = run.phase.arming().is_some();
         if !is_armed && !planned.is_target() {
-            return Some(Standing::default());
+            return Some(MemberSummary::default());
         }
         let aggregator = Aggregator {
             plan: run.plan,
@@ -225,15 +199,18 @@ impl Pacing {
             followed: planned.is_target() && run.phase.start().is_some(),
         };
         let member = view.members.get(name).map(Arc::as_ref);
-        let mut standing = aggregator.standing(member, planned.reference.absent, &self.timed_failures)?;
+        let mut summary = aggregator.summarize(member, planned.reference.absent, &self.timed_failures)?;
         // A name that has no object is a failure of its own, and a match of `expect` makes a baseline needless.
         if planned.reference.name.is_some() {
-            standing.rests_on(member.map(|member| member.terminating));
+            summary.rests_on(member.map(|member| member.terminating));
         }
-        if let Some(member) = member.filter(|_| !is_armed && run.plan.has_expect) {
-            standing.rests_on((member.mismatch.is_some(), member.assessment.ended));
+        if let Some(member) = member
+            && !is_armed
+            && run.plan.has_expect
+        {
+            summary.rests_on((member.mismatch.is_some(), member.assessment.ended));
         }
-        Some(standing)
+        Some(summary)
     }
 }
 
@@ -243,12 +220,15 @@ impl PacedRun<'_> {
     }
 
     /// Returns `None` unless everything can be read.
-    fn circumstances(&self) -> Option<Circumstances> {
+    fn inputs(&self) -> Option<RoundInputs> {
         let of_reference = |(_, observation): &(_, Observation<'_>)| match observation {
-            Observation::Complete(view) => Some((view.coverage.clone(), view.warnings, view.findings.is_empty())),
+            Observation::Complete(view) => {
+                let blockers = view.findings.iter().map(|finding| finding.blocker.clone());
+                Some((view.coverage.clone(), view.warnings, blockers.collect()))
+            }
             Observation::Partial(..) | Observation::Unavailable(_) => None,
         };
-        Some(Circumstances {
+        Some(RoundInputs {
             is_started: self.phase.start().is_some(),
             change: self.change,
             command_runs: self.command.is_some_and(CommandState::is_running),
@@ -258,7 +238,7 @@ impl PacedRun<'_> {
         })
     }
 
-    /// Returns the names that can have a standing in a reference, each once.
+    /// Returns the names that can have a summary in a reference, each once.
     fn names(&self, reference: usize) -> HashSet<&Arc<str>> {
         let Some((planned, observation)) = self.observations.0.get(reference) else {
             return HashSet::new();

@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     aggregate::{AggregateStatus, Aggregator, MAX_BLOCKERS, omitted_findings},
-    standing::{Say, Standing},
+    member_summary::{MemberSummary, Stability},
 };
 use crate::{
     api::{Baseline, Progress},
@@ -101,29 +101,29 @@ impl<'a> Aggregator<'a, '_> {
     }
 
     /// Returns `None` for a pod that has failed, because whether that counts depends on the other members.
-    pub fn standing(
+    pub fn summarize(
         &self,
         member: Option<&'a Member>,
         must_be_absent: bool,
         timed: &HashSet<String>,
-    ) -> Option<Standing> {
+    ) -> Option<MemberSummary> {
         let Some(member) = member else {
-            return Some(Standing::default());
+            return Some(MemberSummary::default());
         };
         if must_be_absent {
-            return Some(Standing::new(Say::HoldsUp, Some(member), &[], timed));
+            return Some(MemberSummary::new(Stability::Unstable, Some(member), &[], timed));
         }
         if member.assessment.retry.is_some() {
             return None;
         }
         let result = self.result(member);
-        let say = if result.is_stable() || self.had_ended(member) {
-            Say::Stable
+        let stability = if result.is_stable() || self.had_ended(member) {
+            Stability::Stable
         } else {
-            Say::of_unstable(Some(member))
+            Stability::of_unstable(Some(member))
         };
-        Some(Standing::new(
-            say,
+        Some(MemberSummary::new(
+            stability,
             Some(member),
             &self.findings_of(member, result),
             timed,

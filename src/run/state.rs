@@ -10,7 +10,7 @@ use super::{
     decision::Needs,
     messages::Explained,
     observation::{Observations, Outage, Trust},
-    pacing::{Pace, PacedRun, Pacing, StableSince},
+    pacing::{Pace, PacedRun, Pacing},
     phase::Phase,
     plan::{MAX_MEMBERS, Plan},
     record::{self, MAX_MESSAGE},
@@ -249,15 +249,12 @@ impl Run {
         let round = Round {
             plan: &self.plan,
             observations: &observations,
-            trust: Trust {
-                may_lag: trust.may_lag || stable_since == StableSince::Unknown,
-                ..trust
-            },
+            trust,
             deadlines: self.deadlines(),
             change: self.change,
             was_armed,
             now,
-            stable_since: stable_since.or(now),
+            stable_since,
             phase: &mut self.phase,
             command: self.command.as_deref_mut(),
             overdue: &mut self.overdue,
@@ -312,19 +309,19 @@ impl Run {
         }
     }
 
-    /// Breaks off if the round can be put off.
+    /// Breaks off if the round can be put off. [`Pace::next`] explains the result.
     fn pace(
         &mut self,
         observations: &Observations<'_>,
         tracked: &Tracked,
         trust: Trust,
         now: Timestamp,
-    ) -> ControlFlow<Needs, StableSince> {
+    ) -> ControlFlow<Needs, Timestamp> {
         let Some(mut pacing) = self.pacing.take() else {
-            return ControlFlow::Continue(StableSince::Now);
+            return ControlFlow::Continue(now);
         };
         let Pace { relapsed, next } = pacing.update(&self.paced(observations, trust, now), &tracked.changed_trackers);
-        if let Some(timers) = self.phase.timers_mut().filter(|_| relapsed) {
+        if relapsed && let Some(timers) = self.phase.timers_mut() {
             timers.settling.restart();
         }
         self.pacing = next.is_break().then_some(pacing);

@@ -22,6 +22,9 @@ const YIELD_INTERVAL: Duration = Duration::from_millis(5);
 /// The driver wakes at least this often. A gap of twice this shows that the process was frozen or starved.
 const HEARTBEAT: SignedDuration = SignedDuration::from_secs(2);
 
+/// An input that has waited this long shows that the engine is behind.
+const LONGEST_USUAL_WAIT: SignedDuration = SignedDuration::from_millis(50);
+
 /// Dropping the driver stops all of its tasks.
 pub struct Driver {
     engine: Engine,
@@ -31,6 +34,7 @@ pub struct Driver {
     /// The time of the last input that was handled.
     engine_time: Timestamp,
     yielded_at: Instant,
+    fell_behind_at: Option<Timestamp>,
 }
 
 impl Driver {
@@ -43,6 +47,7 @@ impl Driver {
             wake_at: None,
             engine_time: now(),
             yielded_at: Instant::now(),
+            fell_behind_at: None,
         }
     }
 
@@ -55,6 +60,11 @@ impl Driver {
         self.queue.is_empty() && self.engine.has_loaded()
     }
 
+    /// When an input last had to wait long for the engine.
+    pub fn fell_behind_at(&self) -> Option<Timestamp> {
+        self.fell_behind_at
+    }
+
     pub fn inbox(&self) -> Inbox {
         self.io.inbox.clone()
     }
@@ -64,8 +74,8 @@ impl Driver {
         self.io.inbox.send(input);
     }
 
-    /// Waits for one input, handles it, and returns the runs whose status it changed, each with its transition if it
-    /// had one. This is safe to cancel.
+    /// Waits for one input, handles it, and returns the runs whose status it changed, each with its transition, or with
+    /// none for a change of its record. This is safe to cancel.
     pub async fn next_event(&mut self) -> Vec<(RunId, Option<Transition>)> {
         if !self.queue.is_empty() && self.yielded_at.elapsed() > YIELD_INTERVAL {
             tokio::task::yield_now().await;
@@ -78,6 +88,9 @@ impl Driver {
             Some(received) = self.queue.recv() => (received.at, received.input),
             () = sleep_until(Some(self.wake_at.map_or(heartbeat, |at| at.min(heartbeat)))) => (now(), Input::Tick),
         };
+        if at + LONGEST_USUAL_WAIT < now() {
+            self.fell_behind_at = Some(now());
+        }
         let mut transitions = Vec::new();
         if at > heartbeat + HEARTBEAT {
             self.handle(at, Input::HeldUp, &mut transitions);

@@ -22,6 +22,7 @@ use super::{
 use crate::{
     api_error::ApiError,
     cache::{Collection, StreamEvent},
+    rules::Object,
     time::Backoff,
 };
 
@@ -45,8 +46,20 @@ pub struct Restarts {
     pub relist: Notify,
 }
 
+/// What a stream decodes its objects to.
+pub trait Decoded {
+    /// Returns the resourceVersion, or 0 if that is no number.
+    fn version(&self) -> u64;
+}
+
+impl Decoded for Object {
+    fn version(&self) -> u64 {
+        self.version
+    }
+}
+
 /// Reports what happens in `collection`. This never returns.
-pub async fn list_watch<T, F: Future<Output = ()>>(
+pub async fn list_watch<T: Decoded, F: Future<Output = ()>>(
     client: Client,
     collection: Collection,
     restarts: &Restarts,
@@ -156,7 +169,7 @@ struct Versioned {
     metadata: ListMeta,
 }
 
-impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> F> ListWatch<D, R> {
+impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> F> ListWatch<D, R> {
     async fn fail(&mut self, began: Timestamp, cause: ApiError) {
         // The version has expired, is of a CRD that is gone, or is too large because etcd was restored.
         if matches!(cause.code(), Some(410 | 404 | 504)) {
@@ -288,16 +301,29 @@ impl<T, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> 
 
     async fn report_line(&mut self, line: &[u8]) -> Result<(), ApiError> {
         let RawEvent { r#type, object } = serde_json::from_slice(line)?;
-        match r#type {
-            "ADDED" | "MODIFIED" => (self.report)(StreamEvent::Applied((self.decode)(object))).await,
-            "DELETED" => (self.report)(StreamEvent::Deleted((self.decode)(object))).await,
+        let event = match r#type {
+            "ADDED" | "MODIFIED" => StreamEvent::Applied,
+            "DELETED" => StreamEvent::Deleted,
             "ERROR" => return Err(serde_json::from_str::<Status>(object.get())?.into()),
             // A bookmark only moves the version on.
-            _ => {}
+            _ => {
+                self.take_version_of(object);
+                return Ok(());
+            }
+        };
+        let decoded = (self.decode)(object);
+        let version = decoded.version();
+        (self.report)(event(decoded)).await;
+        match version {
+            0 => self.take_version_of(object),
+            number => self.version = Some(number.to_string()),
         }
+        Ok(())
+    }
+
+    fn take_version_of(&mut self, object: &RawValue) {
         if let Ok(Versioned { metadata }) = serde_json::from_str(object.get()) {
             self.version = metadata.resource_version;
         }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use kube::Resource;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::snapshot;
+use super::{list_watch::Decoded, snapshot};
 use crate::{
     api::{
         GoDuration, ReleaseWatch, ReleaseWatchSpec, ReleaseWatchStatus, RolloutWatch, RolloutWatchSpec,
@@ -116,6 +116,12 @@ impl StoredWatch {
             WatchSpec::Rollout(spec) => Plan::new(spec, HintStyle::Fields),
             WatchSpec::Release(spec) => Plan::of_release_watch(spec, &self.identity.namespace),
         }
+    }
+}
+
+impl Decoded for Box<StoredWatch> {
+    fn version(&self) -> u64 {
+        self.version
     }
 }
 

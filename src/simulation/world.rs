@@ -243,7 +243,10 @@ impl World {
     fn store_statuses(&mut self) {
         let process = self.process.as_mut().unwrap();
         for (id, watch) in &mut self.watches {
-            let Some(run) = process.engine.run(*id).filter(|_| !process.is_starting(*id)) else {
+            if process.is_starting(*id) {
+                continue;
+            }
+            let Some(run) = process.engine.run(*id) else {
                 continue;
             };
             let status = run.whole_status();

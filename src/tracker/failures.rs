@@ -5,12 +5,16 @@ use std::collections::HashSet;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    rules::{Failure, FailurePolicy, Finding},
+    rules::{Failure, FailurePolicy, Finding, LONGEST_FAILING},
     time::after,
 };
 
 const MAX_PREEXISTING: usize = 5000;
 const MAX_TIMERS: usize = 50;
+const _: () = assert!(
+    MAX_TIMERS <= LONGEST_FAILING,
+    "a sample of pods must have all that have a timer"
+);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FailureTimers {

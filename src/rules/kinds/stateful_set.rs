@@ -1,6 +1,6 @@
 //! A StatefulSet has no conditions and reports no failures, so this rule relies mostly on its pods.
 
-use std::{collections::HashSet, ops::Range};
+use std::{cell::LazyCell, collections::HashSet, ops::Range};
 
 use crate::{
     api::{Progress, Reason},
@@ -256,11 +256,14 @@ fn note_refusal(
     current: Option<&Object>,
     ordinals: Range<i64>,
 ) {
-    let Some(missing) = first_missing(subject, pods, ordinals) else {
+    // Finding a gap goes through all pods, and each step of a rolling update makes one. So it is done only if it matters.
+    let lacks_pods = count(pods, |_| true) < ordinals.end - ordinals.start;
+    let missing = LazyCell::new(|| first_missing(subject, pods, ordinals));
+    if !lacks_pods && missing.is_none() {
         return;
-    };
+    }
     let in_order = is_ordered(subject);
-    let awaits_a_lower_pod = |pod: &Pod<'_>| pod.ordinal < Some(missing) && !pod.facts.ready;
+    let awaits_a_lower_pod = |pod: &Pod<'_>| !pod.facts.ready && pod.ordinal < *missing;
     if in_order && pods.iter().any(awaits_a_lower_pod) {
         return;
     }
@@ -268,12 +271,13 @@ fn note_refusal(
         return;
     };
     // Under OrderedReady, the controller tries to create only the first missing pod.
-    if !in_order
-        || refusal
+    let names_pod = |ordinal| {
+        refusal
             .blocker
             .message
-            .contains(&format!("{}-{missing} ", subject.object.name))
-    {
+            .contains(&format!("{}-{ordinal} ", subject.object.name))
+    };
+    if !in_order || missing.is_some_and(names_pod) {
         assessment.block(refusal.status_failure(
             FailurePolicy::AfterGracePeriod,
             subject.failure_identity("FailedCreate"),

@@ -13,7 +13,7 @@ pub use diagnosis::{Diagnosis, LONGEST_WAIT_FOR_PROBE};
 pub use facts::{PodFacts, lacks_probe, pod_spec};
 pub use pod::{MINIMUM_UPTIME, Pod, REVISION_LABEL, TEMPLATE_GENERATION_LABEL, count};
 pub use problem::ProblemClass;
-pub use sampler::{FailingPods, MAX_UNSAMPLED_PODS, PodSampler};
+pub use sampler::{FIRST_BY_NAME, FailingPods, LONGEST_FAILING, MAX_UNSAMPLED_PODS, PodSampler};
 
 use super::subject::Related;
 

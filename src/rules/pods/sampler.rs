@@ -30,30 +30,30 @@ use crate::{
 /// An owner that has no more pods than this is judged by all of them.
 pub const MAX_UNSAMPLED_PODS: usize = 32;
 /// A status shows no more blockers than this.
-const FIRST_BY_NAME: usize = 10;
+pub const FIRST_BY_NAME: usize = 10;
 /// A run times fewer failures at once than this.
-const LONGEST_FAILING: usize = 64;
+pub const LONGEST_FAILING: usize = 64;
 
 /// This says how many of the failing pods a sample must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FailingPods {
     /// A run needs all to tell the failures that are older than itself from the new ones.
     All,
-    /// No other pod's grace period can end before theirs.
+    /// A run has timers for only so many pods, and those are the ones that began to fail first.
     LongestFailing,
 }
 
 #[derive(Default)]
 pub struct PodSampler {
-    pods: HashMap<Arc<str>, FiledPod>,
-    groups: BTreeMap<Likeness, PodGroup>,
+    pods: HashMap<Arc<str>, KnownPod>,
+    groups: BTreeMap<PodClass, PodGroup>,
     /// For each revision, this has the failing pods in the order in which they began to fail.
     failing: BTreeMap<u64, BTreeSet<(Timestamp, Arc<str>)>>,
 }
 
 /// Pods that agree in all of this count alike in every rule.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness {
+struct PodClass {
     owner: Option<Uid>,
     /// This is a hash of the labels by which owners tell their revisions apart.
     revision: u64,
@@ -90,8 +90,8 @@ enum Milestone {
     Recheck,
 }
 
-struct FiledPod {
-    likeness: Likeness,
+struct KnownPod {
+    class: PodClass,
     version: u64,
     times: [Option<Timestamp>; Milestone::ALL.len()],
     restarts: i64,
@@ -114,7 +114,7 @@ impl Milestone {
 }
 
 impl PodSampler {
-    /// Returns the names of the pods that must be filed again, because time has passed.
+    /// Returns the names of the pods that must be updated, because time has passed.
     pub fn outdated(&self, now: Timestamp) -> Vec<Arc<str>> {
         let due = self.groups.values().flat_map(|group| {
             let rechecks = group.times[Milestone::Recheck as usize].iter();
@@ -123,33 +123,43 @@ impl PodSampler {
         due.map(|(.., name)| name.clone()).collect()
     }
 
-    /// Takes in a pod as it is now, or its absence. `subject` gives the time and the warning Events.
-    pub fn file(&mut self, name: &Arc<str>, object: Option<&Object>, subject: &Subject<'_>) {
-        let was_failing_since = self.remove(name).and_then(|earlier| earlier.failing_since);
+    /// Takes in a pod as it is now, or its absence. `subject` gives the time and the warning Events, and
+    /// `failing_before` is since when another sampler has seen the pod fail.
+    pub fn update(
+        &mut self,
+        name: &Arc<str>,
+        object: Option<&Object>,
+        subject: &Subject<'_>,
+        failing_before: Option<Timestamp>,
+    ) {
+        let was_failing_since = self
+            .remove(name)
+            .and_then(|earlier| earlier.failing_since)
+            .or(failing_before);
         let Some(pod) = object.and_then(Pod::new) else { return };
         let diagnosis = if pod.is_live() {
             Diagnosis::of(&pod, subject)
         } else {
             Diagnosis::default()
         };
-        let filed = FiledPod {
-            likeness: Likeness::of(&pod, &diagnosis, subject.now),
+        let known = KnownPod {
+            class: PodClass::of(&pod, &diagnosis, subject.now),
             version: pod.object.version,
             times: Milestone::ALL.map(|milestone| milestone.of(&pod, &diagnosis, subject.now)),
             restarts: pod.facts.restarts,
             failing_since: needs_timer(&diagnosis).then(|| was_failing_since.unwrap_or(subject.now)),
         };
-        let group = self.groups.entry(filed.likeness).or_default();
+        let group = self.groups.entry(known.class).or_default();
         group.names.insert((name.len(), name.clone()));
-        group.restarts = group.restarts.saturating_add(filed.restarts);
-        for (times, time) in group.times.iter_mut().zip(filed.times) {
-            times.extend(time.map(|time| (time, filed.version, name.clone())));
+        group.restarts = group.restarts.saturating_add(known.restarts);
+        for (times, time) in group.times.iter_mut().zip(known.times) {
+            times.extend(time.map(|time| (time, known.version, name.clone())));
         }
-        if let Some(since) = filed.failing_since {
-            let failing = self.failing.entry(filed.likeness.revision).or_default();
+        if let Some(since) = known.failing_since {
+            let failing = self.failing.entry(known.class.revision).or_default();
             failing.insert((since, name.clone()));
         }
-        self.pods.insert(name.clone(), filed);
+        self.pods.insert(name.clone(), known);
     }
 
     /// Returns the names of the chosen pods, in order, each with the pods that it stands for.
@@ -163,55 +173,54 @@ impl PodSampler {
         let chosen = chosen.chain(failing.map(|(_, name)| &**name));
         let mut sample: BTreeMap<&str, Peers> = chosen.map(|name| (name, Peers::default())).collect();
 
-        let mut left_out: BTreeMap<&Likeness, Peers> = BTreeMap::new();
-        for filed in sample.keys().filter_map(|name| self.pods.get(*name)) {
-            let whole_group = || {
-                self.groups
-                    .get(&filed.likeness)
-                    .map(PodGroup::total)
-                    .unwrap_or_default()
-            };
-            let peers = left_out.entry(&filed.likeness).or_insert_with(whole_group);
+        let mut left_out: BTreeMap<&PodClass, Peers> = BTreeMap::new();
+        for known in sample.keys().filter_map(|name| self.pods.get(*name)) {
+            let whole_group = || self.groups.get(&known.class).map(PodGroup::total).unwrap_or_default();
+            let peers = left_out.entry(&known.class).or_insert_with(whole_group);
             peers.count -= 1;
-            peers.restarts = peers.restarts.saturating_sub(filed.restarts);
+            peers.restarts = peers.restarts.saturating_sub(known.restarts);
         }
-        for (likeness, peers) in left_out {
-            let first = self.groups.get(likeness).and_then(|group| group.names.first());
+        for (class, peers) in left_out {
+            let first = self.groups.get(class).and_then(|group| group.names.first());
             sample.extend(first.map(|(_, name)| (&**name, peers)));
         }
         sample
+    }
+
+    pub fn failing_since(&self, name: &str) -> Option<Timestamp> {
+        self.pods.get(name)?.failing_since
     }
 
     pub fn len(&self) -> usize {
         self.pods.len()
     }
 
-    fn remove(&mut self, name: &Arc<str>) -> Option<FiledPod> {
-        let filed = self.pods.remove(name)?;
-        let group = self.groups.get_mut(&filed.likeness)?;
+    fn remove(&mut self, name: &Arc<str>) -> Option<KnownPod> {
+        let known = self.pods.remove(name)?;
+        let group = self.groups.get_mut(&known.class)?;
         group.names.remove(&(name.len(), name.clone()));
-        group.restarts = group.restarts.saturating_sub(filed.restarts);
-        for (times, time) in group.times.iter_mut().zip(filed.times) {
+        group.restarts = group.restarts.saturating_sub(known.restarts);
+        for (times, time) in group.times.iter_mut().zip(known.times) {
             if let Some(time) = time {
-                times.remove(&(time, filed.version, name.clone()));
+                times.remove(&(time, known.version, name.clone()));
             }
         }
         if group.names.is_empty() {
-            self.groups.remove(&filed.likeness);
+            self.groups.remove(&known.class);
         }
-        if let Some(since) = filed.failing_since
-            && let Some(failing) = self.failing.get_mut(&filed.likeness.revision)
+        if let Some(since) = known.failing_since
+            && let Some(failing) = self.failing.get_mut(&known.class.revision)
         {
             failing.remove(&(since, name.clone()));
             if failing.is_empty() {
-                self.failing.remove(&filed.likeness.revision);
+                self.failing.remove(&known.class.revision);
             }
         }
-        Some(filed)
+        Some(known)
     }
 }
 
-impl Likeness {
+impl PodClass {
     fn of(pod: &Pod<'_>, diagnosis: &Diagnosis, now: Timestamp) -> Self {
         let mut revision = DefaultHasher::new();
         REVISION_LABELS.map(|key| pod.object.label(key)).hash(&mut revision);

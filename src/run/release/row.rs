@@ -103,14 +103,17 @@ impl RowState {
     }
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     pub fn label(&self, release: &ReleasePlan) -> String {
         label(release, self.view, &self.name)
     }
 
-    /// Returns whether the member must stay stable while the release settles.
-    pub fn is_counted(&self) -> bool {
-        self.outcome != MemberOutcome::Listed && self.change != MemberChange::Removed
+    /// Returns the member if it must stay stable while the release settles.
+    pub fn counted_member(&self) -> Option<&'a Member> {
+        if self.outcome == MemberOutcome::Listed || self.change == MemberChange::Removed {
+            return None;
+        }
+        self.member.map(Arc::as_ref)
     }
 
     /// Returns whether the member may still be making a Secret or a ConfigMap. `findings` are its own.

@@ -16,12 +16,12 @@ use crate::{
         aggregate::{AggregateStatus, Aggregator},
         command::CommandState,
         group::Group,
+        member_summary::{MemberSummary, Stability},
         membership::{Membership, Presence, ReleasePlan},
         observation::{Observations, View},
         phase::Phase,
         plan::Plan,
         situation::ReferenceStatus,
-        standing::{Say, Standing},
     },
     time::after,
     tracker::{ChangeHistory, ChangeState, Ending, Tracker},
@@ -79,13 +79,13 @@ impl<'a> Surveyor<'a, '_> {
     }
 
     /// Surveys one member. `lacks_objects` says that it matters whether the member may provide what another lacks.
-    pub fn standing(
+    pub fn summarize(
         &self,
         index: usize,
         name: &Arc<str>,
         timed: &HashSet<String>,
         lacks_objects: bool,
-    ) -> Option<Standing> {
+    ) -> Option<MemberSummary> {
         let (planned, observation) = self.observations.0.get(index)?;
         let (membership, group) = planned.membership.as_deref().zip(self.phase.group(index))?;
         let aggregator = self.aggregator(observation.view()?, group);
@@ -93,30 +93,29 @@ impl<'a> Surveyor<'a, '_> {
         let unseen = ChangeHistory::default();
         let history = group.changes.get(name).or(presence.map(|_| &unseen));
         let candidate = history.map(|history| self.candidate(&aggregator, membership, name, history, presence));
-        let mut standing = Standing::default();
+        let mut summary = MemberSummary::default();
         if let Some(candidate) = candidate.filter(Candidate::is_member) {
             let mut status = AggregateStatus::default();
             let row = self.row_of(index, &candidate, &mut status, &mut Survey::default());
-            let member = row.member.map(Arc::as_ref);
-            let say = match member {
-                _ if row.state.holds_up() => Say::of_unstable(member),
-                Some(_) if row.is_counted() => Say::Stable,
-                _ => Say::None,
+            let stability = match row.counted_member() {
+                _ if row.state.holds_up() => Stability::of_unstable(row.member.map(Arc::as_ref)),
+                Some(_) => Stability::Stable,
+                None => Stability::NotCounted,
             };
-            standing = Standing::new(say, member.filter(|_| row.is_counted()), &status.findings, timed);
+            summary = MemberSummary::new(stability, row.counted_member(), &status.findings, timed);
             if lacks_objects && row.may_provide(&status.findings) {
-                standing.rests_on("it may provide what another lacks");
+                summary.rests_on("it may provide what another lacks");
             }
             if !self.makes_a_release(&row, candidate.history) {
-                standing.rests_on("it makes no release");
+                summary.rests_on("it makes no release");
             }
         }
         // The Services of a workload that wants no pods need no endpoints.
         let member = aggregator.view.members.get(name);
         if let Some(idle) = member.filter(|member| member.assessment.wants_no_pods()) {
-            standing.rests_on(idle.assessment.absent_pods.as_ref().map(|pods| &pods.match_labels));
+            summary.rests_on(idle.assessment.absent_pods.as_ref().map(|pods| &pods.match_labels));
         }
-        Some(standing)
+        Some(summary)
     }
 
     fn aggregator<'c>(&'c self, view: &'a View<'a>, group: &'c Group) -> Aggregator<'a, 'c> {
@@ -245,7 +244,7 @@ impl<'a> Surveyor<'a, '_> {
             status.reconciling &= row.member.is_some_and(|member| member.assessment.reconciling);
         }
         status.unverified |= row.outcome == MemberOutcome::Unverified;
-        let Some(member) = row.member.filter(|_| row.is_counted()) else {
+        let Some(member) = row.counted_member() else {
             return;
         };
         status.counted.get_or_insert_default().push(member);

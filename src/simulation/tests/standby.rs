@@ -32,7 +32,7 @@ fn a_standby_that_is_promoted_stores_the_verdict_with_no_request() {
     let requests = standby(&script).network.requests;
 
     script.apply(&[widget(2, 2, 2, true)]);
-    assert_eq!(script.pass(9), Armed, "a standby writes nothing");
+    assert_eq!(script.pass(9), Armed);
     assert_eq!(script.pass(1), RolledOut);
     assert_eq!(script.process().network.requests, requests);
 }

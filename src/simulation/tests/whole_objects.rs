@@ -40,7 +40,7 @@ fn kept_whole(script: &mut Script) -> Vec<String> {
     let whole = streams[0]
         .store
         .in_namespace("")
-        .filter(|object| object.whole.is_some());
+        .filter(|object| object.whole().is_some());
     whole.map(|object| object.name.to_string()).collect()
 }
 

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::script::Script;
 use crate::{
     api::{Reason::*, RolloutWatchStatus},
+    cache::IoRequest,
     engine::RunId,
     rules::testing::{conditions, merged, object, pod, waiting, warning},
     run::Transition,
@@ -63,12 +64,12 @@ fn every_pod_of_a_wide_owner_is_counted_though_few_are_diagnosed() {
     let mut script = Script::new(spec(json!({})));
     script.apply(&with_ready(50));
     script.assert_says("(and 149 more)");
-    let filed = script.process().engine.pods_filed();
+    let updated = script.process().engine.pods_updated();
 
     script.apply(&with_ready(51));
     script.assert_says("Pod/p051");
     script.assert_says("(and 148 more)");
-    assert_eq!(script.process().engine.pods_filed(), filed + 1);
+    assert_eq!(script.process().engine.pods_updated(), updated + 1);
 
     // The status may be ahead of the pods, and one pod in the middle is enough.
     let one_unready = |number| {
@@ -103,6 +104,10 @@ fn the_grace_period_of_the_first_failing_pod_ends_the_run_though_many_more_fail_
     script.apply(&with_failing(|number| number == 150));
     script.pass(20);
     script.apply(&with_failing(|_| true));
+    // The Events are listed again, which is no outage, and the sample is made anew.
+    let events = *script.process().network.stream_ids().last().unwrap();
+    let now = script.world.now;
+    script.process().network.execute(IoRequest::Relist(events), now);
 
     assert_eq!(script.pass(9), Progressing);
     assert_eq!(script.pass(1), PodFailed);
@@ -220,4 +225,28 @@ fn a_wide_selector_is_summed_up_once_for_many_changes_and_settles_on_time() {
         transitions,
         [Transition::Started, Transition::ReasonChanged, Transition::Done]
     );
+}
+
+#[test]
+fn a_wide_selector_that_turns_stable_just_before_its_deadline_gets_no_more_time_than_a_narrow_one() {
+    for (stable_for, verdict) in [("1m", TimedOut), ("5ms", RolledOut)] {
+        let mut models: Vec<Model> = (0..40)
+            .map(|number| Model::new(ModelKind::Widget, format!("web{number}")))
+            .collect();
+        let objects = |models: &[Model]| models.iter().flat_map(Model::objects).collect::<Vec<_>>();
+        models[0].apply(Action::Relapse, 0);
+        let target = merged(
+            ModelKind::Widget.reference(false),
+            json!({"selector": {}, "namespace": "shop"}),
+        );
+        let mut script = Script::without_watch();
+        script.world.apiserver.replace_all(objects(&models), 0);
+        let spec = json!({"target": target, "baseline": "None", "timeout": "10s", "stableFor": stable_for});
+        script.add_watch(spec, RolloutWatchStatus::default());
+        script.world.run_until(10 * SECOND - 10, |_| false);
+
+        models[0].apply(Action::Reconcile(Readiness::Ready), 0);
+        script.apply(&objects(&models));
+        assert_eq!(script.pass(1), verdict, "{stable_for}");
+    }
 }

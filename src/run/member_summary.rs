@@ -9,8 +9,8 @@ use std::{
 use crate::rules::{Finding, Member};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Standing {
-    pub say: Say,
+pub struct MemberSummary {
+    pub stability: Stability,
     /// This is a hash of what restarts the timer of `stableFor` without being a relapse.
     pub steady: u64,
     /// This is a hash of the member's failures, and of whatever else can decide a run that others hold up. It is `None`
@@ -19,48 +19,56 @@ pub struct Standing {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Say {
+pub enum Stability {
     /// It is no member, or is only listed.
     #[default]
-    None,
+    NotCounted,
     Stable,
     /// It keeps the run from being stable, but the timer of `stableFor` runs on.
     Reconciling,
-    HoldsUp,
+    Unstable,
 }
 
-impl Say {
+impl Stability {
     pub fn of_unstable(member: Option<&Member>) -> Self {
         if member.is_some_and(|member| member.assessment.reconciling) {
             Self::Reconciling
         } else {
-            Self::HoldsUp
+            Self::Unstable
         }
     }
 
     pub fn is_in_the_way(self) -> bool {
-        matches!(self, Self::Reconciling | Self::HoldsUp)
+        matches!(self, Self::Reconciling | Self::Unstable)
     }
 }
 
-impl Standing {
+impl MemberSummary {
     /// `findings` are the member's as the run counts them. `timed` has the keys of the failures that the run remembers.
-    pub fn new(say: Say, member: Option<&Member>, findings: &[Cow<'_, Finding>], timed: &HashSet<String>) -> Self {
-        let mut standing = Self { say, ..Self::default() };
+    pub fn new(
+        stability: Stability,
+        member: Option<&Member>,
+        findings: &[Cow<'_, Finding>],
+        timed: &HashSet<String>,
+    ) -> Self {
+        let mut summary = Self {
+            stability,
+            ..Self::default()
+        };
         for finding in findings {
             if finding.failure.is_some() || finding.is_of_missing_object {
-                standing.rests_on((&finding.failure, finding.is_of_missing_object));
+                summary.rests_on((&finding.failure, finding.is_of_missing_object));
             }
         }
-        let Some(member) = member else { return standing };
+        let Some(member) = member else { return summary };
         let hidden = member.assessment.lasting_failures.iter();
         for key in hidden.chain(&member.assessment.retried_failures) {
             if timed.contains(key) {
-                standing.rests_on(key);
+                summary.rests_on(key);
             }
         }
-        standing.steady = hash_of(member.steady_state());
-        standing
+        summary.steady = hash_of(member.steady_state());
+        summary
     }
 
     /// Adds a fact, any change of which needs a decision at once.
