@@ -46,7 +46,11 @@ pub fn measure(config_maps: usize) {
         });
     row(
         &format!("An expression on one ConfigMap, beside {config_maps} others of {KIBIBYTES} KiB"),
-        &format!("{:+.1} MiB at peak, {with_streams} streams", with - plain),
-        &format!("{plain:.1} MiB and {plain_streams} streams without it"),
+        &format!(
+            "{:+.1} MiB at peak, {:+} streams",
+            with - plain,
+            with_streams - plain_streams
+        ),
+        &format!("{plain:.1} MiB without it"),
     );
 }

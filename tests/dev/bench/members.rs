@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::api::for_each;
 use super::fleet::Fleet;
-use super::row;
 use super::served::{Group, microseconds_each, spent_on, until_at_rest, until_idle};
 use super::size::WideSize;
+use super::{row, start_cluster};
 use crate::support::cluster::Cluster;
 use crate::support::controller::Controller;
 use crate::support::items;
@@ -38,8 +38,9 @@ struct Release {
     output: PathBuf,
 }
 
-pub fn measure(cluster: &Cluster, size: &WideSize) {
-    let sides = size.members.map(|count| Members::start(cluster, count));
+pub fn measure(size: &WideSize) {
+    let cluster = start_cluster();
+    let sides = size.members.map(|count| Members::start(&cluster, count));
     let mut spent = [[Duration::ZERO; 2]; FOLLOWERS.len()];
     for numbers in size.turns_of(size.changed_members) {
         for (side, members) in sides.iter().enumerate() {

@@ -56,7 +56,7 @@ pub struct Settings {
         long,
         value_name = "PART",
         value_delimiter = ',',
-        default_value = "watches,wide,expression,gates"
+        default_value = "watches,wide,members,expression,gates"
     )]
     only: Vec<Part>,
     /// The gates that the part `gates` measures
@@ -73,8 +73,10 @@ pub struct Settings {
 enum Part {
     /// Many watches, each on a small Deployment
     Watches,
-    /// Workloads of many pods, and selectors of many members
+    /// Workloads of many pods
     Wide,
+    /// Selectors and releases of many members
+    Members,
     /// An expression beside many large objects of its kind
     Expression,
     /// The gates of a release
@@ -136,6 +138,7 @@ pub fn run(settings: &Settings) {
         match part {
             Part::Watches => measure_watches(size, settings),
             Part::Wide => wide::measure(&size.wide),
+            Part::Members => members::measure(&size.wide),
             Part::Expression => expression::measure(size.config_maps),
             Part::Gates => release::measure(&settings.gates, size.release_members, size.release_samples),
         }

@@ -7,7 +7,7 @@ use super::pod::PodState;
 use super::served::{Group, microseconds_each, spent_on, until_at_rest};
 use super::size::WideSize;
 use super::workload::{Kind, Workload};
-use super::{members, neighbour, row, start_cluster};
+use super::{neighbour, row, start_cluster};
 use crate::support::cluster::Cluster;
 use crate::support::controller::Controller;
 use crate::support::items;
@@ -81,7 +81,6 @@ pub fn measure(size: &WideSize) {
     let crowd = many_watches(&cluster, size, large);
     neighbour::measure(&cluster, size, large, &crowd);
     failing_pods(&cluster, size, &deployments);
-    members::measure(&cluster, size);
 }
 
 /// The first `events` pods of each workload go from pending to `state`.
