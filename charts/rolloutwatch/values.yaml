@@ -12,7 +12,7 @@ image:
 # Secrets in the release's namespace for pulling the image, each as {name: ...}.
 imagePullSecrets: []
 
-# One replica holds a Lease and does the work; the others stand by.
+# One replica holds a Lease and writes; the others keep the same caches, and stand by.
 replicaCount: 2
 
 # json or text.

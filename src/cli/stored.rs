@@ -26,7 +26,7 @@ use crate::{
     run::{HintStyle, Plan},
     runtime::{
         Restarts, Task, list_watch, now, request, sleep_until,
-        stored_watch::{StoredWatch, WatchKind, WatchSpec},
+        stored_watch::{RawWatch, StoredWatch, WatchKind, WatchSpec},
     },
     time::after,
 };
@@ -218,7 +218,7 @@ impl<'a> Waiter<'a> {
         let _stream = Task::spawn(async move {
             let sender = &sender;
             let report = |event| async move { _ = sender.send(event).await };
-            let decode = |raw: &RawValue| StoredWatch::decode(kind, raw);
+            let decode = |raw: &RawValue| Box::new(StoredWatch::decode(kind, RawWatch::new(raw)));
             list_watch(client, collection, &Restarts::default(), decode, report).await;
         });
         let mut signals = Signals::listen()?;

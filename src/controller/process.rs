@@ -3,7 +3,6 @@
 use std::{collections::HashSet, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use kube::Client;
-use serde_json::value::RawValue;
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinError,
@@ -20,7 +19,7 @@ use crate::{
     run::Credentials,
     runtime::{
         Driver, Restarts, Task, list_watch,
-        stored_watch::{StoredWatch, WatchKind},
+        stored_watch::{RawWatch, WatchKind},
     },
 };
 
@@ -112,8 +111,7 @@ async fn serve(
         Task::spawn(async move {
             let sender = &sender;
             let report = |event| async move { _ = sender.send((kind, index, event)).await };
-            let decode = |raw: &RawValue| StoredWatch::decode(kind, raw);
-            list_watch(client, collection, &restarts, decode, report).await;
+            list_watch(client, collection, &restarts, RawWatch::new, report).await;
         })
     };
     let mut streams: Vec<Task> = Vec::new();

@@ -8,10 +8,10 @@ use kube::{
     api::{DeleteParams, Preconditions},
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use crate::{
-    api::{ReleaseWatchStatus, RolloutWatch},
+    api::RolloutWatch,
     api_error::ApiError,
     json::Json,
     runtime::{request, stored_watch::Identity},
@@ -19,14 +19,14 @@ use crate::{
 
 const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
-/// The status of a wide run is large, so it is written out directly, and not by way of a `Value`.
+/// The status of a wide run is large, so it is passed on as the JSON that it is.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct StatusUpdate<'a> {
     api_version: Cow<'static, str>,
     kind: String,
     metadata: Value,
-    status: &'a ReleaseWatchStatus,
+    status: &'a RawValue,
 }
 
 /// Returns the watch's new version.
@@ -34,7 +34,7 @@ pub async fn replace_status(
     client: &Client,
     watch: &Identity,
     version: u64,
-    status: &ReleaseWatchStatus,
+    status: &RawValue,
 ) -> Result<u64, ApiError> {
     let body = StatusUpdate {
         api_version: RolloutWatch::api_version(&()),

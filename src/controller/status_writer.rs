@@ -10,7 +10,7 @@ use super::{
     health::Health,
     leadership::Leadership,
     requests,
-    watch_state::{StoredStatus, Unsent, WriteState, fingerprint},
+    watch_state::{StoredStatus, Unsent, WriteState, fingerprint, to_json},
     watches::Watches,
     write_queue::{CircuitBreaker, Slot, Urgency},
     write_schedule::PROGRESS_INTERVAL,
@@ -20,7 +20,6 @@ use crate::{
     api_error::ApiError,
     engine::{Input, RunId},
     hash::Uid,
-    run,
     runtime::{Restarts, now, sleep_until, with_jitter},
     time::Backoff,
 };
@@ -151,11 +150,12 @@ impl StatusWriter {
                     .map(|()| Written::Deletion)
             });
         }
-        let Some((mut status, waiting_run)) = wanted else {
+        let Some((status, waiting_run)) = wanted else {
             return;
         };
         state.unsent = Unsent::Nothing;
-        let fingerprint = fingerprint(&status);
+        let json = to_json(&status);
+        let fingerprint = fingerprint(&status, &json);
         // An earlier write may still land, and must be followed by this one even if it restores what is stored.
         if fingerprint == state.stored.fingerprint && state.sent.is_empty() {
             let stored = StoredStatus {
@@ -168,9 +168,8 @@ impl StatusWriter {
             state.sent.push(fingerprint);
         }
         self.spawn(id, async move {
-            status.overall.conditions = run::conditions(&status.overall);
             let stored = StoredStatus {
-                version: requests::replace_status(&client, &watch, version, &status).await?,
+                version: requests::replace_status(&client, &watch, version, &json).await?,
                 learned_at: now(),
                 fingerprint,
                 reason: status.overall.reason,

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::value::RawValue;
 
 use super::write_queue::Slot;
 use crate::{
@@ -75,7 +76,7 @@ impl StoredStatus {
         Self {
             version,
             learned_at: now,
-            fingerprint: fingerprint(status),
+            fingerprint: fingerprint(status, &to_json(status)),
             reason: status.overall.reason,
         }
     }
@@ -147,14 +148,18 @@ pub struct Fingerprint {
     after_pruning: u64,
 }
 
-/// The status must have no conditions yet.
-pub fn fingerprint(status: &ReleaseWatchStatus) -> Fingerprint {
-    let hash = |status: &ReleaseWatchStatus| {
+pub fn to_json(status: &ReleaseWatchStatus) -> Box<RawValue> {
+    serde_json::value::to_raw_value(status).unwrap_or_default()
+}
+
+/// `json` is that of the status. It is large in a wide run, so it is made once for this and for the write.
+pub fn fingerprint(status: &ReleaseWatchStatus, json: &RawValue) -> Fingerprint {
+    let hash = |json: &RawValue| {
         let mut hasher = DefaultHasher::new();
-        hasher.write(&serde_json::to_vec(status).unwrap_or_default());
+        hasher.write(json.get().as_bytes());
         hasher.finish()
     };
-    let whole = hash(status);
+    let whole = hash(json);
     let mut after_pruning = whole;
     if status
         .overall
@@ -167,7 +172,7 @@ pub fn fingerprint(status: &ReleaseWatchStatus) -> Fingerprint {
         for member in &mut pruned.overall.run.members {
             member.pod_failure.clear();
         }
-        after_pruning = hash(&pruned);
+        after_pruning = hash(&to_json(&pruned));
     }
     Fingerprint { whole, after_pruning }
 }

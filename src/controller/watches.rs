@@ -25,8 +25,8 @@ use crate::{
     rules,
     run::{self, InvalidSpec, Run, Transition, UserChange},
     runtime::{
-        Driver, now,
-        stored_watch::{StoredWatch, WatchKind, WatchSpec},
+        Decoded, Driver, now,
+        stored_watch::{RawWatch, StoredWatch, WatchKind, WatchSpec},
     },
 };
 
@@ -84,7 +84,7 @@ impl Watches {
     }
 
     /// `namespace` is what the event's stream covers, and is empty for all namespaces.
-    pub fn apply(&mut self, kind: WatchKind, namespace: &str, event: StreamEvent<Box<StoredWatch>>) {
+    pub fn apply(&mut self, kind: WatchKind, namespace: &str, event: StreamEvent<RawWatch>) {
         let stream = || (kind, namespace.to_owned());
         match event {
             StreamEvent::Listing { began } => {
@@ -101,11 +101,10 @@ impl Watches {
                 let Some(list) = self.lists.get_mut(&stream()) else {
                     return;
                 };
-                list.seen
-                    .extend(watches.iter().map(|watch| Uid::of(&watch.identity.uid)));
+                list.seen.extend(watches.iter().map(RawWatch::uid));
                 let (since, began) = (list.first_page_at, list.began);
                 for watch in watches {
-                    self.reconcile(*watch, since, Some(began));
+                    self.reconcile(kind, watch, since, Some(began));
                 }
             }
             StreamEvent::Listed { .. } => {
@@ -125,8 +124,8 @@ impl Watches {
                     self.forget(id);
                 }
             }
-            StreamEvent::Applied(watch) => self.reconcile(*watch, now(), None),
-            StreamEvent::Deleted(watch) => self.forget(Uid::of(&watch.identity.uid)),
+            StreamEvent::Applied(watch) => self.reconcile(kind, watch, now(), None),
+            StreamEvent::Deleted(watch) => self.forget(watch.uid()),
             StreamEvent::Expired | StreamEvent::Watching | StreamEvent::Failed { .. } | StreamEvent::Resumed => {}
         }
     }
@@ -160,6 +159,7 @@ impl Watches {
             StatusSource::Finished { .. } => return None,
         };
         status.overall.observed_generation = state.generation;
+        status.overall.conditions = run::conditions(&status.overall);
         Some((status, waiting_run))
     }
 
@@ -206,12 +206,15 @@ impl Watches {
     }
 
     /// Takes in a watch as it is stored. Its spec and status had been written by `since`.
-    fn reconcile(&mut self, watch: StoredWatch, since: Timestamp, listed_at: Option<Timestamp>) {
-        let id = Uid::of(&watch.identity.uid);
+    fn reconcile(&mut self, kind: WatchKind, raw: RawWatch, since: Timestamp, listed_at: Option<Timestamp>) {
+        let id = raw.uid();
         let known = self.states.get(&id);
-        if known.is_some_and(|known| !known.is_news(watch.version, listed_at)) {
+        if known.is_some_and(|known| !known.is_news(raw.version(), listed_at)) {
             return;
         }
+        let mut watch = StoredWatch::decode(kind, raw);
+        // A status is compared as it would be written.
+        watch.status.overall.conditions = run::conditions(&watch.status.overall);
         let stored = StoredStatus::new(watch.version, &watch.status, now());
         let is_own = known.is_some_and(|known| known.is_own(&stored));
         let run_hash = Uid::of(&watch.run_hash);
@@ -228,8 +231,8 @@ impl Watches {
             _ => None,
         };
         let ttl_seconds = watch.spec.as_ref().ok().and_then(WatchSpec::ttl_seconds);
-        let kind = match &watch.spec {
-            _ if watch.identity.kind == WatchKind::ReleaseWatch => "Release",
+        let target_kind = match &watch.spec {
+            _ if kind == WatchKind::ReleaseWatch => "Release",
             Ok(WatchSpec::Rollout(spec)) => rules::built_in_kind(&spec.target).unwrap_or("Other"),
             _ => "Other",
         };
@@ -263,7 +266,7 @@ impl Watches {
         }
         state.generation = generation;
         state.run_hash = run_hash;
-        state.kind = kind;
+        state.kind = target_kind;
         state.ttl_seconds = ttl_seconds;
         if let StatusSource::Verdict(status) = &state.source
             && status.overall.observed_generation == 0

@@ -41,7 +41,7 @@ pub struct MemberSet {
     index: u32,
     handles: Box<[Handle]>,
     topics: Box<[Topic]>,
-    /// The sources from which the members were judged. When they change, every member is judged again.
+    /// The sources from which the members were judged. When they change, all that read them are judged again.
     judged_from: Option<SourcesVersion>,
     members: Members,
     member_topics: LiteMap<Arc<str>, Box<[Topic]>>,
@@ -125,10 +125,10 @@ impl MemberSet {
                 .next(self.members.warning_demand(), context.stage, context.now);
         }
         if was_open != (self.warning_gate == WarningGate::Open) {
+            let first_pass = parts;
             (parts, dependencies) = self.refresh(planned, shared, context);
-            // The first pass has taken the news of which members changed.
-            if let Ok(parts) = &mut parts {
-                parts.changed = ChangedMembers::All;
+            if let (Ok(parts), Ok(first_pass)) = (&mut parts, first_pass) {
+                parts.changed.add(first_pass.changed);
             }
         }
 
@@ -240,7 +240,13 @@ impl MemberSet {
         let version = sources.version(informers);
 
         let mut objects: Vec<&Object> = Vec::new();
-        let changed = if self.judged_from == Some(version) {
+        let changed = if let Some(earlier) = self.judged_from
+            && earlier.is_same_but_for_warnings(version)
+        {
+            if earlier != version {
+                let readers = self.members.that_read_warnings();
+                self.stale.extend(readers.map(|member| (member.name.clone(), ())));
+            }
             let mut changed = Vec::new();
             for name in self.take_stale(context.now) {
                 match stream

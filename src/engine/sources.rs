@@ -38,18 +38,38 @@ pub struct OwnedStream {
 
 /// The same for two sets of sources if judging from them gives the same result, events aside.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SourcesVersion(u64);
+pub struct SourcesVersion {
+    /// This is a hash of all but the warning Events.
+    main: u64,
+    /// This is the stream of warning Events, with its generation. Few members read those.
+    warnings: Option<(TaskId, u64)>,
+}
+
+impl SourcesVersion {
+    pub fn is_same_but_for_warnings(self, other: Self) -> bool {
+        self.main == other.main
+    }
+}
 
 impl Sources {
     pub fn version(&self, informers: &Informers) -> SourcesVersion {
         let mut hasher = DefaultHasher::new();
-        let related = self.related.iter().map(|(_, id)| *id);
+        let generation = |id| informers.stream(id).map(|stream| stream.generation);
+        let warnings = self.related.iter().find(|(kind, _)| kind.on_demand);
+        let related = self
+            .related
+            .iter()
+            .filter(|(kind, _)| !kind.on_demand)
+            .map(|(_, id)| *id);
         let owned = self.owned.iter().map(|owned| owned.id);
         for id in related.chain(owned).chain([self.stream]) {
-            (id, informers.stream(id).map(|stream| stream.generation)).hash(&mut hasher);
+            (id, generation(id)).hash(&mut hasher);
         }
         self.rules_version.hash(&mut hasher);
-        SourcesVersion(hasher.finish())
+        SourcesVersion {
+            main: hasher.finish(),
+            warnings: warnings.and_then(|(_, id)| Some((*id, generation(*id)?))),
+        }
     }
 
     /// Returns all that the members are judged without.

@@ -12,7 +12,8 @@ const SLACK: SignedDuration = SignedDuration::from_secs(5);
 
 /// This says why an assessment needs warning Events. The variants are ordered from weakest to strongest.
 ///
-/// A demand must never depend on the Events themselves, or their stream would open and close by turns.
+/// A demand must never depend on the Events themselves, or their stream would open and close by turns. A rule
+/// that reads Events must demand them, or it would not be asked again when they can be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum WarningDemand {
     #[default]

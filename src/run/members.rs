@@ -7,6 +7,9 @@ use litemap::LiteMap;
 
 use crate::rules::{Member, WarningDemand};
 
+/// The strongest comes first.
+const DEMANDS: [WarningDemand; 3] = [WarningDemand::Blocked, WarningDemand::Stalled, WarningDemand::Settling];
+
 #[derive(Default)]
 pub struct Members {
     by_name: LiteMap<Arc<str>, Arc<Member>>,
@@ -65,9 +68,14 @@ impl Members {
     }
 
     pub fn warning_demand(&self) -> WarningDemand {
-        let strongest_first = [WarningDemand::Blocked, WarningDemand::Stalled, WarningDemand::Settling];
         let is_made = |demand: &WarningDemand| self.with(MemberTrait::Demands(*demand)).next().is_some();
-        strongest_first.into_iter().find(is_made).unwrap_or_default()
+        DEMANDS.into_iter().find(is_made).unwrap_or_default()
+    }
+
+    pub fn that_read_warnings(&self) -> impl Iterator<Item = &Member> {
+        DEMANDS
+            .into_iter()
+            .flat_map(|demand| self.with(MemberTrait::Demands(demand)))
     }
 
     /// Returns the times at which assessments change though no object does, earliest first, each with its member.

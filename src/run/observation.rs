@@ -97,6 +97,19 @@ pub enum Outage {
     Long,
 }
 
+impl ChangedMembers {
+    pub fn add(&mut self, others: Self) {
+        match (&mut *self, others) {
+            (Self::Only(names), Self::Only(others)) => {
+                names.extend(others);
+                names.sort_unstable();
+                names.dedup();
+            }
+            _ => *self = Self::All,
+        }
+    }
+}
+
 impl View<'_> {
     pub fn members(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().map(Arc::as_ref)

@@ -22,5 +22,5 @@ pub use decode::decode;
 pub use discovery::served_resources;
 pub use driver::{Driver, assess_once};
 pub use io::Inbox;
-pub use list_watch::{Restarts, list_watch};
+pub use list_watch::{Decoded, Restarts, list_watch};
 pub use task::Task;

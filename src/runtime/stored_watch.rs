@@ -14,7 +14,7 @@ use crate::{
         RolloutWatchStatus,
     },
     cache::Collection,
-    hash,
+    hash::{self, Uid},
     run::{HintStyle, InvalidSpec, Plan, release_run_hash, run_hash},
 };
 
@@ -47,14 +47,13 @@ pub struct StoredWatch {
     pub status: ReleaseWatchStatus,
 }
 
+/// Only the metadata is decoded yet. Most events are echoes of the controller's own writes, and need no more than that.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct RawWatch<'a> {
+pub struct RawWatch {
     metadata: Metadata,
-    #[serde(borrow)]
-    spec: Option<&'a RawValue>,
-    #[serde(borrow)]
-    status: Option<&'a RawValue>,
+    spec: Option<Box<RawValue>>,
+    status: Option<Box<RawValue>>,
 }
 
 /// kube's `ObjectMeta` would also decode `managedFields`, which are the larger part of a watch.
@@ -68,9 +67,24 @@ struct Metadata {
     generation: i64,
 }
 
+impl RawWatch {
+    pub fn new(raw: &RawValue) -> Self {
+        serde_json::from_str(raw.get()).unwrap_or_default()
+    }
+
+    pub fn uid(&self) -> Uid {
+        Uid::of(&self.metadata.uid)
+    }
+}
+
+impl Decoded for RawWatch {
+    fn version(&self) -> u64 {
+        snapshot::number(self.metadata.resource_version.as_deref())
+    }
+}
+
 impl StoredWatch {
-    pub fn decode(kind: WatchKind, raw: &RawValue) -> Box<Self> {
-        let RawWatch { metadata, spec, status } = serde_json::from_str(raw.get()).unwrap_or_default();
+    pub fn decode(kind: WatchKind, RawWatch { metadata, spec, status }: RawWatch) -> Self {
         let Metadata {
             namespace,
             name,
@@ -78,8 +92,8 @@ impl StoredWatch {
             resource_version,
             generation,
         } = metadata;
-        let source = spec.map_or("null", RawValue::get);
-        let status = status.map_or("{}", RawValue::get);
+        let source = spec.as_deref().map_or("null", RawValue::get);
+        let status = status.as_deref().map_or("{}", RawValue::get);
         let (spec, status) = match kind {
             WatchKind::RolloutWatch => (
                 decode_spec(source).map(WatchSpec::Rollout),
@@ -92,7 +106,7 @@ impl StoredWatch {
         };
         let mut status: ReleaseWatchStatus = status.unwrap_or_default();
         status.overall.conditions = Vec::new();
-        Box::new(Self {
+        Self {
             identity: Identity {
                 kind,
                 namespace,
@@ -108,7 +122,7 @@ impl StoredWatch {
             },
             spec,
             status,
-        })
+        }
     }
 
     pub fn plan(&self) -> Result<Plan, InvalidSpec> {

@@ -250,3 +250,23 @@ fn a_wide_selector_that_turns_stable_just_before_its_deadline_gets_no_more_time_
         assert_eq!(script.pass(1), verdict, "{stable_for}");
     }
 }
+
+#[test]
+fn warning_events_that_can_be_read_have_only_the_members_judged_again_that_ask_for_them() {
+    let mut objects: Vec<Value> = (0..30)
+        .map(|number| pod(&format!("p{number}"), "", json!({})))
+        .collect();
+    let mut script = Script::new(json!({"target": {"apiVersion": "v1", "kind": "Pod", "selector": {}}}));
+    assert_eq!(script.apply(&objects), Armed);
+    let judged = script.process().engine.objects_judged();
+
+    objects[7] = pod(
+        "p7",
+        "",
+        json!({"status": {"phase": "Pending", "conditions": [], "containerStatuses": []}}),
+    );
+    objects.push(warning("p7", "FailedMount", "the disk is not attached", 0));
+    script.apply(&objects);
+    script.assert_says("the disk is not attached");
+    assert!(script.process().engine.objects_judged() < judged + 5);
+}
