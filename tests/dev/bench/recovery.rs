@@ -82,7 +82,7 @@ impl Bench {
             row(
                 &format!("Handover after {name}, with {} armed", self.armed),
                 &format!(
-                    "{leading:.2} s to lead, {working:.2} s more to a verdict, {} status writes",
+                    "{leading:.2} s to lead, {working:.2} s more to a verdict; status writes: {}",
                     writes(&standby)
                 ),
                 &format!("As a standby: {standby_peak:.1} MiB at peak, no status write"),
