@@ -75,6 +75,7 @@ impl Election {
 
     /// Leads whenever the Lease is free, until `stop` completes. Then it releases the Lease.
     pub async fn take_part(mut self, health: &Health, stop: impl Future) {
+        tracing::info!(lease = %self.name, "standing by until the Lease is free");
         let terms = async {
             loop {
                 self.acquire(health).await;

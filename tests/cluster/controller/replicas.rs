@@ -88,6 +88,7 @@ fn a_standby_writes_nothing_and_takes_over_with_the_caches_that_it_has() {
     let pod = env.pod_with("web:2.held");
     watch.waits_naming(&[&pod.name]);
     assert_eq!(standby.metric("rolloutwatch_watches{"), 0., "the leader counts them");
+    assert!(standby.process.log().contains("standing by"));
     let requests = second.proxy.take_log();
     assert!(
         requests.iter().all(|request| request.method == Method::GET),
