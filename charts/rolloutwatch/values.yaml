@@ -63,12 +63,12 @@ rbac:
   # rolloutwatch.io/aggregate-to-controller: "true", which needs no upgrade of the release.
   extraRules: []
 
-# The controller's requests and limits. The requests cover 10,000 watches in a cluster of 30,000
+# Each replica's requests and limits. The requests cover 10,000 watches in a cluster of 30,000
 # pods; docs/performance.md says how memory grows from there.
 resources:
   requests:
     cpu: 50m
-    memory: 128Mi
+    memory: 112Mi
   limits:
     memory: 512Mi
 
