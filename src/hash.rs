@@ -1,5 +1,7 @@
 //! A hash in the status is the first 64 bits of SHA-256, in hex. Stored runs depend on every detail here.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
 use std::fmt;
 
 use serde_json::Value;
@@ -87,6 +89,11 @@ impl fmt::Display for Uid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
     }
+}
+
+/// The result may differ between builds, so it must never be stored.
+pub fn in_memory(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 #[cfg(test)]

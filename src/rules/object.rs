@@ -1,15 +1,16 @@
 //! Caches keep an object in this form: its identity, its revision, and only the JSON that will be read.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{body::Body, labels::Labels, marks::Marks, pods::PodFacts};
-use crate::{api::Selector, hash::Uid, json::Json};
+use crate::{
+    api::Selector,
+    hash::{self, Uid},
+    json::Json,
+};
 
 #[derive(Debug, Default)]
 pub struct Object {
@@ -96,9 +97,7 @@ impl Object {
     }
 
     pub fn hash_of_labels(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.labels.hash(&mut hasher);
-        hasher.finish()
+        hash::in_memory(&self.labels)
     }
 
     pub fn whole(&self) -> Option<&str> {

@@ -1,12 +1,11 @@
 //! All that a decision reads of one member of a wide run.
 
-use std::{
-    borrow::Cow,
-    collections::HashSet,
-    hash::{DefaultHasher, Hash, Hasher},
-};
+use std::{borrow::Cow, collections::HashSet, hash::Hash};
 
-use crate::rules::{Finding, Member};
+use crate::{
+    hash,
+    rules::{Finding, Member},
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct MemberSummary {
@@ -67,18 +66,12 @@ impl MemberSummary {
                 summary.rests_on(key);
             }
         }
-        summary.steady = hash_of(member.steady_state());
+        summary.steady = hash::in_memory(member.steady_state());
         summary
     }
 
     /// Adds a fact, any change of which needs a decision at once.
     pub fn rests_on(&mut self, fact: impl Hash) {
-        self.decisive = Some(hash_of((self.decisive, fact)));
+        self.decisive = Some(hash::in_memory((self.decisive, fact)));
     }
-}
-
-fn hash_of(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

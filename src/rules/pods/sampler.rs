@@ -6,7 +6,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
 
@@ -18,7 +17,7 @@ use super::{
     problem::ProblemClass,
 };
 use crate::{
-    hash::Uid,
+    hash::{self, Uid},
     rules::{
         finding::{FailurePolicy, Severity},
         object::Object,
@@ -222,11 +221,9 @@ impl PodSampler {
 
 impl PodClass {
     fn of(pod: &Pod<'_>, diagnosis: &Diagnosis, now: Timestamp) -> Self {
-        let mut revision = DefaultHasher::new();
-        REVISION_LABELS.map(|key| pod.object.label(key)).hash(&mut revision);
         Self {
             owner: pod.object.owner,
-            revision: revision.finish(),
+            revision: hash::in_memory(REVISION_LABELS.map(|key| pod.object.label(key))),
             phase: pod.facts.phase,
             ready: pod.facts.ready,
             admitted: pod.facts.admitted,

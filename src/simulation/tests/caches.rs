@@ -173,14 +173,8 @@ fn an_undisturbed_run_on_one_object_announces_each_stage_once_and_needs_no_read(
     ] {
         script.apply(&[state]);
     }
-    let transitions: Vec<Transition> = script
-        .process()
-        .transitions
-        .iter()
-        .map(|(_, transition)| *transition)
-        .collect();
     assert_eq!(
-        transitions,
+        script.transitions(),
         [
             Transition::Began,
             Transition::Armed,

@@ -8,7 +8,7 @@ use crate::{
     engine::{Input, NewRun, Options, RunId, StreamScope},
     json::Json,
     rules::Object,
-    run::{HintStyle, Plan, Run, UserChange},
+    run::{HintStyle, Plan, Run, Transition, UserChange},
     simulation::{
         faults::{FOR_EVER, Fault, FaultKind, SECOND, timestamp},
         process::Process,
@@ -69,6 +69,11 @@ impl Script {
                 since,
             }),
         ));
+    }
+
+    pub fn transitions(&mut self) -> Vec<Transition> {
+        let timed = self.process().transitions.iter();
+        timed.map(|(_, transition)| *transition).collect()
     }
 
     pub fn status(&self) -> &RolloutWatchStatus {

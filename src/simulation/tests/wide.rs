@@ -215,14 +215,8 @@ fn a_wide_selector_is_summed_up_once_for_many_changes_and_settles_on_time() {
     }
     assert_eq!(script.pass(10), RolledOut);
     assert_eq!(script.status().done_at.clone().unwrap().0, timestamp(10 * SECOND));
-    let transitions: Vec<Transition> = script
-        .process()
-        .transitions
-        .iter()
-        .map(|(_, transition)| *transition)
-        .collect();
     assert_eq!(
-        transitions,
+        script.transitions(),
         [Transition::Started, Transition::ReasonChanged, Transition::Done]
     );
 }
