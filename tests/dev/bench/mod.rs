@@ -4,6 +4,7 @@
 
 mod api;
 mod burst;
+mod cpu_limit;
 mod expression;
 mod fleet;
 mod latency;

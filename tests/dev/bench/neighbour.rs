@@ -6,25 +6,21 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::api::for_each;
+use super::cpu_limit::{CpuLimit, PERIOD};
 use super::fleet::Fleet;
 use super::pod::PodState;
 use super::served::{Group, until_at_rest};
 use super::size::WideSize;
-use super::usage::Samples;
+use super::usage::{Samples, processor_time};
 use super::wide::until_followed;
 use super::workload::Workload;
 use super::{REST, lease, row, stop};
 use crate::support::RUNTIME;
 use crate::support::cluster::Cluster;
 use crate::support::controller::Controller;
-
-/// These are the period and the quota of a container whose CPU limit is 100m.
-const PERIOD: Duration = Duration::from_millis(100);
-const QUOTA: Duration = Duration::from_millis(10);
 
 struct Neighbours<'a> {
     size: &'a WideSize,
@@ -77,16 +73,15 @@ impl Neighbours<'_> {
             }
             probes.push(began.elapsed());
         };
-        let throttle = || {
-            if is_throttled {
-                self.controller.process.signal(Signal::STOP);
-                sleep(PERIOD - QUOTA);
-                self.controller.process.signal(Signal::CONT);
-            }
-        };
         let (middle, end) = (first + self.size.verdict_samples, first + 2 * self.size.verdict_samples);
         let sample = || (self.alone(first..middle), self.under_load(middle..end));
-        let (alone, loaded) = repeating(throttle, QUOTA, || repeating(probe, REST, sample));
+        let measure = || repeating(probe, REST, sample);
+        let (alone, (loaded, share_of_core)) = if is_throttled {
+            let mut limit = CpuLimit::new(&self.controller.process);
+            repeating(|| limit.enforce_for_one_period(), Duration::ZERO, measure)
+        } else {
+            measure()
+        };
 
         let kept = if (transitions(), losses()) == before {
             "kept"
@@ -108,8 +103,9 @@ impl Neighbours<'_> {
                 self.size.crowd
             ),
             &format!(
-                "{}; Lease {kept}; /healthz within {slowest:.0} ms, {failed_probes} failed",
-                describe(loaded)
+                "{}; {:.1}% of a core; Lease {kept}; /healthz within {slowest:.0} ms, {failed_probes} failed",
+                describe(loaded),
+                share_of_core * 100.
             ),
             &format!("While they are idle: {}", describe(alone)),
         );
@@ -121,8 +117,12 @@ impl Neighbours<'_> {
     }
 
     /// The samples are spread evenly over the load. It returns once the controller has worked off all of it.
-    fn under_load(&self, numbers: Range<usize>) -> Samples {
+    ///
+    /// The second value is the share of a core that the controller used until the last verdict.
+    fn under_load(&self, numbers: Range<usize>) -> (Samples, f64) {
         let (events, count) = (self.size.events, numbers.len());
+        let used = || processor_time(self.controller.process.id());
+        let (began, used_before) = (Instant::now(), used());
         let samples = thread::scope(|scope| {
             let load = scope.spawn(|| self.large.set_pods(0..events, PodState::Ready));
             self.time_verdicts(numbers, |sample| {
@@ -132,8 +132,9 @@ impl Neighbours<'_> {
                 }
             })
         });
+        let share_of_core = (used() - used_before).div_duration_f64(began.elapsed());
         until_followed(self.crowd, self.large);
-        samples
+        (samples, share_of_core)
     }
 
     /// No sample waits for the verdict before it, or a slow verdict would push the later ones past the load.
