@@ -1,8 +1,9 @@
 //! A hash in the status is the first 64 bits of SHA-256, in hex. Stored runs depend on every detail here.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-
-use std::fmt;
+use std::{
+    fmt,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -113,6 +113,24 @@ pub async fn fetch<T: DeserializeOwned>(client: &Client, request: Request<Vec<u8
     Ok(serde_json::from_slice(&with_timeout(read).await?)?)
 }
 
+/// Reads a list page by page, hands each item to `take`, and returns the list's resourceVersion. `page_request` is given
+/// the continue token.
+pub async fn fetch_pages<T: DeserializeOwned>(
+    client: &Client,
+    page_request: impl Fn(&str) -> Result<Request<Vec<u8>>, kube::core::request::Error>,
+    mut take: impl FnMut(T),
+) -> Result<Option<String>, ApiError> {
+    let mut token = String::new();
+    loop {
+        let page: ListPage<T> = fetch(client, page_request(&token)?).await?;
+        page.items.into_iter().flatten().for_each(&mut take);
+        token = page.metadata.continue_.unwrap_or_default();
+        if token.is_empty() {
+            return Ok(page.metadata.resource_version);
+        }
+    }
+}
+
 /// Describes an unsuccessful response. The apiserver's throttling sends no `Status`, and its delay only as a header.
 pub fn refusal(head: &response::Parts, body: &[u8]) -> Status {
     let mut status: Status = serde_json::from_slice(body).unwrap_or_default();

@@ -104,20 +104,16 @@ fn type_of(collection: &Collection) -> (String, String) {
 }
 
 async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiError> {
+    let page_request =
+        |token: &str| request::builder(collection).list_metadata(&request::page_params(collection, PAGE_SIZE, token));
     let mut snapshot = Snapshot::default();
-    let mut token = String::new();
-    loop {
-        let page = fetch_page(client, collection, PAGE_SIZE, &token).await?;
-        snapshot.version = number(page.metadata.resource_version.as_deref());
-        for object in page.items.into_iter().flatten() {
-            let (name, version) = object.into_name_and_version();
-            snapshot.add(name, version);
-        }
-        token = page.metadata.continue_.unwrap_or_default();
-        if token.is_empty() {
-            return Ok(snapshot);
-        }
-    }
+    let add = |object: ListedObject| {
+        let (name, version) = object.into_name_and_version();
+        snapshot.add(name, version);
+    };
+    let version = request::fetch_pages(client, page_request, add).await?;
+    snapshot.version = number(version.as_deref());
+    Ok(snapshot)
 }
 
 /// The resourceVersion that a list would have now.
@@ -127,18 +123,9 @@ pub async fn current_version(client: &Client, collection: &Collection) -> Result
         label_selector: String::new(),
         ..collection.clone()
     };
-    let page = fetch_page(client, &any_labels, 1, "").await?;
+    let list = request::builder(collection).list_metadata(&request::page_params(&any_labels, 1, ""))?;
+    let page: ListPage<ListedObject> = request::fetch(client, list).await?;
     Ok(number(page.metadata.resource_version.as_deref()))
-}
-
-async fn fetch_page(
-    client: &Client,
-    collection: &Collection,
-    limit: u32,
-    token: &str,
-) -> Result<ListPage<ListedObject>, ApiError> {
-    let params = request::page_params(collection, limit, token);
-    request::fetch(client, request::builder(collection).list_metadata(&params)?).await
 }
 
 /// A resourceVersion that is no number reads as 0.

@@ -8,10 +8,7 @@ use std::{
 use kube::Client;
 use serde_json::value::RawValue;
 
-use super::{
-    request::{self, ListPage},
-    snapshot::ListedObject,
-};
+use super::{request, snapshot::ListedObject};
 use crate::{
     api_error::ApiError,
     cache::{Collection, ObjectFilter, TaskId, WholeObject},
@@ -69,22 +66,18 @@ impl Drop for PinGuard {
 }
 
 pub async fn fetch_whole(client: &Client, collection: &Collection) -> Result<Vec<WholeObject>, ApiError> {
+    let page_request =
+        |token: &str| request::builder(collection).list(&request::page_params(collection, PAGE_SIZE, token));
     let mut objects = Vec::new();
-    let mut token = String::new();
-    loop {
-        let params = request::page_params(collection, PAGE_SIZE, &token);
-        let page: ListPage<Box<RawValue>> = request::fetch(client, request::builder(collection).list(&params)?).await?;
-        for raw in page.items.into_iter().flatten() {
-            let (name, version) = serde_json::from_str::<ListedObject>(raw.get())?.into_name_and_version();
-            objects.push(WholeObject {
-                name,
-                version,
-                json: raw.into(),
-            });
-        }
-        token = page.metadata.continue_.unwrap_or_default();
-        if token.is_empty() {
-            return Ok(objects);
-        }
-    }
+    request::fetch_pages(client, page_request, |raw| objects.push(whole_object(raw))).await?;
+    objects.into_iter().collect()
+}
+
+fn whole_object(raw: Box<RawValue>) -> Result<WholeObject, ApiError> {
+    let (name, version) = serde_json::from_str::<ListedObject>(raw.get())?.into_name_and_version();
+    Ok(WholeObject {
+        name,
+        version,
+        json: raw.into(),
+    })
 }
