@@ -101,6 +101,19 @@ mod tests {
     use crate::rules::testing::NOW;
 
     #[test]
+    fn the_thread_that_judges_is_stuck_from_a_minute_without_a_step_until_its_next() {
+        let health = Health::new(Metrics::new().unwrap(), 1);
+        assert!(!health.is_stuck());
+
+        health.lock().judged_at -= Duration::from_secs(61);
+        health.note_lease(true);
+        assert!(health.is_stuck(), "a report from the other thread is no step");
+
+        health.note_step(|| true);
+        assert!(!health.is_stuck());
+    }
+
+    #[test]
     fn a_standby_is_ready_only_once_its_caches_are_warm() {
         let health = Health::new(Metrics::new().unwrap(), 1);
         health.note_lease(true);
