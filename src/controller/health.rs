@@ -103,9 +103,10 @@ mod tests {
     #[test]
     fn the_thread_that_judges_is_stuck_from_a_minute_without_a_step_until_its_next() {
         let health = Health::new(Metrics::new().unwrap(), 1);
-        assert!(!health.is_stuck());
+        health.lock().judged_at -= Duration::from_secs(30);
+        assert!(!health.is_stuck(), "a busy leader keeps its Lease");
 
-        health.lock().judged_at -= Duration::from_secs(61);
+        health.lock().judged_at -= Duration::from_secs(31);
         health.note_lease(true);
         assert!(health.is_stuck(), "a report from the other thread is no step");
 

@@ -40,6 +40,8 @@ pub use conditions::conditions;
 pub use members::Members;
 pub use membership::{Hooks, Presence};
 pub use observation::{ChangedMembers, Coverage, Observation, Observations, Omission, Outage, Trust, View, Warnings};
+#[cfg(test)]
+pub use pacing::MAX_UNPACED_MEMBERS;
 pub use plan::{HintStyle, InvalidSpec, MAX_MEMBERS, Plan, PlannedReference, run_hash};
 pub use record::refused;
 pub use release::{Chosen, NamedObject, ObjectError, ReleaseScope, ReleaseSettings, release_run_hash};

@@ -25,7 +25,7 @@ use super::{
 use crate::{api::Blocker, time::after};
 
 /// A run that has no more members than this has a round for every event.
-const MAX_UNPACED_MEMBERS: usize = 20;
+pub const MAX_UNPACED_MEMBERS: usize = 20;
 /// A round takes time in proportion to the members, so at this pace rounds take the same share of a core at any size.
 const DELAY_PER_MEMBER: SignedDuration = SignedDuration::from_millis(1);
 

@@ -39,7 +39,7 @@ pub enum FaultKind {
     Lag(&'static str),
     /// The open watches never deliver again. New ones work.
     Silence,
-    /// Consistent reads take this long.
+    /// Consistent reads take this long. If that is past the request timeout, fetches of whole objects fail too.
     SlowReads(Millis),
     /// Events are received on time, but the engine works on none of them.
     Backlog,

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     api::{Baseline, Reason},
     engine::StreamScope,
+    run::MAX_UNPACED_MEMBERS,
 };
 
 /// Every history begins with a rollout to revision 1, which a lagging cache may not show yet when the watch is created.
@@ -149,7 +150,7 @@ impl Generator {
             target["selector"] = json!({"matchLabels": {"group": "web"}});
             default_stable_for = default_stable_for.max(10 * SECOND);
             if random.u8(..8) == 0 {
-                history.bystanders = (10..30)
+                history.bystanders = (10..10 + MAX_UNPACED_MEMBERS)
                     .map(|number| Model::new(*kind, format!("web{number}")))
                     .collect();
             }

@@ -147,9 +147,8 @@ fn a_pod_event_judges_only_its_owner_and_only_once_for_all_runs() {
 
     models[7].apply(Action::Relapse, 0);
     script.apply(&objects_of(&models));
-    assert_eq!(script.process().engine.objects_judged(), judged_before + 1);
     script.pass(1);
-    let judged_before = script.process().engine.objects_judged();
+    assert_eq!(script.process().engine.objects_judged(), judged_before + 1);
     for watch in others.into_iter().chain([script.watch]) {
         assert!(script.world.status(watch).message.contains("web7 became unstable"));
     }
@@ -159,7 +158,7 @@ fn a_pod_event_judges_only_its_owner_and_only_once_for_all_runs() {
     script.apply(&with_stranger);
     with_stranger.push(pod("stranger", "nobody", json!({})));
     script.apply(&with_stranger);
-    assert_eq!(script.process().engine.objects_judged(), judged_before + 1);
+    assert_eq!(script.process().engine.objects_judged(), judged_before + 2);
 }
 
 #[test]

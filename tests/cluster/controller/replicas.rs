@@ -83,11 +83,12 @@ fn a_standby_writes_nothing_and_takes_over_with_the_caches_that_it_has() {
     let mut watch = env.arm(json!({"target": web.reference()}));
 
     let standby = second.start_namespaced_controller(&["--leader-elect"]);
-    assert_eq!(standby.metric(r#"rolloutwatch_streams{state="live"}"#), 3.);
+    standby.until_metric(r#"rolloutwatch_streams{state="live"} 3"#);
     web.set_image("web:2.held");
     let pod = env.pod_with("web:2.held");
     watch.waits_naming(&[&pod.name]);
     assert_eq!(standby.metric("rolloutwatch_watches{"), 0., "the leader counts them");
+    standby.until_metric("rolloutwatch_leader 0");
     assert!(standby.process.log().contains("standing by"));
     let requests = second.proxy.take_log();
     assert!(

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::{Shop, deployment, labelled, manifests};
 use crate::{
     api::{Reason, RolloutWatchStatus},
+    run::MAX_UNPACED_MEMBERS,
     simulation::{
         faults::{Millis, SECOND, millis},
         models::{Action, Readiness},
@@ -13,7 +14,8 @@ use crate::{
 };
 
 const ACTORS: usize = 3;
-const WIDE: usize = 21;
+/// The run stays wide even if every actor is deleted.
+const WIDE: usize = MAX_UNPACED_MEMBERS + 1 + ACTORS;
 
 /// Returns the verdict, and when it came.
 fn play(seed: u64, members: usize) -> (Reason, Millis) {
