@@ -32,11 +32,11 @@ soak: ## Play 100,000 simulated histories, then ten minutes of real ones; SOAK_A
 	cargo build --locked --release --bins --example dev
 	cargo run --locked --release --example dev -- soak $(SOAK_ARGS)
 
-bench: bench-engine ## Measure speed and cost; SIZE=quick or smallest measures less
+bench: $(if $(findstring --only,$(BENCH_ARGS)),,bench-engine) ## Measure speed and cost; SIZE=quick or smallest measures less
 	cargo build --locked --profile $(PROFILE) --bins --example dev
 	cargo run --locked --profile $(PROFILE) --example dev -- bench $(SIZE) $(BENCH_ARGS)
 
-bench-engine: ## Measure the engine alone, with simulated inputs; make bench includes this
+bench-engine: ## Measure the engine alone, with simulated inputs; a whole make bench includes this
 	BENCH_SIZE=$(SIZE) cargo test --locked --profile $(PROFILE) --lib the_engine_alone -- --ignored --nocapture --quiet
 
 lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current

@@ -29,7 +29,8 @@ impl<'a> CpuLimit<'a> {
         }
     }
 
-    /// Lets the process use up its quota, and stops it for the rest of the period.
+    /// Lets the process use up its quota, and stops it for the rest of the period. It stays stopped for each further
+    /// quota that it has used up in advance.
     pub fn enforce_for_one_period(&mut self) {
         let ends_at = Instant::now() + PERIOD;
         let used = || processor_time(self.process.id());
@@ -42,6 +43,10 @@ impl<'a> CpuLimit<'a> {
             }
             self.process.signal(Signal::STOP);
             sleep(ends_at.saturating_duration_since(Instant::now()));
+            while used() >= self.allowed + QUOTA {
+                sleep(PERIOD);
+                self.allowed += QUOTA;
+            }
             self.process.signal(Signal::CONT);
         }
     }

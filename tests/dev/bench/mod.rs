@@ -34,6 +34,7 @@ use self::api::for_each;
 use self::fleet::{Fleet, NO_TWINS};
 use self::plot::Point;
 use self::release::Gate;
+use self::served::{microseconds_each, spent_on, streams};
 use self::size::{Preset, Size};
 use crate::support::cluster::Cluster;
 use crate::support::controller::{Controller, RELEASE};
@@ -239,8 +240,7 @@ impl Bench {
             let before = usage::processor_time(controller.process.id());
             sleep(Duration::from_millis(500));
             let idle = usage::processor_time(controller.process.id()) - before < Duration::from_millis(5);
-            let all_live = controller.metric("rolloutwatch_streams{")
-                == controller.metric(r#"rolloutwatch_streams{state="live"}"#);
+            let all_live = streams(controller) == controller.metric(r#"rolloutwatch_streams{state="live"}"#);
             (idle
                 && all_live
                 && controller.metric(&series) as usize == count
@@ -277,14 +277,13 @@ impl Bench {
         let (added, written) = (watches - self.armed, writes(controller));
 
         // Each event makes one run look at its target, and changes no status.
-        let spent = || [controller.process.id(), self.cluster.apiserver_id()].map(usage::processor_time);
-        let before = spent();
-        for_each(0..self.size.events, |event| {
-            self.fleet.report(event * 7919 % watches, 1, true)
+        let spent = spent_on([controller.process.id(), self.cluster.apiserver_id()], || {
+            for_each(0..self.size.events, |event| {
+                self.fleet.report(event * 7919 % watches, 1, true)
+            });
+            self.until_quiet(controller, "Armed", watches);
         });
-        self.until_quiet(controller, "Armed", watches);
-        let [ours, apiservers] =
-            [0, 1].map(|which| (spent()[which] - before[which]).as_secs_f64() * 1e6 / self.size.events as f64);
+        let [ours, apiservers] = spent.map(|spent| microseconds_each(spent, self.size.events));
         assert_eq!(
             writes(controller),
             written,
@@ -297,7 +296,7 @@ impl Bench {
             mebibytes: peak(controller),
             microseconds_per_event: ours,
             apiserver_microseconds: apiservers,
-            streams: controller.metric("rolloutwatch_streams{"),
+            streams: streams(controller),
         }
     }
 
@@ -334,7 +333,7 @@ impl Bench {
         self.until_quiet(&controller, "TargetNotFound", count);
         row(
             &format!("Watches in {count} namespaces"),
-            &format!("{} streams", controller.metric("rolloutwatch_streams{")),
+            &format!("{} streams", streams(&controller)),
             "",
         );
     }

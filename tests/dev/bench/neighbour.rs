@@ -74,7 +74,11 @@ impl Neighbours<'_> {
             probes.push(began.elapsed());
         };
         let (middle, end) = (first + self.size.verdict_samples, first + 2 * self.size.verdict_samples);
-        let sample = || (self.alone(first..middle), self.under_load(middle..end));
+        let sample = || {
+            let samples = (self.alone(first..middle), self.under_load(middle..end));
+            self.keep_up_load();
+            samples
+        };
         let measure = || repeating(probe, REST, sample);
         let (alone, (loaded, share_of_core)) = if is_throttled {
             let mut limit = CpuLimit::new(&self.controller.process);
@@ -135,6 +139,16 @@ impl Neighbours<'_> {
         let share_of_core = (used() - used_before).div_duration_f64(began.elapsed());
         until_followed(self.crowd, self.large);
         (samples, share_of_core)
+    }
+
+    fn keep_up_load(&self) {
+        let began = Instant::now();
+        while began.elapsed() < self.size.lasting_load {
+            self.large.set_pods(0..self.size.events, PodState::Pending);
+            self.large.set_pods(0..self.size.events, PodState::Ready);
+        }
+        until_followed(self.crowd, self.large);
+        until_at_rest(&self.controller);
     }
 
     /// No sample waits for the verdict before it, or a slow verdict would push the later ones past the load.

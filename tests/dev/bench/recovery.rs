@@ -55,8 +55,11 @@ impl Bench {
 
     pub fn handover(&mut self, mut leader: Controller) {
         for (signal, name) in [(Signal::TERM, "SIGTERM"), (Signal::KILL, "a kill")] {
+            let standby = self.start_controller();
+            until_idle(standby.process.id());
+            // The standby sees this watch start too, so it has a status that it must not write.
             let spare = self.started_spares(&leader, 1);
-            let (standby, verdicts) = (self.start_controller(), self.fleet.verdicts());
+            let verdicts = self.fleet.verdicts();
             until_idle(standby.process.id());
             let standby_peak = peak(&standby);
             assert_eq!(writes(&standby), 0, "a standby wrote a status");

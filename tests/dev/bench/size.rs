@@ -42,6 +42,8 @@ pub struct WideSize {
     /// The number of watches that share the large Deployment.
     pub crowd: usize,
     pub verdict_samples: usize,
+    /// The load goes on for this long after those samples. Only one that outlasts the Lease can show that it is kept.
+    pub lasting_load: Duration,
 }
 
 impl WideSize {
@@ -73,6 +75,7 @@ const FULL: Size = Size {
         changed_members: 100,
         crowd: 200,
         verdict_samples: 15,
+        lasting_load: Duration::from_secs(30),
     },
 };
 
@@ -97,6 +100,7 @@ const QUICK: Size = Size {
         changed_members: 20,
         crowd: 20,
         verdict_samples: 5,
+        lasting_load: Duration::from_secs(15),
     },
 };
 
@@ -121,6 +125,7 @@ const SMALLEST: Size = Size {
         changed_members: 2,
         crowd: 3,
         verdict_samples: 2,
+        lasting_load: Duration::from_millis(100),
     },
 };
 
