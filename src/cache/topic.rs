@@ -1,9 +1,9 @@
 //! Names for the parts of a cache, so that an event wakes only those who read its part.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 
 use super::handle::TaskId;
-use crate::hash::Uid;
+use crate::hash::{self, Uid};
 
 /// A topic is a hash. If two collide, something is judged again needlessly, and no harm is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,8 +28,6 @@ impl Topic {
     }
 
     fn of(task: TaskId, key: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (task, key).hash(&mut hasher);
-        Self(hasher.finish())
+        Self(hash::in_memory((task, key)))
     }
 }

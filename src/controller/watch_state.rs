@@ -1,7 +1,5 @@
 //! What the status writer knows of one watch: what is stored, and what is on its way there.
 
-use std::hash::{DefaultHasher, Hasher};
-
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::value::RawValue;
 
@@ -9,7 +7,7 @@ use super::write_queue::Slot;
 use crate::{
     api::{Reason, ReleaseWatchStatus, RolloutWatchStatus},
     engine::RunId,
-    hash::Uid,
+    hash::{self, Uid},
     run::Transition,
     runtime::stored_watch::Identity,
     time::{Backoff, after},
@@ -154,12 +152,7 @@ pub fn to_json(status: &ReleaseWatchStatus) -> Box<RawValue> {
 
 /// `json` is that of the status. It is large in a wide run, so it is made once for this and for the write.
 pub fn fingerprint(status: &ReleaseWatchStatus, json: &RawValue) -> Fingerprint {
-    let hash = |json: &RawValue| {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(json.get().as_bytes());
-        hasher.finish()
-    };
-    let whole = hash(json);
+    let whole = hash::in_memory(json.get());
     let mut after_pruning = whole;
     if status
         .overall
@@ -172,7 +165,7 @@ pub fn fingerprint(status: &ReleaseWatchStatus, json: &RawValue) -> Fingerprint 
         for member in &mut pruned.overall.run.members {
             member.pod_failure.clear();
         }
-        after_pruning = hash(&to_json(&pruned));
+        after_pruning = hash::in_memory(to_json(&pruned).get());
     }
     Fingerprint { whole, after_pruning }
 }
