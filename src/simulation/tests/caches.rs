@@ -147,6 +147,8 @@ fn a_pod_event_judges_only_its_owner_and_only_once_for_all_runs() {
 
     models[7].apply(Action::Relapse, 0);
     script.apply(&objects_of(&models));
+    assert_eq!(script.process().engine.objects_judged(), judged_before + 1);
+    // The round that was put off judges nothing again.
     script.pass(1);
     assert_eq!(script.process().engine.objects_judged(), judged_before + 1);
     for watch in others.into_iter().chain([script.watch]) {

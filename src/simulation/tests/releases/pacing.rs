@@ -14,8 +14,8 @@ use crate::{
 };
 
 const ACTORS: usize = 3;
-/// The run stays wide even if every actor is deleted.
-const WIDE: usize = MAX_UNPACED_MEMBERS + 1 + ACTORS;
+/// The first run is only just wide. The second stays wide even if every actor is deleted.
+const WIDE_SIZES: [usize; 2] = [MAX_UNPACED_MEMBERS + 1, MAX_UNPACED_MEMBERS + 1 + ACTORS];
 
 /// Returns the verdict, and when it came.
 fn play(seed: u64, members: usize) -> (Reason, Millis) {
@@ -69,14 +69,16 @@ fn a_wide_run_ends_as_a_narrow_one_does() {
     let mut reasons = Vec::new();
     for seed in 0..120 {
         let (narrow, narrow_end) = play(seed, ACTORS);
-        let (wide, wide_end) = play(seed, WIDE);
-        assert_eq!(wide, narrow, "seed {seed}");
-        // A timer may start as late as the round that was put off, but never early.
-        assert!(
-            (narrow_end..=narrow_end + WIDE as Millis).contains(&wide_end),
-            "seed {seed}: at {wide_end}, not {narrow_end}"
-        );
-        reasons.push(wide);
+        for members in WIDE_SIZES {
+            let (wide, wide_end) = play(seed, members);
+            assert_eq!(wide, narrow, "seed {seed}, {members} members");
+            // A timer may start as late as the round that was put off, but never early.
+            assert!(
+                (narrow_end..=narrow_end + members as Millis).contains(&wide_end),
+                "seed {seed}, {members} members: at {wide_end}, not {narrow_end}"
+            );
+            reasons.push(wide);
+        }
     }
     for reason in [
         Reason::RolledOut,
