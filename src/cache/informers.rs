@@ -6,6 +6,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     handle::{Handle, Handles, TaskId, WeakHandle},
+    loading::Loading,
     pins::Pins,
     protocol::{CacheEvent, Collection, IoRequest, ObjectFilter, ServedResource, Snapshot, StreamEvent, StreamKey},
     stream::{Stream, StreamChange, SyncState},
@@ -132,10 +133,19 @@ impl Informers {
             .fetch(pin, &self.streams, &mut self.handles, &mut self.requests)
     }
 
-    /// Whether every lookup has had an answer, and every stream has ended its first list, well or badly.
-    pub fn have_loaded(&self) -> bool {
-        self.lookups.values().all(|lookup| lookup.latest.is_some())
-            && self.streams.values().all(|stream| stream.sync != SyncState::Syncing)
+    /// How far the slowest lookup or stream has come.
+    pub fn loading(&self) -> Loading {
+        let lookups = self.lookups.values().map(|lookup| match &lookup.latest {
+            None => Loading::UnderWay,
+            Some(Discovered { answer: Err(cause), .. }) => Loading::after_failure(cause),
+            Some(_) => Loading::Done,
+        });
+        let streams = self.streams.values().map(|stream| match &stream.sync {
+            SyncState::Syncing => Loading::UnderWay,
+            SyncState::Lost { cause, .. } => Loading::after_failure(cause),
+            SyncState::Relisting | SyncState::Synced { .. } | SyncState::Resumed { .. } => Loading::Done,
+        });
+        lookups.chain(streams).min().unwrap_or(Loading::Done)
     }
 
     pub fn request(&mut self, request: IoRequest) {

@@ -7,6 +7,7 @@
 mod consistent_read;
 mod handle;
 mod informers;
+mod loading;
 mod pins;
 mod protocol;
 mod store;
@@ -17,6 +18,7 @@ mod trust;
 pub use consistent_read::Dependency;
 pub use handle::{Handle, TaskId};
 pub use informers::{Informers, Touched};
+pub use loading::Loading;
 pub use protocol::{
     CacheEvent, Collection, IoRequest, ObjectFilter, ServedResource, Snapshot, StreamEvent, StreamKey, WholeObject,
     field_equals,

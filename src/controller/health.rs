@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::metrics::Metrics;
-use crate::cache::StreamEvent;
+use crate::{
+    cache::{Loading, StreamEvent},
+    runtime::request::THROTTLING_TIMEOUT,
+};
 
 /// The thread that judges wakes every few seconds even when it is idle, and no one step of it takes this long.
 const STUCK_AFTER: Duration = Duration::from_secs(60);
@@ -21,9 +24,29 @@ struct HealthState {
     watches_synced: Vec<bool>,
     is_leader: bool,
     can_take_lease: bool,
-    /// The caches have been filled once, so a rolling update of the controller may stop the old leader.
-    is_warm: bool,
+    caches: Warmth,
     judged_at: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Warmth {
+    Cold,
+    /// This is when nothing was first missing but what the apiserver had put off.
+    ThrottledSince(Instant),
+    /// The caches have been filled once, so a rolling update of the controller may stop the old leader.
+    Warm,
+}
+
+impl Warmth {
+    /// A kind whose conversion webhook is broken is throttled for good, and must not hold up an update of the controller.
+    fn after(self, loading: Loading, now: Instant) -> Self {
+        match (self, loading) {
+            (_, Loading::Done) => Self::Warm,
+            (Self::Cold, Loading::Throttled) => Self::ThrottledSince(now),
+            (Self::ThrottledSince(first), Loading::Throttled) if now - first >= THROTTLING_TIMEOUT => Self::Warm,
+            _ => self,
+        }
+    }
 }
 
 impl Health {
@@ -34,7 +57,7 @@ impl Health {
                 watches_synced: vec![false; namespaces],
                 is_leader: false,
                 can_take_lease: false,
-                is_warm: false,
+                caches: Warmth::Cold,
                 judged_at: Instant::now(),
             }),
         }
@@ -63,10 +86,12 @@ impl Health {
     }
 
     /// The thread that judges calls this at every step.
-    pub fn note_step(&self, has_loaded: impl FnOnce() -> bool) {
+    pub fn note_step(&self, loading: impl FnOnce() -> Loading) {
         self.change(|state| {
             state.judged_at = Instant::now();
-            state.is_warm = state.is_warm || (state.has_watches() && has_loaded());
+            if state.caches != Warmth::Warm && state.has_watches() {
+                state.caches = state.caches.after(loading(), state.judged_at);
+            }
         });
     }
 
@@ -91,7 +116,7 @@ impl HealthState {
     }
 
     fn is_ready(&self) -> bool {
-        self.has_watches() && (self.is_leader || (self.can_take_lease && self.is_warm))
+        self.has_watches() && (self.is_leader || (self.can_take_lease && self.caches == Warmth::Warm))
     }
 }
 
@@ -110,7 +135,7 @@ mod tests {
         health.note_lease(true);
         assert!(health.is_stuck(), "a report from the other thread is no step");
 
-        health.note_step(|| true);
+        health.note_step(|| Loading::Done);
         assert!(!health.is_stuck());
     }
 
@@ -118,17 +143,33 @@ mod tests {
     fn a_standby_is_ready_only_once_its_caches_are_warm() {
         let health = Health::new(Metrics::new().unwrap(), 1);
         health.note_lease(true);
-        health.note_step(|| true);
+        health.note_step(|| Loading::Done);
         health.note_watches::<()>(0, &StreamEvent::Listed { began: NOW, version: 1 });
-        health.note_step(|| false);
+        health.note_step(|| Loading::UnderWay);
         assert_eq!(health.metrics.ready.get(), 0);
 
-        health.note_step(|| true);
-        health.note_step(|| false);
+        health.note_step(|| Loading::Done);
+        health.note_step(|| Loading::UnderWay);
         assert_eq!(
             health.metrics.ready.get(),
             1,
             "a stream that opens later changes nothing"
         );
+    }
+
+    #[test]
+    fn a_standby_waits_thirty_seconds_for_what_is_throttled_and_for_ever_for_what_is_being_listed() {
+        let began = Instant::now();
+        let mut caches = Warmth::Cold;
+        for (second, loading, is_warm) in [
+            (100, Loading::UnderWay, false),
+            (101, Loading::Throttled, false),
+            (130, Loading::Throttled, false),
+            (140, Loading::UnderWay, false),
+            (141, Loading::Throttled, true),
+        ] {
+            caches = caches.after(loading, began + Duration::from_secs(second));
+            assert_eq!(caches == Warmth::Warm, is_warm, "at {second}s");
+        }
     }
 }

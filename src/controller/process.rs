@@ -1,6 +1,6 @@
 //! The controller's life: standing by, leading and stopping.
 
-use std::{collections::HashSet, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use kube::Client;
 use tokio::{
@@ -14,7 +14,7 @@ use super::{
     watches::Watches,
 };
 use crate::{
-    cache::{Collection, StreamEvent},
+    cache::{Collection, Loading, StreamEvent},
     engine::{Options, StreamScope},
     run::Credentials,
     runtime::{
@@ -148,11 +148,14 @@ async fn serve(
         is_leader.then(|| Task::spawn(rule_status::keep_reporting(client.clone())))
     };
     let mut _rule_status = take_role(&mut writer.watches, leadership.is_leader());
-    let mut unanswered: HashSet<(WatchKind, usize)> = (0..namespaces.len())
-        .map(|index| (WatchKind::ReleaseWatch, index))
-        .collect();
+    let mut releases = vec![Loading::UnderWay; namespaces.len()];
     loop {
-        health.note_step(|| unanswered.is_empty() && writer.watches.driver.has_loaded());
+        health.note_step(|| {
+            releases
+                .iter()
+                .copied()
+                .fold(writer.watches.driver.loading(), Loading::min)
+        });
         tokio::select! {
             () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
@@ -160,12 +163,15 @@ async fn serve(
                 if kind == WatchKind::RolloutWatch {
                     health.note_watches(index, &event);
                 }
-                if matches!(event, StreamEvent::Listed { .. } | StreamEvent::Failed { .. }) {
-                    unanswered.remove(&(kind, index));
-                }
-                match &event {
-                    StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),
-                    StreamEvent::Failed { cause, .. } if cause.is_refusal() => {
+                match (kind, &event) {
+                    (WatchKind::ReleaseWatch, StreamEvent::Listed { .. } | StreamEvent::Resumed) => {
+                        releases[index] = Loading::Done;
+                    }
+                    (WatchKind::ReleaseWatch, StreamEvent::Failed { cause, .. }) => {
+                        releases[index] = Loading::after_failure(cause);
+                        no_releases.note(cause);
+                    }
+                    (WatchKind::RolloutWatch, StreamEvent::Failed { cause, .. }) if cause.is_refusal() => {
                         tracing::warn!(failure = %cause, "cannot watch RolloutWatches");
                     }
                     _ => {}

@@ -14,7 +14,7 @@ use super::{
     subscriptions::{RunId, Subscriber},
 };
 use crate::{
-    cache::{CacheEvent, IoRequest, Stream, Touched},
+    cache::{CacheEvent, IoRequest, Loading, Stream, Touched},
     run::{Plan, Reconciled, Run, Transition},
 };
 
@@ -129,9 +129,8 @@ impl Engine {
         self.shared.informers.streams()
     }
 
-    /// Whether the caches have had an answer to all that they first asked for.
-    pub fn has_loaded(&self) -> bool {
-        self.shared.informers.have_loaded()
+    pub fn loading(&self) -> Loading {
+        self.shared.informers.loading()
     }
 
     /// Whether nothing is left of the runs that are done or stopped.

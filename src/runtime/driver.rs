@@ -12,7 +12,7 @@ use super::{
     request::patience_with,
 };
 use crate::{
-    cache::CacheEvent,
+    cache::{CacheEvent, Loading},
     engine::{AssessOnce, AssessedReference, Effect, Engine, Input, Options, RunId},
     run::{PlannedReference, Transition, Unavailable},
 };
@@ -55,9 +55,13 @@ impl Driver {
         &self.engine
     }
 
-    /// Whether every input has been handled, and the caches have had their first answers.
-    pub fn has_loaded(&self) -> bool {
-        self.queue.is_empty() && self.engine.has_loaded()
+    /// An input that has not been handled yet may open further streams.
+    pub fn loading(&self) -> Loading {
+        if self.queue.is_empty() {
+            self.engine.loading()
+        } else {
+            Loading::UnderWay
+        }
     }
 
     /// When an input last had to wait long for the engine.

@@ -15,7 +15,7 @@ use tokio::{sync::Notify, time::sleep};
 
 use super::{
     clock::{now, with_jitter},
-    request::{self, ListPage, REQUEST_TIMEOUT},
+    request::{self, ListPage, REQUEST_TIMEOUT, THROTTLING_TIMEOUT},
     snapshot,
     startup_grace::StartupGrace,
 };
@@ -73,6 +73,7 @@ pub async fn list_watch<T: Decoded, F: Future<Output = ()>>(
         report,
         version: None,
         attempts: Attempts::Succeeding,
+        throttled_since: None,
         was_watched: false,
         may_be_restored: false,
         page_size: PAGE_SIZE,
@@ -149,6 +150,8 @@ struct ListWatch<D, R> {
     /// Where to watch from. Without it, a list comes next.
     version: Option<String>,
     attempts: Attempts,
+    /// When the apiserver first asked for a delay, if no watch has opened since.
+    throttled_since: Option<Instant>,
     was_watched: bool,
     /// Whether the connection was lost since `version` was last known to belong to this cluster's history.
     may_be_restored: bool,
@@ -178,13 +181,10 @@ impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEven
         if cause.code() == Some(410) {
             return (self.report)(StreamEvent::Expired).await;
         }
-        let path = request::builder(&self.collection).url_path;
-        // A refusal may last for good, and whoever needs the stream reports it.
-        if cause.is_refusal() {
-            tracing::debug!(path, failure = %cause, "cannot watch");
-        } else {
-            tracing::warn!(path, failure = %cause, "cannot watch");
+        if cause.is_throttled() {
+            self.throttled_since.get_or_insert_with(Instant::now);
         }
+        self.log_failure(&cause);
         if self.attempts != Attempts::Forbidden {
             self.attempts = if cause.is_forbidden() {
                 Attempts::Forbidden
@@ -194,6 +194,20 @@ impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEven
         }
         self.may_be_restored = true;
         (self.report)(StreamEvent::Failed { began, cause }).await;
+    }
+
+    fn log_failure(&self, cause: &ApiError) {
+        let path = request::builder(&self.collection).url_path;
+        let is_recent = |since: Instant| since.elapsed() < THROTTLING_TIMEOUT;
+        if cause.is_refusal() {
+            // A refusal may last for good, and whoever needs the stream reports it.
+            tracing::debug!(path, failure = %cause, "cannot watch");
+        } else if cause.is_throttled() && self.throttled_since.is_some_and(is_recent) {
+            // A healthy apiserver starts its own cache of a custom resource on first use, and answers 429 meanwhile.
+            tracing::info!(path, answer = %cause, "the apiserver asks for a delay");
+        } else {
+            tracing::warn!(path, failure = %cause, "cannot watch");
+        }
     }
 
     async fn list(&mut self, began: Timestamp) -> Result<Ended, ApiError> {
@@ -248,6 +262,7 @@ impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEven
         };
         let request = request::builder(&self.collection).watch(&params, version)?;
         let body = request::with_timeout(request::open(&self.client, request)).await?;
+        self.throttled_since = None;
         // While the stream was forbidden, its runs may have moved on with another, and would take a replay for news.
         if self.attempts == Attempts::Forbidden || self.was_restored(version).await {
             return Ok(Ended::Obsolete);

@@ -37,6 +37,7 @@ mod faults {
     pub mod connection;
     mod processes;
     pub mod streams;
+    mod throttling;
     mod unsynced;
     mod writes;
 }

@@ -41,6 +41,10 @@ pub enum Mode {
     Refusing,
     /// The first request for each purpose is answered 429 as the apiserver does it, in plain text with `Retry-After`.
     Throttling,
+    /// As `Throttling`, for requests whose path ends like this.
+    ThrottlingOnly(&'static str),
+    /// Every request whose path ends like this is answered as in `Throttling`, and not only the first.
+    ThrottlingForGood(&'static str),
     /// Requests whose path ends like this are answered 500.
     RefusingOnly(&'static str),
     /// Requests whose path ends in one of these are accepted and never answered.
@@ -183,7 +187,14 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         note(code);
         return reply(code, json!({"kind": "Status", "code": code, "message": "injected"}));
     }
-    if mode == Mode::Throttling && shared.throttled.lock().unwrap().insert(exchange.purpose()) {
+    let is_first = || shared.throttled.lock().unwrap().insert(exchange.purpose());
+    let is_throttled = match mode {
+        Mode::Throttling => is_first(),
+        Mode::ThrottlingOnly(end) => exchange.is_for(&[end]) && is_first(),
+        Mode::ThrottlingForGood(end) => exchange.is_for(&[end]),
+        _ => false,
+    };
+    if is_throttled {
         note(429);
         let mut response = reply(429, "Too many requests")?;
         response

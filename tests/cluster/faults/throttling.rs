@@ -1,0 +1,58 @@
+//! An apiserver that asks for a delay has not failed. It does so for the first watch of a custom resource, until its
+//! own cache of that kind has started.
+
+use serde_json::json;
+
+use crate::support::controller::Controller;
+use crate::support::faults::exchange::Exchange;
+use crate::support::faults::fixture::Fixture;
+use crate::support::faults::proxy::Mode;
+use crate::support::sandbox::poll;
+use crate::support::test_env::TestEnv;
+
+/// Starts a standby beside a leader that has armed a watch on a Widget, and hands it over with its requests once it is ready.
+fn with_a_ready_standby(mode: Mode, check: impl FnOnce(&Controller, &[Exchange])) {
+    let env = TestEnv::unserved();
+    let [first, second] = [(); 2].map(|()| Fixture::new(&env));
+    let leader = first.start_namespaced_controller(&["--leader-elect"]);
+    leader.until_metric("rolloutwatch_leader 1");
+    let _watch = env.arm(json!({"target": env.widget("cache").reference()}));
+
+    second.proxy.set(mode);
+    let standby = second.start_namespaced_controller(&["--leader-elect"]);
+    check(&standby, &second.proxy.take_log());
+}
+
+#[test]
+fn a_standby_is_not_ready_before_a_list_that_was_put_off_is_answered() {
+    for collection in ["/widgets", "/releasewatches"] {
+        with_a_ready_standby(Mode::ThrottlingOnly(collection), |_, requests| {
+            let codes: Vec<_> = requests
+                .iter()
+                .filter(|request| request.is_stream_list() && request.is_for(&[collection]))
+                .map(|list| list.code)
+                .collect();
+            assert!(codes.first() == Some(&429) && codes.contains(&200), "{requests:#?}");
+        });
+    }
+}
+
+#[test]
+fn a_kind_that_stays_throttled_becomes_a_warning_and_does_not_keep_a_standby_unready() {
+    with_a_ready_standby(Mode::ThrottlingForGood("/widgets"), |standby, _| {
+        let log = poll(|| Some(standby.process.log()).filter(|log| about_widgets(log).any(is_warning)));
+        let log = log.expect("no warning came");
+
+        let first = about_widgets(&log).next().unwrap();
+        assert!(first.contains("INFO") && first.contains("asks for a delay"), "{log}");
+    });
+}
+
+fn about_widgets(log: &str) -> impl Iterator<Item = &str> {
+    log.lines()
+        .filter(|line| line.contains("/widgets") && line.contains("HTTP 429"))
+}
+
+fn is_warning(line: &str) -> bool {
+    line.contains("WARN") && line.contains("cannot watch")
+}
