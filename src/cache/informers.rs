@@ -9,7 +9,7 @@ use super::{
     loading::Loading,
     pins::Pins,
     protocol::{CacheEvent, Collection, IoRequest, ObjectFilter, ServedResource, Snapshot, StreamEvent, StreamKey},
-    stream::{Stream, StreamChange, SyncState},
+    stream::{Stream, StreamChange},
     topic::Topic,
 };
 use crate::{api_error::ApiError, rules::Rule, time::after};
@@ -140,11 +140,7 @@ impl Informers {
             Some(Discovered { answer: Err(cause), .. }) => Loading::after_failure(cause),
             Some(_) => Loading::Done,
         });
-        let streams = self.streams.values().map(|stream| match &stream.sync {
-            SyncState::Syncing => Loading::UnderWay,
-            SyncState::Lost { cause, .. } => Loading::after_failure(cause),
-            SyncState::Relisting | SyncState::Synced { .. } | SyncState::Resumed { .. } => Loading::Done,
-        });
+        let streams = self.streams.values().map(|stream| stream.loading);
         lookups.chain(streams).min().unwrap_or(Loading::Done)
     }
 

@@ -6,6 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     handle::TaskId,
+    loading::Loading,
     protocol::{StreamEvent, StreamKey},
     store::Store,
     topic::Topic,
@@ -29,6 +30,7 @@ pub enum SyncState {
 pub struct Stream {
     pub key: StreamKey,
     pub sync: SyncState,
+    pub loading: Loading,
     pub store: Store,
     /// This rises whenever the store may have changed with no event to say how.
     pub generation: u64,
@@ -62,6 +64,7 @@ impl Stream {
         Self {
             key,
             sync: SyncState::Syncing,
+            loading: Loading::UnderWay,
             store: Store::default(),
             generation: 0,
             position: 0,
@@ -75,6 +78,7 @@ impl Stream {
 
     pub fn apply(&mut self, id: TaskId, event: StreamEvent<Object>, now: Timestamp) -> StreamChange {
         self.heard_at = Some(now);
+        self.loading = self.loading.after(&event);
         if matches!(event, StreamEvent::Listing { .. }) {
             self.lists_begun = self.lists_begun.saturating_add(1);
         }

@@ -157,7 +157,7 @@ fn kind_of(type_: &str) -> Option<WatchKind> {
 async fn exists(client: &Client, kind: WatchKind, namespace: &str, name: &str) -> bool {
     let named = ListParams::default().fields(&field_equals("metadata.name", name));
     let api = request::api(client, &kind.collection(namespace));
-    let found = request::with_timeout(api.list_metadata(&named)).await;
+    let found = request::despite_throttling(|| api.list_metadata(&named)).await;
     found.is_ok_and(|found| !found.items.is_empty())
 }
 

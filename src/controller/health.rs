@@ -31,7 +31,7 @@ struct HealthState {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Warmth {
     Cold,
-    /// This is when nothing was first missing but what the apiserver had put off.
+    /// At this time, only throttled requests were still outstanding.
     ThrottledSince(Instant),
     /// The caches have been filled once, so a rolling update of the controller may stop the old leader.
     Warm,

@@ -160,18 +160,13 @@ async fn serve(
             () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
                 // An install may lack ReleaseWatches for good, so only RolloutWatches decide whether it is ready.
-                if kind == WatchKind::RolloutWatch {
-                    health.note_watches(index, &event);
+                match kind {
+                    WatchKind::RolloutWatch => health.note_watches(index, &event),
+                    WatchKind::ReleaseWatch => releases[index] = releases[index].after(&event),
                 }
-                match (kind, &event) {
-                    (WatchKind::ReleaseWatch, StreamEvent::Listed { .. } | StreamEvent::Resumed) => {
-                        releases[index] = Loading::Done;
-                    }
-                    (WatchKind::ReleaseWatch, StreamEvent::Failed { cause, .. }) => {
-                        releases[index] = Loading::after_failure(cause);
-                        no_releases.note(cause);
-                    }
-                    (WatchKind::RolloutWatch, StreamEvent::Failed { cause, .. }) if cause.is_refusal() => {
+                match &event {
+                    StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),
+                    StreamEvent::Failed { cause, .. } if cause.is_refusal() => {
                         tracing::warn!(failure = %cause, "cannot watch RolloutWatches");
                     }
                     _ => {}

@@ -7,7 +7,7 @@ use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::proxy::{FaultProxy, Mode, RETRY_AFTER};
 use crate::support::items;
-use crate::support::objects::ROLLOUT_WATCH;
+use crate::support::objects::{RELEASE_WATCH, ROLLOUT_WATCH};
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 
@@ -17,11 +17,15 @@ fn shell_through<'a>(env: &'a TestEnv, proxy: &FaultProxy) -> Shell<'a> {
     shell
 }
 
-/// Returns the requests that were throttled and then repeated, none of which may have come early.
+/// Returns the requests that the proxy throttled and that were then repeated, none of which may have come early.
 #[track_caller]
 fn repeated_after_the_delay(log: &[Exchange]) -> Vec<&Exchange> {
     let mut repeated = Vec::new();
-    for (index, throttled) in log.iter().enumerate().filter(|(_, request)| request.code == 429) {
+    for (index, throttled) in log
+        .iter()
+        .enumerate()
+        .filter(|(_, request)| request.is_throttled_by_proxy)
+    {
         if let Some(next) = log[index + 1..]
             .iter()
             .find(|next| next.purpose() == throttled.purpose())
@@ -62,6 +66,28 @@ fn each_command_waits_as_long_as_retry_after_asks_and_goes_on() {
         let log = proxy.take_log();
         assert!(repeated_after_the_delay(&log).into_iter().any(is_expected), "{log:#?}");
     }
+}
+
+#[test]
+fn wait_finds_a_release_watch_by_its_bare_name_though_that_kind_is_throttled() {
+    let env = TestEnv::shared();
+    let members = json!({"selector": {"matchLabels": {"part-of": "shop"}}});
+    env.object(RELEASE_WATCH, "shop")
+        .create(json!({"spec": {"members": members, "startTimeout": "1s"}}));
+    let proxy = FaultProxy::new(env.cluster.anonymous_client());
+    proxy.set(Mode::ThrottlingOnly("/releasewatches"));
+
+    shell_through(&env, &proxy)
+        .exits(3, "wait shop")
+        .says(&["NeverStarted"]);
+
+    let log = proxy.take_log();
+    assert!(
+        repeated_after_the_delay(&log)
+            .into_iter()
+            .any(Exchange::is_metadata_list),
+        "{log:#?}"
+    );
 }
 
 #[test]

@@ -10,6 +10,23 @@ use crate::support::faults::proxy::Mode;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 
+#[test]
+fn a_list_and_a_watch_that_are_each_put_off_once_give_no_warning() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    fixture.proxy.set(Mode::ThrottlingOnly("/releasewatches"));
+    let controller = fixture.start_namespaced_controller(&[]);
+
+    let is_open =
+        |request: &Exchange| request.is_for(&["/releasewatches"]) && request.is_watch() && request.code == 200;
+    let opened = poll(|| fixture.proxy.take_log().into_iter().find(is_open));
+    assert!(opened.is_some(), "no watch was opened");
+
+    let log = controller.process.log();
+    let lines: Vec<_> = throttling_of("/releasewatches", &log).collect();
+    assert!(lines.len() >= 2 && lines.into_iter().all(is_notice), "{log}");
+}
+
 /// Starts a standby beside a leader that has armed a watch on a Widget, and hands it over with its requests once it is ready.
 fn with_a_ready_standby(mode: Mode, check: impl FnOnce(&Controller, &[Exchange])) {
     let env = TestEnv::unserved();
@@ -40,17 +57,20 @@ fn a_standby_is_not_ready_before_a_list_that_was_put_off_is_answered() {
 #[test]
 fn a_kind_that_stays_throttled_becomes_a_warning_and_does_not_keep_a_standby_unready() {
     with_a_ready_standby(Mode::ThrottlingForGood("/widgets"), |standby, _| {
-        let log = poll(|| Some(standby.process.log()).filter(|log| about_widgets(log).any(is_warning)));
+        let log = poll(|| Some(standby.process.log()).filter(|log| throttling_of("/widgets", log).any(is_warning)));
         let log = log.expect("no warning came");
 
-        let first = about_widgets(&log).next().unwrap();
-        assert!(first.contains("INFO") && first.contains("asks for a delay"), "{log}");
+        assert!(throttling_of("/widgets", &log).take(2).all(is_notice), "{log}");
     });
 }
 
-fn about_widgets(log: &str) -> impl Iterator<Item = &str> {
+fn throttling_of<'a>(collection: &str, log: &'a str) -> impl Iterator<Item = &'a str> {
     log.lines()
-        .filter(|line| line.contains("/widgets") && line.contains("HTTP 429"))
+        .filter(move |line| line.contains(collection) && line.contains("HTTP 429"))
+}
+
+fn is_notice(line: &str) -> bool {
+    line.contains("INFO") && line.contains("asks for a delay")
 }
 
 fn is_warning(line: &str) -> bool {

@@ -14,6 +14,8 @@ pub struct Exchange {
     pub query: BTreeMap<String, String>,
     /// The status of the reply, or of an error inside a watch; 0 if the client got no reply.
     pub code: u16,
+    /// Whether the proxy itself asked for a delay. The apiserver may ask for one too, of another length.
+    pub is_throttled_by_proxy: bool,
     pub received_at: Instant,
     pub user_agent: String,
     accept: String,
@@ -42,6 +44,7 @@ impl Exchange {
             path: request.uri.path().into(),
             query: query.collect(),
             code: 0,
+            is_throttled_by_proxy: false,
             received_at: Instant::now(),
             user_agent: header(header::USER_AGENT).into(),
             accept: header(header::ACCEPT).into(),

@@ -170,8 +170,15 @@ async fn serve(socket: TcpStream, shared: Arc<Shared>) {
 async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Response<Body>, Error> {
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
-    let exchange = Exchange::new(&head);
+    let mut exchange = Exchange::new(&head);
     let mode = shared.state.borrow().mode;
+    let is_first = || shared.throttled.lock().unwrap().insert(exchange.purpose());
+    exchange.is_throttled_by_proxy = match mode {
+        Mode::Throttling => is_first(),
+        Mode::ThrottlingOnly(end) => exchange.is_for(&[end]) && is_first(),
+        Mode::ThrottlingForGood(end) => exchange.is_for(&[end]),
+        _ => false,
+    };
     let note = |code| {
         let mut answered = exchange.clone();
         answered.code = code;
@@ -187,14 +194,7 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         note(code);
         return reply(code, json!({"kind": "Status", "code": code, "message": "injected"}));
     }
-    let is_first = || shared.throttled.lock().unwrap().insert(exchange.purpose());
-    let is_throttled = match mode {
-        Mode::Throttling => is_first(),
-        Mode::ThrottlingOnly(end) => exchange.is_for(&[end]) && is_first(),
-        Mode::ThrottlingForGood(end) => exchange.is_for(&[end]),
-        _ => false,
-    };
-    if is_throttled {
+    if exchange.is_throttled_by_proxy {
         note(429);
         let mut response = reply(429, "Too many requests")?;
         response
