@@ -11,6 +11,7 @@ use super::terminal::Terminal;
 use crate::support::config_maps::CONFIG_MAP;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
+use crate::support::window::{Late, Timer, repeat_if_late};
 
 /// Notes its process ID in the file `$1`, and goes on for as long as the test's directory exists.
 const STEP: &str = "echo $$ >$1.new; mv $1.new $1; while test -e $1; do sleep 0.1; done";
@@ -40,6 +41,12 @@ fn env_with_flag() -> TestEnv {
 fn until_begun(shell: &Shell, steps: &[&str]) {
     let have_begun = poll(|| steps.iter().all(|step| shell.has(step)).then_some(()));
     assert!(have_begun.is_some(), "{steps:?} never began");
+}
+
+/// As `until_begun`, for a run whose timeout may end it first.
+fn begun_in_time(shell: &Shell, steps: &[&str], timer: &Timer) -> Result<(), Late> {
+    poll(|| (timer.check().is_err() || steps.iter().all(|step| shell.has(step))).then_some(()));
+    timer.check()
 }
 
 /// A zombie has no program.
@@ -77,28 +84,45 @@ fn each_signal_ends_them_all() {
 #[test]
 fn the_timeout_ends_them_all_even_if_they_ignore_sigterm() {
     let env = env_with_flag();
-    let shell = prepare(&env);
-    shell.write("step.sh", format!("trap '' TERM; {STEP}"));
-    shell.exits(3, "run cm/flag --timeout 10s -- sh deploy.sh");
-    assert_ended(&shell, &STEPS);
+    repeat_if_late(10, |window| {
+        let shell = prepare(&env);
+        shell.write("step.sh", format!("trap '' TERM; {STEP}"));
+        let timer = window.start();
+        let mut run = shell.start(&format!("run cm/flag --timeout {window} -- sh deploy.sh"));
+        begun_in_time(&shell, &STEPS, &timer)?;
+        run.exits(3);
+        assert_ended(&shell, &STEPS);
+        Ok(())
+    });
 }
 
 #[test]
 fn a_command_that_ignores_a_signal_ends_after_a_second_one_or_at_the_timeout() {
     let env = env_with_flag();
-    for (timeout, is_signalled_again) in [("1h", true), ("10s", false)] {
+    let start = |timeout: &str| {
         let shell = prepare(&env);
         shell.write("step.sh", format!("trap 'touch asked' TERM; {STEP}"));
-        let mut run = shell.start(&format!("run cm/flag --timeout {timeout} -- sh step.sh step"));
-        until_begun(&shell, &["step"]);
+        let run = shell.start(&format!("run cm/flag --timeout {timeout} -- sh step.sh step"));
+        (shell, run)
+    };
+
+    let (shell, mut run) = start("1h");
+    until_begun(&shell, &["step"]);
+    run.signal(Signal::TERM);
+    until_begun(&shell, &["asked"]);
+    run.signal(Signal::TERM).exits(143);
+    assert_ended(&shell, &["step"]);
+
+    repeat_if_late(10, |window| {
+        let timer = window.start();
+        let (shell, mut run) = start(&window.to_string());
+        begun_in_time(&shell, &["step"], &timer)?;
         run.signal(Signal::TERM);
-        until_begun(&shell, &["asked"]);
-        if is_signalled_again {
-            run.signal(Signal::TERM);
-        }
+        begun_in_time(&shell, &["asked"], &timer)?;
         run.exits(143);
         assert_ended(&shell, &["step"]);
-    }
+        Ok(())
+    });
 }
 
 #[test]

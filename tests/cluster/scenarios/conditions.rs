@@ -187,15 +187,20 @@ fn a_moved_transition_time_is_evidence() {
 
 #[test]
 pub fn with_no_evidence_if_unverified_decides() {
-    let env = TestEnv::shared();
-    let widget = widget_without_generations(&env);
-    let mut lenient = env.arm(json!({"target": widget.by_ready_condition(), "ifUnverified": "Succeed"}));
-    let mut strict = env.arm(json!({"target": widget.by_ready_condition(), "timeout": "10s"}));
+    repeat_if_late(10, |window| {
+        let env = TestEnv::shared();
+        let widget = widget_without_generations(&env);
+        let mut lenient = env.arm(json!({"target": widget.by_ready_condition(), "ifUnverified": "Succeed"}));
+        let timer = window.start();
+        let mut strict = env.arm(json!({"target": widget.by_ready_condition(), "timeout": window.to_string()}));
 
-    widget.edit_to_generation(2);
+        widget.edit_to_generation(2);
+        timer.check()?;
 
-    lenient.ends("Unverified");
-    strict.ends("TimedOut");
+        lenient.ends("Unverified");
+        strict.ends("TimedOut");
+        Ok(())
+    });
 }
 
 #[test]

@@ -60,48 +60,59 @@ fn a_machine_that_is_still_deleting_holds_the_run() {
 
 #[test]
 fn a_replacement_without_a_ready_node_times_out_and_is_named() {
-    let env = TestEnv::shared();
-    let set = env.machine_set("east", &["old-a", "old-b"]);
-    let mut watch = env.arm(json!({"target": set.object.reference(), "timeout": "15s"}));
+    repeat_if_late(15, |window| {
+        let env = TestEnv::shared();
+        let set = env.machine_set("east", &["old-a", "old-b"]);
+        let timer = window.start();
+        let mut watch = env.arm(json!({"target": set.object.reference(), "timeout": window.to_string()}));
 
-    for (old, new) in [("old-a", "new-a"), ("old-b", "new-b")] {
-        set.begin_deleting(old);
-        set.provision(new);
-        set.finish_deleting(old);
-    }
-    set.join("new-b", false);
-    set.report_counts(2, 0);
+        for (old, new) in [("old-a", "new-a"), ("old-b", "new-b")] {
+            set.begin_deleting(old);
+            set.provision(new);
+            set.finish_deleting(old);
+        }
+        set.join("new-b", false);
+        set.report_counts(2, 0);
+        timer.check()?;
 
-    let verdict = watch.ends("TimedOut");
-    let [without_node, unready] = ["new-a", "new-b"].map(|name| verdict.blocker(name).expect(name));
-    assert_eq!(without_node["kind"], "Machine");
-    assert_eq!(without_node["namespace"], env.namespace);
-    assert_eq!(unready["node"], set.node("new-b").name);
+        let verdict = watch.ends("TimedOut");
+        let [without_node, unready] = ["new-a", "new-b"].map(|name| verdict.blocker(name).expect(name));
+        assert_eq!(without_node["kind"], "Machine");
+        assert_eq!(without_node["namespace"], env.namespace);
+        assert_eq!(unready["node"], set.node("new-b").name);
+        Ok(())
+    });
 }
 
 #[test]
 fn a_worker_node_without_a_machine_times_out_and_is_named() {
-    let env = TestEnv::shared();
-    let set = env.machine_set("east", &["old-a"]);
-    let mut by_name = env.arm(json!({"target": set.object.reference()}));
-    let mut with_nodes = env.arm(json!({"target": workers(&env), "stableFor": "2s", "timeout": "15s"}));
+    repeat_if_late(15, |window| {
+        let env = TestEnv::shared();
+        let set = env.machine_set("east", &["old-a"]);
+        let mut by_name = env.arm(json!({"target": set.object.reference()}));
+        let timer = window.start();
+        let mut with_nodes =
+            env.arm(json!({"target": workers(&env), "stableFor": "2s", "timeout": window.to_string()}));
 
-    let stray = env
-        .cluster
-        .add_node(&format!("stray.{}", env.namespace), env.worker_labels());
-    set.begin_deleting("old-a");
-    set.provision("new-a");
-    set.join("new-a", true);
-    set.finish_deleting("old-a");
+        let stray = env
+            .cluster
+            .add_node(&format!("stray.{}", env.namespace), env.worker_labels());
+        set.begin_deleting("old-a");
+        set.provision("new-a");
+        set.join("new-a", true);
+        set.finish_deleting("old-a");
+        timer.check()?;
 
-    by_name.ends("RolledOut");
-    assert_eq!(
-        with_nodes
-            .ends("TimedOut")
-            .blocker(&stray.name)
-            .expect("the Node is no blocker")["kind"],
-        "Node"
-    );
+        by_name.ends("RolledOut");
+        assert_eq!(
+            with_nodes
+                .ends("TimedOut")
+                .blocker(&stray.name)
+                .expect("the Node is no blocker")["kind"],
+            "Node"
+        );
+        Ok(())
+    });
 }
 
 #[test]

@@ -49,20 +49,26 @@ fn a_proxy_times_out_naming_whichever_part_is_not_ready() {
             "public",
         ),
     ];
-    let runs = faults.map(|(fault, [active, obsolete], culprit)| {
-        let env = TestEnv::shared();
-        let proxy = env.proxy();
-        fault(&proxy);
-        let mut watch = env.arm(merged(whole(&proxy), json!({"timeout": "15s"})));
-        proxy.add_backend();
-        proxy.report_backends(active, obsolete);
-        watch.until_started();
-        (env, watch, culprit)
-    });
+    repeat_if_late(15, |window| {
+        let mut runs = Vec::new();
+        for (fault, [active, obsolete], culprit) in faults {
+            let env = TestEnv::shared();
+            let proxy = env.proxy();
+            fault(&proxy);
+            let timer = window.start();
+            let mut watch = env.arm(merged(whole(&proxy), json!({"timeout": window.to_string()})));
+            proxy.add_backend();
+            proxy.report_backends(active, obsolete);
+            timer.check()?;
+            watch.until_started();
+            runs.push((env, watch, culprit));
+        }
 
-    for (_env, mut watch, culprit) in runs {
-        watch.ends("TimedOut").assert_mentions(&[culprit]);
-    }
+        for (_env, mut watch, culprit) in runs {
+            watch.ends("TimedOut").assert_mentions(&[culprit]);
+        }
+        Ok(())
+    });
 }
 
 #[test]

@@ -49,18 +49,27 @@ fn a_target_that_never_becomes_stable_ends_never_stable() {
 
 #[test]
 fn a_stuck_rollout_times_out_and_the_start_timeout_no_longer_applies() {
-    let env = TestEnv::shared();
-    let db = env.stateful_set(2, json!({}));
-    let began = now().into();
-    let mut watch = env.arm(json!({"target": db.reference(), "timeout": "15s", "startTimeout": "10s"}));
+    repeat_if_late(10, |window| {
+        let env = TestEnv::shared();
+        let db = env.stateful_set(2, json!({}));
+        let began = now().into();
+        let seconds = window.0.as_secs() + 5;
+        let timer = window.start();
+        let mut watch = env.arm(
+            json!({"target": db.reference(), "timeout": format!("{seconds}s"), "startTimeout": window.to_string()}),
+        );
 
-    db.set_image("db:2.held");
+        db.set_image("db:2.held");
+        env.pod_with("db:2.held");
+        timer.check()?;
 
-    let verdict = watch.ends("TimedOut");
-    let blocker = verdict.blocker("db-1").expect("db-1 is no blocker");
-    assert_eq!(blocker["kind"], "Pod");
-    assert_eq!(blocker["node"], env.pod("db-1").get()["spec"]["nodeName"]);
-    assert!(verdict.seconds_to_done_from(&began) >= 15);
+        let verdict = watch.ends("TimedOut");
+        let blocker = verdict.blocker("db-1").expect("db-1 is no blocker");
+        assert_eq!(blocker["kind"], "Pod");
+        assert_eq!(blocker["node"], env.pod("db-1").get()["spec"]["nodeName"]);
+        assert!(verdict.seconds_to_done_from(&began) >= seconds);
+        Ok(())
+    });
 }
 
 #[test]

@@ -13,6 +13,7 @@ use super::{Bench, REST, api, lease, peak, row, stop, writes};
 use crate::support::cluster::succeed;
 use crate::support::controller::{Controller, RELEASE};
 use crate::support::faults::proxy::{FaultProxy, Mode};
+use crate::support::sandbox::poll;
 use crate::support::{RUNTIME, WAIT_TIMEOUT};
 
 impl Bench {
@@ -130,12 +131,15 @@ impl Bench {
 
         proxy.cut(Mode::Expired);
         proxy.until_answered(410);
+        let mut unlisted = COLLECTIONS.to_vec();
+        let is_listed_again = poll(|| {
+            for list in proxy.take_log().iter().filter(|request| request.is_stream_list()) {
+                unlisted.retain(|path| *path != list.path);
+            }
+            unlisted.is_empty().then_some(())
+        });
+        assert!(is_listed_again.is_some(), "{unlisted:?} were not listed again");
         self.until_quiet(&controller, "Armed", self.armed);
-        let log = proxy.take_log();
-        assert!(COLLECTIONS.iter().all(|path| {
-            log.iter()
-                .any(|request| request.path == *path && request.is_stream_list())
-        }));
         let result = format!(
             "{:.1} MiB at peak, {} status writes",
             peak(&controller),
