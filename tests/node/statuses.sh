@@ -27,7 +27,8 @@ watch() {
 watch pods --selector test.rolloutwatch.io/listed -o "go-template-file=$here/status.tmpl"
 watch events --field-selector type=Warning -o "go-template-file=$here/warning.tmpl"
 exec 3<"$shapes"
-"${kubectl[@]}" create -f "$here/pods.yaml"
+# To validate a List, kubectl fetches the whole OpenAPI v2 document, which a busy apiserver does not build in time.
+"${kubectl[@]}" create --validate=false -f "$here/pods.yaml"
 
 unlisted=0
 while ((${#awaited[@]})) && read -r -u 3 pod shape; do

@@ -40,14 +40,19 @@ fn files_and_directories_are_read_as_kubectl_reads_them() {
         rows(&shell, "-- kubectl apply -f app", "RolledOut"),
         ["Deployment/web Added Ok"]
     );
+    // To validate a List, kubectl fetches the whole OpenAPI v2 document, which a busy apiserver does not build in time.
     assert_eq!(
-        rows(&shell, "-- kubectl apply -Rf app -l part-of=shop", "RolledOut"),
+        rows(
+            &shell,
+            "-- kubectl apply --validate=false -Rf app -l part-of=shop",
+            "RolledOut"
+        ),
         ["Deployment/api Added Ok", "Deployment/web Unchanged Ok"]
     );
     assert_eq!(
         rows(
             &shell,
-            "-R -f app --exclude deploy/web -- sh -c 'kubectl apply -R -f app'",
+            "-R -f app --exclude deploy/web -- sh -c 'kubectl apply --validate=false -R -f app'",
             "RolledOut"
         ),
         ["Deployment/api Unchanged Ok", "Deployment/other Added Ok"]
