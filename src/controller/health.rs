@@ -31,7 +31,7 @@ struct HealthState {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Warmth {
     Cold,
-    /// At this time, only throttled requests were still outstanding.
+    /// This holds the first moment at which every outstanding request was a throttled one.
     ThrottledSince(Instant),
     /// The caches have been filled once, so a rolling update of the controller may stop the old leader.
     Warm,

@@ -148,10 +148,10 @@ async fn serve(
         is_leader.then(|| Task::spawn(rule_status::keep_reporting(client.clone())))
     };
     let mut _rule_status = take_role(&mut writer.watches, leadership.is_leader());
-    let mut releases = vec![Loading::UnderWay; namespaces.len()];
+    let mut release_streams = vec![Loading::UnderWay; namespaces.len()];
     loop {
         health.note_step(|| {
-            releases
+            release_streams
                 .iter()
                 .copied()
                 .fold(writer.watches.driver.loading(), Loading::min)
@@ -159,10 +159,10 @@ async fn serve(
         tokio::select! {
             () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
-                // An install may lack ReleaseWatches for good, so only RolloutWatches decide whether it is ready.
+                // An install may lack ReleaseWatches for good, so readiness needs their stream only to be answered.
                 match kind {
                     WatchKind::RolloutWatch => health.note_watches(index, &event),
-                    WatchKind::ReleaseWatch => releases[index] = releases[index].after(&event),
+                    WatchKind::ReleaseWatch => release_streams[index] = release_streams[index].after(&event),
                 }
                 match &event {
                     StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),

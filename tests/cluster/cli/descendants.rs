@@ -37,15 +37,19 @@ fn env_with_flag() -> TestEnv {
     env
 }
 
+fn have_begun(shell: &Shell, steps: &[&str]) -> bool {
+    steps.iter().all(|step| shell.has(step))
+}
+
 #[track_caller]
 fn until_begun(shell: &Shell, steps: &[&str]) {
-    let have_begun = poll(|| steps.iter().all(|step| shell.has(step)).then_some(()));
-    assert!(have_begun.is_some(), "{steps:?} never began");
+    let begun = poll(|| have_begun(shell, steps).then_some(()));
+    assert!(begun.is_some(), "{steps:?} never began");
 }
 
 /// As `until_begun`, for a run whose timeout may end it first.
 fn begun_in_time(shell: &Shell, steps: &[&str], timer: &Timer) -> Result<(), Late> {
-    poll(|| (timer.check().is_err() || steps.iter().all(|step| shell.has(step))).then_some(()));
+    poll(|| (timer.check().is_err() || have_begun(shell, steps)).then_some(()));
     timer.check()
 }
 

@@ -11,7 +11,7 @@ use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 
 #[test]
-fn a_list_and_a_watch_that_are_each_put_off_once_give_no_warning() {
+fn a_list_and_a_watch_that_are_each_throttled_once_give_no_warning() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
     fixture.proxy.set(Mode::ThrottlingOnly("/releasewatches"));
@@ -27,7 +27,8 @@ fn a_list_and_a_watch_that_are_each_put_off_once_give_no_warning() {
     assert!(lines.len() >= 2 && lines.into_iter().all(is_notice), "{log}");
 }
 
-/// Starts a standby beside a leader that has armed a watch on a Widget, and hands it over with its requests once it is ready.
+/// Starts a standby beside a leader that has armed a watch on a Widget. Once the standby is ready, `check` gets it and
+/// the requests that it has made.
 fn with_a_ready_standby(mode: Mode, check: impl FnOnce(&Controller, &[Exchange])) {
     let env = TestEnv::unserved();
     let [first, second] = [(); 2].map(|()| Fixture::new(&env));
@@ -41,7 +42,7 @@ fn with_a_ready_standby(mode: Mode, check: impl FnOnce(&Controller, &[Exchange])
 }
 
 #[test]
-fn a_standby_is_not_ready_before_a_list_that_was_put_off_is_answered() {
+fn a_standby_is_not_ready_before_a_throttled_list_is_answered() {
     for collection in ["/widgets", "/releasewatches"] {
         with_a_ready_standby(Mode::ThrottlingOnly(collection), |_, requests| {
             let codes: Vec<_> = requests
