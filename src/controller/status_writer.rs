@@ -74,6 +74,10 @@ impl StatusWriter {
 
     /// Waits for one thing to happen, and deals with it. This is safe to cancel.
     pub async fn next_event(&mut self) {
+        if !self.may_write() {
+            // An Event that is throttled would go on being sent.
+            self.event_writes.abort_all();
+        }
         self.send_due(now());
         let mut next_due = None;
         if self.writes.len() < CONCURRENT_WRITES && self.may_write() {

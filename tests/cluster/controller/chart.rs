@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{Cluster, succeed};
 use crate::support::controller::RELEASE;
-use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, ROLLOUT_WATCH, definition};
+use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, LEASE, ROLLOUT_WATCH, definition};
 use crate::support::test_env::TestEnv;
 use crate::support::{items, merged};
 
 const CHART: &str = "charts/rolloutwatch";
-const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 
 fn helm(env: &TestEnv, verb: &str, values: &Value) -> Command {
     let mut helm = env.cluster.tool("helm");

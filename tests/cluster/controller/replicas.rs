@@ -6,8 +6,11 @@ use serde_json::json;
 
 use crate::support::cluster::succeed;
 use crate::support::controller::Controller;
+use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
-use crate::support::objects::ROLLOUT_WATCH;
+use crate::support::faults::proxy::Mode;
+use crate::support::objects::{LEASE, ROLLOUT_WATCH};
+use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 
 fn grant_leases(env: &TestEnv) {
@@ -173,4 +176,30 @@ fn a_shard_serves_only_its_own_watches() {
 
     others[0].patch(json!({"metadata": {"labels": {"shard": "a"}}}));
     others[0].until("be armed", |watch| watch["status"]["reason"] == "Armed");
+}
+
+#[test]
+fn a_leader_that_loses_the_lease_gives_up_the_events_that_it_was_retrying() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    fixture.proxy.set(Mode::ThrottlingForGood("/events"));
+    let leader = fixture.start_namespaced_controller(&["--leader-elect"]);
+    let widget = env.widget("cache");
+    let mut watch = env.arm(json!({"target": widget.reference(), "stableFor": "10s"}));
+    let is_event = |request: &Exchange| request.method == Method::POST && request.is_for(&["/events"]);
+    assert!(poll(|| fixture.proxy.take_log().into_iter().find(is_event)).is_some());
+
+    let lease = env.object(LEASE, "rolloutwatch");
+    lease.patch(json!({"spec": {"holderIdentity": "another"}}));
+    leader.until_metric("rolloutwatch_leader 0");
+    lease.delete();
+    leader.until_metric("rolloutwatch_leader 1");
+    fixture.proxy.set(Mode::Clear);
+    widget.edit_to_generation(2);
+    widget.report_ready("True", 2);
+    watch.ends("RolledOut");
+
+    let reasons = || succeed(&mut env.kubectl(&["get", "events", "-o", "jsonpath={.items[*].reason}"]));
+    let reasons = poll(|| Some(reasons()).filter(|reasons| reasons.contains("RolledOut")));
+    assert!(!reasons.unwrap().contains("Armed"));
 }

@@ -38,12 +38,11 @@ use self::served::{microseconds_each, spent_on, streams};
 use self::size::{Preset, Size};
 use crate::support::cluster::Cluster;
 use crate::support::controller::{Controller, RELEASE};
-use crate::support::objects::{Kind, Object};
+use crate::support::objects::{LEASE, Object};
 use crate::support::sandbox::poll;
 
 /// The pause between samples, so that each finds the machine quiet.
 const REST: Duration = Duration::from_millis(80);
-const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 const FIRST_SPARE: usize = 50_000;
 
 #[derive(clap::Args)]
