@@ -83,7 +83,7 @@ impl ActiveRun {
     }
 
     /// Whether a standby has left out a consistent read that the run needs.
-    pub fn awaits_promotion(&self) -> bool {
+    pub fn has_put_off_read(&self) -> bool {
         self.trust.has_put_off_read()
     }
 

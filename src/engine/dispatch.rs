@@ -39,7 +39,8 @@ pub enum Input {
     Cache(CacheEvent),
     /// The process could not receive events as they came, so the next ones may be older than their time says.
     HeldUp,
-    /// Another process leads. This one judges the same runs, to be ready, but spares the apiserver what reads it can.
+    /// Another process leads. This one judges the same runs, to be ready, but takes no baseline, and spares the apiserver
+    /// what reads it can.
     StandBy,
     Lead,
     /// Nothing happened but that time passed.
@@ -202,7 +203,7 @@ impl Engine {
             }
             Input::Lead => {
                 self.shared.informers.is_standby = false;
-                self.runs_that(ActiveRun::awaits_promotion)
+                self.runs_that(|run, active| !run.is_armed() || active.has_put_off_read())
             }
             Input::Tick => BTreeSet::new(),
         }
@@ -221,7 +222,7 @@ impl Engine {
             Touched::Subscribers(topic) => self.shared.subscriptions.of(topic).map(|(id, _)| id).collect(),
             Touched::Holders(task) => {
                 self.may_have_unused_samples = true;
-                self.runs_that(|active| active.holds(task))
+                self.runs_that(|_, active| active.holds(task))
             }
             Touched::Object { stream, name, topics } => {
                 let readers = self.shared.readers_of(stream, &name, topics);
@@ -234,11 +235,11 @@ impl Engine {
         }
     }
 
-    fn runs_that(&self, test: impl Fn(&ActiveRun) -> bool) -> BTreeSet<RunId> {
+    fn runs_that(&self, test: impl Fn(&Run, &ActiveRun) -> bool) -> BTreeSet<RunId> {
         let passing = self
             .runs
             .iter()
-            .filter(|(_, slot)| slot.active.as_ref().is_some_and(&test));
+            .filter(|(_, slot)| slot.active.as_ref().is_some_and(|active| test(&slot.run, active)));
         passing.map(|(id, _)| *id).collect()
     }
 

@@ -1,4 +1,4 @@
-//! When a run is out of time, and the two ways in which it may go on a little longer.
+//! When a run is out of time, and the ways in which it may go on a little longer.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
@@ -17,10 +17,14 @@ pub struct Deadlines {
 }
 
 impl Deadlines {
-    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: UserChange) -> Self {
+    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: UserChange, clock: StartClock) -> Self {
         let awaited_since = match change {
             _ if phase.start().is_some() => None,
-            UserChange::Unknown => phase.arming().map(|arming| arming.at),
+            UserChange::Unknown => match clock {
+                StartClock::FromBaseline => phase.arming().map(|arming| arming.at),
+                StartClock::AwaitingStorage => None,
+                StartClock::FromStorage(at) => Some(at),
+            },
             UserChange::Pending | UserChange::UnderWay => None,
             UserChange::MadeAt(at) => Some(at),
         };
@@ -34,6 +38,27 @@ impl Deadlines {
 
     pub fn earliest(self) -> Option<Timestamp> {
         self.overall.into_iter().chain(self.start).min()
+    }
+}
+
+/// From when `startTimeout` counts, if the run is not told when the change is made.
+///
+/// The user makes the change on seeing the stored baseline, so a write that is late must not use up the time for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StartClock {
+    /// The status shows this deadline, and a run that resumes goes by it.
+    FromBaseline,
+    AwaitingStorage,
+    FromStorage(Timestamp),
+}
+
+impl StartClock {
+    pub fn at_baseline(plan: &Plan, change: UserChange) -> Self {
+        if change == UserChange::Unknown && plan.start_timeout.is_some_and(|length| length.is_positive()) {
+            Self::AwaitingStorage
+        } else {
+            Self::FromBaseline
+        }
     }
 }
 

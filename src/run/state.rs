@@ -6,7 +6,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 
 use super::{
     command::{CommandState, UserChange},
-    deadlines::{Deadlines, Overdue, Overtime},
+    deadlines::{Deadlines, Overdue, Overtime, StartClock},
     decision::Needs,
     messages::Explained,
     observation::{Observations, Outage, Trust},
@@ -37,6 +37,7 @@ pub struct Run {
     table: Option<Box<Table>>,
     change: UserChange,
     command: Option<Box<CommandState>>,
+    start_clock: StartClock,
     overdue: Overdue,
     overtime: Overtime,
     record_size: RecordSize,
@@ -92,6 +93,7 @@ impl Run {
             summary,
             change,
             command: change.is_unfinished().then(Box::default),
+            start_clock: StartClock::FromBaseline,
             overdue: Overdue::No,
             overtime: Overtime::Unused,
             record_size: RecordSize::of(&run),
@@ -158,12 +160,16 @@ impl Run {
 
     /// Whether the run needs [`Self::note_status_stored`] to go on.
     pub fn awaits_storage(&self) -> bool {
-        self.overdue == Overdue::Unreported
+        self.overdue == Overdue::Unreported || self.start_clock == StartClock::AwaitingStorage
     }
 
     pub fn note_status_stored(&mut self, now: Timestamp) {
-        if self.awaits_storage() {
+        if self.overdue == Overdue::Unreported {
             self.overdue = Overdue::ReportedAt(now);
+        }
+        if self.start_clock == StartClock::AwaitingStorage {
+            self.start_clock = StartClock::FromStorage(now);
+            self.pacing = None;
         }
     }
 
@@ -229,6 +235,9 @@ impl Run {
             };
         }
         let (tracked, observations) = self.track(observations, now);
+        if !was_armed && matches!(self.phase, Phase::Armed(_)) {
+            self.start_clock = StartClock::at_baseline(&self.plan, self.change);
+        }
         let has_new_trackers = tracked.has_new_group || !tracked.changed_trackers.is_empty();
         self.unavailable = observations.unavailable().cloned().map(Box::new);
         let diverted = self.review_with_command(tracked.verdict.clone(), tracked.matches_expect, trust);
@@ -342,7 +351,7 @@ impl Run {
     }
 
     fn deadlines(&self) -> Deadlines {
-        Deadlines::of(&self.plan, &self.phase, self.began_at, self.change)
+        Deadlines::of(&self.plan, &self.phase, self.began_at, self.change, self.start_clock)
     }
 
     /// Keeps the time of an outage out of the timers.
@@ -433,7 +442,13 @@ impl Run {
             blockers,
             revision,
         } = self.summary.clone();
-        let deadlines = self.deadlines();
+        let deadlines = Deadlines::of(
+            &self.plan,
+            &self.phase,
+            self.began_at,
+            self.change,
+            StartClock::FromBaseline,
+        );
         RolloutWatchStatus {
             reason,
             message,

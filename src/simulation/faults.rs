@@ -34,6 +34,8 @@ pub enum FaultKind {
     EventsDropped,
     /// Requests are answered 500, though statuses can be written.
     ServerErrors(&'static str),
+    /// No status can be written, though everything can be read.
+    FailingWrites,
     Forbidden(&'static str),
     /// Lists and events are held back with no error, though consistent reads pass.
     Lag(&'static str),

@@ -200,7 +200,7 @@ impl World {
         }
         process.work(self.moment());
         self.process = Some(process);
-        if has_watches {
+        if has_watches && !self.faults.has(FaultKind::FailingWrites, now) {
             self.store_statuses();
         }
     }

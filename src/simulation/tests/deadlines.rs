@@ -249,3 +249,19 @@ fn nothing_succeeds_while_the_command_runs() {
     );
     assert_eq!(script.pass(1), RolledOut);
 }
+
+#[test]
+fn the_start_timeout_waits_until_the_baseline_is_stored() {
+    for fault in [FaultKind::FailingWrites, FaultKind::Backlog] {
+        for (if_unchanged, verdict) in [("Succeed", Unchanged), ("Fail", NeverStarted)] {
+            let mut script = Script::new(json!({"startTimeout": "10s", "ifUnchanged": if_unchanged}));
+            script.apply(&[widget(1, 1, 1, false)]);
+            script.begin_fault(fault);
+            script.apply(&[widget(1, 1, 1, true)]);
+            assert_eq!(script.pass(30), WaitingForStable);
+
+            assert_eq!(script.end_faults(), Armed, "{fault:?}");
+            assert_eq!([script.pass(9), script.pass(1)], [Armed, verdict], "{fault:?}");
+        }
+    }
+}

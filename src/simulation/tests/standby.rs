@@ -1,12 +1,13 @@
 //! A standby that follows the leader, and is promoted.
 
-use serde_json::json;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use serde_json::{Value, json};
 
 use super::script::{Script, widget};
 use crate::{
-    api::Reason::*,
+    api::{Reason::*, RolloutWatchStatus},
     simulation::{
-        faults::{Fault, FaultKind, SECOND},
+        faults::{Fault, FaultKind, SECOND, timestamp},
         process::Process,
     },
 };
@@ -76,4 +77,44 @@ fn a_standby_whose_cache_is_behind_the_stored_status_sees_no_rollback() {
 
     assert_eq!(script.pass(100), Progressing);
     assert_eq!(script.apply(&[widget(2, 2, 2, true)]), RolledOut);
+}
+
+/// The watch is created at 101s, when nobody leads, and its target is stable.
+fn created_during_handover(spec: Value) -> Script {
+    let mut script = with_handover(Script::without_watch());
+    script.world.apiserver.replace_all([widget(1, 1, 1, true)], 0);
+    script.world.run_until(101 * SECOND, |_| false);
+    script.watch = script.add_watch(spec, RolloutWatchStatus::default());
+    script
+}
+
+#[test]
+fn a_watch_that_is_created_while_nobody_leads_gets_its_whole_start_timeout() {
+    for (if_unchanged, verdict) in [("Succeed", Unchanged), ("Fail", NeverStarted)] {
+        let mut script = created_during_handover(json!({"startTimeout": "10s", "ifUnchanged": if_unchanged}));
+        assert_eq!(script.pass(14), Armed);
+        assert_eq!([script.pass(9), script.pass(1)], [Armed, verdict]);
+    }
+}
+
+#[test]
+fn a_rollout_from_before_any_baseline_could_be_stored_is_not_taken_for_the_users() {
+    let mut script = created_during_handover(json!({}));
+    script.pass(12);
+    script.apply(&[widget(2, 2, 2, true)]);
+    assert_eq!(script.pass(60), Armed);
+    assert_eq!(script.apply(&[widget(3, 3, 3, true)]), RolledOut);
+}
+
+#[test]
+fn a_target_that_settles_while_nobody_leads_gets_its_baseline_from_the_next_leader() {
+    let mut script = with_handover(Script::new(json!({})));
+    assert_eq!(script.apply(&[widget(1, 1, 1, false)]), WaitingForStable);
+    script.pass(101);
+    script.apply(&[widget(1, 1, 1, true)]);
+    let requests = standby(&script).network.requests;
+
+    assert_eq!(script.pass(14), Armed);
+    assert_eq!(script.status().armed_at, Some(MicroTime(timestamp(115 * SECOND))));
+    assert_eq!(script.process().network.requests, requests);
 }

@@ -1,5 +1,6 @@
 //! The writing of status goes wrong, or someone else writes to the watch.
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::faults::case::{RunCase, Stage};
@@ -81,4 +82,24 @@ fn a_watch_that_is_deleted_and_created_again_takes_nothing_from_the_earlier_one(
         env.object(ROLLOUT_WATCH, &case.name).delete();
         env.store(&case.name, case.spec.clone())
     });
+}
+
+#[test]
+fn the_start_timeout_does_not_run_while_the_baseline_cannot_be_stored() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_namespaced_controller(&[]);
+    fixture.proxy.set(Mode::RefusingOnly("/cache/status"));
+    let spec = json!({"target": env.widget("cache").reference(), "startTimeout": "2s"});
+    let mut watch = env.store("cache", spec);
+
+    // The pauses between these attempts add up to more than the timeout.
+    for _ in 0..6 {
+        fixture.proxy.until_answered(500);
+        fixture.proxy.take_log();
+    }
+    let could_be_stored_at = json!(Timestamp::now());
+    fixture.proxy.set(Mode::Clear);
+
+    assert!(watch.ends("NeverStarted").seconds_to_done_from(&could_be_stored_at) >= 2);
 }

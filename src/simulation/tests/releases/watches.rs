@@ -3,7 +3,14 @@
 use serde_json::json;
 
 use super::*;
-use crate::{api::Reason::*, simulation::models::Readiness::*};
+use crate::{
+    api::Reason::*,
+    run::MAX_UNPACED_MEMBERS,
+    simulation::{
+        faults::{Fault, FaultKind, SECOND},
+        models::Readiness::*,
+    },
+};
 
 #[test]
 fn members_may_roll_out_one_after_another() {
@@ -119,4 +126,22 @@ fn the_limit_of_members_holds_for_all_kinds_together() {
     let jobs: Vec<Value> = (0..1000).map(|index| job(&format!("job{index}"), &[])).collect();
     assert_eq!(Shop::new(0, &jobs).watched(json!({})).pass(0), Armed);
     assert_eq!(Shop::new(1, &jobs).watched(json!({})).pass(0), TooManyMembers);
+}
+
+#[test]
+fn the_start_timeout_of_a_release_of_any_width_waits_until_the_baseline_is_stored() {
+    for members in [2, MAX_UNPACED_MEMBERS + 1] {
+        let mut shop = Shop::new(members, &[]);
+        shop.script.world.faults.0.push(Fault {
+            kind: FaultKind::FailingWrites,
+            during: 0..30 * SECOND,
+        });
+        let mut shop = shop.watched(json!({"startTimeout": "10s"}));
+
+        assert_eq!(
+            [shop.pass(39), shop.pass(1)],
+            [Armed, NeverStarted],
+            "{members} members"
+        );
+    }
 }
