@@ -63,8 +63,8 @@ rbac:
   # rolloutwatch.io/aggregate-to-controller: "true", which needs no upgrade of the release.
   extraRules: []
 
-# Each replica's requests and limits. The requests cover 10,000 watches in a cluster of 30,000
-# pods; docs/performance.md says how memory grows from there.
+# Each replica's requests and limits. The requests cover the measured peak of 10,000 watches in a
+# cluster of 30,000 pods; docs/performance.md says how memory grows from there.
 resources:
   requests:
     cpu: 50m

@@ -122,9 +122,7 @@ impl CacheTrust {
             self.connectivity = Connectivity::LostAtUnknownTime;
         }
         let may_be_old = self.age != CacheAge::CaughtUp && !listed_since;
-        // Nobody would learn of a standby's baseline, so a rollout from before the user's own could pass for it.
-        let is_for_leader = informers.is_standby && !armed;
-        let observations = if may_be_old || is_for_leader {
+        let observations = if may_be_old {
             observations.withhold(&failure.unwrap_or_else(|| Unavailable::unanswered("from the cluster")))
         } else if let Some(failure) = failure {
             observations.degrade(&failure)

@@ -79,7 +79,7 @@ impl Election {
         let terms = async {
             loop {
                 self.acquire(health).await;
-                tracing::info!("leading");
+                tracing::info!(identity = %self.identity, "leading");
                 let cause = self.keep(health).await;
                 self.deadline.send_replace(None);
                 tracing::warn!(%cause, "lost the Lease; standing by");

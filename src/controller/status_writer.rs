@@ -250,9 +250,9 @@ impl StatusWriter {
         self.watches.schedule(id);
     }
 
-    /// The Lease is taken on another thread, a moment before the watches hear of it.
+    /// The Lease is taken on another thread, a moment before the engine hears of it and brings its runs up to date.
     fn may_write(&self) -> bool {
-        self.watches.is_leader() && self.leadership.may_write()
+        self.watches.is_leader() && !self.watches.driver.engine().is_standby() && self.leadership.may_write()
     }
 
     fn next_event_due(&self) -> Option<Timestamp> {

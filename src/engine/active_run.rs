@@ -121,7 +121,12 @@ impl ActiveRun {
         let (observations, trust) = self
             .trust
             .review(observations, &dependencies, &mut shared.informers, armed, now);
-        let mut reconciled = run.reconcile(observations, trust, now);
+        // Nobody would learn of a standby's baseline, so a rollout from before the user's own could pass for it.
+        let mut reconciled = if shared.informers.is_standby && !armed {
+            Reconciled::default()
+        } else {
+            run.reconcile(observations, trust, now)
+        };
         if run.is_done() {
             reconciled.needs.wake_at = None;
             return reconciled;

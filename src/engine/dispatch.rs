@@ -39,8 +39,8 @@ pub enum Input {
     Cache(CacheEvent),
     /// The process could not receive events as they came, so the next ones may be older than their time says.
     HeldUp,
-    /// Another process leads. This one judges the same runs, to be ready, but takes no baseline, and spares the apiserver
-    /// what reads it can.
+    /// Another process leads. This one judges the same runs, to be ready, but spares the apiserver what reads it can.
+    /// For a run without a baseline, it only fills the caches.
     StandBy,
     Lead,
     /// Nothing happened but that time passed.
@@ -130,6 +130,10 @@ impl Engine {
         self.shared.informers.streams()
     }
 
+    pub fn is_standby(&self) -> bool {
+        self.shared.informers.is_standby
+    }
+
     pub fn loading(&self) -> Loading {
         self.shared.informers.loading()
     }
@@ -187,7 +191,11 @@ impl Engine {
                 self.edit(id, |run| run.note_change_made(now))
             }
             Input::CommandFailed(id, cause) => self.edit(id, |run| run.note_command_failed(cause, now)),
-            Input::StatusStored(id) => self.edit(id, |run| run.note_status_stored(now)),
+            Input::StatusStored(id) => self.edit(id, |run| {
+                if run.note_status_stored(now) {
+                    effects.push(Effect::Store(id));
+                }
+            }),
             Input::Cache(event) => self.apply_to_caches(event, now, effects),
             Input::Stop(id) => {
                 self.stop(id);
@@ -203,7 +211,12 @@ impl Engine {
             }
             Input::Lead => {
                 self.shared.informers.is_standby = false;
-                self.runs_that(|run, active| !run.is_armed() || active.has_put_off_read())
+                let unarmed = self.runs_that(|run, _| !run.is_armed());
+                for id in &unarmed {
+                    self.edit(*id, |run| run.note_promotion(now));
+                    effects.push(Effect::Store(*id));
+                }
+                &unarmed | &self.runs_that(|_, active| active.has_put_off_read())
             }
             Input::Tick => BTreeSet::new(),
         }

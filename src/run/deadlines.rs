@@ -8,6 +8,9 @@ use crate::time::after;
 /// How long a deadline waits for a lost connection, once that wait has been reported.
 pub const OUTAGE_ALLOWANCE: SignedDuration = SignedDuration::from_secs(30);
 
+/// A baseline that is stored within this time keeps its own time, which spares a second write.
+const USUAL_WRITE_DELAY: SignedDuration = SignedDuration::from_secs(1);
+
 #[derive(Clone, Copy)]
 pub struct Deadlines {
     /// When `timeout` runs out.
@@ -17,14 +20,10 @@ pub struct Deadlines {
 }
 
 impl Deadlines {
-    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: UserChange, clock: StartClock) -> Self {
+    pub fn of(plan: &Plan, phase: &Phase, began_at: Timestamp, change: UserChange) -> Self {
         let awaited_since = match change {
             _ if phase.start().is_some() => None,
-            UserChange::Unknown => match clock {
-                StartClock::FromBaseline => phase.arming().map(|arming| arming.at),
-                StartClock::AwaitingStorage => None,
-                StartClock::FromStorage(at) => Some(at),
-            },
+            UserChange::Unknown => phase.arming().map(|arming| arming.at),
             UserChange::Pending | UserChange::UnderWay => None,
             UserChange::MadeAt(at) => Some(at),
         };
@@ -41,15 +40,11 @@ impl Deadlines {
     }
 }
 
-/// From when `startTimeout` counts, if the run is not told when the change is made.
-///
-/// The user makes the change on seeing the stored baseline, so a write that is late must not use up the time for it.
+/// The user makes the change on seeing the stored baseline, so a late write must not use up `startTimeout`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StartClock {
-    /// The status shows this deadline, and a run that resumes goes by it.
-    FromBaseline,
+    Running,
     AwaitingStorage,
-    FromStorage(Timestamp),
 }
 
 impl StartClock {
@@ -57,7 +52,18 @@ impl StartClock {
         if change == UserChange::Unknown && plan.start_timeout.is_some_and(|length| length.is_positive()) {
             Self::AwaitingStorage
         } else {
-            Self::FromBaseline
+            Self::Running
+        }
+    }
+
+    /// Returns whether the baseline was stored so late that the run now counts as armed at `now`.
+    pub fn note_stored(&mut self, phase: &mut Phase, now: Timestamp) -> bool {
+        match (std::mem::replace(self, Self::Running), phase) {
+            (Self::AwaitingStorage, Phase::Armed(tracking)) if now > after(tracking.arming.at, USUAL_WRITE_DELAY) => {
+                tracking.arming.at = now;
+                true
+            }
+            _ => false,
         }
     }
 }

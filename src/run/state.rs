@@ -31,6 +31,8 @@ use crate::{
 pub struct Run {
     plan: Arc<Plan>,
     began_at: Timestamp,
+    /// Whether no process has reconciled the run yet.
+    is_new: bool,
     phase: Phase,
     summary: Summary,
     /// Only a release has this.
@@ -88,12 +90,13 @@ impl Run {
         Self {
             table: plan.release.is_some().then(|| Box::new(Table::resume(members))),
             plan: Arc::new(plan),
+            is_new: began_at.is_none(),
             began_at: began_at.map_or(now, |at| at.0),
             phase,
             summary,
             change,
             command: change.is_unfinished().then(Box::default),
-            start_clock: StartClock::FromBaseline,
+            start_clock: StartClock::Running,
             overdue: Overdue::No,
             overtime: Overtime::Unused,
             record_size: RecordSize::of(&run),
@@ -163,13 +166,20 @@ impl Run {
         self.overdue == Overdue::Unreported || self.start_clock == StartClock::AwaitingStorage
     }
 
-    pub fn note_status_stored(&mut self, now: Timestamp) {
+    /// Returns whether that has changed the status.
+    pub fn note_status_stored(&mut self, now: Timestamp) -> bool {
         if self.overdue == Overdue::Unreported {
             self.overdue = Overdue::ReportedAt(now);
         }
-        if self.start_clock == StartClock::AwaitingStorage {
-            self.start_clock = StartClock::FromStorage(now);
-            self.pacing = None;
+        self.pacing = None;
+        self.start_clock.note_stored(&mut self.phase, now)
+    }
+
+    /// A standby leaves a run without a baseline alone, so a new one begins only now.
+    pub fn note_promotion(&mut self, now: Timestamp) {
+        self.pacing = None;
+        if self.is_new {
+            self.began_at = now;
         }
     }
 
@@ -220,6 +230,7 @@ impl Run {
     }
 
     pub fn reconcile(&mut self, observations: Observations<'_>, trust: Trust, now: Timestamp) -> Reconciled {
+        self.is_new = false;
         let was_syncing = self.is_syncing();
         let was_armed = self.is_armed();
         let was_started = self.is_started();
@@ -254,12 +265,16 @@ impl Run {
                 };
             }
         };
+        let mut deadlines = self.deadlines();
+        if self.start_clock == StartClock::AwaitingStorage {
+            deadlines.start = None;
+        }
         let summary_before = self.summary.clone();
         let round = Round {
             plan: &self.plan,
             observations: &observations,
             trust,
-            deadlines: self.deadlines(),
+            deadlines,
             change: self.change,
             was_armed,
             now,
@@ -351,7 +366,7 @@ impl Run {
     }
 
     fn deadlines(&self) -> Deadlines {
-        Deadlines::of(&self.plan, &self.phase, self.began_at, self.change, self.start_clock)
+        Deadlines::of(&self.plan, &self.phase, self.began_at, self.change)
     }
 
     /// Keeps the time of an outage out of the timers.
@@ -442,13 +457,7 @@ impl Run {
             blockers,
             revision,
         } = self.summary.clone();
-        let deadlines = Deadlines::of(
-            &self.plan,
-            &self.phase,
-            self.began_at,
-            self.change,
-            StartClock::FromBaseline,
-        );
+        let deadlines = self.deadlines();
         RolloutWatchStatus {
             reason,
             message,

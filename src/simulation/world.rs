@@ -300,7 +300,9 @@ fn assert_may_follow(earlier: &RolloutWatchStatus, later: &RolloutWatchStatus) {
         "the verdict is not final"
     );
     for (before, after) in run::conditions(earlier).iter().zip(run::conditions(later)) {
-        let is_kept = after.status == "True" && after.last_transition_time == before.last_transition_time;
+        let was_stored_late = later.start_deadline.is_some() && later.armed_at > earlier.armed_at;
+        let is_kept =
+            after.status == "True" && (after.last_transition_time == before.last_transition_time || was_stored_late);
         assert!(
             before.status != "True" || is_kept,
             "{} went back from True",

@@ -252,7 +252,11 @@ fn nothing_succeeds_while_the_command_runs() {
 
 #[test]
 fn the_start_timeout_waits_until_the_baseline_is_stored() {
-    for fault in [FaultKind::FailingWrites, FaultKind::Backlog] {
+    for (fault, is_restarted) in [
+        (FaultKind::FailingWrites, false),
+        (FaultKind::FailingWrites, true),
+        (FaultKind::Backlog, false),
+    ] {
         for (if_unchanged, verdict) in [("Succeed", Unchanged), ("Fail", NeverStarted)] {
             let mut script = Script::new(json!({"startTimeout": "10s", "ifUnchanged": if_unchanged}));
             script.apply(&[widget(1, 1, 1, false)]);
@@ -261,7 +265,11 @@ fn the_start_timeout_waits_until_the_baseline_is_stored() {
             assert_eq!(script.pass(30), WaitingForStable);
 
             assert_eq!(script.end_faults(), Armed, "{fault:?}");
-            assert_eq!([script.pass(9), script.pass(1)], [Armed, verdict], "{fault:?}");
+            script.pass(1);
+            if is_restarted {
+                script.world.restart_process();
+            }
+            assert_eq!([script.pass(8), script.pass(1)], [Armed, verdict], "{fault:?}");
         }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::script::{Script, widget};
 use crate::{
     api::{Reason::*, RolloutWatchStatus},
+    engine::Input,
     simulation::{
         faults::{Fault, FaultKind, SECOND, timestamp},
         process::Process,
@@ -117,4 +118,32 @@ fn a_target_that_settles_while_nobody_leads_gets_its_baseline_from_the_next_lead
     assert_eq!(script.pass(14), Armed);
     assert_eq!(script.status().armed_at, Some(MicroTime(timestamp(115 * SECOND))));
     assert_eq!(script.process().network.requests, requests);
+}
+
+#[test]
+fn a_watch_that_is_created_while_nobody_leads_gets_its_whole_timeout() {
+    let mut script = created_during_handover(json!({"timeout": "10s"}));
+    assert_eq!([script.pass(14 + 9), script.pass(1)], [Armed, NeverStarted]);
+
+    let mut script = created_during_handover(json!({"baseline": "None", "timeout": "10s", "stableFor": "5s"}));
+    assert_eq!([script.pass(14 + 4), script.pass(1)], [Settling, RolledOut]);
+}
+
+#[test]
+fn a_promotion_gives_no_more_time_to_a_run_that_had_begun() {
+    let mut script = with_handover(Script::new(json!({"timeout": "2m"})));
+    script.apply(&[widget(1, 1, 1, false)]);
+    assert_eq!([script.pass(119), script.pass(1)], [WaitingForStable, NeverStable]);
+}
+
+#[test]
+fn a_leader_that_stands_by_for_a_while_keeps_its_deadline_and_takes_no_baseline_meanwhile() {
+    let mut script = Script::new(json!({"timeout": "1m"}));
+    script.apply(&[widget(1, 1, 1, false)]);
+    script.world.send(Input::StandBy);
+    script.apply(&[widget(1, 1, 1, true)]);
+    assert_eq!(script.pass(30), WaitingForStable);
+
+    script.world.send(Input::Lead);
+    assert_eq!([script.pass(29), script.pass(1)], [Armed, NeverStarted]);
 }

@@ -1,6 +1,7 @@
 //! Several controllers: replicas that share a Lease, and installs that share out the watches.
 
 use http::Method;
+use k8s_openapi::jiff::Timestamp;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -192,7 +193,7 @@ fn a_leader_that_loses_the_lease_gives_up_the_events_that_it_was_retrying() {
     let lease = env.object(LEASE, "rolloutwatch");
     lease.patch(json!({"spec": {"holderIdentity": "another"}}));
     leader.until_metric("rolloutwatch_leader 0");
-    lease.delete();
+    lease.patch(json!({"spec": {"holderIdentity": ""}}));
     leader.until_metric("rolloutwatch_leader 1");
     fixture.proxy.set(Mode::Clear);
     widget.edit_to_generation(2);
@@ -202,4 +203,26 @@ fn a_leader_that_loses_the_lease_gives_up_the_events_that_it_was_retrying() {
     let reasons = || succeed(&mut env.kubectl(&["get", "events", "-o", "jsonpath={.items[*].reason}"]));
     let reasons = poll(|| Some(reasons()).filter(|reasons| reasons.contains("RolledOut")));
     assert!(!reasons.unwrap().contains("Armed"));
+}
+
+#[test]
+fn a_watch_that_is_created_while_nobody_leads_begins_at_the_takeover() {
+    let env = TestEnv::unserved();
+    grant_leases(&env);
+    let standby = replica(&env);
+    standby.until_metric("rolloutwatch_leader 1");
+    let web = env.deployment(1, json!({}));
+    succeed(&mut env.kubectl(&["delete", "role,rolebinding", "leases"]));
+    standby.until_metric("rolloutwatch_leader 0");
+    let mut stored = env.store("web", json!({"target": web.reference()}));
+    standby.until_metric(r#"rolloutwatch_streams{state="live"} 3"#);
+
+    let freed_at = Timestamp::now();
+    grant_leases(&env);
+    let status = stored.until_armed().0;
+
+    for field in ["beganAt", "armedAt"] {
+        let at: Timestamp = status[field].as_str().unwrap().parse().unwrap();
+        assert!(at >= freed_at, "{status}");
+    }
 }
