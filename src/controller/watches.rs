@@ -153,7 +153,7 @@ impl Watches {
         let (mut status, waiting_run) = match &state.source {
             StatusSource::Run(id) => {
                 let run = self.driver.engine().run(*id)?;
-                (run.whole_status(), run.awaits_storage().then_some(*id))
+                (run.status_to_store(now()), run.awaits_storage().then_some(*id))
             }
             StatusSource::Verdict(status) => (ReleaseWatchStatus::clone(status), None),
             StatusSource::Finished { .. } => return None,

@@ -56,15 +56,20 @@ impl StartClock {
         }
     }
 
-    /// Returns whether the baseline was stored so late that the run now counts as armed at `now`.
+    /// Whether a baseline that is stored at `now` comes so late that the run counts as armed only then.
+    pub fn is_late(self, phase: &Phase, now: Timestamp) -> bool {
+        self == Self::AwaitingStorage
+            && matches!(phase, Phase::Armed(tracking) if now > after(tracking.arming.at, USUAL_WRITE_DELAY))
+    }
+
+    /// Returns whether that has moved the time of the baseline.
     pub fn note_stored(&mut self, phase: &mut Phase, now: Timestamp) -> bool {
-        match (std::mem::replace(self, Self::Running), phase) {
-            (Self::AwaitingStorage, Phase::Armed(tracking)) if now > after(tracking.arming.at, USUAL_WRITE_DELAY) => {
-                tracking.arming.at = now;
-                true
-            }
-            _ => false,
+        let is_late = self.is_late(phase, now);
+        *self = Self::Running;
+        if is_late && let Phase::Armed(tracking) = phase {
+            tracking.arming.at = now;
         }
+        is_late
     }
 }
 

@@ -25,6 +25,7 @@ use super::{
 use crate::{
     api::{Reason, ReleaseMember, ReleaseWatchStatus, RolloutWatchStatus, RunMemory},
     text,
+    time::after,
     tracker::Settling,
 };
 
@@ -217,6 +218,17 @@ impl Run {
             overall: self.status(),
             members: self.table.as_deref().map(Table::listed).unwrap_or_default(),
         }
+    }
+
+    /// The whole status for a write that is sent at `now`. A late baseline has its new time in that very write, because
+    /// the process may not live to send another.
+    pub fn status_to_store(&self, now: Timestamp) -> ReleaseWatchStatus {
+        let mut status = self.whole_status();
+        if self.start_clock.is_late(&self.phase, now) {
+            status.overall.armed_at = Some(MicroTime(now));
+            status.overall.start_deadline = self.plan.start_timeout.map(|length| MicroTime(after(now, length)));
+        }
+        status
     }
 
     /// All members of a release, worst first.

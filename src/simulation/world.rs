@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
@@ -45,6 +46,7 @@ struct SimulatedWatch {
     /// This is the spec of a ReleaseWatch if it has `members`.
     spec: Value,
     status: ReleaseWatchStatus,
+    stored_at: Timestamp,
     is_served: bool,
     /// Whether the standby's run has resumed from the status that is stored now.
     is_followed: bool,
@@ -75,6 +77,7 @@ impl World {
             SimulatedWatch {
                 spec: spec.clone(),
                 status: status.into(),
+                stored_at: timestamp(self.now),
                 is_served: false,
                 is_followed: false,
             },
@@ -170,7 +173,8 @@ impl World {
         Process::new(self.options.clone(), Network::new(self.max_latency, seed))
     }
 
-    fn step(&mut self) {
+    /// Lets each process work once, and stores the statuses that result.
+    pub fn step(&mut self) {
         let now = self.now;
         if self.faults.has(FaultKind::Restart, now) {
             return self.restart_process();
@@ -249,14 +253,16 @@ impl World {
             let Some(run) = process.engine.run(*id) else {
                 continue;
             };
-            let status = run.whole_status();
             if !process.unstored.remove(id) {
                 assert_eq!(
-                    status, watch.status,
+                    run.status_to_store(watch.stored_at),
+                    watch.status,
                     "the status changed, but the engine did not say so"
                 );
                 continue;
             }
+            watch.stored_at = timestamp(self.now);
+            let status = run.status_to_store(watch.stored_at);
             if run.awaits_storage() {
                 process.send(Input::StatusStored(*id), self.now);
             }

@@ -252,11 +252,7 @@ fn nothing_succeeds_while_the_command_runs() {
 
 #[test]
 fn the_start_timeout_waits_until_the_baseline_is_stored() {
-    for (fault, is_restarted) in [
-        (FaultKind::FailingWrites, false),
-        (FaultKind::FailingWrites, true),
-        (FaultKind::Backlog, false),
-    ] {
+    for fault in [FaultKind::FailingWrites, FaultKind::Backlog] {
         for (if_unchanged, verdict) in [("Succeed", Unchanged), ("Fail", NeverStarted)] {
             let mut script = Script::new(json!({"startTimeout": "10s", "ifUnchanged": if_unchanged}));
             script.apply(&[widget(1, 1, 1, false)]);
@@ -265,11 +261,26 @@ fn the_start_timeout_waits_until_the_baseline_is_stored() {
             assert_eq!(script.pass(30), WaitingForStable);
 
             assert_eq!(script.end_faults(), Armed, "{fault:?}");
-            script.pass(1);
-            if is_restarted {
-                script.world.restart_process();
-            }
-            assert_eq!([script.pass(8), script.pass(1)], [Armed, verdict], "{fault:?}");
+            assert_eq!([script.pass(9), script.pass(1)], [Armed, verdict], "{fault:?}");
         }
+    }
+}
+
+#[test]
+fn a_late_baseline_is_stored_with_the_whole_start_timeout_in_its_first_write() {
+    for (if_unchanged, verdict) in [("Succeed", Unchanged), ("Fail", NeverStarted)] {
+        let mut script = Script::new(json!({"startTimeout": "10s", "ifUnchanged": if_unchanged}));
+        script.apply(&[widget(1, 1, 1, false)]);
+        script.begin_fault(FaultKind::FailingWrites);
+        script.apply(&[widget(1, 1, 1, true)]);
+        script.pass(30);
+
+        // The process dies before it learns that the write has landed.
+        script.world.faults.0.clear();
+        script.world.step();
+        assert_eq!(script.status().reason, Armed);
+        script.world.restart_process();
+
+        assert_eq!([script.pass(9), script.pass(1)], [Armed, verdict]);
     }
 }

@@ -98,8 +98,17 @@ fn the_start_timeout_does_not_run_while_the_baseline_cannot_be_stored() {
         fixture.proxy.until_answered(500);
         fixture.proxy.take_log();
     }
-    let could_be_stored_at = json!(Timestamp::now());
+    let could_be_stored_at = Timestamp::now();
     fixture.proxy.set(Mode::Clear);
 
-    assert!(watch.ends("NeverStarted").seconds_to_done_from(&could_be_stored_at) >= 2);
+    // The next leader would go by the first status that is stored, if this one died before it wrote again.
+    let first_armed = watch.until_armed();
+    let start_deadline: Timestamp = serde_json::from_value(first_armed.0["startDeadline"].clone()).unwrap();
+    assert!(start_deadline > could_be_stored_at);
+    assert!(
+        watch
+            .ends("NeverStarted")
+            .seconds_to_done_from(&json!(could_be_stored_at))
+            >= 2
+    );
 }
