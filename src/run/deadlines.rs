@@ -62,7 +62,7 @@ impl StartClock {
             && matches!(phase, Phase::Armed(tracking) if now > after(tracking.arming.at, USUAL_WRITE_DELAY))
     }
 
-    /// Returns whether that has moved the time of the baseline.
+    /// Starts the clock, and returns whether the write was so late that `armedAt` has moved.
     pub fn note_stored(&mut self, phase: &mut Phase, now: Timestamp) -> bool {
         let is_late = self.is_late(phase, now);
         *self = Self::Running;

@@ -220,8 +220,8 @@ impl Run {
         }
     }
 
-    /// The whole status for a write that is sent at `now`. A late baseline has its new time in that very write, because
-    /// the process may not live to send another.
+    /// The whole status for a write that is sent at `now`. If the baseline is stored late, `armedAt` and `startDeadline`
+    /// already count from `now`, because the process may die before it can correct them in a second write.
     pub fn status_to_store(&self, now: Timestamp) -> ReleaseWatchStatus {
         let mut status = self.whole_status();
         if self.start_clock.is_late(&self.phase, now) {
