@@ -5,12 +5,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
+use hyper_util::{client::legacy, rt::TokioExecutor};
+use kube::client::{ConfigExt, retry::RetryPolicy};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
+use tower::{BoxError, ServiceBuilder, retry::RetryLayer};
 
 use super::control_plane::{Ports, TOOLS, start_apiserver, start_controller_manager, start_etcd};
 use super::objects::{self, Kind, Object};
@@ -317,11 +321,22 @@ pub fn connect(kubeconfig: &Path) -> Option<Client> {
 fn connect_with(kubeconfig: &Path, retry: bool) -> Option<Client> {
     RUNTIME.block_on(async {
         let kubeconfig = Kubeconfig::read_from(kubeconfig).ok()?;
-        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
             .await
             .ok()?;
-        (config.proxy_url, config.default_retry) = (None, retry);
-        Client::try_from(config).ok()
+        // The apiserver closes a connection after 32s if it was never used, as happens to the spare ones of a burst. A
+        // request that is sent at that moment is lost, and kube's own pool would keep them for 90s.
+        let pool = legacy::Client::builder(TokioExecutor::new())
+            .pool_idle_timeout(Duration::from_secs(20))
+            .build(config.rustls_https_connector().ok()?);
+        let service = ServiceBuilder::new()
+            .layer(config.base_uri_layer())
+            .option_layer(retry.then(|| RetryLayer::new(RetryPolicy::server_retry())))
+            .option_layer(config.auth_layer().ok()?)
+            .layer(config.extra_headers_layer().ok()?)
+            .map_err(BoxError::from)
+            .service(pool);
+        Some(Client::new(service, config.default_namespace))
     })
 }
 

@@ -1,5 +1,7 @@
 //! Connections to the apiserver, direct or through a proxy.
 
+use std::time::Duration;
+
 use http::{Request, Response};
 use hyper::body::Incoming;
 use hyper_util::{
@@ -91,5 +93,8 @@ fn pool_of(connector: impl Connect + Clone + Send + Sync + 'static) -> Pool {
     let mut builder = legacy::Client::builder(TokioExecutor::new());
     // A connection keeps the largest buffer that it has needed, and hyper would let that grow to 400 KiB.
     builder.http1_max_buf_size(64 << 10);
+    // The apiserver closes an idle connection after 90s, or after 32s if it was never used, as happens to the spare
+    // ones of a burst. A request that is sent at that moment is lost, so the pool gives them up well before.
+    builder.pool_idle_timeout(Duration::from_secs(20));
     Pool::new(builder.pool_timer(TokioTimer::new()).build(connector))
 }
