@@ -43,6 +43,27 @@ pub struct RunMemory {
     /// Whether there was an outage while settling, so that the whole wait is due again.
     #[serde(skip_serializing_if = "is_default")]
     pub interrupted: bool,
+    /// What was rolled out, and by whom.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rollout: RolloutMemory,
+}
+
+/// What was rolled out, and by whom. Only a watch on one named object has this.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutMemory {
+    /// The images of the pod template before the change, with spaces between them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub previous_images: String,
+    /// Its images after the change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images: String,
+    /// The field manager that made the change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub manager: String,
+    /// The target's annotation `kubernetes.io/change-cause`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub change_cause: String,
 }
 
 /// One object of the target or of `requires`.

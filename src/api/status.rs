@@ -56,7 +56,7 @@ pub struct RolloutWatchStatus {
     /// When `startTimeout` runs out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_deadline: Option<MicroTime>,
-    /// The controller's own record of the run: hashes and clocks, never contents. Not for other programs to read.
+    /// The controller's own record of the run. Not for other programs to read; `rolloutwatch history` shows it.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "is_default")]
     pub run: RunMemory,
