@@ -30,7 +30,7 @@ render() {
 mkdir -p "$draft"/{crds,deploy,"$chart/files"}
 cargo run --locked --quiet --bin rolloutwatch -- crd --all >"$draft/deploy/crd.yaml"
 # Each entry names a CRD in crds/ and in the chart. They are in the order in which `crd --all` prints them.
-crds=(rolloutwatch:crd rolloutrule:rule-crd releasewatch:release-crd)
+crds=(rolloutwatch:crd rolloutrule:rule-crd releasewatch:release-crd rolloutmonitor:monitor-crd)
 for index in "${!crds[@]}"; do
   own=$draft/crds/${crds[index]%:*}.yaml
   awk -v wanted="$index" '/^---$/ { seen++; next } seen == wanted' "$draft/deploy/crd.yaml" >"$own"
@@ -68,7 +68,7 @@ $(printf '  - %s\n' namespace.yaml crd.yaml "${templates[@]}")
 EOF
 
 stale=0
-for path in crds "$chart"/files/{crd,rule-crd,release-crd}.yaml deploy; do
+for path in crds "$chart"/files/{crd,rule-crd,release-crd,monitor-crd}.yaml deploy; do
   if (($#)); then
     diff -ruN "$path" "$draft/$path" || stale=1
   else

@@ -853,7 +853,9 @@ spec:
                 description: "The target's revision: a hash of its pod template or spec, or its desired version or configuration."
                 type: string
               run:
-                description: "The controller's own record of the run: hashes and clocks, never contents. Not for other programs to read."
+                description: >-
+                  The controller's own record of the run. Not for other programs to read;
+                  `rolloutwatch history` shows it.
                 properties:
                   counts:
                     description: >-
@@ -1002,6 +1004,25 @@ spec:
                     items:
                       type: string
                     type: array
+                  rollout:
+                    description: What was rolled out, and by whom.
+                    properties:
+                      baseline:
+                        description: "In a monitor's watch: the workload just after the change, as a line of the monitor's `status.baselines`."
+                        type: string
+                      changeCause:
+                        description: The target's annotation `kubernetes.io/change-cause`.
+                        type: string
+                      images:
+                        description: Its images after the change.
+                        type: string
+                      manager:
+                        description: The field manager that made the change.
+                        type: string
+                      previousImages:
+                        description: The images of the pod template before the change, with spaces between them.
+                        type: string
+                    type: object
                   spec:
                     description: A hash of the parts of the spec that define the run.
                     type: string

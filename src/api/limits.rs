@@ -9,8 +9,11 @@ pub const MAX_TERMS: usize = 32;
 pub const MAX_LISTED: usize = 100;
 pub const MAX_MEMBER_KINDS: usize = 16;
 pub const MAX_HELM_RELEASE_LENGTH: usize = 53;
+pub const MAX_HISTORY_LIMIT: usize = 1000;
+pub const MAX_NOTIFIED_SINKS: usize = 16;
 
 pub const HELM_RELEASE: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
+pub const SINK_NAME: &str = r"^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";
 pub const TYPE_NAME: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
 pub const NAMESPACE: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";

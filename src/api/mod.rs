@@ -1,5 +1,5 @@
-//! The resources `RolloutWatch`, `ReleaseWatch` and `RolloutRule`: what a user asks for, and what the controller reports.
-//! No I/O.
+//! The resources `RolloutWatch`, `ReleaseWatch`, `RolloutMonitor` and `RolloutRule`: what a user asks for, and what the
+//! controller reports. No I/O.
 
 mod constraint;
 mod crd;
@@ -7,6 +7,7 @@ mod defaults;
 mod duration;
 mod error;
 mod limits;
+mod monitor;
 mod record;
 mod reference;
 mod release;
@@ -20,11 +21,14 @@ mod status;
 mod validation;
 
 pub(crate) use crd::NO_CONTROLLER;
-pub use crd::{crd, release_crd};
+pub use crd::{crd, monitor_crd, release_crd};
 pub(crate) use duration::DurationError;
 pub use duration::GoDuration;
 pub(crate) use error::SpecError;
 pub(crate) use limits::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH};
+#[doc(hidden)]
+pub use monitor::KindMemory;
+pub use monitor::{Notify, RolloutMonitor, RolloutMonitorSpec, RolloutMonitorStatus, WatchTemplate};
 #[doc(hidden)]
 pub use record::{ChangeMemory, MemberMemory, RolloutMemory, RunMemory, TroubleClock};
 pub use reference::{ConditionTest, Expressions, Reference, Scope};

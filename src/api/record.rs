@@ -64,6 +64,9 @@ pub struct RolloutMemory {
     /// The target's annotation `kubernetes.io/change-cause`.
     #[serde(skip_serializing_if = "is_default")]
     pub change_cause: String,
+    /// In a monitor's watch: the workload just after the change, as a line of the monitor's `status.baselines`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub baseline: String,
 }
 
 /// One object of the target or of `requires`.

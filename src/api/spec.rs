@@ -226,11 +226,13 @@ fn spec_rules() -> Vec<Value> {
 }
 
 pub(super) fn duration_rules() -> [Value; 4] {
-    ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(|field| {
-        json!({
-            "rule": format!("!has(self.{field}) || duration(self.{field}) <= duration('87600h')"),
-            "message": format!("{field} is at most 87600h"),
-            "fieldPath": format!(".{field}"),
-        })
+    ["timeout", "startTimeout", "stableFor", "failureGracePeriod"].map(duration_rule)
+}
+
+pub(super) fn duration_rule(field: &str) -> Value {
+    json!({
+        "rule": format!("!has(self.{field}) || duration(self.{field}) <= duration('87600h')"),
+        "message": format!("{field} is at most 87600h"),
+        "fieldPath": format!(".{field}"),
     })
 }

@@ -116,7 +116,7 @@ If no members are named, they are what the arguments of kubectl or helm name, or
     Controller(ControllerArgs),
     /// Print the CustomResourceDefinition of RolloutWatch
     Crd {
-        /// Print those of all kinds: RolloutWatch, RolloutRule and ReleaseWatch
+        /// Print those of all kinds: RolloutWatch, RolloutRule, ReleaseWatch and RolloutMonitor
         #[arg(long)]
         all: bool,
     },

@@ -108,7 +108,7 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
         Command::Crd { all } => {
             print_yaml(&api::crd())?;
             if all {
-                for crd in [api::RolloutRule::crd(), api::release_crd()] {
+                for crd in [api::RolloutRule::crd(), api::release_crd(), api::monitor_crd()] {
                     print_verbatim("---")?;
                     print_yaml(&crd)?;
                 }
