@@ -43,7 +43,7 @@
     allow(dead_code, unused_imports, reason = "the command uses more of the core")
 )]
 
-// A module imports only from those above it, which tests/architecture.rs checks. All are pure down to `engine`.
+// A module imports only from those above it, which tests/architecture.rs checks. All are pure down to `recorder`.
 pub mod api;
 
 mod hash;
@@ -59,9 +59,14 @@ mod tracker;
 
 mod run;
 
+mod monitor;
+
 mod cache;
 
 mod engine;
+
+#[cfg(feature = "controller")]
+mod recorder;
 
 mod runtime;
 

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Each module may import only from those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 17] = [
     "api",
     "hash",
     "json",
@@ -19,8 +19,10 @@ const LAYERS: [&str; 15] = [
     "rules",
     "tracker",
     "run",
+    "monitor",
     "cache",
     "engine",
+    "recorder",
     "runtime",
     "library",
     "controller",

@@ -28,6 +28,7 @@ pub(crate) use error::SpecError;
 pub(crate) use limits::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH};
 #[doc(hidden)]
 pub use monitor::KindMemory;
+pub(crate) use monitor::{MONITOR_LABEL, NOTIFY, NOTIFY_ON_FAILURE};
 pub use monitor::{Notify, RolloutMonitor, RolloutMonitorSpec, RolloutMonitorStatus, WatchTemplate};
 #[doc(hidden)]
 pub use record::{ChangeMemory, MemberMemory, RolloutMemory, RunMemory, TroubleClock};
@@ -42,6 +43,6 @@ pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
 pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};
 pub(crate) use validation::{
-    validate, validate_helm_release, validate_member_kind, validate_namespace, validate_release, validate_selector,
-    validate_settings,
+    validate, validate_helm_release, validate_member_kind, validate_monitor, validate_namespace, validate_release,
+    validate_selector, validate_settings,
 };

@@ -11,8 +11,14 @@ use super::{
     limits,
     release::MemberKind,
     selector::Selector,
-    spec::{default_grace_period, default_timeout, duration_rule},
+    spec::{IfUnverified, default_grace_period, default_timeout, duration_rule},
 };
+
+/// A monitor's watches have this label, with its name.
+pub const MONITOR_LABEL: &str = "rolloutwatch.io/monitor";
+/// These annotations of a watch name sinks, with commas between them.
+pub const NOTIFY: &str = "rolloutwatch.io/notify";
+pub const NOTIFY_ON_FAILURE: &str = "rolloutwatch.io/notify-on-failure";
 
 /// Which workloads to monitor, how to judge their rollouts, and how long to keep the watches. An edit applies to the
 /// rollouts that start after it, but `historyLimit` and `maxAge` apply at once.
@@ -74,6 +80,9 @@ pub struct WatchTemplate {
     /// How long a failure must last before it ends the run. A crash ends it only by coming this long after the first.
     #[serde(default = "default_grace_period")]
     pub failure_grace_period: GoDuration,
+    /// `Succeed`: accept a stable status that cannot be shown to reflect the latest spec.
+    #[serde(default)]
+    pub if_unverified: IfUnverified,
 }
 
 /// Sinks, by name.
@@ -145,6 +154,7 @@ impl Default for WatchTemplate {
             timeout: default_timeout(),
             stable_for: None,
             failure_grace_period: default_grace_period(),
+            if_unverified: IfUnverified::default(),
         }
     }
 }

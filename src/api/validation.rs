@@ -10,9 +10,10 @@ use super::{
     error::{SpecError, Violation},
     limits::{
         API_VERSION, CONDITION_STATUS, CONDITION_STATUS_OR_ANY, COUNT_PATH, FIELD_PATH, HELM_RELEASE, KIND,
-        KIND_OR_GROUP, LABEL_KEY, LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_HELM_RELEASE_LENGTH, MAX_LISTED,
-        MAX_MEMBER_KINDS, MAX_REQUIRES, MAX_TERMS, NAMESPACE, TYPE_NAME,
+        KIND_OR_GROUP, LABEL_KEY, LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_HELM_RELEASE_LENGTH, MAX_HISTORY_LIMIT,
+        MAX_LISTED, MAX_MEMBER_KINDS, MAX_REQUIRES, MAX_TERMS, NAMESPACE, TYPE_NAME,
     },
+    monitor::RolloutMonitorSpec,
     reference::{REFERENCE_CONSTRAINTS, Reference},
     release::{KIND_CONSTRAINTS, MemberKind, RELEASE_CONSTRAINTS, ReleaseWatchSpec, SELECTION_CONSTRAINTS},
     selector::{REQUIREMENT_CONSTRAINTS, Selector},
@@ -34,6 +35,35 @@ pub fn validate_release(spec: &ReleaseWatchSpec) -> Result<(), SpecError> {
     check_constraints(RELEASE_CONSTRAINTS, spec, "spec")?;
     check_constraints(SELECTION_CONSTRAINTS, &spec.members, "spec.members")?;
     check_length("spec.members", "kinds", spec.members.kinds.len(), 0..=MAX_MEMBER_KINDS)
+}
+
+/// Checks a monitor but for its kinds, which its plan checks.
+pub fn validate_monitor(spec: &RolloutMonitorSpec) -> Result<(), SpecError> {
+    check_length("spec", "kinds", spec.kinds.len(), 0..=MAX_MEMBER_KINDS)?;
+    check_range(
+        "spec",
+        "historyLimit",
+        spec.history_limit.into(),
+        0,
+        MAX_HISTORY_LIMIT as i64,
+    )?;
+    let durations = [
+        ("maxAge", Some(&spec.max_age)),
+        ("watch.timeout", Some(&spec.watch.timeout)),
+        ("watch.stableFor", spec.watch.stable_for.as_ref()),
+        ("watch.failureGracePeriod", Some(&spec.watch.failure_grace_period)),
+    ];
+    check_durations(durations)?;
+    let selector = spec.selector.as_ref();
+    selector.map_or(Ok(()), |selector| validate_selector(selector, "spec.selector"))
+}
+
+fn check_durations(durations: [(&str, Option<&GoDuration>); 4]) -> Result<(), SpecError> {
+    for (field, duration) in durations {
+        let length = duration.map(GoDuration::parse).transpose();
+        length.map_err(|error| SpecError::at("spec", field, error.into()))?;
+    }
+    Ok(())
 }
 
 pub fn validate_member_kind(kind: &MemberKind, path: &str) -> Result<(), SpecError> {
@@ -60,10 +90,7 @@ pub fn validate_settings(spec: &RolloutWatchSpec) -> Result<(), SpecError> {
         ("stableFor", spec.stable_for.as_ref()),
         ("failureGracePeriod", Some(&spec.failure_grace_period)),
     ];
-    for (field, duration) in durations {
-        let length = duration.map(GoDuration::parse).transpose();
-        length.map_err(|error| SpecError::at("spec", field, error.into()))?;
-    }
+    check_durations(durations)?;
     check_length("spec", "requires", spec.requires.len(), 0..=MAX_REQUIRES)?;
     check_text_lengths("spec", "runID", &spec.run_id, 0..=MAX_EXPECTED_TEXT)?;
     check_range(

@@ -72,6 +72,14 @@ impl CacheTrust {
         }
     }
 
+    /// The trust of a run that begins from caches which another reader has believed since that time.
+    pub fn caught_up(since: Timestamp) -> Self {
+        Self {
+            age: CacheAge::CaughtUp,
+            ..Self::new(since, false)
+        }
+    }
+
     pub fn since(&self) -> Timestamp {
         self.since
     }

@@ -30,7 +30,7 @@ pub struct ActiveRun {
 }
 
 impl ActiveRun {
-    pub fn new(id: RunId, run: &Run, namespace: Box<str>, since: Timestamp) -> Self {
+    pub fn new(id: RunId, run: &Run, namespace: Box<str>, trust: CacheTrust) -> Self {
         Self {
             id,
             namespace,
@@ -38,7 +38,7 @@ impl ActiveRun {
                 .zip(&run.plan().references)
                 .map(|(index, _)| MemberSet::new(id, index))
                 .collect(),
-            trust: CacheTrust::new(since, run.is_armed()),
+            trust,
             read_topics: Box::default(),
         }
     }
@@ -58,7 +58,7 @@ impl ActiveRun {
 
     /// Notes that `object` changed in a part of the caches that `subscriber` read.
     pub fn invalidate(&mut self, subscriber: &Subscriber, object: &Arc<str>) {
-        if let Some((index, name)) = member_of(subscriber, object)
+        if let Some((index, name)) = subscriber.member(object)
             && let Some(member_set) = self.member_sets.get_mut(index)
         {
             member_set.invalidate(name);
@@ -74,7 +74,7 @@ impl ActiveRun {
         shared: &Shared,
         now: Timestamp,
     ) -> Option<Timestamp> {
-        let (index, name) = member_of(subscriber, object)?;
+        let (index, name) = subscriber.member(object)?;
         let until = self
             .member_sets
             .get(index)?
@@ -167,15 +167,6 @@ impl ActiveRun {
         for member_set in self.member_sets {
             member_set.unsubscribe(subscriptions);
         }
-    }
-}
-
-/// Returns the place of the reference, and the name of the member, that a change of `object` concerns.
-fn member_of<'a>(subscriber: &'a Subscriber, object: &'a Arc<str>) -> Option<(usize, &'a Arc<str>)> {
-    match subscriber {
-        Subscriber::ConsistentRead => None,
-        Subscriber::Reference(index) => Some((*index as usize, object)),
-        Subscriber::Member(index, member) => Some((*index as usize, member)),
     }
 }
 

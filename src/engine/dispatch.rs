@@ -1,5 +1,7 @@
 //! The engine's one entry point: it finds the runs that an input concerns, and reconciles them.
 
+mod monitors;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -7,14 +9,18 @@ use std::{
 
 use k8s_openapi::jiff::Timestamp;
 
+use self::monitors::MonitorSlot;
 use super::{
+    active_monitor::{ActiveMonitor, NewMonitor},
     active_run::ActiveRun,
     options::Options,
     shared::Shared,
     subscriptions::{RunId, Subscriber},
+    timers::WakeTimes,
 };
 use crate::{
-    cache::{CacheEvent, IoRequest, Loading, Stream, Touched},
+    cache::{CacheEvent, CacheTrust, IoRequest, Loading, Stream, Touched},
+    monitor::WorkloadEvent,
     run::{Plan, Reconciled, Run, Transition},
 };
 
@@ -24,9 +30,10 @@ use crate::{
 )]
 pub enum Input {
     Start(RunId, Box<NewRun>),
+    StartMonitor(RunId, Box<NewMonitor>),
     /// Gives a run other timeouts, or a release other members.
     Replan(RunId, Box<Plan>),
-    /// Forgets a run, whether or not it is done.
+    /// Forgets a monitor, or a run whether or not it is done.
     Stop(RunId),
     /// The command that makes the run's change may begin now.
     ChangeBegun(RunId),
@@ -62,12 +69,23 @@ pub enum Effect {
     Publish(RunId, Transition),
     /// What the run would resume from has changed, so its status must be stored again.
     Store(RunId),
+    Monitored(Monitored),
+}
+
+/// Something that a monitor has found.
+pub struct Monitored {
+    pub monitor: RunId,
+    pub event: WorkloadEvent,
+    /// For a start, this is the run that follows it. The engine's owner must stop it in the end.
+    pub run: Option<RunId>,
 }
 
 pub struct Engine {
     shared: Shared,
     runs: BTreeMap<RunId, Box<RunSlot>>,
-    timers: BTreeSet<(Timestamp, RunId)>,
+    monitors: BTreeMap<RunId, MonitorSlot>,
+    monitored_runs_begun: u64,
+    timers: WakeTimes,
     /// Whether a run has ended or a stream has changed, so that some samples of pods may be of no more use.
     may_have_unused_samples: bool,
 }
@@ -84,7 +102,9 @@ impl Engine {
         Self {
             shared: Shared::new(options),
             runs: BTreeMap::new(),
-            timers: BTreeSet::new(),
+            monitors: BTreeMap::new(),
+            monitored_runs_begun: 0,
+            timers: WakeTimes::default(),
             may_have_unused_samples: false,
         }
     }
@@ -95,19 +115,10 @@ impl Engine {
     /// of that is worked off, so a backlog delays a verdict but does not use up a timeout.
     pub fn handle(&mut self, received_at: Timestamp, input: Input) -> Vec<Effect> {
         let mut effects = Vec::new();
-        while let Some((due_at, _)) = self
-            .timers
-            .first()
-            .copied()
-            .filter(|(due_at, _)| *due_at <= received_at)
+        while let Some(due_at) = self.timers.earliest()
+            && due_at <= received_at
         {
-            let due = self
-                .timers
-                .iter()
-                .take_while(|(at, _)| *at == due_at)
-                .map(|(_, id)| *id)
-                .collect();
-            self.reconcile_all(due, due_at, &mut effects);
+            self.reconcile_all(self.timers.first_due(), due_at, &mut effects);
         }
         let concerned = self.apply(input, received_at, &mut effects);
         self.reconcile_all(concerned, received_at, &mut effects);
@@ -118,7 +129,7 @@ impl Engine {
             self.shared.drop_unused_samples();
         }
         effects.extend(requests.into_iter().map(Effect::Io));
-        effects.extend(self.timers.first().map(|(due_at, _)| Effect::WakeAt(*due_at)));
+        effects.extend(self.timers.earliest().map(Effect::WakeAt));
         effects
     }
 
@@ -141,7 +152,7 @@ impl Engine {
     /// Whether nothing is left of the runs that are done or stopped.
     #[cfg(test)]
     pub fn is_idle(&self) -> bool {
-        self.timers.is_empty()
+        self.timers.earliest().is_none()
             && self.shared.subscriptions.is_empty()
             && self.shared.pod_samples.borrow().is_empty()
             && self.streams().next().is_none()
@@ -162,7 +173,8 @@ impl Engine {
         match input {
             Input::Start(id, new) => {
                 let NewRun { run, namespace, since } = *new;
-                let active = (!run.is_done()).then(|| ActiveRun::new(id, &run, namespace, since));
+                let trust = CacheTrust::new(since, run.is_armed());
+                let active = (!run.is_done()).then(|| ActiveRun::new(id, &run, namespace, trust));
                 self.stop(id);
                 self.runs.insert(
                     id,
@@ -173,6 +185,11 @@ impl Engine {
                     }),
                 );
                 effects.push(Effect::Publish(id, Transition::Began));
+                [id].into()
+            }
+            Input::StartMonitor(id, new) => {
+                let monitor = ActiveMonitor::new(id, *new, now);
+                self.monitors.insert(id, MonitorSlot { monitor, wake_at: None });
                 [id].into()
             }
             Input::Replan(id, plan) => {
@@ -198,6 +215,7 @@ impl Engine {
             }),
             Input::Cache(event) => self.apply_to_caches(event, now, effects),
             Input::Stop(id) => {
+                self.stop_monitor(id);
                 self.stop(id);
                 BTreeSet::new()
             }
@@ -235,10 +253,23 @@ impl Engine {
             Touched::Subscribers(topic) => self.shared.subscriptions.of(topic).map(|(id, _)| id).collect(),
             Touched::Holders(task) => {
                 self.may_have_unused_samples = true;
-                self.runs_that(|_, active| active.holds(task))
+                let mut holders = self.runs_that(|_, active| active.holds(task));
+                let monitors = self.monitors.iter().filter(|(_, slot)| slot.monitor.holds(task));
+                holders.extend(monitors.map(|(id, _)| *id));
+                holders
             }
             Touched::Object { stream, name, topics } => {
                 let readers = self.shared.readers_of(stream, &name, topics);
+                let mut monitors = BTreeSet::new();
+                for (id, subscriber) in &readers {
+                    if let Some(slot) = self.monitors.get_mut(id) {
+                        slot.monitor.invalidate(subscriber, &name);
+                        monitors.insert(*id);
+                    }
+                }
+                for id in monitors {
+                    self.reconcile_monitor(id, now, effects);
+                }
                 for of_one_run in readers.chunk_by(|(one, _), (other, _)| one == other) {
                     self.tell_of_change(of_one_run, &name, now, effects);
                 }
@@ -276,13 +307,17 @@ impl Engine {
             wake_at = wake_at.min(until.unwrap_or(now));
         }
         if now < wake_at {
-            slot.set_timer(id, Some(wake_at), &mut self.timers);
+            self.timers.set(id, &mut slot.wake_at, Some(wake_at));
         } else {
             self.reconcile(id, now, effects);
         }
     }
 
+    /// Monitors always go first, or the last step of a rollout could pass for the start of the next.
     fn reconcile_all(&mut self, ids: BTreeSet<RunId>, now: Timestamp, effects: &mut Vec<Effect>) {
+        for id in &ids {
+            self.reconcile_monitor(*id, now, effects);
+        }
         for id in ids {
             self.reconcile(id, now, effects);
         }
@@ -305,7 +340,7 @@ impl Engine {
                 .into_iter()
                 .map(|transition| Effect::Publish(id, transition)),
         );
-        slot.set_timer(id, needs.wake_at, &mut self.timers);
+        self.timers.set(id, &mut slot.wake_at, needs.wake_at);
         if slot.run.is_done()
             && let Some(active) = slot.active.take()
         {
@@ -316,22 +351,10 @@ impl Engine {
 
     fn stop(&mut self, id: RunId) {
         let Some(mut slot) = self.runs.remove(&id) else { return };
-        slot.set_timer(id, None, &mut self.timers);
+        self.timers.set(id, &mut slot.wake_at, None);
         if let Some(active) = slot.active {
             active.unsubscribe(&mut self.shared.subscriptions);
             self.may_have_unused_samples = true;
-        }
-    }
-}
-
-impl RunSlot {
-    fn set_timer(&mut self, id: RunId, wake_at: Option<Timestamp>, timers: &mut BTreeSet<(Timestamp, RunId)>) {
-        if self.wake_at != wake_at {
-            if let Some(earlier) = self.wake_at {
-                timers.remove(&(earlier, id));
-            }
-            timers.extend(wake_at.map(|at| (at, id)));
-            self.wake_at = wake_at;
         }
     }
 }

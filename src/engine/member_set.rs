@@ -237,6 +237,10 @@ impl MemberSet {
                 reference: reference.label(),
             },
         };
+        let limit = match context.stage {
+            Stage::Monitoring => usize::MAX - 1,
+            _ => MAX_MEMBERS,
+        };
         let version = sources.version(informers);
 
         let mut objects: Vec<&Object> = Vec::new();
@@ -263,8 +267,8 @@ impl MemberSet {
             ChangedMembers::Only(changed)
         } else {
             self.forget_members(subscriptions);
-            objects.extend(membership::members(&stream.store, &sources.namespace, planned).take(MAX_MEMBERS + 1));
-            if objects.len() > MAX_MEMBERS {
+            objects.extend(membership::members(&stream.store, &sources.namespace, planned).take(limit + 1));
+            if objects.len() > limit {
                 return Err(too_many());
             }
             self.members = Members::with_capacity(objects.len());
@@ -314,7 +318,7 @@ impl MemberSet {
             self.is_first_to_judge = !judged.is_shared;
             self.members.insert(judged.member);
         }
-        if self.members.len() > MAX_MEMBERS {
+        if self.members.len() > limit {
             return Err(too_many());
         }
 

@@ -6,11 +6,14 @@
 //! event then judges again only the members that read what it touched. Events are never coalesced, so a state that
 //! lasts for one event still counts.
 //!
+//! A monitor reads the caches in the same way. When it finds a start, the engine begins a run on that very event.
+//!
 //! The cost of an event does not grow with the width of its target. An owner of many pods is judged by a sample of them
 //! (`pod_samples`). Runs on one object share its assessment, and all but the first only reword their status later if
 //! nothing but its wording has changed.
 
 mod access;
+mod active_monitor;
 mod active_run;
 mod assess_once;
 mod assessments;
@@ -28,10 +31,12 @@ mod shared;
 mod sources;
 mod streams;
 mod subscriptions;
+mod timers;
 mod view_parts;
 mod warning_gate;
 
+pub use active_monitor::NewMonitor;
 pub use assess_once::{AssessOnce, AssessedReference};
-pub use dispatch::{Effect, Engine, Input, NewRun};
+pub use dispatch::{Effect, Engine, Input, Monitored, NewRun};
 pub use options::{Options, StreamScope};
 pub use subscriptions::RunId;

@@ -4,9 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use crate::cache::Topic;
 
-/// The engine's owner chooses the ids, and never uses one twice.
+/// This names a run, or a monitor for one kind. The engine's owner chooses the ids, and never uses one twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId(pub u64);
+
+impl RunId {
+    /// The ids from here on are for the runs that monitors begin, and the engine chooses those.
+    pub const FIRST_OF_ENGINE: u64 = 1 << 63;
+}
 
 /// The part of a run that read a topic. References are numbered as in the plan.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +21,17 @@ pub enum Subscriber {
     Reference(u32),
     /// The object that changed is related to this member, as a pod is to its Deployment.
     Member(u32, Arc<str>),
+}
+
+impl Subscriber {
+    /// Returns the place of the reference, and the name of the member, that a change of `object` concerns.
+    pub fn member<'a>(&'a self, object: &'a Arc<str>) -> Option<(usize, &'a Arc<str>)> {
+        match self {
+            Self::ConsistentRead => None,
+            Self::Reference(index) => Some((*index as usize, object)),
+            Self::Member(index, member) => Some((*index as usize, member)),
+        }
+    }
 }
 
 #[derive(Default)]

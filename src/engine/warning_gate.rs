@@ -15,6 +15,8 @@ pub enum Stage {
     AwaitingBaseline,
     Armed,
     Started,
+    /// The reader only looks for starts, among any number of members.
+    Monitoring,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -28,7 +30,7 @@ pub enum WarningGate {
 impl WarningGate {
     pub fn next(self, demand: WarningDemand, stage: Stage, now: Timestamp) -> Self {
         match (demand, stage) {
-            (WarningDemand::None, _) => Self::Closed,
+            (WarningDemand::None, _) | (_, Stage::Monitoring) => Self::Closed,
             // The pods from before the change are not the ones that must settle.
             (WarningDemand::Settling, Stage::AwaitingBaseline | Stage::Armed) => Self::Closed,
             (WarningDemand::Stalled, Stage::Armed | Stage::Started) => match self {

@@ -12,6 +12,7 @@ use super::{
     marks::Marks,
     object::{Deletion, Extras, Object},
     pods::{PodFacts, lacks_probe, pod_spec},
+    provenance::Managers,
     rule::Rule,
 };
 use crate::{
@@ -61,8 +62,8 @@ impl Object {
         if detail != Detail::Related || object.pod.is_some() {
             extras.marks = Marks::of(&json);
         }
-        object.extras = extras.boxed();
         if detail != Detail::Related {
+            extras.managers = Managers::of(&json);
             let spec = pod_spec(&json);
             let containers = spec.list("containers").iter().chain(spec.list("initContainers"));
             object.images = containers
@@ -76,6 +77,7 @@ impl Object {
             object.generation_is_noisy = rule.reads.is_none() && managed_fields::lacks_status_subresource(&json);
             object.revision_number_is_foreign = managed_fields::revision_number_is_foreign(&json);
         }
+        object.extras = extras.boxed();
         if detail != Detail::Whole {
             json = trimmed(json, rule, detail);
         }

@@ -15,9 +15,11 @@ use super::{
     custom,
     finding::{FailurePolicy, Severity},
     freshness,
+    labels::Labels,
     marks::Marks,
     object::{Object, selector_of},
     owned,
+    provenance::Provenance,
     revision::Revision,
     rule::{Rule, Starts},
     rule_set::{KindRules, RuleSet},
@@ -31,13 +33,16 @@ pub struct Member {
     pub name: Arc<str>,
     pub uid: Uid,
     pub owner: Option<Uid>,
-    pub labels_hash: u64,
+    pub labels: Labels,
+    /// This is the resourceVersion, or 0 if that is not a number.
+    pub version: u64,
     pub generation: Option<i64>,
     /// This is true if every write of the status raises the generation too.
     pub generation_is_noisy: bool,
     pub revision: Revision,
     /// The images of the pod template mean more to a reader than the revision does.
     pub images: String,
+    pub provenance: Provenance,
     pub terminating: bool,
     /// These finalizers hold a member that is terminating.
     pub finalizers: Box<str>,
@@ -87,7 +92,8 @@ impl Judge<'_> {
             name: object.name.clone(),
             uid: object.uid,
             owner: object.owner,
-            labels_hash: object.hash_of_labels(),
+            labels: object.labels.clone(),
+            version: object.version,
             generation: object.generation,
             generation_is_noisy: object.generation_is_noisy,
             revision: text::sanitize(&object.revision, 128).as_str().into(),
@@ -113,6 +119,7 @@ impl Judge<'_> {
             return Ok(member);
         };
 
+        member.provenance = Provenance::new(&object.images, object.managers(), &json);
         member.has_status = !json.at("status").is_null();
         if self.criteria.uses_cel() {
             fill_in_counts(&mut json, self.kind.built_in);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 /// A NUL ends each key and each value.
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Labels {
     /// Many objects have the same keys, so a cache makes them share one copy.
     pub keys: Arc<str>,

@@ -5,12 +5,8 @@ use std::sync::Arc;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{body::Body, labels::Labels, marks::Marks, pods::PodFacts};
-use crate::{
-    api::Selector,
-    hash::{self, Uid},
-    json::Json,
-};
+use super::{body::Body, labels::Labels, marks::Marks, pods::PodFacts, provenance::Managers};
+use crate::{api::Selector, hash::Uid, json::Json};
 
 #[derive(Debug, Default)]
 pub struct Object {
@@ -52,6 +48,7 @@ pub(super) struct Extras {
     /// These are the rest of its `ownerReferences`.
     pub other_owners: Box<[Uid]>,
     pub marks: Marks,
+    pub managers: Managers,
     /// A shared cache keeps this beside the body, but only while an expression reads the object.
     pub whole: Option<Box<str>>,
 }
@@ -96,10 +93,6 @@ impl Object {
         }
     }
 
-    pub fn hash_of_labels(&self) -> u64 {
-        hash::in_memory(&self.labels)
-    }
-
     pub fn whole(&self) -> Option<&str> {
         self.extras.as_ref()?.whole.as_deref()
     }
@@ -114,6 +107,11 @@ impl Object {
 
     pub fn marks(&self) -> Marks {
         self.extras.as_ref().map(|extras| extras.marks).unwrap_or_default()
+    }
+
+    pub(super) fn managers(&self) -> Managers {
+        let extras = self.extras.as_ref();
+        extras.map(|extras| extras.managers.clone()).unwrap_or_default()
     }
 
     pub fn ties(&self) -> impl Iterator<Item = (Tie, Uid)> {

@@ -17,11 +17,13 @@ pub fn differs_only_in_wording(earlier: &Member, later: &Member, is_timed: impl 
         name: _,
         uid,
         owner,
-        labels_hash,
+        labels,
+        version: _,
         generation,
         generation_is_noisy,
         revision,
         images: _,
+        provenance: _,
         terminating,
         finalizers: _,
         since,
@@ -31,8 +33,7 @@ pub fn differs_only_in_wording(earlier: &Member, later: &Member, is_timed: impl 
         has_status,
         assessment,
     } = earlier;
-    let is_same_object = (uid, owner, labels_hash, marks)
-        == (&later.uid, &later.owner, &later.labels_hash, &later.marks)
+    let is_same_object = (uid, owner, labels, marks) == (&later.uid, &later.owner, &later.labels, &later.marks)
         && (terminating, since) == (&later.terminating, &later.since);
     let has_same_spec = (generation, generation_is_noisy) == (&later.generation, &later.generation_is_noisy)
         && (revision, mismatch) == (&later.revision, &later.mismatch);

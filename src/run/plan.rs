@@ -76,8 +76,10 @@ pub enum InvalidSpec {
     Namespaced { field: String, kind: String },
     #[error("{field}.scope: {kind} is cluster-scoped; write scope: Cluster, and no namespace")]
     ClusterScoped { field: String, kind: String },
-    #[error("{field}: {kind} is cluster-scoped, and a ReleaseWatch reads only its own namespace")]
+    #[error("{field}: {kind} is cluster-scoped, and a ReleaseWatch or a RolloutMonitor reads only its own namespace")]
     ClusterScopedMember { field: String, kind: String },
+    #[error("{field}: {resource} cannot be monitored, because each watch would bring on another")]
+    NotMonitorable { field: String, resource: String },
     #[error("the release has {count} members, and the limit is {MAX_MEMBERS}")]
     TooManyMembers { count: usize },
     #[error("the release has no members")]

@@ -223,17 +223,17 @@ fn store_tracker(tracker: &Tracker) -> MemberMemory {
 
 /// The name goes into the text, because a field of its own would be pruned under the CRD of release 0.1.0. Rules give
 /// the signals that are known by their place first, and in order.
-fn store_signal((name, fingerprint): &(SignalName, String)) -> String {
+pub fn store_signal((name, fingerprint): &(SignalName, String)) -> String {
     match name {
         SignalName::Place(_) => fingerprint.clone(),
         SignalName::Text(name) => format!("{name}={fingerprint}"),
     }
 }
 
-fn load_signal((place, stored): (u8, &String)) -> (SignalName, String) {
+pub fn load_signal((place, stored): (u8, &str)) -> (SignalName, String) {
     match stored.rsplit_once('=') {
         Some((name, fingerprint)) => (SignalName::Text(name.to_owned().into()), fingerprint.into()),
-        None => (SignalName::Place(place), stored.clone()),
+        None => (SignalName::Place(place), stored.into()),
     }
 }
 
@@ -287,7 +287,10 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
         earlier: record.left.iter().map(|revision| revision.as_str().into()).collect(),
     };
     let baseline = BaselineState {
-        signals: (0..=u8::MAX).zip(&record.cues).map(load_signal).collect(),
+        signals: (0..=u8::MAX)
+            .zip(record.cues.iter().map(String::as_str))
+            .map(load_signal)
+            .collect(),
         busy: record.busy,
         releasing_level: record.start_partition,
         generation: record.generation,

@@ -1,8 +1,12 @@
 //! One run: its phase, what it shows, and the step that moves both on.
 
+mod begin;
+mod status;
+
 use std::{ops::ControlFlow, sync::Arc};
 
-use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
+pub use begin::MonitoredBaseline;
+use k8s_openapi::jiff::Timestamp;
 
 use super::{
     command::{CommandState, UserChange},
@@ -13,19 +17,19 @@ use super::{
     pacing::{Pace, PacedRun, Pacing},
     phase::Phase,
     plan::{MAX_MEMBERS, Plan},
-    record::{self, MAX_MESSAGE},
+    record::MAX_MESSAGE,
     record_size::RecordSize,
     release::{ReleaseUpdate, Table},
+    rollout::{self, Moment},
     round::{Round, Step},
-    summary::{MAX_LABEL, Summary},
+    summary::Summary,
     tracking::{Tracked, TrackerUpdate},
     transition::{Reconciled, Transition},
     unavailable::Unavailable,
 };
 use crate::{
-    api::{Reason, ReleaseMember, ReleaseWatchStatus, RolloutWatchStatus, RunMemory},
+    api::{Reason, RolloutMemory},
     text,
-    time::after,
     tracker::Settling,
 };
 
@@ -36,6 +40,7 @@ pub struct Run {
     is_new: bool,
     phase: Phase,
     summary: Summary,
+    rollout: Box<RolloutMemory>,
     /// Only a release has this.
     table: Option<Box<Table>>,
     change: UserChange,
@@ -50,62 +55,6 @@ pub struct Run {
 }
 
 impl Run {
-    /// Resumes from `status`. An empty status begins a new run.
-    pub fn new(plan: Plan, status: impl Into<ReleaseWatchStatus>, change: UserChange, now: Timestamp) -> Self {
-        let ReleaseWatchStatus {
-            overall: status,
-            members,
-        } = status.into();
-        let phase = record::load(&plan, &status);
-        let RolloutWatchStatus {
-            reason,
-            message,
-            target,
-            progress,
-            blockers,
-            revision,
-            began_at,
-            run,
-            ..
-        } = status;
-        let mut summary = Summary {
-            reason,
-            message,
-            target,
-            progress,
-            blockers,
-            revision,
-        };
-        if began_at.is_none() {
-            let label = match (&plan.release, plan.targets().next()) {
-                (Some(release), _) => release.title.clone(),
-                (None, target) => target.map(|target| target.reference.label()).unwrap_or_default(),
-            };
-            summary.target = text::sanitize(&label, MAX_LABEL);
-            summary.reason = Reason::WaitingForStable;
-            summary.message = format!(
-                "Reading {}",
-                plan.release.as_ref().map_or(&summary.target, |release| &release.sought)
-            );
-        }
-        Self {
-            table: plan.release.is_some().then(|| Box::new(Table::resume(members))),
-            plan: Arc::new(plan),
-            is_new: began_at.is_none(),
-            began_at: began_at.map_or(now, |at| at.0),
-            phase,
-            summary,
-            change,
-            command: change.is_unfinished().then(Box::default),
-            start_clock: StartClock::Running,
-            overdue: Overdue::No,
-            overtime: Overtime::Unused,
-            record_size: RecordSize::of(&run),
-            pacing: None,
-            unavailable: None,
-        }
-    }
-
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
     }
@@ -207,40 +156,6 @@ impl Run {
         self.pacing = None;
     }
 
-    /// The status from which another process can resume. It has no conditions yet.
-    pub fn status(&self) -> RolloutWatchStatus {
-        self.status_with(record::store(&self.plan, &self.phase))
-    }
-
-    /// The status with the members that a ReleaseWatch lists. A RolloutWatch has none.
-    pub fn whole_status(&self) -> ReleaseWatchStatus {
-        ReleaseWatchStatus {
-            overall: self.status(),
-            members: self.table.as_deref().map(Table::listed).unwrap_or_default(),
-        }
-    }
-
-    /// The whole status for a write that is sent at `now`. If the baseline is stored late, `armedAt` and `startDeadline`
-    /// already count from `now`, because the process may die before it can correct them in a second write.
-    pub fn status_to_store(&self, now: Timestamp) -> ReleaseWatchStatus {
-        let mut status = self.whole_status();
-        if self.start_clock.is_late(&self.phase, now) {
-            status.overall.armed_at = Some(MicroTime(now));
-            status.overall.start_deadline = self.plan.start_timeout.map(|length| MicroTime(after(now, length)));
-        }
-        status
-    }
-
-    /// All members of a release, worst first.
-    pub fn members(&self) -> &[Arc<ReleaseMember>] {
-        self.table.as_deref().map_or(&[], Table::members)
-    }
-
-    /// The status without the record of the members, which may be large.
-    pub fn brief_status(&self) -> RolloutWatchStatus {
-        self.status_with(record::store_header(&self.plan, &self.phase))
-    }
-
     pub fn reconcile(&mut self, observations: Observations<'_>, trust: Trust, now: Timestamp) -> Reconciled {
         self.is_new = false;
         let was_syncing = self.is_syncing();
@@ -261,7 +176,9 @@ impl Run {
         if !was_armed && matches!(self.phase, Phase::Armed(_)) {
             self.start_clock = StartClock::at_baseline(&self.plan, self.change);
         }
-        let has_new_trackers = tracked.has_new_group || !tracked.changed_trackers.is_empty();
+        // What has overtaken or undone the rollout is not part of it.
+        let has_new_rollout = tracked.verdict.is_none() && self.note_rollout(&observations, was_started);
+        let has_new_record = has_new_rollout || tracked.has_new_group || !tracked.changed_trackers.is_empty();
         self.unavailable = observations.unavailable().cloned().map(Box::new);
         let diverted = self.review_with_command(tracked.verdict.clone(), tracked.matches_expect, trust);
         if diverted.is_some() || !was_armed {
@@ -272,7 +189,7 @@ impl Run {
             ControlFlow::Break(needs) => {
                 return Reconciled {
                     transitions: Vec::new(),
-                    needs_storing: has_new_trackers || timers_before.as_ref() != self.phase.timers_mut().as_deref(),
+                    needs_storing: has_new_record || timers_before.as_ref() != self.phase.timers_mut().as_deref(),
                     needs,
                 };
             }
@@ -322,7 +239,7 @@ impl Run {
             (Transition::Started, !was_started && self.is_started()),
             (Transition::Done, self.is_done()),
         ];
-        let record_changed = has_new_trackers || timers_before.as_ref() != self.phase.timers_mut().as_deref();
+        let record_changed = has_new_record || timers_before.as_ref() != self.phase.timers_mut().as_deref();
         let lesser = [
             (
                 Transition::ReasonChanged,
@@ -381,6 +298,22 @@ impl Run {
         Deadlines::of(&self.plan, &self.phase, self.began_at, self.change)
     }
 
+    /// Returns whether that has changed the record.
+    fn note_rollout(&mut self, observations: &Observations<'_>, was_started: bool) -> bool {
+        let Some((planned, observation)) = observations.targets().next() else {
+            return false;
+        };
+        let target = observation.view().and_then(|view| view.members().next());
+        let is_named = planned.reference.name.is_some() && self.plan.release.is_none();
+        let moment = match (was_started, self.is_started()) {
+            _ if !is_named || !self.is_armed() => return false,
+            (true, _) => Moment::UnderWay,
+            (false, true) => Moment::AtStart,
+            (false, false) => Moment::BeforeStart,
+        };
+        target.is_some_and(|target| rollout::note(&mut self.rollout, &target.provenance, moment))
+    }
+
     /// Keeps the time of an outage out of the timers.
     fn note_outage(&mut self, observations: &Observations<'_>, outage: Option<Outage>) {
         if observations.is_unsynced() {
@@ -409,6 +342,7 @@ impl Run {
             observations: &observations,
             command: self.command.as_deref(),
             all_members,
+            is_monitored: !self.rollout.baseline.is_empty(),
             now,
         };
         let apply = |phase: &mut Phase| match &self.plan.release {
@@ -457,34 +391,6 @@ impl Run {
         self.summary.message.shrink_to_fit();
         if self.is_syncing() {
             self.phase = Phase::AwaitingBaseline;
-        }
-    }
-
-    fn status_with(&self, run: RunMemory) -> RolloutWatchStatus {
-        let Summary {
-            reason,
-            message,
-            target,
-            progress,
-            blockers,
-            revision,
-        } = self.summary.clone();
-        let deadlines = self.deadlines();
-        RolloutWatchStatus {
-            reason,
-            message,
-            target,
-            progress,
-            blockers,
-            revision,
-            began_at: Some(MicroTime(self.began_at)),
-            armed_at: self.phase.arming().map(|arming| MicroTime(arming.at)),
-            started_at: self.phase.start().map(|start| MicroTime(start.at)),
-            done_at: self.phase.done_at().map(MicroTime),
-            deadline: deadlines.overall.map(MicroTime),
-            start_deadline: deadlines.start.map(MicroTime),
-            run,
-            ..RolloutWatchStatus::default()
         }
     }
 }

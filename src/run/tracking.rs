@@ -39,6 +39,8 @@ pub struct TrackerUpdate<'a> {
     pub command: Option<&'a CommandState>,
     /// This is set if earlier changes were not taken in, so that every member must be.
     pub all_members: bool,
+    /// Whether a monitor began the run.
+    pub is_monitored: bool,
     pub now: Timestamp,
 }
 
@@ -242,7 +244,7 @@ impl TrackerUpdate<'_> {
         if self.plan.has_expect {
             return self.matches_expect(phase).then(|| "The target matches expect".into());
         }
-        if self.plan.baseline != Baseline::None {
+        if self.plan.baseline != Baseline::None || (self.is_monitored && !events.is_empty()) {
             return events.first().map(|(object, event)| event.describe(object));
         }
         let exists = |(planned, target): &(&PlannedReference, Observation<'_>)| {
@@ -279,8 +281,18 @@ impl TrackerUpdate<'_> {
         let (reason, object, event) = events
             .iter()
             .filter(|(_, event)| !is_excused(event))
-            .filter_map(|(object, event)| Some((event.verdict(self.plan.if_superseded)?, object, event)))
+            .filter_map(|(object, event)| Some((self.verdict_of(event)?, object, event)))
             .min_by_key(|(reason, _, event)| (*reason != Reason::RolledBack, matches!(event, Event::MovedOn(_))))?;
         Some((reason, event.describe(object)))
+    }
+
+    /// A monitor's run ends exactly when the monitor begins the next one.
+    fn verdict_of(&self, event: &Event) -> Option<Reason> {
+        match event {
+            Event::Recreated if self.is_monitored => Some(Reason::Superseded),
+            // The number of a revision may rise only after a quick undo has begun this very run.
+            Event::UndoneUnseen { .. } if self.is_monitored => None,
+            _ => event.verdict(self.plan.if_superseded),
+        }
     }
 }

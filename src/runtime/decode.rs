@@ -26,7 +26,11 @@ pub fn decode(raw: &RawValue, rule: &Rule, detail: Detail) -> Object {
     }
     let json = match detail {
         Detail::Whole => serde_json::from_str(raw.get()),
-        _ => Abridged(&["metadata", "managedFields"]).deserialize(&mut serde_json::Deserializer::from_str(raw.get())),
+        _ => Abridged {
+            path: &["metadata", "managedFields"],
+            detail,
+        }
+        .deserialize(&mut serde_json::Deserializer::from_str(raw.get())),
     };
     match json {
         Ok(json) => Object::digest(json, rule, detail),
@@ -38,21 +42,26 @@ pub fn decode(raw: &RawValue, rule: &Rule, detail: Detail) -> Object {
 }
 
 /// Reads an object whole, but abridges the `managedFields` at this path. They are most of an object's JSON, and rules
-/// ask of them only when and how the spec, the status and a Deployment's revision annotation were written.
-struct Abridged(&'static [&'static str]);
+/// ask of them only when and how the spec, the status and a Deployment's revision annotation were written. Of a
+/// target they also ask who owns which part of the spec.
+struct Abridged {
+    path: &'static [&'static str],
+    detail: Detail,
+}
 
 #[derive(Deserialize)]
-struct Writer {
+struct Writer<'a> {
+    manager: Option<String>,
     time: Option<String>,
     subresource: Option<String>,
-    #[serde(default, rename = "fieldsV1")]
-    fields: WrittenFields,
+    #[serde(borrow, default, rename = "fieldsV1")]
+    fields: WrittenFields<'a>,
 }
 
 #[derive(Default, Deserialize)]
-struct WrittenFields {
-    #[serde(rename = "f:spec")]
-    spec: Option<IgnoredAny>,
+struct WrittenFields<'a> {
+    #[serde(borrow, rename = "f:spec")]
+    spec: Option<&'a RawValue>,
     #[serde(rename = "f:status")]
     status: Option<IgnoredAny>,
     #[serde(default, rename = "f:metadata")]
@@ -75,21 +84,22 @@ impl<'de> DeserializeSeed<'de> for Abridged {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        if !self.0.is_empty() {
+        if !self.path.is_empty() {
             return deserializer.deserialize_map(self);
         }
-        let outline = |Writer {
-                           time,
-                           subresource,
-                           fields,
-                       }| {
-            let [spec, status] = [fields.spec, fields.status].map(|written| written.map(|_| Map::new()));
+        let outline = |writer: Writer<'de>| {
+            let fields = writer.fields;
+            let spec = fields.spec.map(|owned| match self.detail {
+                Detail::Related => Map::new(),
+                _ => serde_json::from_str(owned.get()).unwrap_or_default(),
+            });
+            let status = fields.status.map(|_| Map::new());
             let revision = fields.metadata.annotations.revision;
             let metadata = revision.map(|_| json!({"f:annotations": {"f:deployment.kubernetes.io/revision": {}}}));
             let fields = json!({"f:spec": spec, "f:status": status, "f:metadata": metadata});
-            json!({"time": time, "subresource": subresource, "fieldsV1": fields})
+            json!({"manager": writer.manager, "time": writer.time, "subresource": writer.subresource, "fieldsV1": fields})
         };
-        Ok(Option::<Vec<Writer>>::deserialize(deserializer)?
+        Ok(Option::<Vec<Writer<'de>>>::deserialize(deserializer)?
             .into_iter()
             .flatten()
             .map(outline)
@@ -107,8 +117,8 @@ impl<'de> Visitor<'de> for Abridged {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
-            let value = match self.0 {
-                [step, rest @ ..] if *step == key => entries.next_value_seed(Self(rest))?,
+            let value = match self.path {
+                [step, path @ ..] if *step == key => entries.next_value_seed(Self { path, ..self })?,
                 _ => entries.next_value()?,
             };
             map.insert(key, value);
@@ -125,7 +135,7 @@ mod tests {
 
     #[test]
     fn abridging_keeps_all_that_rules_read() {
-        let writer = |second: u8, field: &str| json!({"time": format!("2030-01-01T00:00:0{second}Z"), "fieldsV1": {field: {"f:a": {}}}});
+        let writer = |second: u8, field: &str| json!({"manager": field, "time": format!("2030-01-01T00:00:0{second}Z"), "fieldsV1": {field: {"f:a": {}}}});
         for (writers, status_age) in [
             (
                 json!([writer(1, "f:spec"), writer(2, "f:status"), writer(3, "f:metadata")]),

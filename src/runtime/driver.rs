@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     cache::{CacheEvent, Loading},
-    engine::{AssessOnce, AssessedReference, Effect, Engine, Input, Options, RunId},
+    engine::{AssessOnce, AssessedReference, Effect, Engine, Input, Monitored, Options, RunId},
     run::{PlannedReference, Transition, Unavailable},
 };
 
@@ -35,6 +35,7 @@ pub struct Driver {
     engine_time: Timestamp,
     yielded_at: Instant,
     fell_behind_at: Option<Timestamp>,
+    monitored: Vec<Monitored>,
 }
 
 impl Driver {
@@ -48,6 +49,7 @@ impl Driver {
             engine_time: now(),
             yielded_at: Instant::now(),
             fell_behind_at: None,
+            monitored: Vec::new(),
         }
     }
 
@@ -67,6 +69,11 @@ impl Driver {
     /// When an input last had to wait long for the engine.
     pub fn fell_behind_at(&self) -> Option<Timestamp> {
         self.fell_behind_at
+    }
+
+    /// Returns what monitors have found since this was last called.
+    pub fn take_monitored(&mut self) -> Vec<Monitored> {
+        std::mem::take(&mut self.monitored)
     }
 
     pub fn inbox(&self) -> Inbox {
@@ -111,6 +118,7 @@ impl Driver {
                 Effect::Io(request) => self.io.execute(request),
                 Effect::WakeAt(at) => self.wake_at = Some(at),
                 Effect::Publish(run, transition) => transitions.push((run, Some(transition))),
+                Effect::Monitored(monitored) => self.monitored.push(monitored),
                 Effect::Store(run) => transitions.push((run, None)),
             }
         }

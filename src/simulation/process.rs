@@ -7,7 +7,7 @@ use super::{
     network::{Moment, Network},
 };
 use crate::{
-    engine::{Effect, Engine, Input, Options, RunId},
+    engine::{Effect, Engine, Input, Monitored, Options, RunId},
     run::Transition,
 };
 
@@ -20,6 +20,7 @@ pub struct Process {
     /// The runs whose status has changed since it was stored.
     pub unstored: BTreeSet<RunId>,
     pub transitions: Vec<(RunId, Transition)>,
+    pub monitored: Vec<Monitored>,
 }
 
 impl Process {
@@ -32,6 +33,7 @@ impl Process {
             was_frozen: false,
             unstored: BTreeSet::new(),
             transitions: Vec::new(),
+            monitored: Vec::new(),
         }
     }
 
@@ -94,6 +96,7 @@ impl Process {
                     assert!(millis(at) > received_at, "the engine would be woken for ever");
                     self.wake_at = Some(millis(at));
                 }
+                Effect::Monitored(monitored) => self.monitored.push(monitored),
                 Effect::Store(run) => _ = self.unstored.insert(run),
                 Effect::Publish(run, transition) => {
                     self.unstored.insert(run);

@@ -1,0 +1,301 @@
+//! Compares each workload of one kind with its baseline.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{baseline::WorkloadBaseline, plan::KindPlan};
+use crate::{
+    api::{RolloutMemory, RolloutWatchSpec},
+    hash::Uid,
+    rules::Member,
+    run::{ChangedMembers, MonitoredBaseline, Observation, Unavailable, View},
+    tracker::{Context, Event, FailureTimers, FirstSeen, Role, Tracker},
+};
+
+pub struct Detector {
+    plan: Arc<KindPlan>,
+    /// The first observation is compared with this.
+    known: Option<KnownWorkloads>,
+    workloads: BTreeMap<Arc<str>, Workload>,
+    /// Whether changes may have been withheld since the last observation.
+    has_missed_changes: bool,
+    unavailable: Option<Unavailable>,
+}
+
+/// What an earlier process, or an earlier spec, has left.
+pub struct KnownWorkloads {
+    /// A workload that was not selected has no baseline.
+    pub baselines: BTreeMap<Uid, Option<WorkloadBaseline>>,
+    pub unlisted: Unlisted,
+}
+
+/// Which of the workloads that have no entry are new.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unlisted {
+    AllNew,
+    /// Those are new that were created after the monitor, which has this creation time and this resourceVersion.
+    NewAfter(Timestamp, u64),
+    NoneNew,
+}
+
+struct Workload {
+    last_seen: Arc<Member>,
+    baseline: WorkloadBaseline,
+    is_selected: bool,
+    /// The generation at which the workload last showed the number of its revision.
+    numbered_at: Option<i64>,
+}
+
+/// What is known of a workload from before an observation.
+enum Before {
+    Nothing,
+    Absent,
+    Stored(WorkloadBaseline),
+    Seen(Workload),
+}
+
+pub enum WorkloadEvent {
+    /// The baseline is new or has changed, with no start. A workload that is not selected has none.
+    Seen {
+        name: Arc<str>,
+        uid: Uid,
+        baseline: Option<WorkloadBaseline>,
+    },
+    /// The name is empty if the workload went before the first observation.
+    Gone {
+        name: Arc<str>,
+        uid: Uid,
+    },
+    Started(Box<NewRollout>),
+    /// The events so far cover every workload.
+    Synced,
+    /// The kind cannot be read for this cause, or can be again.
+    Availability(Option<Unavailable>),
+}
+
+pub struct NewRollout {
+    pub name: Arc<str>,
+    pub spec: RolloutWatchSpec,
+    /// The workload as it is after the change.
+    pub baseline: WorkloadBaseline,
+    /// The engine takes this, to begin the run.
+    pub before: Option<MonitoredBaseline>,
+}
+
+impl Detector {
+    pub fn new(plan: Arc<KindPlan>, known: KnownWorkloads) -> Self {
+        Self {
+            plan,
+            known: Some(known),
+            workloads: BTreeMap::new(),
+            has_missed_changes: false,
+            unavailable: None,
+        }
+    }
+
+    pub fn is_synced(&self) -> bool {
+        self.known.is_none()
+    }
+
+    /// `is_under_way` says whether the workload with this UID has a run that is not done.
+    pub fn observe(&mut self, observation: &Observation<'_>, is_under_way: impl Fn(Uid) -> bool) -> Vec<WorkloadEvent> {
+        let mut events = Vec::new();
+        let cause = observation.unavailable();
+        // A list that is under way is no news.
+        if cause != self.unavailable.as_ref() && !cause.is_some_and(Unavailable::is_syncing) {
+            self.unavailable = cause.cloned();
+            events.push(WorkloadEvent::Availability(cause.cloned()));
+        }
+        let view = match &self.known {
+            Some(known) if known.baselines.is_empty() => observation.baseline_view(),
+            // A kind that is no longer served says nothing about its objects.
+            _ if cause.is_some_and(Unavailable::is_kind_not_found) => None,
+            Some(_) => observation.baseline_view(),
+            None => observation.view(),
+        };
+        let Some(view) = view else {
+            self.has_missed_changes = true;
+            return events;
+        };
+        let context = Context {
+            role: Role::Target,
+            rule: &view.rule,
+            by_selector: false,
+            // As in a release, neither scaling nor a pod that dies is a start.
+            in_release: true,
+            has_expect: false,
+            started: false,
+            command_runs: false,
+            complete: cause.is_none(),
+        };
+        for name in self.names_to_update(view) {
+            let member = view.members.get(&name);
+            let before = self.take_before(&name, member, &mut events);
+            if let Some(member) = member {
+                events.extend(self.update(member, before, view, context, &is_under_way));
+            }
+        }
+        self.has_missed_changes = false;
+        if let Some(known) = self.known.take() {
+            let gone = known.baselines.into_keys();
+            events.extend(gone.map(|uid| WorkloadEvent::Gone { name: "".into(), uid }));
+            events.push(WorkloadEvent::Synced);
+        }
+        events
+    }
+
+    fn names_to_update(&self, view: &View<'_>) -> Vec<Arc<str>> {
+        match &view.changed {
+            ChangedMembers::Only(names) if !self.has_missed_changes => names.clone(),
+            _ => {
+                let gone = self.workloads.keys().filter(|name| view.members.get(name).is_none());
+                view.members().map(|member| &member.name).chain(gone).cloned().collect()
+            }
+        }
+    }
+
+    fn take_before(
+        &mut self,
+        name: &Arc<str>,
+        member: Option<&Arc<Member>>,
+        events: &mut Vec<WorkloadEvent>,
+    ) -> Before {
+        if let (Some(known), Some(member)) = (&mut self.known, member) {
+            return known.take(member);
+        }
+        let Some(workload) = self.workloads.remove(name) else {
+            return Before::Absent;
+        };
+        let uid = workload.baseline.uid;
+        if member.is_some_and(|member| member.uid == uid) {
+            return Before::Seen(workload);
+        }
+        events.push(WorkloadEvent::Gone {
+            name: name.clone(),
+            uid,
+        });
+        Before::Absent
+    }
+
+    fn update(
+        &mut self,
+        member: &Arc<Member>,
+        before: Before,
+        view: &View<'_>,
+        context: Context<'_>,
+        is_under_way: impl Fn(Uid) -> bool,
+    ) -> Option<WorkloadEvent> {
+        let baseline = WorkloadBaseline::new(member, before.baseline());
+        let is_selected = self.plan.selector.matches(|key| member.labels.get(key));
+        let tracker = before.tracker(member, context);
+        let is_start = |event: &Event| before.is_start(event, member, is_under_way(member.uid));
+        let has_started = |tracker: &Tracker| tracker.clone().update(Some(member), context).iter().any(is_start);
+        let event = match tracker {
+            Some(tracker) if is_selected && !member.terminating && has_started(&tracker) => {
+                Some(WorkloadEvent::Started(Box::new(NewRollout {
+                    name: member.name.clone(),
+                    spec: self.plan.watch_spec(&view.kind, &member.name),
+                    before: Some(before.for_run(member, tracker, &baseline)),
+                    baseline: baseline.clone(),
+                })))
+            }
+            _ if before.is_same(&baseline, is_selected) => None,
+            _ => Some(WorkloadEvent::Seen {
+                name: member.name.clone(),
+                uid: member.uid,
+                baseline: is_selected.then(|| baseline.clone()),
+            }),
+        };
+        let numbered_at = match before {
+            _ if member.assessment.counter.is_some() => member.generation,
+            Before::Seen(workload) => workload.numbered_at,
+            _ => None,
+        };
+        let workload = Workload {
+            last_seen: member.clone(),
+            baseline,
+            is_selected,
+            numbered_at,
+        };
+        self.workloads.insert(member.name.clone(), workload);
+        event
+    }
+}
+
+impl KnownWorkloads {
+    fn take(&mut self, member: &Member) -> Before {
+        match (self.baselines.remove(&member.uid), self.unlisted) {
+            (Some(Some(baseline)), _) => Before::Stored(baseline),
+            (None, Unlisted::AllNew) => Before::Absent,
+            // A creation time is in whole seconds.
+            (None, Unlisted::NewAfter(time, version)) if (member.since, member.version) > (Some(time), version) => {
+                Before::Absent
+            }
+            _ => Before::Nothing,
+        }
+    }
+}
+
+impl Before {
+    fn baseline(&self) -> Option<&WorkloadBaseline> {
+        match self {
+            Self::Nothing | Self::Absent => None,
+            Self::Stored(baseline) | Self::Seen(Workload { baseline, .. }) => Some(baseline),
+        }
+    }
+
+    fn tracker(&self, member: &Member, context: Context<'_>) -> Option<Tracker> {
+        Some(match self {
+            Self::Nothing => return None,
+            Self::Absent => Tracker::unseen(),
+            Self::Stored(baseline) => baseline.tracker(member, FirstSeen::AfterChange, context),
+            Self::Seen(workload) => workload
+                .baseline
+                .tracker(&workload.last_seen, FirstSeen::BeforeChange, context),
+        })
+    }
+
+    fn is_start(&self, event: &Event, member: &Member, is_under_way: bool) -> bool {
+        match event {
+            Event::Created | Event::Revised(_) => !event.is_only_scaling(),
+            // A lower partition, a resume or an operator's own edit is a further step of the same rollout.
+            _ if is_under_way => false,
+            // The number also rises late for an undo that was seen. One that was not has taken two generations.
+            Event::UndoneUnseen { .. } => match (self, member.generation) {
+                (
+                    Self::Seen(Workload {
+                        numbered_at: Some(was), ..
+                    }),
+                    Some(is),
+                ) => is.saturating_sub(*was) >= 2,
+                _ => true,
+            },
+            _ => true,
+        }
+    }
+
+    fn is_same(&self, baseline: &WorkloadBaseline, is_selected: bool) -> bool {
+        let Self::Seen(workload) = self else { return false };
+        workload.is_selected == is_selected && (!is_selected || workload.baseline == *baseline)
+    }
+
+    fn for_run(&self, member: &Member, tracker: Tracker, after: &WorkloadBaseline) -> MonitoredBaseline {
+        // The rollout may be the fix for these.
+        let mut failures = FailureTimers::default();
+        if let Self::Seen(workload) = self {
+            failures.note_preexisting(workload.last_seen.assessment.findings.iter());
+        }
+        let previous_images = self.baseline().map(|baseline| baseline.images.to_string());
+        MonitoredBaseline {
+            name: member.name.clone(),
+            tracker,
+            failures,
+            rollout: RolloutMemory {
+                previous_images: previous_images.unwrap_or_default(),
+                baseline: after.during_rollout().to_string(),
+                ..RolloutMemory::default()
+            },
+        }
+    }
+}

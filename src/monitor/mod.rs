@@ -1,0 +1,13 @@
+//! Finds the start of every rollout of the workloads of one kind, for a RolloutMonitor. This module is pure.
+//!
+//! A [`Detector`] keeps a baseline of each workload, and takes it anew after every observation. When a tracker finds a
+//! start, the baseline from just before it goes to a new run. So that run judges the whole rollout as any armed run
+//! would, however late its watch is created.
+
+mod baseline;
+mod detector;
+mod plan;
+
+pub use baseline::WorkloadBaseline;
+pub use detector::{Detector, KnownWorkloads, NewRollout, Unlisted, WorkloadEvent};
+pub use plan::{KindPlan, MonitorPlan, Retention, resource_of};

@@ -1,0 +1,179 @@
+//! All monitors of a controller. This passes each input to the monitor that it concerns, and lets them write in turns.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    action::{Action, Actions, MonitorWrite, Ticket},
+    link::WatchLink,
+    monitor_state::MonitorState,
+    series::StoredRun,
+    stored_monitor::StoredMonitor,
+};
+use crate::{
+    api_error::ApiError,
+    engine::{Monitored, RunId},
+    hash::Uid,
+};
+
+#[derive(Default)]
+pub struct Recorder {
+    is_leader: bool,
+    /// A monitor can resume only once its watches are known. The empty name stands for all namespaces.
+    listed_namespaces: BTreeSet<String>,
+    monitors: BTreeMap<Uid, Entry>,
+    links: BTreeMap<Uid, WatchLink>,
+    /// This has the monitor for each of the ids in the engine.
+    owners: BTreeMap<RunId, Uid>,
+    turns: BTreeSet<(Timestamp, Uid)>,
+    actions: Actions,
+}
+
+#[derive(Default)]
+struct Entry {
+    state: MonitorState,
+    turn_at: Option<Timestamp>,
+}
+
+impl Recorder {
+    /// The controller must carry these out in order, after every other call.
+    pub fn take_actions(&mut self) -> Vec<Action> {
+        std::mem::take(&mut self.actions.list)
+    }
+
+    pub fn set_role(&mut self, is_leader: bool, now: Timestamp) {
+        self.is_leader = is_leader;
+        self.start_or_stop_recording(now);
+    }
+
+    /// Notes that every watch of the namespace has been passed to [`Self::note_watch`].
+    pub fn note_watches_listed(&mut self, namespace: &str, now: Timestamp) {
+        self.listed_namespaces.insert(namespace.into());
+        self.start_or_stop_recording(now);
+    }
+
+    pub fn note_monitor(&mut self, monitor: StoredMonitor, now: Timestamp) {
+        let may_record = self.may_record(&monitor.namespace);
+        self.edit(monitor.id(), now, |state, actions| {
+            state.set_stored(Some(monitor), may_record, now, actions);
+        });
+    }
+
+    pub fn forget_monitor(&mut self, id: Uid, now: Timestamp) {
+        self.edit(id, now, |state, actions| state.set_stored(None, false, now, actions));
+    }
+
+    /// Returns the monitors of a namespace, or of all if it is empty.
+    pub fn monitors_in(&self, namespace: &str) -> Vec<Uid> {
+        let is_in = |state: &MonitorState| {
+            state
+                .namespace()
+                .is_some_and(|own| namespace.is_empty() || own == namespace)
+        };
+        let monitors = self.monitors.iter().filter(|(_, entry)| is_in(&entry.state));
+        monitors.map(|(id, _)| *id).collect()
+    }
+
+    /// Takes in a watch as it is stored. It has no link unless it is a monitor's.
+    pub fn note_watch(&mut self, id: Uid, link: Option<WatchLink>, stored: Option<StoredRun>, now: Timestamp) {
+        if self
+            .links
+            .get(&id)
+            .is_some_and(|earlier| Some(earlier) != link.as_ref())
+        {
+            self.forget_watch(id, now);
+            self.actions.push(Action::Prune { watch: id, at: None });
+        }
+        if let Some(link) = link {
+            self.edit(link.monitor, now, |state, actions| {
+                state.note_watch(id, &link, stored, now, actions)
+            });
+            self.links.insert(id, link);
+        }
+    }
+
+    /// Takes in a status that this process has stored.
+    pub fn note_status(&mut self, id: Uid, stored: Option<StoredRun>, now: Timestamp) {
+        self.note_watch(id, self.links.get(&id).cloned(), stored, now);
+    }
+
+    pub fn forget_watch(&mut self, id: Uid, now: Timestamp) {
+        if let Some(link) = self.links.remove(&id) {
+            self.edit(link.monitor, now, |state, actions| {
+                state.forget_watch(id, &link, now, actions)
+            });
+        }
+    }
+
+    pub fn note_event(&mut self, monitored: Monitored, now: Timestamp) {
+        match self.owners.get(&monitored.monitor) {
+            Some(id) => self.edit(*id, now, |state, actions| state.note_event(monitored, now, actions)),
+            // The engine has yet to stop this monitor. Its successor will find the same start.
+            None => self.actions.list.extend(monitored.run.map(Action::Stop)),
+        }
+    }
+
+    pub fn next_write_at(&self) -> Option<Timestamp> {
+        self.turns.first().map(|(at, _)| *at)
+    }
+
+    /// Takes a write that is due. [`Self::finish_write`] must hear how it went.
+    pub fn take_write(&mut self, now: Timestamp) -> Option<(Ticket, MonitorWrite)> {
+        while self.next_write_at()? <= now {
+            let (_, id) = self.turns.pop_first()?;
+            self.monitors.get_mut(&id)?.turn_at = None;
+            let write = self.edit(id, now, |state, actions| state.take_write(now, actions));
+            if write.is_some() {
+                return write;
+            }
+        }
+        None
+    }
+
+    pub fn finish_write(&mut self, ticket: Ticket, error: Option<ApiError>, now: Timestamp) {
+        self.edit(ticket.monitor, now, |state, actions| {
+            state.finish_write(ticket, error, now, actions)
+        });
+    }
+
+    fn may_record(&self, namespace: &str) -> bool {
+        self.is_leader && (self.listed_namespaces.contains("") || self.listed_namespaces.contains(namespace))
+    }
+
+    fn start_or_stop_recording(&mut self, now: Timestamp) {
+        for id in self.monitors_in("") {
+            let namespace = self.monitors.get(&id).and_then(|entry| entry.state.namespace());
+            let may_record = namespace.is_some_and(|namespace| self.may_record(namespace));
+            self.edit(id, now, |state, actions| {
+                if state.is_recording() != may_record {
+                    state.restart(may_record, now, actions);
+                }
+            });
+        }
+    }
+
+    /// Applies a change to one monitor, and brings the indexes up to date.
+    fn edit<T>(&mut self, id: Uid, now: Timestamp, change: impl FnOnce(&mut MonitorState, &mut Actions) -> T) -> T {
+        let Entry { state, turn_at } = self.monitors.entry(id).or_default();
+        let earlier_ids: Vec<RunId> = state.engine_ids().collect();
+        let result = change(state, &mut self.actions);
+        if !state.engine_ids().eq(earlier_ids.iter().copied()) {
+            for earlier in &earlier_ids {
+                self.owners.remove(earlier);
+            }
+            self.owners.extend(state.engine_ids().map(|engine_id| (engine_id, id)));
+        }
+        if let Some(earlier) = *turn_at {
+            self.turns.remove(&(earlier, id));
+        }
+        // A monitor that is in line keeps its place. One that has just written goes to the back, however late it is.
+        let place = turn_at.map_or(now, |at| at.min(now));
+        *turn_at = state.next_write_at().map(|due| due.max(place));
+        self.turns.extend(turn_at.map(|at| (at, id)));
+        if state.is_empty() {
+            self.monitors.remove(&id);
+        }
+        result
+    }
+}

@@ -1,0 +1,118 @@
+//! The status of a monitor, and when it is next written.
+
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::{Condition, Time},
+    jiff::{SignedDuration, Timestamp},
+};
+
+use super::ledger::MAX_LEDGER_BYTES;
+use crate::{
+    api::RolloutMonitorStatus,
+    api_error::ApiError,
+    run::Unavailable,
+    text,
+    time::{Backoff, after},
+};
+
+/// A rollout changes the status several times in a row.
+const DELAY: SignedDuration = SignedDuration::from_secs(1);
+/// A large status is written less often, so that one monitor adds no more than this to etcd each second.
+const BYTES_PER_SECOND: usize = 100_000;
+const MAX_MESSAGE: usize = 1000;
+
+/// Why a rollout might get no watch.
+#[derive(Debug, thiserror::Error)]
+pub enum NotReady {
+    #[error(transparent)]
+    Unavailable(Unavailable),
+    #[error("Cannot create the watch for {workload}: {}", explain(cause))]
+    CreateFailed { workload: String, cause: ApiError },
+    #[error(
+        "The record of {0} objects is larger than the limit of {MAX_LEDGER_BYTES} bytes, so a rollout that starts while \
+         the controller is down gets no watch; give each kind a monitor of its own, or use several namespaces"
+    )]
+    TooManyWorkloads(usize),
+}
+
+#[derive(Default)]
+pub struct StatusSchedule {
+    due: Option<Timestamp>,
+    not_before: Option<Timestamp>,
+    is_in_flight: bool,
+    backoff: Backoff,
+}
+
+fn explain(cause: &ApiError) -> String {
+    match cause.code() {
+        Some(409) => format!("{cause}; it is not this monitor's, or the controller's --watch-selector leaves it out"),
+        _ => cause.to_string(),
+    }
+}
+
+pub fn ready_condition(
+    problem: Option<&NotReady>,
+    generation: i64,
+    stored: &RolloutMonitorStatus,
+    now: Timestamp,
+) -> Condition {
+    let (status, reason) = match problem {
+        None => ("True", "Monitoring".into()),
+        Some(NotReady::Unavailable(cause)) => ("False", cause.reason().to_string()),
+        Some(NotReady::CreateFailed { .. }) => ("False", "CreateFailed".into()),
+        Some(NotReady::TooManyWorkloads(_)) => ("False", "TooManyWorkloads".into()),
+    };
+    let message = problem.map_or_else(|| "Every rollout gets a watch".into(), ToString::to_string);
+    let mut earlier = stored.conditions.iter().filter(|_| stored.observed_generation > 0);
+    let unchanged = earlier.find(|earlier| earlier.type_ == "Ready" && earlier.status == status);
+    Condition {
+        type_: "Ready".into(),
+        status: status.into(),
+        reason,
+        message: text::sanitize(&message, MAX_MESSAGE),
+        observed_generation: Some(generation),
+        last_transition_time: unchanged.map_or(Time(now), |earlier| earlier.last_transition_time.clone()),
+    }
+}
+
+impl StatusSchedule {
+    pub fn due(&self) -> Option<Timestamp> {
+        if self.is_in_flight { None } else { self.due }
+    }
+
+    /// Notes that the status may have changed.
+    pub fn note_change(&mut self, now: Timestamp) {
+        let earliest = after(now, DELAY);
+        self.due
+            .get_or_insert(self.not_before.map_or(earliest, |at| at.max(earliest)));
+    }
+
+    /// Notes that someone waits for the answer to a new spec.
+    pub fn note_urgent_change(&mut self, now: Timestamp) {
+        self.due = Some(now);
+    }
+
+    /// Notes that a status of this size has been worked out, or none yet.
+    pub fn note_taken(&mut self, bytes: usize, now: Timestamp) {
+        let pause = SignedDuration::from_secs((bytes / BYTES_PER_SECOND) as i64);
+        self.due = None;
+        self.not_before = Some(after(now, pause));
+    }
+
+    pub fn note_sent(&mut self) {
+        self.is_in_flight = true;
+    }
+
+    pub fn note_finished(&mut self, error: Option<&ApiError>, now: Timestamp) {
+        self.is_in_flight = false;
+        let Some(error) = error else {
+            self.backoff = Backoff::default();
+            return;
+        };
+        self.due = Some(retry_time(&mut self.backoff, error, now)).max(self.not_before);
+    }
+}
+
+pub fn retry_time(backoff: &mut Backoff, error: &ApiError, now: Timestamp) -> Timestamp {
+    let delay = backoff.next_delay().max(error.retry_after());
+    after(now, SignedDuration::try_from(delay).unwrap_or(SignedDuration::MAX))
+}
