@@ -1,4 +1,4 @@
-# Alerts about the controller itself. A failed rollout is its own pipeline's news, so none fires for that.
+# The first group is about the controller itself. The second is about monitored workloads, and needs workloadMetrics.
 groups:
   - name: rolloutwatch
     rules:
@@ -42,3 +42,31 @@ groups:
         annotations:
           summary: Some targets could not be read for ten minutes.
           description: Watches with the reason Disconnected name the kind and the error.
+      - alert: RolloutWatchNotificationsAbandoned
+        # A new pod may give up before it is first scraped. The second half finds that, since increase() cannot.
+        expr: |-
+          sum by (namespace, job, sink) (
+            increase(rolloutwatch_notifications_total{result="abandoned"}[15m]) > 0
+            or (
+              rolloutwatch_notifications_total{result="abandoned"} > 0
+              unless last_over_time(rolloutwatch_notifications_total{result="abandoned"}[1d] offset 15m)
+            )
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: The controller gave up on notifications to the sink {{ $labels.sink }}.
+          description: Each watch whose notification was lost has an Event that says why.
+  - name: rolloutwatch-workloads
+    rules:
+      - alert: RolloutWatchRolloutFailed
+        # Only the leader exports the gauge, so the range keeps the alert firing while another replica takes over.
+        expr: |-
+          max by (namespace, job, workload_namespace, kind, workload) (
+            max_over_time(rolloutwatch_workload_last_rollout_failed[3m])
+          ) == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: The last rollout of {{ $labels.kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} failed.
+          description: Run `rolloutwatch history -n {{ $labels.workload_namespace }}` for the cause.
