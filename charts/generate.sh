@@ -37,7 +37,10 @@ for index in "${!crds[@]}"; do
   cp "$own" "$draft/$chart/files/${crds[index]#*:}.yaml"
 done
 
-templates=(admission-policy.yaml release-admission-policy.yaml serviceaccount.yaml rbac.yaml rule-rbac.yaml user-roles.yaml service.yaml deployment.yaml)
+templates=(
+  admission-policy.yaml release-admission-policy.yaml monitor-admission-policy.yaml
+  serviceaccount.yaml rbac.yaml rule-rbac.yaml user-roles.yaml service.yaml deployment.yaml
+)
 for template in "${templates[@]}"; do
   render "$template" >"$draft/deploy/$template"
 done

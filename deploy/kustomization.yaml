@@ -13,6 +13,7 @@ resources:
   - crd.yaml
   - admission-policy.yaml
   - release-admission-policy.yaml
+  - monitor-admission-policy.yaml
   - serviceaccount.yaml
   - rbac.yaml
   - rule-rbac.yaml

@@ -23,12 +23,19 @@ metadata:
     app.kubernetes.io/instance: "rolloutwatch"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  # Deletion serves ttlSecondsAfterFinished.
+  # Deletion serves ttlSecondsAfterFinished, and a monitor's historyLimit and maxAge.
   - apiGroups: [rolloutwatch.io]
     resources: [rolloutwatches, releasewatches]
     verbs: [get, list, watch, delete]
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches/status, releasewatches/status]
+    resources: [rolloutmonitors]
+    verbs: [get, list, watch]
+  # A monitor gets a watch for each rollout. The admission policy checks those against the rights below.
+  - apiGroups: [rolloutwatch.io]
+    resources: [rolloutwatches]
+    verbs: [create]
+  - apiGroups: [rolloutwatch.io]
+    resources: [rolloutwatches/status, releasewatches/status, rolloutmonitors/status]
     verbs: [update]
   - apiGroups: [events.k8s.io]
     resources: [events]

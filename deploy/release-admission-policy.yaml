@@ -21,7 +21,7 @@ spec:
     - name: spec-is-new
       expression: request.operation == 'CREATE' || object.spec != oldObject.spec
   variables:
-    # The default must be that of src/run/release/scope.rs.
+    # The default must be the same as the controller's.
     - name: kinds
       expression: >-
         has(object.spec.members.kinds) && size(object.spec.members.kinds) > 0 ?

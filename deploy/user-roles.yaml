@@ -13,7 +13,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches, releasewatches]
+    resources: [rolloutwatches, releasewatches, rolloutmonitors]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -29,5 +29,5 @@ metadata:
 rules:
   # Not the status: whoever writes that can forge a verdict.
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches, releasewatches]
+    resources: [rolloutwatches, releasewatches, rolloutmonitors]
     verbs: [create, update, patch, delete, deletecollection]

@@ -227,7 +227,8 @@ uninstalling_leaves_the_crd_and_the_watches() {
   read -ra pods <<<"$(controller_pods)"
   helm uninstall rolloutwatch "$system" --wait "$wait_timeout"
   kubectl wait pod "${pods[@]}" "$system" --for=delete "$wait_timeout"
-  kubectl get crd/rolloutwatches.rolloutwatch.io -o json | jq -e '.metadata.deletionTimestamp == null'
+  kubectl get crd/{rolloutwatches,rolloutrules,releasewatches,rolloutmonitors}.rolloutwatch.io -o json |
+    jq -e 'all(.items[]; .metadata.deletionTimestamp == null)'
   [[ -n $watches && $(kubectl get rw -o 'jsonpath={.items[*].metadata.uid}') == "$watches" ]]
   ends good RolledOut False
 }

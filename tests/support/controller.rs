@@ -35,6 +35,7 @@ impl Cluster {
         self.wait_for_crd("rolloutwatches.rolloutwatch.io");
         self.wait_for_crd("rolloutrules.rolloutwatch.io");
         self.wait_for_crd("releasewatches.rolloutwatch.io");
+        self.wait_for_crd("rolloutmonitors.rolloutwatch.io");
         self.wait_for_aggregation("view");
     }
 

@@ -70,6 +70,7 @@ pub const JOB: Kind = Kind::namespaced("batch/v1", "Job", "jobs");
 pub const ROLLOUT_WATCH: Kind = Kind::namespaced("rolloutwatch.io/v1alpha1", "RolloutWatch", "rolloutwatches");
 pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 pub const RELEASE_WATCH: Kind = Kind::namespaced("rolloutwatch.io/v1alpha1", "ReleaseWatch", "releasewatches");
+pub const ROLLOUT_MONITOR: Kind = Kind::namespaced("rolloutwatch.io/v1alpha1", "RolloutMonitor", "rolloutmonitors");
 pub const ROLLOUT_RULE: Kind = Kind::cluster_scoped("rolloutwatch.io/v1alpha1", "RolloutRule", "rolloutrules");
 pub const CLUSTER_OPERATOR: Kind =
     Kind::cluster_scoped("config.openshift.io/v1", "ClusterOperator", "clusteroperators");

@@ -1,4 +1,4 @@
-{{/* The CEL that the admission policies of both kinds of watch share. */}}
+{{/* The CEL that the admission policies share. */}}
 
 {{/* The resource that the entry `r` names. It must be derived as in src/api/reference.rs. */}}
 {{- define "rolloutwatch.cel.resource" -}}

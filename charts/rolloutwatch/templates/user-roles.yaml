@@ -11,9 +11,9 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches, releasewatches]
+    resources: [rolloutwatches, releasewatches, rolloutmonitors]
     verbs: [get, list, watch]
-{{- /* Without the policy, writing a watch lends the controller's access unchecked. */}}
+{{- /* Without the policy, writing a watch or a monitor lends the controller's access unchecked. */}}
 {{- if .Values.admissionPolicy.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -27,7 +27,7 @@ metadata:
 rules:
   # Not the status: whoever writes that can forge a verdict.
   - apiGroups: [rolloutwatch.io]
-    resources: [rolloutwatches, releasewatches]
+    resources: [rolloutwatches, releasewatches, rolloutmonitors]
     verbs: [create, update, patch, delete, deletecollection]
 {{- end }}
 {{- end }}
