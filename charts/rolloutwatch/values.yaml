@@ -19,8 +19,8 @@ replicaCount: 2
 logFormat: json
 
 admissionPolicy:
-  # Admit a watch only if its author may read what it refers to. Needs Kubernetes 1.30 or later.
-  # When false, crossNamespace has no effect, and the edit and admin roles may not write watches.
+  # Admit a watch or a monitor only if its author may read what it refers to. Needs Kubernetes 1.30
+  # or later. When false, crossNamespace has no effect, and the edit and admin roles may write neither.
   enabled: true
 
 # Serve watches that refer to other namespaces or to cluster-scoped objects, such as Nodes and
@@ -40,14 +40,45 @@ watchNamespaces: []
 # Serve only the watches whose labels match, such as shard=a. Empty means all.
 watchSelector: ""
 
+# Where verdicts can be sent. Watches and monitors choose these by name. An edit restarts the pods.
+#
+#   sinks:
+#     - name: audit
+#       # CloudEvents or Slack.
+#       type: CloudEvents
+#       url: https://audit.example.com/hook
+#       # Sign each message with the key in this file.
+#       signingKeyFile: /secrets/audit/key
+#     - name: team-chat
+#       type: Slack
+#       # In place of url, this keeps a secret URL out of the values.
+#       urlFile: /secrets/chat/url
+#       # Only these namespaces may use the sink. Without the field, all may.
+#       namespaces: [shop]
+#
+# For a path /secrets/NAME/KEY, the chart mounts that key of the Secret NAME in the release's namespace.
+sinks: []
+
+# Export metrics for each workload that a RolloutMonitor covers. Their labels name namespaces and
+# workloads, and whoever can reach the metrics port can read them.
+workloadMetrics: false
+
+# Environment variables for the controller, as in a container's spec. A value /secrets/NAME/KEY is
+# mounted as for a sink. These send notifications through a proxy, and trust a private CA for them:
+#
+#   extraEnv:
+#     - {name: HTTPS_PROXY, value: "http://proxy.example.com:3128"}
+#     - {name: SSL_CERT_FILE, value: /secrets/private-ca/ca.crt}
+extraEnv: []
+
 crds:
   # Install the CRDs, and upgrade them with the chart. Of several installs, only one may.
   enabled: true
-  # Leave the CRDs in place on uninstall. Deleting them deletes every RolloutWatch and RolloutRule.
+  # Leave the CRDs in place on uninstall. Deleting them deletes every watch, monitor and rule.
   keep: true
 
 rbac:
-  # Let the view role read watches, and the edit and admin roles write them.
+  # Let the view role read watches and monitors, and the edit and admin roles write them.
   aggregateClusterRoles: true
   # Let every authenticated user read RolloutRules, so that the command judges as the controller does.
   publicRules: true
@@ -112,13 +143,18 @@ networkPolicy:
   # The apiserver's usual ports. Add `to` to name its addresses.
   egress:
     - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
+  # The way to the sinks, if there are any. Empty means any address, on the port of each url and on
+  # 443 for a urlFile. Set it for a proxy, or for a Service whose pods listen on another port.
+  sinkEgress: []
+  # The way to DNS, if there are sinks. Empty means any address, on 53 and on OpenShift's 5353.
+  dnsEgress: []
 
 serviceMonitor:
   # Have the Prometheus Operator scrape /metrics. Needs its CRDs.
   enabled: false
   # The time between scrapes.
   interval: 30s
-  # The labels by which your Prometheus selects monitors.
+  # The labels by which your Prometheus selects ServiceMonitors.
   labels: {}
 
 prometheusRule:

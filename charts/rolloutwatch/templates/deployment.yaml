@@ -16,7 +16,12 @@ spec:
     metadata:
       labels:
         {{- merge (include "rolloutwatch.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- /* The controller reads its sinks only as it starts, so an edit must replace the pods. */}}
+      {{- if .Values.sinks }}
+      {{- $_ := set $annotations "checksum/sinks" (include "rolloutwatch.sinksFile" . | sha256sum) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -55,6 +60,16 @@ spec:
             - --watch-selector
             - {{ quote . }}
             {{- end }}
+            {{- if .Values.sinks }}
+            - --sinks=/etc/rolloutwatch/sinks.yaml
+            {{- end }}
+            {{- if .Values.workloadMetrics }}
+            - --workload-metrics
+            {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - name: http
               containerPort: 8080
@@ -78,6 +93,14 @@ spec:
           securityContext:
             {{- toYaml . | nindent 12 }}
           {{- end }}
+          {{- with include "rolloutwatch.volumeMounts" . | trim }}
+          volumeMounts:
+            {{- . | nindent 12 }}
+          {{- end }}
+      {{- with include "rolloutwatch.volumes" . | trim }}
+      volumes:
+        {{- . | nindent 8 }}
+      {{- end }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
       {{- with get $.Values $field }}
       {{ $field }}:
