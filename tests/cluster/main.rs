@@ -18,10 +18,12 @@ mod controller {
     mod access;
     mod admission;
     mod chart;
+    mod chart_sinks;
     mod edits;
     mod examples;
     mod helm;
     mod kubectl;
+    mod monitor_admission;
     mod observability;
     mod owned_access;
     mod releases;

@@ -274,18 +274,21 @@ fn secrets_are_not_read_even_for_an_author_who_may() {
 }
 
 #[test]
-fn the_policy_fails_closed_and_draws_no_type_warning() {
+fn each_policy_fails_closed_and_draws_no_type_warning() {
     let kind = Kind::cluster_scoped(
         "admissionregistration.k8s.io/v1",
         "ValidatingAdmissionPolicy",
         "validatingadmissionpolicies",
     );
-    let policy = TestEnv::shared()
-        .object(kind, RELEASE)
-        .until("be checked", |policy| policy["status"]["observedGeneration"] == 1);
-    assert_eq!(policy["spec"]["failurePolicy"], "Fail");
-    let warnings = &policy["status"]["typeChecking"]["expressionWarnings"];
-    assert!(items(warnings).is_empty(), "{warnings:#}");
+    let env = TestEnv::shared();
+    for suffix in ["", "-releases", "-monitors"] {
+        let policy = env
+            .object(kind, &format!("{RELEASE}{suffix}"))
+            .until("be checked", |policy| policy["status"]["observedGeneration"] == 1);
+        assert_eq!(policy["spec"]["failurePolicy"], "Fail");
+        let warnings = &policy["status"]["typeChecking"]["expressionWarnings"];
+        assert!(items(warnings).is_empty(), "{warnings:#}");
+    }
 }
 
 #[test]

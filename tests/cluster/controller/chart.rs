@@ -11,9 +11,9 @@ use crate::support::objects::{CLUSTER_ROLE, DEPLOYMENT, Kind, LEASE, ROLLOUT_WAT
 use crate::support::test_env::TestEnv;
 use crate::support::{items, merged};
 
-const CHART: &str = "charts/rolloutwatch";
+pub const CHART: &str = "charts/rolloutwatch";
 
-fn helm(env: &TestEnv, verb: &str, values: &Value) -> Command {
+pub fn helm(env: &TestEnv, verb: &str, values: &Value) -> Command {
     let mut helm = env.cluster.tool("helm");
     helm.args([verb, RELEASE, CHART, "-n", &env.namespace]);
     for (key, value) in values.as_object().unwrap() {
@@ -23,7 +23,7 @@ fn helm(env: &TestEnv, verb: &str, values: &Value) -> Command {
 }
 
 /// Installs a further release, named like the first, in the test's namespace. Returns its Deployment.
-fn install_beside(env: &TestEnv, values: Value) -> Value {
+pub fn install_beside(env: &TestEnv, values: Value) -> Value {
     succeed(&mut helm(
         env,
         "install",
@@ -32,7 +32,7 @@ fn install_beside(env: &TestEnv, values: Value) -> Value {
     env.object(DEPLOYMENT, RELEASE).get()
 }
 
-fn account(namespace: &str) -> String {
+pub fn account(namespace: &str) -> String {
     format!("system:serviceaccount:{namespace}:{RELEASE}")
 }
 
@@ -131,6 +131,8 @@ fn bad_values_are_refused_by_name() {
         ("admissionPolicy.enabled", json!("false"), "enabled"),
         ("watchNamespaces", json!("a,b"), "watchNamespaces"),
         ("watchNamespaces", json!([""]), "watchNamespaces"),
+        ("workloadMetrics", json!("true"), "workloadMetrics"),
+        ("extraEnv", json!([{"name": "PORT", "value": 1}]), "extraEnv"),
         ("serviceMonitor.interval", json!("often"), "interval"),
         (
             "rbac.extraRules",
