@@ -59,6 +59,9 @@ mod tracker;
 
 mod run;
 
+#[cfg(feature = "cli")]
+mod history;
+
 mod cache;
 
 mod engine;

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Each module may import only from those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "api",
     "hash",
     "json",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 15] = [
     "rules",
     "tracker",
     "run",
+    "history",
     "cache",
     "engine",
     "runtime",

@@ -26,7 +26,7 @@ pub use duration::GoDuration;
 pub(crate) use error::SpecError;
 pub(crate) use limits::{MAX_EXPECTED_TEXT, MAX_EXPRESSION_LENGTH};
 #[doc(hidden)]
-pub use record::{ChangeMemory, MemberMemory, RolloutMemory, RunMemory, TroubleClock};
+pub use record::{ChangeMemory, MemberMemory, NotificationMemory, RolloutMemory, RunMemory, TroubleClock};
 pub use reference::{ConditionTest, Expressions, Reference, Scope};
 pub use release::{MemberKind, MemberSelection, ReleaseBaseline, ReleaseExpect, ReleaseWatch, ReleaseWatchSpec};
 pub use release_status::{MemberChange, MemberOutcome, ReleaseMember, ReleaseWatchStatus};

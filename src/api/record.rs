@@ -1,4 +1,4 @@
-//! The record of a run, as `status.run` stores it. Only `run::record` reads and writes it.
+//! The record of a run, as `status.run` stores it. Only `run::record` converts it to and from a run.
 //!
 //! A field may be added with a default, but never renamed, changed or removed, so some keep older words: a "cue" is a
 //! start signal, a "mark" is a fingerprint, and "trouble" is a failure.
@@ -46,6 +46,21 @@ pub struct RunMemory {
     /// What was rolled out, and by whom.
     #[serde(skip_serializing_if = "is_default")]
     pub rollout: RolloutMemory,
+    /// The verdicts that a sink has yet to receive, oldest first. They outlast an edit of the spec.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notifications: Vec<NotificationMemory>,
+}
+
+/// One verdict that a sink has yet to receive.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct NotificationMemory {
+    /// The id of the message, which is the same on every try.
+    pub id: String,
+    /// The names of the sinks that have not received it.
+    pub sinks: Vec<String>,
+    /// The rollout, in the JSON of `rolloutwatch history`.
+    pub entry: String,
 }
 
 /// What was rolled out, and by whom. Only a watch on one named object has this.

@@ -27,11 +27,14 @@ use super::{
     shortname = "relw",
     namespaced,
     status = "ReleaseWatchStatus",
+    selectable = ".status.reason",
     attr = "non_exhaustive",
     doc = "A ReleaseWatch follows the members of one release in its own namespace and reports, as conditions, whether the release started and whether it finished or failed.",
     printcolumn = r#"{"name": "Status", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Done\")].reason"}"#,
     printcolumn = r#"{"name": "Progress", "type": "string", "jsonPath": ".status.progress.summary"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#,
+    printcolumn = r#"{"name": "Started", "type": "date", "priority": 1, "jsonPath": ".status.startedAt"}"#,
+    printcolumn = r#"{"name": "Finished", "type": "date", "priority": 1, "jsonPath": ".status.doneAt"}"#,
     printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Done\")].message"}"#
 )]
 #[serde(rename_all = "camelCase")]

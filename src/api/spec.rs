@@ -27,11 +27,18 @@ use super::{
     shortname = "rw",
     namespaced,
     status = "RolloutWatchStatus",
+    selectable = ".status.reason",
+    selectable = ".spec.target.name",
+    selectable = ".spec.target.kind",
     doc = "A RolloutWatch follows one rollout of its target and reports, as conditions, whether the rollout started and whether it finished or failed.",
     printcolumn = r#"{"name": "Target", "type": "string", "jsonPath": ".status.target"}"#,
     printcolumn = r#"{"name": "Status", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Done\")].reason"}"#,
     printcolumn = r#"{"name": "Progress", "type": "string", "jsonPath": ".status.progress.summary"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#,
+    printcolumn = r#"{"name": "Started", "type": "date", "priority": 1, "jsonPath": ".status.startedAt"}"#,
+    printcolumn = r#"{"name": "Finished", "type": "date", "priority": 1, "jsonPath": ".status.doneAt"}"#,
+    printcolumn = r#"{"name": "Images", "type": "string", "priority": 1, "jsonPath": ".status.run.rollout.images"}"#,
+    printcolumn = r#"{"name": "By", "type": "string", "priority": 1, "jsonPath": ".status.run.rollout.manager"}"#,
     printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Done\")].message"}"#
 )]
 #[serde(rename_all = "camelCase")]

@@ -95,6 +95,12 @@ If no members are named, they are what the arguments of kubectl or helm name, or
         #[command(flatten)]
         output: OutputArgs,
     },
+    /// List the rollouts that watches have recorded, newest first
+    #[command(after_help = "Examples:
+  rolloutwatch history deploy/web
+  rolloutwatch history -A --since 168h
+  rolloutwatch history sts -o json")]
+    History(HistoryArgs),
     /// Give one verdict now, for live objects or for those in a file
     #[command(after_help = "Examples:
   rolloutwatch check deploy --all
@@ -326,6 +332,22 @@ pub struct ReleaseArgs {
     pub command: Vec<OsString>,
 }
 
+#[derive(Args)]
+pub struct HistoryArgs {
+    /// Only the rollouts of this object or type, such as deploy/web or sts, or of a Helm release, as release/shop
+    #[arg(num_args = 0..=2)]
+    pub target: Vec<String>,
+    /// The watches of all namespaces
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// Only the rollouts that started within this time, such as 168h for a week
+    #[arg(long, value_name = "DURATION")]
+    pub since: Option<GoDuration>,
+    /// text is a table with totals; json is one watch a line
+    #[arg(short, long, value_enum, ignore_case = true, default_value_t)]
+    pub output: Output,
+}
+
 /// Returns the type and the name.
 fn member(text: &str) -> Result<(String, String), &'static str> {
     match text.split('/').collect::<Vec<_>>()[..] {
@@ -369,6 +391,9 @@ pub struct ControllerArgs {
     /// Serve only the watches whose labels match
     #[arg(long, value_name = "SELECTOR", value_parser = super::selector::parse)]
     pub watch_selector: Option<Selector>,
+    /// A YAML list of the sinks that watches may notify of their verdicts
+    #[arg(long, value_name = "FILE")]
+    pub sinks: Option<PathBuf>,
     /// How to write the log; RUST_LOG sets its level
     #[arg(long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
     pub log_format: Output,

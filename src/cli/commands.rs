@@ -10,6 +10,7 @@ use super::{
     check,
     connect::Connection,
     error::{CliError, Exit},
+    history,
     output::{check_written, print_remark, print_verbatim, print_yaml},
     release, rule_files, standalone, stored,
 };
@@ -94,6 +95,7 @@ async fn dispatch(Cli { cluster, command }: Cli) -> Result<Exit, CliError> {
         }
         Command::Create { watch, dry_run } => stored::create(&connection, &watch, dry_run).await,
         Command::Wait { name, timeout, output } => stored::wait(&connection, &name, timeout, output.output).await,
+        Command::History(args) => history::run(&connection, &args).await,
         Command::Check {
             target,
             filename,

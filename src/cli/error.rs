@@ -107,6 +107,9 @@ pub enum CliError {
     #[cfg(feature = "controller")]
     #[error(transparent)]
     Controller(#[from] crate::controller::StartError),
+    #[cfg(feature = "controller")]
+    #[error(transparent)]
+    SinksFile(#[from] super::sinks_file::SinksFileError),
 }
 
 /// Something is wrong with what the user typed. A `suggestion` is empty, or is like "; did you mean web?".
@@ -213,6 +216,8 @@ impl CliError {
             | Self::Unencodable(_) => Exit::Failure,
             #[cfg(feature = "controller")]
             Self::Controller(_) => Exit::Failure,
+            #[cfg(feature = "controller")]
+            Self::SinksFile(_) => Exit::BadInput,
         }
     }
 }

@@ -12,6 +12,7 @@ mod details;
 mod display;
 mod documents;
 mod error;
+mod history;
 mod manifest;
 #[cfg(feature = "controller")]
 mod operator;
@@ -22,6 +23,8 @@ mod rule_files;
 mod schema;
 mod selector;
 mod signals;
+#[cfg(feature = "controller")]
+mod sinks_file;
 mod spec;
 mod standalone;
 mod stored;

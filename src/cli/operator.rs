@@ -1,8 +1,11 @@
 //! `controller`: its flags, its logs and its signals.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::Arc,
+};
 
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::{EnvFilter, filter::filter_fn, layer::SubscriberExt, util::SubscriberInitExt};
 
 use super::{
     args::{ControllerArgs, Output},
@@ -10,6 +13,7 @@ use super::{
     connect::Connection,
     error::{CliError, Exit, InputError},
     signals::Signals,
+    sinks_file,
 };
 use crate::{
     api,
@@ -36,15 +40,24 @@ impl Write for LogWriter {
 }
 
 pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, CliError> {
+    let sinks = match &args.sinks {
+        Some(path) => sinks_file::read(path)?,
+        None => Vec::new(),
+    };
+    // No RUST_LOG may bring the address of a sink into the log.
+    let has_sinks = !sinks.is_empty();
+    let secrecy = filter_fn(move |entry| !(has_sinks && controller::is_logged_by_client(entry.target())));
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_client=off".into());
     let format = args.log_format;
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(move || LogWriter(format));
     match format {
-        Output::Json => logs.json().flatten_event(true).init(),
+        Output::Json => logs.json().flatten_event(true).finish().with(secrecy).init(),
         Output::Text => logs
             .with_ansi(io::stderr().is_terminal() && console::colors_enabled_stderr())
+            .finish()
+            .with(secrecy)
             .init(),
     }
     let selector = args.watch_selector.unwrap_or_default();
@@ -71,6 +84,7 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
         lease,
         namespaces,
         label_selector: selector.to_string(),
+        sinks: sinks.into_iter().map(Arc::new).collect(),
     };
 
     // The first signal lets the controller store what is left, and the second ends it at once.

@@ -102,7 +102,7 @@ pub fn apply_flags(reference: &mut Reference, args: &TargetArgs) {
 }
 
 /// The type, and the name if there is one.
-fn split(words: &[String]) -> Result<(&str, Option<&str>), InputError> {
+pub fn split(words: &[String]) -> Result<(&str, Option<&str>), InputError> {
     let (type_, name) = match words {
         [] => return Err(InputError::NoTarget),
         [one] => one

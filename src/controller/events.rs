@@ -33,7 +33,7 @@ impl Events {
     /// Logs a transition that `status` has stored, and queues its Event.
     pub fn announce(&mut self, watch: &Identity, transition: Transition, status: &RolloutWatchStatus) {
         let succeeded = status.reason.outcome() == Some(Outcome::Success);
-        let (type_, reason, mut note) = match transition {
+        let (type_, reason, note) = match transition {
             Transition::Armed => (
                 EventType::Normal,
                 "Armed".into(),
@@ -45,6 +45,16 @@ impl Events {
             _ => return,
         };
         tracing::info!(namespace = &*watch.namespace, name = &*watch.name, reason, "{note}");
+        self.push(watch, type_, reason, note);
+    }
+
+    /// Logs a problem that is no stage of the run, and queues its Event.
+    pub fn warn(&mut self, watch: &Identity, reason: &str, note: String) {
+        tracing::warn!(namespace = &*watch.namespace, name = &*watch.name, reason, "{note}");
+        self.push(watch, EventType::Warning, reason.into(), note);
+    }
+
+    fn push(&mut self, watch: &Identity, type_: EventType, reason: String, mut note: String) {
         note.truncate(note.floor_char_boundary(MAX_NOTE_BYTES));
         if self.waiting.len() == MAX_WAITING {
             self.waiting.pop_front();

@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label's values come from a fixed list, never from a user or the cluster.
+//! Prometheus metrics. Every label's values come from a fixed list or the administrator, never from a tenant.
 
 use std::time::Duration;
 
@@ -23,6 +23,7 @@ pub struct Metrics {
     pub leader: IntGauge,
     pub ready: IntGauge,
     pub writes_waiting: IntGauge,
+    pub notifications: IntCounterVec,
     watches: IntGaugeVec,
     outcomes: IntCounterVec,
     time_to_start: HistogramVec,
@@ -60,6 +61,16 @@ impl Metrics {
             writes_waiting: register(
                 registry,
                 IntGauge::with_opts(opts("writes_waiting", "Statuses that are not stored yet.")),
+            )?,
+            notifications: register(
+                registry,
+                IntCounterVec::new(
+                    opts(
+                        "notifications_total",
+                        "Messages delivered or abandoned, and tries that failed.",
+                    ),
+                    &["sink", "result"],
+                ),
             )?,
             watches: register(
                 registry,

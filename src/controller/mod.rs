@@ -16,6 +16,7 @@ mod health;
 mod leadership;
 mod lease;
 mod metrics;
+mod notify;
 mod once_warning;
 mod process;
 mod requests;
@@ -28,5 +29,6 @@ mod watches;
 mod write_queue;
 mod write_schedule;
 
+pub use notify::{Sink, SinkFormat, SinkUrl, is_dns_label, is_logged_by_client, parse_url};
 pub use process::{LeaseSettings, Settings, StartError, run};
 pub use side_thread::SideThread;

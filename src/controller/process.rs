@@ -9,8 +9,16 @@ use tokio::{
 };
 
 use super::{
-    events::Events, health::Health, leadership::Leadership, lease::Election, metrics::Metrics,
-    once_warning::OnceWarning, rule_status, server, side_thread::SideThread, status_writer::StatusWriter,
+    events::Events,
+    health::Health,
+    leadership::Leadership,
+    lease::Election,
+    metrics::Metrics,
+    notify::{Notifier, Sink, SinkClientError},
+    once_warning::OnceWarning,
+    rule_status, server,
+    side_thread::SideThread,
+    status_writer::StatusWriter,
     watches::Watches,
 };
 use crate::{
@@ -34,6 +42,7 @@ pub struct Settings {
     /// If this is empty, all namespaces are served.
     pub namespaces: Vec<String>,
     pub label_selector: String,
+    pub sinks: Vec<Arc<Sink>>,
 }
 
 pub struct LeaseSettings {
@@ -47,6 +56,8 @@ pub struct LeaseSettings {
 pub enum StartError {
     #[error(transparent)]
     Metrics(#[from] prometheus::Error),
+    #[error(transparent)]
+    Sinks(#[from] SinkClientError),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
     #[error("the thread of the Lease and the probes has failed: {0}")]
@@ -70,8 +81,7 @@ pub async fn run(
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
     let Some(lease) = &settings.lease else {
-        serve(&client, &settings, &health, Leadership::Always, pin!(stop)).await;
-        return Ok(());
+        return serve(&client, &settings, &health, Leadership::Always, pin!(stop)).await;
     };
     let election = Election::new(lease.client.clone(), &lease.namespace, &lease.name);
     let leadership = election.leadership();
@@ -82,7 +92,10 @@ pub async fn run(
     });
     let stop = pin!(stop);
     tokio::select! {
-        () = serve(&client, &settings, &health, leadership, stop) => drop(resign),
+        outcome = serve(&client, &settings, &health, leadership, stop) => {
+            drop(resign);
+            outcome?;
+        }
         outcome = &mut election => return Ok(outcome?),
     }
     Ok(election.await?)
@@ -95,7 +108,8 @@ async fn serve(
     health: &Arc<Health>,
     mut leadership: Leadership,
     mut stop: impl Future<Output = ()> + Unpin,
-) {
+) -> Result<(), StartError> {
+    let notifier = Notifier::new(&settings.sinks, leadership.clone(), health.clone())?;
     let (namespaces, scope) = match &*settings.namespaces {
         [] => (&[String::new()][..], StreamScope::Cluster),
         chosen => (chosen, StreamScope::Namespace),
@@ -134,7 +148,7 @@ async fn serve(
             reads_unchecked: settings.reads_owned_objects,
         },
     );
-    let watches = Watches::new(driver, Events::new(client.clone()), health.clone());
+    let watches = Watches::new(driver, Events::new(client.clone()), notifier, health.clone());
     let mut writer = StatusWriter::new(
         client.clone(),
         watches,
@@ -179,4 +193,5 @@ async fn serve(
     }
     tracing::info!("stopping");
     let _ = tokio::time::timeout(DRAIN_TIMEOUT, writer.drain()).await;
+    Ok(())
 }

@@ -105,6 +105,7 @@ impl StatusWriter {
                 }
             }
             Some(Ok((id, outcome))) = self.writes.join_next() => self.finish_write(id, outcome),
+            Some(report) = self.watches.notifier.next_report() => self.watches.note_delivery(report),
             Some(_) = self.event_writes.join_next() => {}
             () = sleep_until(next_due) => {}
         }
@@ -112,13 +113,18 @@ impl StatusWriter {
 
     /// Stores what is not stored yet, apart from wording that is far down the queue, and judges nothing further.
     pub async fn drain(&mut self) {
+        self.watches.notifier.wind_down();
         loop {
             self.send_due(now() + PROGRESS_INTERVAL);
-            match self.writes.join_next().await {
-                Some(Ok((id, outcome))) => self.finish_write(id, outcome),
-                Some(Err(_)) => {}
-                None if self.event_writes.join_next().await.is_some() => {}
-                None => return,
+            tokio::select! {
+                Some(write) = self.writes.join_next() => {
+                    if let Ok((id, outcome)) = write {
+                        self.finish_write(id, outcome);
+                    }
+                }
+                Some(report) = self.watches.notifier.next_report() => self.watches.note_delivery(report),
+                Some(_) = self.event_writes.join_next() => {}
+                else => return,
             }
         }
     }

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::write_queue::Slot;
 use crate::{
-    api::{Reason, ReleaseWatchStatus, RolloutWatchStatus},
+    api::{Reason, ReleaseWatchStatus, RolloutMemory, RolloutWatchStatus},
     engine::RunId,
     hash::{self, Uid},
     run::Transition,
@@ -47,6 +47,8 @@ pub enum StatusSource {
     Run(RunId),
     /// The run is over without the engine: its spec was refused, or only its `observedGeneration` is out of date.
     Verdict(Box<ReleaseWatchStatus>),
+    /// The verdict is stored, and only its notifications still change. The watch must not be deleted yet.
+    Delivering(Box<ReleaseWatchStatus>),
     /// The stored status is final.
     Finished {
         done_at: Timestamp,
@@ -154,14 +156,14 @@ pub fn to_json(status: &ReleaseWatchStatus) -> Box<RawValue> {
 pub fn fingerprint(status: &ReleaseWatchStatus, json: &RawValue) -> Fingerprint {
     let whole = hash::in_memory(json.get());
     let mut after_pruning = whole;
-    if status
-        .overall
-        .run
-        .members
-        .iter()
-        .any(|member| !member.pod_failure.is_empty())
+    let record = &status.overall.run;
+    if record.members.iter().any(|member| !member.pod_failure.is_empty())
+        || !record.notifications.is_empty()
+        || record.rollout != RolloutMemory::default()
     {
         let mut pruned = status.clone();
+        pruned.overall.run.notifications.clear();
+        pruned.overall.run.rollout = RolloutMemory::default();
         for member in &mut pruned.overall.run.members {
             member.pod_failure.clear();
         }

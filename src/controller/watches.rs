@@ -13,6 +13,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     events::Events,
     health::Health,
+    notify::{DeliveryReport, Notifier},
     watch_state::{StatusSource, StoredStatus, Unsent, WatchState, WriteState},
     write_queue::{Slot, WriteQueue},
     write_schedule::next_write,
@@ -34,6 +35,7 @@ pub struct Watches {
     pub driver: Driver,
     pub queue: WriteQueue,
     pub events: Events,
+    pub notifier: Notifier,
     is_leader: bool,
     health: Arc<Health>,
     states: HashMap<Uid, Box<WatchState>>,
@@ -50,11 +52,12 @@ struct ListInProgress {
 }
 
 impl Watches {
-    pub fn new(driver: Driver, events: Events, health: Arc<Health>) -> Self {
+    pub fn new(driver: Driver, events: Events, notifier: Notifier, health: Arc<Health>) -> Self {
         Self {
             driver,
             queue: WriteQueue::default(),
             events,
+            notifier,
             is_leader: false,
             health,
             states: HashMap::new(),
@@ -73,6 +76,7 @@ impl Watches {
         self.driver.send(if is_leader { Input::Lead } else { Input::StandBy });
         // These would be old news by the time that this process leads again.
         self.events.clear();
+        self.notifier.set_role(is_leader);
         self.health.metrics.clear_watches();
         for state in self.states.values() {
             self.count_watch(None, Some(state.stored.reason));
@@ -147,26 +151,39 @@ impl Watches {
         self.schedule(id);
     }
 
+    pub fn note_delivery(&mut self, report: DeliveryReport) {
+        if let Some(id) = self.notifier.settle(report, &mut self.events)
+            && let Some(state) = self.state(id)
+        {
+            state.unsent = Unsent::Record;
+            self.schedule(id);
+        }
+    }
+
     /// The status that should be stored, and the run that waits to hear when it is.
-    pub fn wanted_status(&self, id: Uid) -> Option<(ReleaseWatchStatus, Option<RunId>)> {
+    pub fn wanted_status(&mut self, id: Uid) -> Option<(ReleaseWatchStatus, Option<RunId>)> {
         let state = self.states.get(&id)?;
         let (mut status, waiting_run) = match &state.source {
             StatusSource::Run(id) => {
                 let run = self.driver.engine().run(*id)?;
                 (run.status_to_store(now()), run.awaits_storage().then_some(*id))
             }
-            StatusSource::Verdict(status) => (ReleaseWatchStatus::clone(status), None),
+            StatusSource::Verdict(status) | StatusSource::Delivering(status) => {
+                (ReleaseWatchStatus::clone(status), None)
+            }
             StatusSource::Finished { .. } => return None,
         };
         status.overall.observed_generation = state.generation;
         status.overall.conditions = run::conditions(&status.overall);
+        status.overall.run.notifications = self.notifier.prepare_write(id, &status);
         Some((status, waiting_run))
     }
 
     /// Notes that a status which this process wrote is stored, and announces the stages that it shows.
-    pub fn note_own_status(&mut self, id: Uid, stored: StoredStatus, status: &ReleaseWatchStatus) {
-        let status = &status.overall;
+    pub fn note_own_status(&mut self, id: Uid, stored: StoredStatus, whole: &ReleaseWatchStatus) {
+        let status = &whole.overall;
         self.note_stored(id, stored);
+        self.notifier.note_own_status(id, status, &mut self.events);
         let Some(state) = self.states.get_mut(&id) else { return };
         for transition in state.take_announcements(status) {
             self.events.announce(&state.identity, transition, status);
@@ -175,7 +192,8 @@ impl Watches {
         if let Some(done_at) = &status.done_at
             && status.observed_generation == state.generation
         {
-            self.set_source(id, StatusSource::Finished { done_at: done_at.0 });
+            let source = self.after_verdict(id, whole, done_at.0);
+            self.set_source(id, source);
         }
     }
 
@@ -225,6 +243,7 @@ impl Watches {
         } else {
             self.note_stored(id, stored);
         }
+        self.notifier.observe(id, &watch, is_own);
 
         let running = match self.states.get(&id) {
             Some(state) if is_own && same_spec => state.run(),
@@ -296,7 +315,7 @@ impl Watches {
         };
         match &status.overall.done_at {
             Some(done_at) if status.overall.observed_generation == watch.generation => {
-                return StatusSource::Finished { done_at: done_at.0 };
+                return self.after_verdict(Uid::of(&watch.identity.uid), &status, done_at.0);
             }
             Some(_) => return StatusSource::Verdict(Box::new(status)),
             None => {}
@@ -317,6 +336,15 @@ impl Watches {
             }),
         ));
         StatusSource::Run(id)
+    }
+
+    /// The source of a watch whose verdict is stored. It is finished only once its notifications are off the status.
+    fn after_verdict(&mut self, id: Uid, stored: &ReleaseWatchStatus, done_at: Timestamp) -> StatusSource {
+        if self.notifier.is_delivering(id, &stored.overall) {
+            return StatusSource::Delivering(Box::new(stored.clone()));
+        }
+        self.notifier.forget(id);
+        StatusSource::Finished { done_at }
     }
 
     /// A run that is replaced stops only after its successor has started, so that the streams stay open.
@@ -346,6 +374,7 @@ impl Watches {
 
     fn forget(&mut self, id: Uid) {
         self.dequeue(id);
+        self.notifier.forget(id);
         let Some(state) = self.states.remove(&id) else { return };
         self.stop(state.run());
         self.count_watch(Some(state.stored.reason), None);

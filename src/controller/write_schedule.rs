@@ -56,7 +56,13 @@ fn earliest_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Opti
                 due: now,
             });
         }
-        StatusSource::Run(_) if state.unsent == Unsent::Nothing => return None,
+        StatusSource::Run(_) | StatusSource::Delivering(_) if state.unsent == Unsent::Nothing => return None,
+        StatusSource::Delivering(_) => {
+            return Some(Slot {
+                urgency: Urgency::Progress,
+                due: now,
+            });
+        }
         StatusSource::Run(_) => run?,
     };
     if run.is_done() {

@@ -15,7 +15,9 @@ use crate::{
     },
     cache::Collection,
     hash::{self, Uid},
+    history::WatchFacts,
     run::{HintStyle, InvalidSpec, Plan, release_run_hash, run_hash},
+    text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +47,25 @@ pub struct StoredWatch {
     pub run_hash: String,
     /// The conditions are left out, because they follow from the rest. A RolloutWatch has no members.
     pub status: ReleaseWatchStatus,
+    /// The RolloutMonitor that created the watch, if one did.
+    pub monitor: Option<String>,
+    pub notify: NotifyAnnotations,
+}
+
+/// Each of these lists the names of sinks, with commas between them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct NotifyAnnotations {
+    #[serde(rename = "rolloutwatch.io/notify")]
+    pub always: Box<str>,
+    #[serde(rename = "rolloutwatch.io/notify-on-failure")]
+    pub on_failure: Box<str>,
+}
+
+#[derive(Default, Deserialize)]
+struct WatchLabels {
+    #[serde(rename = "rolloutwatch.io/monitor")]
+    monitor: Option<String>,
 }
 
 /// Only the metadata is decoded yet. Most events are echoes of the controller's own writes, and need no more than that.
@@ -65,6 +86,14 @@ struct Metadata {
     uid: Box<str>,
     resource_version: Option<String>,
     generation: i64,
+    labels: WatchLabels,
+    annotations: NotifyAnnotations,
+}
+
+impl NotifyAnnotations {
+    pub fn is_empty(&self) -> bool {
+        self.always.is_empty() && self.on_failure.is_empty()
+    }
 }
 
 impl RawWatch {
@@ -91,6 +120,8 @@ impl StoredWatch {
             uid,
             resource_version,
             generation,
+            labels,
+            annotations,
         } = metadata;
         let source = spec.as_deref().map_or("null", RawValue::get);
         let status = status.as_deref().map_or("{}", RawValue::get);
@@ -122,6 +153,23 @@ impl StoredWatch {
             },
             spec,
             status,
+            monitor: labels.monitor,
+            notify: annotations,
+        }
+    }
+
+    pub fn facts(&self) -> WatchFacts {
+        let target = match &self.spec {
+            Ok(WatchSpec::Rollout(spec)) => spec.target.label(),
+            _ if self.identity.kind == WatchKind::ReleaseWatch => "Release".into(),
+            _ => "Unknown".into(),
+        };
+        WatchFacts {
+            namespace: self.identity.namespace.to_string(),
+            name: self.identity.name.to_string(),
+            kind: self.identity.kind.to_string(),
+            target: text::sanitize(&target, 400),
+            monitor: self.monitor.clone(),
         }
     }
 

@@ -11,6 +11,7 @@ use live::Live;
 use member_news::MemberNews;
 use serde_json::json;
 use table::Room;
+pub use table::shortened;
 use tokio::time::Instant;
 
 use super::{

@@ -148,7 +148,7 @@ pub fn clock(seconds: u64) -> String {
 }
 
 /// Drops the registry and the path, and most of a digest.
-fn shortened(image: &str) -> &str {
+pub fn shortened(image: &str) -> &str {
     let name = image.rsplit('/').next().unwrap_or(image);
     match name.find("@sha256:") {
         Some(at) => name.get(..at + "@sha256:".len() + 7).unwrap_or(name),

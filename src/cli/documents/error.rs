@@ -56,6 +56,12 @@ pub enum ContentError {
     /// Documents are numbered from 1. This is for JSON values that follow each other, which have no line.
     #[error("document {number}: {cause}")]
     Document { number: usize, cause: ShapeError },
+    #[error("line {line}, column {column}: this is not valid YAML")]
+    NotYaml { line: u64, column: u64 },
+    #[error("line {line}: a key is repeated")]
+    RepeatedKey { line: u64 },
+    #[error("line {line}: the file must be a list of mappings, such as \"- {{name: a}}\"")]
+    NotAListOfMappings { line: u64 },
     #[error("it holds no objects")]
     NoObjects,
 }

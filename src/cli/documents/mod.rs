@@ -3,6 +3,8 @@
 mod error;
 mod json;
 mod repetition;
+#[cfg(feature = "controller")]
+mod settings;
 mod yaml;
 
 use std::{
@@ -15,6 +17,8 @@ use std::{
 pub use error::DocumentError;
 use error::{ContentError, MAX_BYTES, ShapeError};
 use serde_json::Value;
+#[cfg(feature = "controller")]
+pub use settings::SettingsItem;
 
 use crate::{json::Json, run::ObjectError};
 
@@ -45,6 +49,12 @@ pub fn visit_manifests(
 /// Returns the documents of a kubeconfig.
 pub fn read_kubeconfig(path: &Path) -> Result<Vec<Value>, DocumentError> {
     read_with(path, |bytes| yaml::parse_leniently(&decode(bytes)?))
+}
+
+/// Returns the mappings of a YAML list, with their lines. The file may hold secrets, so no error quotes it.
+#[cfg(feature = "controller")]
+pub fn read_settings(path: &Path) -> Result<Vec<SettingsItem>, DocumentError> {
+    read_with(path, |bytes| settings::parse(&decode(bytes)?))
 }
 
 fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, ContentError>) -> Result<T, DocumentError> {

@@ -36,7 +36,7 @@ fn lenient_options() -> Options {
     options
 }
 
-fn options() -> Options {
+pub fn options() -> Options {
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
