@@ -14,7 +14,7 @@ use super::{
     leadership::Leadership,
     lease::Election,
     metrics::Metrics,
-    notify::{Notifier, Sink, SinkClientError},
+    notify::{Notifier, Sink},
     once_warning::OnceWarning,
     rule_status, server,
     side_thread::SideThread,
@@ -56,8 +56,8 @@ pub struct LeaseSettings {
 pub enum StartError {
     #[error(transparent)]
     Metrics(#[from] prometheus::Error),
-    #[error(transparent)]
-    Sinks(#[from] SinkClientError),
+    #[error("cannot set up the client for the sinks: {0}")]
+    Sinks(#[from] reqwest::Error),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
     #[error("the thread of the Lease and the probes has failed: {0}")]

@@ -22,12 +22,14 @@ mod controller {
     mod examples;
     mod helm;
     mod kubectl;
+    mod notifications;
     mod observability;
     mod owned_access;
     mod releases;
     mod replicas;
     mod restarts;
     mod rules;
+    mod sinks;
     mod unseen_undo;
     mod validation;
 }
@@ -51,6 +53,7 @@ mod cli {
     mod check;
     mod descendants;
     mod details;
+    mod history;
     mod invocation;
     mod kubeconfig;
     mod output;

@@ -104,12 +104,16 @@ impl Cluster {
     }
 
     pub fn start_controller_with(&self, kubeconfig: &Path, arguments: &[&str]) -> Controller {
+        self.start_controller_by(&mut self.rolloutwatch(kubeconfig), arguments)
+    }
+
+    /// `command` is the binary, with the environment that the test has given it.
+    pub fn start_controller_by(&self, command: &mut Command, arguments: &[&str]) -> Controller {
         let port = Port::reserve();
-        let mut command = self.rolloutwatch(kubeconfig);
         command
             .args(["controller", "--listen", &port.address()])
             .args(arguments);
-        let mut process = self.sandbox.start(&format!("controller-{}", port.number), &mut command);
+        let mut process = self.sandbox.start(&format!("controller-{}", port.number), command);
         process.wait_until_ready(|| get(&port, "/readyz").is_some());
         Controller { process, port }
     }

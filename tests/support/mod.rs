@@ -15,6 +15,7 @@ pub mod kubelet;
 pub mod objects;
 pub mod openshift;
 pub mod proxies;
+pub mod receiver;
 pub mod releases;
 pub mod route;
 pub mod sandbox;

@@ -22,6 +22,14 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.startedAt
+      name: Started
+      priority: 1
+      type: date
+    - jsonPath: .status.doneAt
+      name: Finished
+      priority: 1
+      type: date
     - jsonPath: .status.conditions[?(@.type=="Done")].message
       name: Message
       type: string
@@ -456,7 +464,9 @@ spec:
                 description: "The target's revision: a hash of its pod template or spec, or its desired version or configuration."
                 type: string
               run:
-                description: "The controller's own record of the run: hashes and clocks, never contents. Not for other programs to read."
+                description: >-
+                  The controller's own record of the run. Not for other programs to read;
+                  `rolloutwatch history` shows it.
                 properties:
                   counts:
                     description: >-
@@ -600,11 +610,50 @@ spec:
                           type: boolean
                       type: object
                     type: array
+                  notifications:
+                    description: >-
+                      The verdicts that a sink has yet to receive, oldest first. They outlast an edit
+                      of the spec.
+                    items:
+                      description: One verdict that a sink has yet to receive.
+                      properties:
+                        entry:
+                          default: ""
+                          description: The rollout, in the JSON of `rolloutwatch history`.
+                          type: string
+                        id:
+                          default: ""
+                          description: The id of the message, which is the same on every try.
+                          type: string
+                        sinks:
+                          default: []
+                          description: The names of the sinks that have not received it.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
                   oldTrouble:
                     description: Hashes of the failures that were there at the baseline.
                     items:
                       type: string
                     type: array
+                  rollout:
+                    description: What was rolled out, and by whom.
+                    properties:
+                      changeCause:
+                        description: The target's annotation `kubernetes.io/change-cause`.
+                        type: string
+                      images:
+                        description: Its images after the change.
+                        type: string
+                      manager:
+                        description: The field manager that made the change.
+                        type: string
+                      previousImages:
+                        description: The images of the pod template before the change, with spaces between them.
+                        type: string
+                    type: object
                   spec:
                     description: A hash of the parts of the spec that define the run.
                     type: string
@@ -655,6 +704,8 @@ spec:
         - spec
         title: ReleaseWatch
         type: object
+    selectableFields:
+    - jsonPath: .status.reason
     served: true
     storage: true
     subresources:

@@ -17,5 +17,5 @@ mod sink;
 
 pub use dispatcher::DeliveryReport;
 pub use notifier::Notifier;
-pub use sender::{SinkClientError, is_logged_by_client};
+pub use sender::is_logged_by_client;
 pub use sink::{Sink, SinkFormat, SinkUrl, is_dns_label, parse_url};

@@ -8,7 +8,7 @@ use std::{
 use super::{
     dispatcher::{Abandoned, Delivery, DeliveryReport, Dispatcher, register_counters},
     outbox::{Outbox, SinkChoice, quotable},
-    sender::{SinkClient, SinkClientError},
+    sender::SinkClient,
     sink::Sink,
 };
 use crate::{
@@ -31,7 +31,7 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    pub fn new(sinks: &[Arc<Sink>], leadership: Leadership, health: Arc<Health>) -> Result<Self, SinkClientError> {
+    pub fn new(sinks: &[Arc<Sink>], leadership: Leadership, health: Arc<Health>) -> reqwest::Result<Self> {
         for sink in sinks {
             register_counters(sink, &health);
             // A Secret can be mended while the controller runs, and a bad one must not stop the verdicts.

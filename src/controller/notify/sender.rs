@@ -21,14 +21,6 @@ const SINK_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct SinkClient(reqwest::Client);
 
-#[derive(Debug, thiserror::Error)]
-pub enum SinkClientError {
-    #[error("cannot set up TLS for the sinks: {0}")]
-    Tls(#[from] rustls::Error),
-    #[error("cannot set up HTTP for the sinks: {0}")]
-    Http(#[from] reqwest::Error),
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SendError {
     #[error(transparent)]
@@ -46,7 +38,7 @@ pub enum SendError {
 }
 
 impl SinkClient {
-    pub fn new() -> Result<Self, SinkClientError> {
+    pub fn new() -> reqwest::Result<Self> {
         // The image has no file of authorities, so the public ones are built in.
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned());
@@ -55,8 +47,11 @@ impl SinkClient {
             tracing::warn!(%error, "cannot read some certificate authorities for the sinks");
         }
         roots.add_parsable_certificates(own.certs);
-        let tls = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()?
+        #[allow(
+            deprecated,
+            reason = "this takes the provider that kube uses, and a second would enlarge the image"
+        )]
+        let tls = ClientConfig::builder()
             .with_root_certificates(roots)
             .with_no_client_auth();
         let client = reqwest::Client::builder()

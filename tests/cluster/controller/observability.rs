@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::cluster::{run_with_input, succeed};
+use crate::support::receiver::Receiver;
 use crate::support::sandbox::poll;
 use crate::support::test_env::TestEnv;
 use crate::support::{in_repository, items};
@@ -73,7 +74,10 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
         "put promtool on PATH: it comes with Prometheus"
     );
     let env = TestEnv::unserved();
-    let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
+    let sinks = env.sinks_flag(json!([Receiver::start().sink("chat", "Slack")]));
+    let controller = env
+        .cluster
+        .start_controller(&["--watch-namespaces", &env.namespace, &sinks]);
     env.watch(json!({"target": env.widget("cache").reference(), "baseline": "None"}))
         .ends("RolledOut");
     controller.until_metric(r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
