@@ -25,6 +25,22 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.startedAt
+      name: Started
+      priority: 1
+      type: date
+    - jsonPath: .status.doneAt
+      name: Finished
+      priority: 1
+      type: date
+    - jsonPath: .status.run.rollout.images
+      name: Images
+      priority: 1
+      type: string
+    - jsonPath: .status.run.rollout.manager
+      name: By
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Done")].message
       name: Message
       type: string
@@ -999,6 +1015,29 @@ spec:
                           type: boolean
                       type: object
                     type: array
+                  notifications:
+                    description: >-
+                      The verdicts that a sink has yet to receive, oldest first. They outlast an edit
+                      of the spec.
+                    items:
+                      description: One verdict that a sink has yet to receive.
+                      properties:
+                        entry:
+                          default: ""
+                          description: The rollout, in the JSON of `rolloutwatch history`.
+                          type: string
+                        id:
+                          default: ""
+                          description: The id of the message, which is the same on every try.
+                          type: string
+                        sinks:
+                          default: []
+                          description: The names of the sinks that have not received it.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
                   oldTrouble:
                     description: Hashes of the failures that were there at the baseline.
                     items:
@@ -1007,9 +1046,6 @@ spec:
                   rollout:
                     description: What was rolled out, and by whom.
                     properties:
-                      baseline:
-                        description: "In a monitor's watch: the workload just after the change, as a line of the monitor's `status.baselines`."
-                        type: string
                       changeCause:
                         description: The target's annotation `kubernetes.io/change-cause`.
                         type: string
@@ -1073,6 +1109,10 @@ spec:
         - spec
         title: RolloutWatch
         type: object
+    selectableFields:
+    - jsonPath: .status.reason
+    - jsonPath: .spec.target.name
+    - jsonPath: .spec.target.kind
     served: true
     storage: true
     subresources:

@@ -61,6 +61,9 @@ mod run;
 
 mod monitor;
 
+#[cfg(feature = "cli")]
+mod history;
+
 mod cache;
 
 mod engine;

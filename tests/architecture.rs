@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Each module may import only from those before it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "api",
     "hash",
     "json",
@@ -20,6 +20,7 @@ const LAYERS: [&str; 17] = [
     "tracker",
     "run",
     "monitor",
+    "history",
     "cache",
     "engine",
     "recorder",

@@ -24,12 +24,14 @@ mod controller {
     mod helm;
     mod kubectl;
     mod monitor_admission;
+    mod notifications;
     mod observability;
     mod owned_access;
     mod releases;
     mod replicas;
     mod restarts;
     mod rules;
+    mod sinks;
     mod unseen_undo;
     mod validation;
 }
@@ -53,6 +55,7 @@ mod cli {
     mod check;
     mod descendants;
     mod details;
+    mod history;
     mod invocation;
     mod kubeconfig;
     mod output;
