@@ -79,7 +79,7 @@ pub struct RolloutMemory {
     /// The target's annotation `kubernetes.io/change-cause`.
     #[serde(skip_serializing_if = "is_default")]
     pub change_cause: String,
-    /// In a monitor's watch: the workload just after the change, as a line of the monitor's `status.baselines`.
+    /// In a monitor's watch: the workload as the run last saw it, from which the monitor tells the next rollout.
     #[serde(skip_serializing_if = "is_default")]
     pub baseline: String,
 }

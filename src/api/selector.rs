@@ -52,6 +52,10 @@ pub enum Operator {
 }
 
 impl Selector {
+    pub(crate) fn reads(&self, key: &str) -> bool {
+        self.match_labels.contains_key(key) || self.match_expressions.iter().any(|requirement| requirement.key == key)
+    }
+
     pub(crate) fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
             && self.match_expressions.iter().all(|requirement| {

@@ -388,12 +388,15 @@ pub struct ControllerArgs {
     /// Serve only the watches in these namespaces, and read nothing cluster-wide for them [default: all]
     #[arg(long, value_name = "NAMESPACE,…", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub watch_namespaces: Vec<String>,
-    /// Serve only the watches whose labels match
+    /// Serve only the watches and monitors whose labels match
     #[arg(long, value_name = "SELECTOR", value_parser = super::selector::parse)]
     pub watch_selector: Option<Selector>,
     /// A YAML list of the sinks that watches may notify of their verdicts
     #[arg(long, value_name = "FILE")]
     pub sinks: Option<PathBuf>,
+    /// Export metrics for each workload of a RolloutMonitor; they name namespaces and workloads
+    #[arg(long)]
+    pub workload_metrics: bool,
     /// How to write the log; RUST_LOG sets its level
     #[arg(long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
     pub log_format: Output,

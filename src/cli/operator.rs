@@ -83,7 +83,8 @@ pub async fn run(connection: &Connection, args: ControllerArgs) -> Result<Exit, 
         listen: args.listen,
         lease,
         namespaces,
-        label_selector: selector.to_string(),
+        label_selector: selector,
+        has_workload_metrics: args.workload_metrics,
         sinks: sinks.into_iter().map(Arc::new).collect(),
     };
 

@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label's values come from a fixed list or the administrator, never from a tenant.
+//! Prometheus metrics. Every label's values here come from a fixed list or the administrator, never from a tenant.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use prometheus::{
     core::Collector,
 };
 
+use super::workload_metrics::WorkloadMetrics;
 use crate::{
     api::{Outcome, Reason, RolloutWatchStatus},
     api_error::ApiError,
@@ -24,6 +25,7 @@ pub struct Metrics {
     pub ready: IntGauge,
     pub writes_waiting: IntGauge,
     pub notifications: IntCounterVec,
+    pub workloads: Option<WorkloadMetrics>,
     watches: IntGaugeVec,
     outcomes: IntCounterVec,
     time_to_start: HistogramVec,
@@ -115,6 +117,7 @@ impl Metrics {
                     &["state"],
                 ),
             )?,
+            workloads: None,
             registry: registry.clone(),
         };
         // A counter that first appears at 1 shows no increase.
@@ -123,6 +126,11 @@ impl Metrics {
             .for_each(|cause| metrics.write_errors.with_label_values(&[cause]).inc_by(0));
         metrics.count_streams(std::iter::empty());
         Ok(metrics)
+    }
+
+    pub fn add_workloads(&mut self) -> prometheus::Result<()> {
+        self.workloads = Some(WorkloadMetrics::register(&self.registry)?);
+        Ok(())
     }
 
     pub fn render(&self) -> String {

@@ -1,5 +1,5 @@
-//! Reads RolloutWatches and ReleaseWatches, and writes their status and Events. It also writes the status of
-//! RolloutRules.
+//! Reads RolloutWatches and ReleaseWatches, and writes their status and Events. It also creates the watches of
+//! RolloutMonitors, and writes the status of those and of RolloutRules.
 //!
 //! One task owns the engine and all that is known of the watches, so there are no locks. Writes run beside it and
 //! report back. The Lease and the probes have a thread of their own.
@@ -16,6 +16,7 @@ mod health;
 mod leadership;
 mod lease;
 mod metrics;
+mod monitors;
 mod notify;
 mod once_warning;
 mod process;
@@ -26,6 +27,7 @@ mod side_thread;
 mod status_writer;
 mod watch_state;
 mod watches;
+mod workload_metrics;
 mod write_queue;
 mod write_schedule;
 

@@ -14,6 +14,7 @@ use super::{
     leadership::Leadership,
     lease::Election,
     metrics::Metrics,
+    monitors::{self, MonitorStreams, RawMonitor},
     notify::{Notifier, Sink},
     once_warning::OnceWarning,
     rule_status, server,
@@ -22,6 +23,7 @@ use super::{
     watches::Watches,
 };
 use crate::{
+    api::Selector,
     cache::{Collection, Loading, StreamEvent},
     engine::{Options, StreamScope},
     run::Credentials,
@@ -41,7 +43,8 @@ pub struct Settings {
     pub lease: Option<LeaseSettings>,
     /// If this is empty, all namespaces are served.
     pub namespaces: Vec<String>,
-    pub label_selector: String,
+    pub label_selector: Selector,
+    pub has_workload_metrics: bool,
     pub sinks: Vec<Arc<Sink>>,
 }
 
@@ -71,7 +74,11 @@ pub async fn run(
     settings: Settings,
     stop: impl Future<Output = ()>,
 ) -> Result<(), StartError> {
-    let health = Arc::new(Health::new(Metrics::new()?, settings.namespaces.len().max(1)));
+    let mut metrics = Metrics::new()?;
+    if settings.has_workload_metrics {
+        metrics.add_workloads()?;
+    }
+    let health = Arc::new(Health::new(metrics, settings.namespaces.len().max(1)));
     let _server = match settings.listen {
         Some(address) => {
             let server = side.spawn(server::serve(address, health.clone())).await?;
@@ -114,25 +121,11 @@ async fn serve(
         [] => (&[String::new()][..], StreamScope::Cluster),
         chosen => (chosen, StreamScope::Namespace),
     };
-    let (sender, mut events) = mpsc::channel(8);
     let restarts = Arc::new(Restarts::default());
-    let watch_namespace = |kind: WatchKind, index: usize, namespace: &str| {
-        let collection = Collection {
-            label_selector: settings.label_selector.clone(),
-            ..kind.collection(namespace)
-        };
-        let (client, restarts, sender) = (client.clone(), restarts.clone(), sender.clone());
-        Task::spawn(async move {
-            let sender = &sender;
-            let report = |event| async move { _ = sender.send((kind, index, event)).await };
-            list_watch(client, collection, &restarts, RawWatch::new, report).await;
-        })
-    };
-    let mut streams: Vec<Task> = Vec::new();
-    for kind in [WatchKind::RolloutWatch, WatchKind::ReleaseWatch] {
-        let places = namespaces.iter().enumerate();
-        streams.extend(places.map(|(index, namespace)| watch_namespace(kind, index, namespace)));
-    }
+    let (mut events, mut monitor_events, _streams) = open_streams(client, settings, namespaces, &restarts);
+    let mut monitor_streams = MonitorStreams::new(settings.label_selector.clone());
+    let mut no_monitors =
+        OnceWarning::new("cannot watch RolloutMonitors, so none is served; install their CRD and RBAC");
     let mut no_releases =
         OnceWarning::new("cannot watch ReleaseWatches, so none is served; install their CRD and RBAC");
 
@@ -162,21 +155,23 @@ async fn serve(
         is_leader.then(|| Task::spawn(rule_status::keep_reporting(client.clone())))
     };
     let mut _rule_status = take_role(&mut writer.watches, leadership.is_leader());
-    let mut release_streams = vec![Loading::UnderWay; namespaces.len()];
+    // An install may lack ReleaseWatches or RolloutMonitors for good, so readiness needs their streams only to be answered.
+    let mut releases_loading = vec![Loading::UnderWay; namespaces.len()];
+    let mut monitors_loading = releases_loading.clone();
     loop {
         health.note_step(|| {
-            release_streams
+            releases_loading
                 .iter()
+                .chain(&monitors_loading)
                 .copied()
                 .fold(writer.watches.driver.loading(), Loading::min)
         });
         tokio::select! {
             () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
-                // An install may lack ReleaseWatches for good, so readiness needs their stream only to be answered.
                 match kind {
                     WatchKind::RolloutWatch => health.note_watches(index, &event),
-                    WatchKind::ReleaseWatch => release_streams[index] = release_streams[index].after(&event),
+                    WatchKind::ReleaseWatch => releases_loading[index] = releases_loading[index].after(&event),
                 }
                 match &event {
                     StreamEvent::Failed { cause, .. } if kind == WatchKind::ReleaseWatch => no_releases.note(cause),
@@ -187,6 +182,13 @@ async fn serve(
                 }
                 writer.watches.apply(kind, &namespaces[index], event);
             }
+            Some((index, event)) = monitor_events.recv() => {
+                monitors_loading[index] = monitors_loading[index].after(&event);
+                if let StreamEvent::Failed { cause, .. } = &event {
+                    no_monitors.note(cause);
+                }
+                monitor_streams.apply(&mut writer.watches.recorder, &namespaces[index], event);
+            }
             () = writer.next_event() => {}
             () = &mut stop => break,
         }
@@ -194,4 +196,43 @@ async fn serve(
     tracing::info!("stopping");
     let _ = tokio::time::timeout(DRAIN_TIMEOUT, writer.drain()).await;
     Ok(())
+}
+
+/// Each event comes with the place of its namespace.
+type WatchEvents = mpsc::Receiver<(WatchKind, usize, StreamEvent<RawWatch>)>;
+type MonitorEvents = mpsc::Receiver<(usize, StreamEvent<RawMonitor>)>;
+
+/// The streams last until their tasks are dropped.
+fn open_streams(
+    client: &Client,
+    settings: &Settings,
+    namespaces: &[String],
+    restarts: &Arc<Restarts>,
+) -> (WatchEvents, MonitorEvents, Vec<Task>) {
+    let (watch_sender, watch_events) = mpsc::channel(8);
+    let (monitor_sender, monitor_events) = mpsc::channel(8);
+    let selected = |collection| Collection {
+        label_selector: settings.label_selector.to_string(),
+        ..collection
+    };
+    let mut tasks = Vec::new();
+    for (index, namespace) in namespaces.iter().enumerate() {
+        for kind in [WatchKind::RolloutWatch, WatchKind::ReleaseWatch] {
+            let collection = selected(kind.collection(namespace));
+            let (client, restarts, sender) = (client.clone(), restarts.clone(), watch_sender.clone());
+            tasks.push(Task::spawn(async move {
+                let sender = &sender;
+                let report = |event| async move { _ = sender.send((kind, index, event)).await };
+                list_watch(client, collection, &restarts, RawWatch::new, report).await;
+            }));
+        }
+        let collection = selected(monitors::collection(namespace));
+        let (client, restarts, sender) = (client.clone(), restarts.clone(), monitor_sender.clone());
+        tasks.push(Task::spawn(async move {
+            let sender = &sender;
+            let report = |event| async move { _ = sender.send((index, event)).await };
+            list_watch(client, collection, &restarts, RawMonitor::new, report).await;
+        }));
+    }
+    (watch_events, monitor_events, tasks)
 }

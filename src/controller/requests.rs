@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use http::{HeaderValue, header};
+use http::{HeaderValue, Request, header};
 use kube::{
     Client, Resource,
     api::{DeleteParams, Preconditions},
@@ -49,10 +49,15 @@ pub async fn replace_status(
     // decoding of the body, or the encoding of the whole watch in the answer.
     let uri = format!("{}&fieldValidation=Ignore", put.uri());
     *put.uri_mut() = uri.parse().map_err(|error| ApiError::transport(&error))?;
-    put.headers_mut()
-        .insert(header::ACCEPT, HeaderValue::from_static(ONLY_METADATA));
-    let answer: Value = request::with_timeout(client.request(put)).await?;
+    let answer = send_for_metadata(client, put).await?;
     Ok(answer.text("metadata.resourceVersion").parse().unwrap_or(version))
+}
+
+/// Returns only the metadata of the object that the request has written.
+pub async fn send_for_metadata(client: &Client, mut write: Request<Vec<u8>>) -> Result<Value, ApiError> {
+    let accept = HeaderValue::from_static(ONLY_METADATA);
+    write.headers_mut().insert(header::ACCEPT, accept);
+    request::with_timeout(client.request(write)).await
 }
 
 pub async fn delete(client: &Client, watch: &Identity, version: u64) -> Result<(), ApiError> {

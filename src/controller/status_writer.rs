@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use super::{
     health::Health,
     leadership::Leadership,
-    requests,
+    monitors, requests,
     watch_state::{StoredStatus, Unsent, WriteState, fingerprint, to_json},
     watches::Watches,
     write_queue::{CircuitBreaker, Slot, Urgency},
@@ -20,11 +20,13 @@ use crate::{
     api_error::ApiError,
     engine::{Input, RunId},
     hash::Uid,
+    recorder::Ticket,
     runtime::{Restarts, now, sleep_until, with_jitter},
     time::Backoff,
 };
 
 const CONCURRENT_WRITES: usize = 16;
+const CONCURRENT_MONITOR_WRITES: usize = 8;
 const CONCURRENT_EVENTS: usize = 2;
 /// Events wait until no status has been written for this long, because the apiserver serves them at the cost of statuses.
 const EVENT_DELAY: SignedDuration = SignedDuration::from_millis(50);
@@ -49,6 +51,7 @@ pub struct StatusWriter {
     writes: JoinSet<(Uid, Result<Written, ApiError>)>,
     last_write_at: Timestamp,
     event_writes: JoinSet<()>,
+    monitor_writes: JoinSet<(Ticket, Option<ApiError>)>,
 }
 
 impl StatusWriter {
@@ -69,6 +72,7 @@ impl StatusWriter {
             writes: JoinSet::new(),
             last_write_at: now(),
             event_writes: JoinSet::new(),
+            monitor_writes: JoinSet::new(),
         }
     }
 
@@ -78,6 +82,8 @@ impl StatusWriter {
             // An Event that is throttled would go on being sent.
             self.event_writes.abort_all();
         }
+        self.watches.follow_monitors();
+        self.send_monitor_writes();
         self.send_due(now());
         let mut next_due = None;
         if self.writes.len() < CONCURRENT_WRITES && self.may_write() {
@@ -85,6 +91,7 @@ impl StatusWriter {
             let due = next_status_due.into_iter().chain(self.next_event_due()).min();
             next_due = due.map(|due| self.breaker.paused_until.map_or(due, |until| until.max(due)));
         }
+        let next_due = next_due.into_iter().chain(self.next_monitor_write_due()).min();
         self.health
             .metrics
             .count_streams(self.watches.driver.engine().streams());
@@ -107,6 +114,9 @@ impl StatusWriter {
             Some(Ok((id, outcome))) = self.writes.join_next() => self.finish_write(id, outcome),
             Some(report) = self.watches.notifier.next_report() => self.watches.note_delivery(report),
             Some(_) = self.event_writes.join_next() => {}
+            Some(Ok((ticket, error))) = self.monitor_writes.join_next() => {
+                self.watches.recorder.finish_write(ticket, error, now());
+            }
             () = sleep_until(next_due) => {}
         }
     }
@@ -147,6 +157,29 @@ impl StatusWriter {
         {
             self.event_writes.spawn(write);
         }
+    }
+
+    fn send_monitor_writes(&mut self) {
+        while self.next_monitor_write_due().is_some_and(|due| due <= now())
+            && let Some((ticket, write)) = self.watches.recorder.take_write(now())
+        {
+            let (client, health) = (self.client.clone(), self.health.clone());
+            self.monitor_writes.spawn(async move {
+                let began = Instant::now();
+                let error = monitors::send(&client, write).await.err();
+                health.metrics.note_write(began.elapsed(), error.as_ref());
+                (ticket, error)
+            });
+        }
+        // A status that needs no write lets watches be pruned too.
+        self.watches.follow_monitors();
+    }
+
+    fn next_monitor_write_due(&self) -> Option<Timestamp> {
+        if self.monitor_writes.len() >= CONCURRENT_MONITOR_WRITES || !self.may_write() {
+            return None;
+        }
+        Some(self.watches.recorder.next_write_at()?).max(self.breaker.paused_until)
     }
 
     fn send(&mut self, id: Uid, slot: Slot) {
@@ -213,7 +246,10 @@ impl StatusWriter {
         state.written_at = Some(now());
         match outcome {
             // The deletion is on its way here. If a finalizer holds the watch, asking again is of no use.
-            Ok(Written::Deletion) => state.ttl_seconds = None,
+            Ok(Written::Deletion) => {
+                state.ttl_seconds = None;
+                state.prune_at = None;
+            }
             Ok(Written::Status {
                 stored,
                 status,

@@ -9,7 +9,7 @@ use crate::{
     engine::RunId,
     hash::{self, Uid},
     run::Transition,
-    runtime::stored_watch::Identity,
+    runtime::stored_watch::{Identity, StoredWatch},
     time::{Backoff, after},
 };
 
@@ -20,6 +20,8 @@ pub struct WatchState {
     /// The target's kind, as metrics label it.
     pub kind: &'static str,
     pub ttl_seconds: Option<i32>,
+    /// When its monitor no longer keeps it.
+    pub prune_at: Option<Timestamp>,
     pub source: StatusSource,
     pub stored: StoredStatus,
     /// The fingerprints of the statuses sent since `stored` was learned. Any of them may have landed.
@@ -45,6 +47,8 @@ pub enum Unsent {
 /// Where the status that should be stored comes from.
 pub enum StatusSource {
     Run(RunId),
+    /// A monitor has created the watch, and has yet to hand it the run. The watch is taken out when it does.
+    Unclaimed(Option<Box<StoredWatch>>),
     /// The run is over without the engine: its spec was refused, or only its `observedGeneration` is out of date.
     Verdict(Box<ReleaseWatchStatus>),
     /// The verdict is stored, and only its notifications still change. The watch must not be deleted yet.
@@ -90,6 +94,7 @@ impl WatchState {
             run_hash: Uid::default(),
             kind: "",
             ttl_seconds: None,
+            prune_at: None,
             source,
             stored,
             sent: Vec::new(),
@@ -133,10 +138,19 @@ impl WatchState {
     }
 
     pub fn expires_at(&self) -> Option<Timestamp> {
-        let StatusSource::Finished { done_at } = self.source else {
-            return None;
-        };
-        Some(after(done_at, SignedDuration::from_secs(self.ttl_seconds?.into())))
+        match self.source {
+            StatusSource::Finished { done_at } => {
+                let ttl = self
+                    .ttl_seconds
+                    .map(|seconds| SignedDuration::from_secs(seconds.into()));
+                ttl.map(|ttl| after(done_at, ttl))
+                    .into_iter()
+                    .chain(self.prune_at)
+                    .min()
+            }
+            StatusSource::Unclaimed(_) => self.prune_at,
+            _ => None,
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 //! A run's status may be ahead of the stored one. A stored status that this process did not write wins, and the run
 //! resumes from it.
 
+mod monitored;
+
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -23,6 +25,7 @@ use crate::{
     cache::StreamEvent,
     engine::{Input, NewRun, RunId},
     hash::Uid,
+    recorder::{Recorder, StoredRun, WatchLink},
     rules,
     run::{self, InvalidSpec, Run, Transition, UserChange},
     runtime::{
@@ -36,6 +39,7 @@ pub struct Watches {
     pub queue: WriteQueue,
     pub events: Events,
     pub notifier: Notifier,
+    pub recorder: Recorder,
     is_leader: bool,
     health: Arc<Health>,
     states: HashMap<Uid, Box<WatchState>>,
@@ -58,6 +62,7 @@ impl Watches {
             queue: WriteQueue::default(),
             events,
             notifier,
+            recorder: Recorder::default(),
             is_leader: false,
             health,
             states: HashMap::new(),
@@ -77,6 +82,7 @@ impl Watches {
         // These would be old news by the time that this process leads again.
         self.events.clear();
         self.notifier.set_role(is_leader);
+        self.recorder.set_role(is_leader, now());
         self.health.metrics.clear_watches();
         for state in self.states.values() {
             self.count_watch(None, Some(state.stored.reason));
@@ -127,6 +133,9 @@ impl Watches {
                 for id in gone {
                     self.forget(id);
                 }
+                if kind == WatchKind::RolloutWatch {
+                    self.recorder.note_watches_listed(namespace, now());
+                }
             }
             StreamEvent::Applied(watch) => self.reconcile(kind, watch, now(), None),
             StreamEvent::Deleted(watch) => self.forget(watch.uid()),
@@ -171,7 +180,7 @@ impl Watches {
             StatusSource::Verdict(status) | StatusSource::Delivering(status) => {
                 (ReleaseWatchStatus::clone(status), None)
             }
-            StatusSource::Finished { .. } => return None,
+            StatusSource::Finished { .. } | StatusSource::Unclaimed(_) => return None,
         };
         status.overall.observed_generation = state.generation;
         status.overall.conditions = run::conditions(&status.overall);
@@ -184,6 +193,7 @@ impl Watches {
         let status = &whole.overall;
         self.note_stored(id, stored);
         self.notifier.note_own_status(id, status, &mut self.events);
+        self.recorder.note_status(id, StoredRun::of(status, true), now());
         let Some(state) = self.states.get_mut(&id) else { return };
         for transition in state.take_announcements(status) {
             self.events.announce(&state.identity, transition, status);
@@ -245,6 +255,11 @@ impl Watches {
         }
         self.notifier.observe(id, &watch, is_own);
 
+        let link = link_of(&watch);
+        let stored_run = StoredRun::of(&watch.status.overall, is_own);
+        let awaits_run = link.is_some() && stored_run.is_none();
+        self.recorder.note_watch(id, link, stored_run, now());
+
         let running = match self.states.get(&id) {
             Some(state) if is_own && same_spec => state.run(),
             _ => None,
@@ -262,6 +277,7 @@ impl Watches {
         let source = match running {
             Some(_) if same_generation => None,
             Some(run) => self.replan(run, watch),
+            None if awaits_run => Some(StatusSource::Unclaimed(Some(Box::new(watch)))),
             // An edit that is undone before the new run has written anything still begins a run.
             None => Some(self.begin(watch, same_spec || !is_own, since)),
         };
@@ -375,6 +391,7 @@ impl Watches {
     fn forget(&mut self, id: Uid) {
         self.dequeue(id);
         self.notifier.forget(id);
+        self.recorder.forget_watch(id, now());
         let Some(state) = self.states.remove(&id) else { return };
         self.stop(state.run());
         self.count_watch(Some(state.stored.reason), None);
@@ -386,6 +403,13 @@ impl Watches {
             self.driver.send(Input::Stop(run));
         }
     }
+}
+
+fn link_of(watch: &StoredWatch) -> Option<WatchLink> {
+    let Ok(WatchSpec::Rollout(spec)) = &watch.spec else {
+        return None;
+    };
+    WatchLink::of(watch.owner?, &watch.identity.name, &spec.target)
 }
 
 fn refusal(watch: StoredWatch, cause: &InvalidSpec) -> StatusSource {

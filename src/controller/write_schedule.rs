@@ -44,7 +44,7 @@ pub fn next_write(
 
 fn earliest_write(state: &WatchState, run: Option<&Run>, now: Timestamp) -> Option<Slot> {
     let run = match &state.source {
-        StatusSource::Finished { .. } => {
+        StatusSource::Finished { .. } | StatusSource::Unclaimed(_) => {
             return Some(Slot {
                 urgency: Urgency::Expiry,
                 due: state.expires_at()?,

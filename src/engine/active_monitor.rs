@@ -72,6 +72,10 @@ impl ActiveMonitor {
         self.runs.insert(workload, run);
     }
 
+    pub fn run_of(&self, workload: Uid) -> Option<RunId> {
+        self.runs.get(&workload).copied()
+    }
+
     /// The trust for a run that begins from the observation that this monitor has just believed.
     pub fn trust_for_run(&self) -> CacheTrust {
         CacheTrust::caught_up(self.trust.since())
@@ -106,7 +110,12 @@ impl ActiveMonitor {
         let (observations, _) = self
             .trust
             .review(observations, &dependencies, informers, is_synced, now);
-        let is_under_way = |workload| self.runs.get(&workload).is_some_and(|run| is_active(*run));
+        // A run that has resumed may be done before the first observation here shows its last steps.
+        let is_under_way = |workload| {
+            self.runs
+                .get(&workload)
+                .is_some_and(|run| !is_synced || is_active(*run))
+        };
         let mut events = Vec::new();
         for (_, observation) in &observations.0 {
             events.extend(detector.observe(observation, is_under_way));

@@ -53,6 +53,17 @@ pub struct WatchFacts {
 }
 
 impl HistoryOutcome {
+    pub const ALL: [Self; 4] = [Self::Success, Self::Failure, Self::Timeout, Self::Superseded];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Failure => "failure",
+            Self::Timeout => "timeout",
+            Self::Superseded => "superseded",
+        }
+    }
+
     pub fn of(reason: Reason) -> Option<Self> {
         Some(match reason.outcome()? {
             _ if reason == Reason::Superseded => Self::Superseded,

@@ -52,16 +52,6 @@ impl WorkloadBaseline {
         }
     }
 
-    /// Returns the baseline without what the rest of a rollout may still change, and would then pass for the next one.
-    pub fn during_rollout(&self) -> Self {
-        Self {
-            uid: self.uid,
-            template: self.template.clone(),
-            images: self.images.clone(),
-            ..Self::default()
-        }
-    }
-
     /// Returns a tracker that is armed with this baseline. `member` supplies what the baseline does not hold.
     pub fn tracker(&self, member: &Member, first_seen: FirstSeen, context: Context<'_>) -> Tracker {
         let mut tracker = Tracker::new(member, first_seen, context);

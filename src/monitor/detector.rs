@@ -293,7 +293,7 @@ impl Before {
             failures,
             rollout: RolloutMemory {
                 previous_images: previous_images.unwrap_or_default(),
-                baseline: after.during_rollout().to_string(),
+                baseline: after.to_string(),
                 ..RolloutMemory::default()
             },
         }

@@ -6,9 +6,10 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::link::WorkloadKey;
 use crate::{
-    api::{Reason, RolloutMonitor, RolloutWatch},
+    api::{RolloutMonitor, RolloutWatch},
     engine::{NewMonitor, RunId},
     hash::Uid,
+    history::HistoryOutcome,
 };
 
 pub enum Action {
@@ -51,7 +52,7 @@ pub enum MetricChange {
         has_failed: bool,
     },
     Count {
-        reason: Reason,
+        outcome: HistoryOutcome,
         duration: Option<SignedDuration>,
         /// For the first success after failures, this is the time since the first of them.
         since_failure: Option<SignedDuration>,

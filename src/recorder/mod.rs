@@ -4,8 +4,8 @@
 //! when that watch arrives. Three things keep the count exact when a process dies at any point:
 //!
 //! - The name of a watch follows from its workload and its number, so it cannot be created twice.
-//! - The first status of a watch holds the workload's baseline from just after the change. A watch that has no status
-//!   counts for nothing: the next process finds the same start, and takes that watch over.
+//! - Each status of a watch holds the workload's baseline at that time. A watch that has no status counts for
+//!   nothing: the next process finds the same start, and takes that watch over.
 //! - The monitor's status holds the baseline of every workload (`ledger`). It may lag behind the watches, but is never
 //!   ahead of them. A new leader resumes from the later of the two.
 

@@ -122,7 +122,7 @@ impl MonitorState {
                 // The last leader had recorded more than this one knew of when it resumed.
                 return self.restart(true, now, actions);
             }
-            if is_first_status {
+            if earlier != stored.stage {
                 recording.note_stored(key, link.sequence);
             }
             if let WatchStage::Done(end) = stored.stage

@@ -111,7 +111,7 @@ impl Recording {
         {
             sequence += 1;
         }
-        let baseline = rollout.baseline.during_rollout();
+        let baseline = rollout.baseline.clone();
         let entry = LedgerEntry {
             sequence,
             baseline: Some(rollout.baseline),
@@ -232,7 +232,7 @@ impl Recording {
     }
 
     pub fn creation_failure(&self) -> Option<NotReady> {
-        self.unstored.iter().find_map(|(key, unstored)| {
+        self.unstored.values().find_map(|unstored| {
             Some(NotReady::CreateFailed {
                 cause: unstored.failure.clone()?,
                 workload: unstored.waiting.front()?.spec.target.label(),
@@ -248,15 +248,16 @@ impl Recording {
                 ledger.set(&key.resource, *uid, earlier.clone());
             }
         }
+        // The watch of a rollout that is under way may yet get a later baseline, so the ledger leaves the lead to it.
         for (key, series) in all_series {
             for uid in series
                 .under_way()
                 .filter_map(|watch| Some(watch.baseline.as_ref()?.uid))
             {
-                let entry = ledger.get(&key.resource, uid).map(|entry| LedgerEntry {
-                    sequence: entry.sequence,
-                    baseline: entry.baseline.as_ref().map(WorkloadBaseline::during_rollout),
-                });
+                let mut entry = ledger.get(&key.resource, uid).cloned();
+                if let Some(entry) = &mut entry {
+                    entry.sequence = entry.sequence.saturating_sub(1);
+                }
                 ledger.set(&key.resource, uid, entry);
             }
         }

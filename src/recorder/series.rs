@@ -6,8 +6,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::action::{Action, Actions, MetricChange};
 use crate::{
-    api::{Outcome, Reason, RolloutWatchStatus},
+    api::RolloutWatchStatus,
     hash::Uid,
+    history::HistoryOutcome,
     monitor::{Retention, WorkloadBaseline},
     time::after,
 };
@@ -39,7 +40,7 @@ pub enum WatchStage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RunEnd {
     pub at: Timestamp,
-    pub reason: Reason,
+    pub outcome: HistoryOutcome,
     pub duration: Option<SignedDuration>,
 }
 
@@ -74,7 +75,7 @@ impl StoredRun {
             _ if status.observed_generation < 1 => return None,
             Some(done_at) => WatchStage::Done(RunEnd {
                 at: done_at.0,
-                reason: status.reason,
+                outcome: HistoryOutcome::of(status.reason).unwrap_or(HistoryOutcome::Failure),
                 duration: status
                     .started_at
                     .as_ref()
@@ -100,7 +101,7 @@ impl Series {
         with_run.next_back().map_or(0, |(sequence, _)| *sequence)
     }
 
-    /// Returns the baseline from the start of the last rollout, with the number of that rollout.
+    /// Returns the baseline that the newest watch holds, with the number of that watch.
     pub fn newest_baseline(&self) -> Option<(u64, &WorkloadBaseline)> {
         let mut newest_first = self.watches.iter().rev();
         newest_first.find_map(|(sequence, watch)| Some((*sequence, watch.baseline.as_ref()?)))
@@ -148,19 +149,20 @@ impl FailureStreak {
 
     /// Takes in a verdict, and returns what it adds to the metrics.
     pub fn note(&mut self, sequence: u64, end: RunEnd) -> MetricChange {
+        let was_cut_short = end.outcome == HistoryOutcome::Superseded;
         let mut since_failure = None;
         // Two verdicts that come in the same instant may be stored in either order.
-        if sequence >= self.last_sequence && end.reason != Reason::Superseded {
+        if sequence >= self.last_sequence && !was_cut_short {
             self.last_sequence = sequence;
-            if end.reason.outcome() == Some(Outcome::Success) {
+            if end.outcome == HistoryOutcome::Success {
                 since_failure = self.since.take().map(|since| end.at.duration_since(since));
             } else {
                 self.since.get_or_insert(end.at);
             }
         }
         MetricChange::Count {
-            reason: end.reason,
-            duration: end.duration,
+            outcome: end.outcome,
+            duration: if was_cut_short { None } else { end.duration },
             since_failure,
         }
     }

@@ -133,6 +133,11 @@ impl Run {
         }
     }
 
+    /// Takes a monitor's latest baseline of the target into the record.
+    pub fn note_monitor_baseline(&mut self, baseline: String) {
+        self.rollout.baseline = baseline;
+    }
+
     pub fn note_change_begun(&mut self) {
         if self.change == UserChange::Pending {
             self.change = UserChange::UnderWay;

@@ -49,6 +49,8 @@ pub struct StoredWatch {
     pub status: ReleaseWatchStatus,
     /// The RolloutMonitor that created the watch, if one did.
     pub monitor: Option<String>,
+    /// The UID of its controller, which is a RolloutMonitor or nothing that matters here.
+    pub owner: Option<Uid>,
     pub notify: NotifyAnnotations,
 }
 
@@ -88,6 +90,14 @@ struct Metadata {
     generation: i64,
     labels: WatchLabels,
     annotations: NotifyAnnotations,
+    owner_references: Vec<WatchOwner>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WatchOwner {
+    uid: Box<str>,
+    controller: bool,
 }
 
 impl NotifyAnnotations {
@@ -122,6 +132,7 @@ impl StoredWatch {
             generation,
             labels,
             annotations,
+            owner_references,
         } = metadata;
         let source = spec.as_deref().map_or("null", RawValue::get);
         let status = status.as_deref().map_or("{}", RawValue::get);
@@ -154,6 +165,10 @@ impl StoredWatch {
             spec,
             status,
             monitor: labels.monitor,
+            owner: owner_references
+                .iter()
+                .find(|owner| owner.controller)
+                .map(|owner| Uid::of(&owner.uid)),
             notify: annotations,
         }
     }
@@ -187,7 +202,7 @@ impl Decoded for Box<StoredWatch> {
     }
 }
 
-fn decode_spec<T: DeserializeOwned>(source: &str) -> Result<T, InvalidSpec> {
+pub fn decode_spec<T: DeserializeOwned>(source: &str) -> Result<T, InvalidSpec> {
     let spec = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(source));
     spec.map_err(|error| InvalidSpec::Undecodable(error.to_string()))
 }

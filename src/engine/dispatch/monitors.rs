@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{Effect, Engine, Monitored, RunSlot};
 use crate::{
     engine::{active_monitor::ActiveMonitor, active_run::ActiveRun, subscriptions::RunId},
-    monitor::{NewRollout, WorkloadEvent},
+    monitor::{NewRollout, WorkloadBaseline, WorkloadEvent},
     run::{HintStyle, Plan, Run},
 };
 
@@ -22,6 +22,13 @@ impl Engine {
         let wake_at = slot.monitor.wake_at().filter(|at| *at > now);
         self.timers.set(id, &mut slot.wake_at, wake_at);
         for mut event in events {
+            if let WorkloadEvent::Seen {
+                baseline: Some(baseline),
+                ..
+            } = &event
+            {
+                self.keep_run_up_to_date(id, baseline, effects);
+            }
             let run = match &mut event {
                 WorkloadEvent::Started(rollout) => self.begin_monitored_run(id, rollout, now),
                 _ => None,
@@ -44,6 +51,20 @@ impl Engine {
         self.timers.set(id, &mut slot.wake_at, None);
         slot.monitor.unsubscribe(&mut self.shared.subscriptions);
         self.may_have_unused_samples = true;
+    }
+
+    /// The verdict of a run is thus stored together with the baseline for the next one.
+    fn keep_run_up_to_date(&mut self, monitor: RunId, baseline: &WorkloadBaseline, effects: &mut Vec<Effect>) {
+        if let Some(id) = self
+            .monitors
+            .get(&monitor)
+            .and_then(|slot| slot.monitor.run_of(baseline.uid))
+            && let Some(slot) = self.runs.get_mut(&id)
+            && !slot.run.is_done()
+        {
+            slot.run.note_monitor_baseline(baseline.to_string());
+            effects.push(Effect::Store(id));
+        }
     }
 
     /// Returns `None` if no watch could name the workload.
