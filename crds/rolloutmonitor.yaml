@@ -174,6 +174,7 @@ spec:
               watch:
                 default:
                   failureGracePeriod: 60s
+                  ifUnverified: Wait
                   timeout: 30m
                 description: The settings of each watch.
                 properties:
@@ -184,6 +185,13 @@ spec:
                       coming this long after the first.
                     maxLength: 32
                     pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    type: string
+                  ifUnverified:
+                    default: Wait
+                    description: "`Succeed`: accept a stable status that cannot be shown to reflect the latest spec."
+                    enum:
+                    - Wait
+                    - Succeed
                     type: string
                   stableFor:
                     description: "How long the workload must stay stable before Done. Default: as for a RolloutWatch."

@@ -36,6 +36,13 @@ mod controller {
     mod validation;
 }
 
+/// These are about RolloutMonitors.
+mod monitors {
+    mod outages;
+    mod records;
+    mod rollouts;
+}
+
 /// These inject a fault while runs are under way.
 mod faults {
     pub mod connection;

@@ -12,6 +12,7 @@ pub mod controller;
 pub mod faults;
 pub mod helm;
 pub mod kubelet;
+pub mod monitors;
 pub mod objects;
 pub mod openshift;
 pub mod proxies;

@@ -1046,6 +1046,9 @@ spec:
                   rollout:
                     description: What was rolled out, and by whom.
                     properties:
+                      baseline:
+                        description: "In a monitor's watch: the workload as the run last saw it, from which the monitor tells the next rollout."
+                        type: string
                       changeCause:
                         description: The target's annotation `kubernetes.io/change-cause`.
                         type: string

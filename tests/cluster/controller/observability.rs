@@ -75,12 +75,15 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
     );
     let env = TestEnv::unserved();
     let sinks = env.sinks_flag(json!([Receiver::start().sink("chat", "Slack")]));
-    let controller = env
-        .cluster
-        .start_controller(&["--watch-namespaces", &env.namespace, &sinks]);
+    let controller =
+        env.cluster
+            .start_controller(&["--watch-namespaces", &env.namespace, &sinks, "--workload-metrics"]);
     env.watch(json!({"target": env.widget("cache").reference(), "baseline": "None"}))
         .ends("RolledOut");
     controller.until_metric(r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
+    let monitor = env.monitor(json!({}));
+    env.deployment(1, json!({}));
+    monitor.until_history(&["none -> web:1 RolledOut"]);
     let metrics = controller.get("/metrics").unwrap();
 
     let linted = run_with_input(&mut promtool(&["check", "metrics"]), &metrics);
