@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::documents::{self, DocumentError, SettingsItem};
 use crate::{
-    controller::{Sink, SinkFormat, SinkUrl, is_dns_label, parse_url},
+    api,
+    controller::{Sink, SinkFormat, SinkUrl, is_sink_name, parse_url},
     text,
 };
 
@@ -34,7 +35,7 @@ pub enum SinkProblem {
     Missing(&'static str),
     #[error("{0} must be text; put it in quotes")]
     NotText(&'static str),
-    #[error("a name has at most 63 lower-case letters, digits and inner hyphens")]
+    #[error("a name has at most 63 letters and digits, with '-', '_' or '.' between them")]
     InvalidName,
     #[error("an earlier sink is named {0} too")]
     RepeatedName(String),
@@ -96,7 +97,7 @@ impl<'a> SinkFields<'a> {
 
     fn sink(&self, earlier: &[Sink]) -> Result<Sink, ProblemAt> {
         let name = self.required("name")?;
-        if !is_dns_label(name) {
+        if !is_sink_name(name) {
             return Err(self.problem("name", SinkProblem::InvalidName));
         }
         if earlier.iter().any(|sink| sink.name == name) {
@@ -130,8 +131,9 @@ impl<'a> SinkFields<'a> {
         let Some((line, value)) = self.get("namespaces") else {
             return Ok(None);
         };
+        let is_namespace = |name: &String| api::validate_namespace(name).is_ok();
         match serde_json::from_value::<Vec<String>>(value.clone()) {
-            Ok(names) if !names.is_empty() && names.iter().all(|name| is_dns_label(name)) => Ok(Some(names)),
+            Ok(names) if !names.is_empty() && names.iter().all(is_namespace) => Ok(Some(names)),
             _ => Err((line, SinkProblem::InvalidNamespaces)),
         }
     }
@@ -240,6 +242,7 @@ mod tests {
             ("CloudEvents", "Slack", "line 1: only a CloudEvents sink"),
             ("[shop]", "[]", "line 5: namespaces must"),
             ("[shop]", "", "namespaces must"),
+            ("[shop]", "[Shop]", "line 5: namespaces must"),
             ("[shop]", "shop", "line 5: namespaces must"),
             ("namespaces: [shop]", "Type: Slack", "type is given twice"),
             ("namespaces: [shop]", "hush: 1\n  hush: 2", "line 6: a key is repeated"),

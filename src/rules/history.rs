@@ -26,21 +26,21 @@ pub const CONTROLLER_REVISION: Rule = Rule {
 };
 
 /// An entry in an owner's history is a ReplicaSet or a ControllerRevision.
-pub struct HistoryEntry<'a> {
+pub struct RevisionEntry<'a> {
     pub object: &'a Object,
     pub number: i64,
     pub has_pods: bool,
 }
 
 /// Records which revisions `current` replaces, and its number once that is the highest.
-pub fn note(assessment: &mut Assessment, owner: &Object, current: Option<&Object>, history: &[HistoryEntry<'_>]) {
-    let is_current = |revision: &&HistoryEntry<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
+pub fn note(assessment: &mut Assessment, owner: &Object, current: Option<&Object>, history: &[RevisionEntry<'_>]) {
+    let is_current = |revision: &&RevisionEntry<'_>| current.is_some_and(|current| current.uid == revision.object.uid);
     let number = history.iter().find(is_current).map(|revision| revision.number);
     let others = || history.iter().filter(|revision| !is_current(revision));
     assessment.counter = number.filter(|number| others().all(|other| other.number < *number));
 
     // The history's stream may be ahead of the owner's. Arriving at such a revision later is no rollback.
-    let is_ahead = |revision: &HistoryEntry<'_>| {
+    let is_ahead = |revision: &RevisionEntry<'_>| {
         revision.object.version > owner.version && number.is_some_and(|number| revision.number > number)
     };
     let earlier = || others().filter(|revision| !is_ahead(revision));
@@ -69,7 +69,7 @@ pub fn note_revisions(
     revisions: &[&Object],
     has_pods: impl Fn(&Object) -> bool,
 ) {
-    let history = revisions.iter().map(|object| HistoryEntry {
+    let history = revisions.iter().map(|object| RevisionEntry {
         object,
         number: object.json().count("revision"),
         has_pods: has_pods(object),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::sink::{Sink, is_dns_label};
+use super::sink::{Sink, is_sink_name};
 use crate::{
     api::{NotificationMemory, ReleaseWatchStatus, RolloutWatchStatus},
     hash,
@@ -53,7 +53,7 @@ impl SinkChoice {
 
 /// A tenant may have written a URL in place of a name, and that may be a secret.
 pub fn quotable(name: &str) -> &str {
-    if is_dns_label(name) { name } else { "(not a name)" }
+    if is_sink_name(name) { name } else { "(not a name)" }
 }
 
 fn add_once(names: &mut Vec<String>, name: &str) {

@@ -92,10 +92,10 @@ fn parse_key(text: &str) -> Option<hmac::Key> {
     (!bytes.is_empty()).then(|| hmac::Key::new(hmac::HMAC_SHA256, &bytes))
 }
 
-/// The names of sinks and of namespaces have this form. No URL has it, so such text is safe to quote.
-pub fn is_dns_label(text: &str) -> bool {
-    let is_plain = text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
-    is_plain && (1..=63).contains(&text.len()) && !text.starts_with('-') && !text.ends_with('-')
+/// A sink's name has the form of a label's value. No URL has that form, so such text is safe to quote.
+pub fn is_sink_name(text: &str) -> bool {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    is_plain && text.len() <= 63 && text.starts_with(char::is_alphanumeric) && text.ends_with(char::is_alphanumeric)
 }
 
 #[cfg(test)]

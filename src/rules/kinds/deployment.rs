@@ -11,7 +11,7 @@ use crate::{
         condition::Condition,
         family::{self, TEMPLATE_HASH_LABEL},
         finding::{FailurePolicy, Finding},
-        history::{self, HistoryEntry},
+        history::{self, RevisionEntry},
         object::{Object, Tie, selector_of},
         pods::{PODS, Pod, count},
         refusals,
@@ -220,7 +220,7 @@ fn note_revisions(
     current: Option<&Object>,
 ) {
     let json = subject.json;
-    let history = sets.into_iter().flatten().map(|(object, state)| HistoryEntry {
+    let history = sets.into_iter().flatten().map(|(object, state)| RevisionEntry {
         object,
         number: state.count(NUMBER),
         has_pods: state.count("spec.replicas") + state.count("status.replicas") > 0,

@@ -171,11 +171,11 @@ fn kubectl_shows_wide_columns_and_selects_by_reason_and_target() {
     let env = TestEnv::unserved();
     a_fortnight(&env);
 
-    let wide = succeed(&mut env.kubectl(&["get", "rw", "web-3", "-o", "wide"]));
+    let wide = succeed(&mut env.kubectl(&["get", "rw", "-o", "wide"]));
 
     let words = wide.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(words.contains("AGE STARTED FINISHED IMAGES BY MESSAGE"), "{wide}");
-    assert!(words.contains(" 4h") && words.contains(" 3h5"), "{wide}");
+    assert!(words.contains(" 12d 12d "), "{wide}");
     assert!(words.contains("example.com/web:3 proxy:1 helm"), "{wide}");
     assert!(!succeed(&mut env.kubectl(&["get", "rw"])).contains("STARTED"));
 

@@ -210,6 +210,20 @@ fn a_private_authority_is_trusted_only_through_ssl_cert_file() {
 }
 
 #[test]
+fn a_message_goes_through_the_proxy_that_the_environment_names() {
+    let env = TestEnv::unserved();
+    let (proxy, closed) = (Receiver::start(), Port::reserve());
+    let sinks = json!([{"name": "audit", "type": "CloudEvents", "url": format!("http://{}/hook", closed.address())}]);
+    let _controller = start_with_variable(&env, sinks, "HTTP_PROXY", &format!("http://{}", proxy.address));
+
+    succeeding(&env, "cache", json!({NOTIFY: "audit"}), json!({}))
+        .object
+        .until_delivered();
+
+    assert_eq!(proxy.requests()[0].headers["host"], closed.address());
+}
+
+#[test]
 fn a_bad_sinks_file_stops_the_controller_before_it_looks_for_a_cluster() {
     let sandbox = Sandbox::new();
     let path = sandbox.path("sinks.yaml");
