@@ -56,7 +56,9 @@ pub enum ContentError {
     /// Documents are numbered from 1. This is for JSON values that follow each other, which have no line.
     #[error("document {number}: {cause}")]
     Document { number: usize, cause: ShapeError },
-    #[error("line {line}, column {column}: this is not valid YAML")]
+    #[error(
+        "line {line}, column {column}: this is not valid YAML; check the quotes and brackets, and indent with spaces"
+    )]
     NotYaml { line: u64, column: u64 },
     #[error("line {line}: a key is repeated")]
     RepeatedKey { line: u64 },

@@ -188,6 +188,27 @@ fn a_controller_that_is_killed_before_during_or_after_the_request_loses_no_messa
 }
 
 #[test]
+fn a_controller_that_is_told_to_stop_records_the_request_that_was_under_way() {
+    // A stop waits only 2s, so an attempt that a busy machine makes late is repeated.
+    let recorded = poll(|| {
+        let env = TestEnv::unserved();
+        let audit = Receiver::replying(Reply::Hang);
+        let mut controller = env.start_controller(&[&audit_flag(&env, &audit)]);
+        let watch = audited(&env, "cache");
+        audit.until_requests(1);
+
+        controller.process.signal(Signal::TERM);
+        poll(|| controller.process.log().contains("stopping").then_some(())).unwrap();
+        audit.set(Reply::Accept);
+
+        // SIGCONT changes nothing, so this only waits for the exit.
+        assert!(controller.process.stop(Signal::CONT).success());
+        outbox(&watch.object.get()).is_empty().then_some(())
+    });
+    assert!(recorded.is_some(), "the delivery was never recorded");
+}
+
+#[test]
 fn nothing_is_sent_until_the_verdict_is_stored() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
