@@ -104,11 +104,20 @@ impl Metrics {
             )?,
             write_duration: register(
                 registry,
-                Histogram::with_opts(opts("write_duration_seconds", "Writes to watches, failed ones too.").into()),
+                Histogram::with_opts(
+                    opts(
+                        "write_duration_seconds",
+                        "Writes to watches and monitors, failed ones too.",
+                    )
+                    .into(),
+                ),
             )?,
             write_errors: register(
                 registry,
-                IntCounterVec::new(opts("write_errors_total", "Writes to watches that failed."), &["cause"]),
+                IntCounterVec::new(
+                    opts("write_errors_total", "Writes to watches and monitors that failed."),
+                    &["cause"],
+                ),
             )?,
             streams: register(
                 registry,

@@ -20,7 +20,7 @@ use crate::{
     api_error::ApiError,
     engine::{Input, RunId},
     hash::Uid,
-    recorder::Ticket,
+    recorder::WriteTicket,
     runtime::{Restarts, now, sleep_until, with_jitter},
     time::Backoff,
 };
@@ -51,7 +51,7 @@ pub struct StatusWriter {
     writes: JoinSet<(Uid, Result<Written, ApiError>)>,
     last_write_at: Timestamp,
     event_writes: JoinSet<()>,
-    monitor_writes: JoinSet<(Ticket, Option<ApiError>)>,
+    monitor_writes: JoinSet<(WriteTicket, Option<ApiError>)>,
 }
 
 impl StatusWriter {

@@ -9,7 +9,6 @@ use std::{
 
 use k8s_openapi::jiff::Timestamp;
 
-use self::monitors::MonitorSlot;
 use super::{
     active_monitor::{ActiveMonitor, NewMonitor},
     active_run::ActiveRun,
@@ -94,6 +93,11 @@ struct RunSlot {
     run: Run,
     /// A run that is done needs nothing of the caches.
     active: Option<ActiveRun>,
+    wake_at: Option<Timestamp>,
+}
+
+struct MonitorSlot {
+    monitor: ActiveMonitor,
     wake_at: Option<Timestamp>,
 }
 

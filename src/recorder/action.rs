@@ -67,7 +67,7 @@ pub enum MonitorWrite {
 }
 
 /// Tells the recorder which write has finished.
-pub struct Ticket {
+pub struct WriteTicket {
     pub(super) monitor: Uid,
     /// A monitor records anew after each change of leader.
     pub(super) recording: RunId,

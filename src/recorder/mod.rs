@@ -19,7 +19,7 @@ mod series;
 mod status;
 mod stored_monitor;
 
-pub use action::{Action, MetricChange, MonitorWrite, Ticket, WorkloadLabels};
+pub use action::{Action, MetricChange, MonitorWrite, WorkloadLabels, WriteTicket};
 pub use link::WatchLink;
 pub use monitors::Recorder;
 pub use series::StoredRun;

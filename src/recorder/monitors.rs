@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    action::{Action, Actions, MonitorWrite, Ticket},
+    action::{Action, Actions, MonitorWrite, WriteTicket},
     link::WatchLink,
     monitor_state::MonitorState,
     series::StoredRun,
@@ -119,7 +119,7 @@ impl Recorder {
     }
 
     /// Takes a write that is due. [`Self::finish_write`] must hear how it went.
-    pub fn take_write(&mut self, now: Timestamp) -> Option<(Ticket, MonitorWrite)> {
+    pub fn take_write(&mut self, now: Timestamp) -> Option<(WriteTicket, MonitorWrite)> {
         while self.next_write_at()? <= now {
             let (_, id) = self.turns.pop_first()?;
             self.monitors.get_mut(&id)?.turn_at = None;
@@ -131,7 +131,7 @@ impl Recorder {
         None
     }
 
-    pub fn finish_write(&mut self, ticket: Ticket, error: Option<ApiError>, now: Timestamp) {
+    pub fn finish_write(&mut self, ticket: WriteTicket, error: Option<ApiError>, now: Timestamp) {
         self.edit(ticket.monitor, now, |state, actions| {
             state.finish_write(ticket, error, now, actions)
         });

@@ -1,6 +1,20 @@
 //! Notes what a run on one named object rolls out, and who asked for that.
 
-use crate::{api::RolloutMemory, rules::Provenance};
+use std::sync::Arc;
+
+use crate::{
+    api::RolloutMemory,
+    rules::Provenance,
+    tracker::{FailureTimers, Tracker},
+};
+
+/// What a monitor knew of a workload just before the change that it has seen.
+pub struct MonitoredBaseline {
+    pub name: Arc<str>,
+    pub tracker: Tracker,
+    pub failures: FailureTimers,
+    pub rollout: RolloutMemory,
+}
 
 /// Where a run is when it sees its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,6 @@ mod status;
 
 use std::{ops::ControlFlow, sync::Arc};
 
-pub use begin::MonitoredBaseline;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{

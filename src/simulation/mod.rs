@@ -4,13 +4,16 @@
 //! is built around its verdict, so the `oracle` never asks the engine what is right. `world` plays it on a simulated
 //! `apiserver`, whose objects come from `models`. `network` stands in for `runtime`, and `process` for the controller.
 //!
-//! The files under `tests` use the same world for scripted cases. `bench` measures the engine with no world at all.
+//! The files under `tests` use the same world for scripted cases. `monitoring` is a world for a monitor and its watches.
+//! `bench` measures the engine with no world at all.
 
 mod apiserver;
 mod bench;
 mod faults;
 mod history;
 mod models;
+#[cfg(feature = "controller")]
+mod monitoring;
 mod network;
 mod oracle;
 mod process;

@@ -4,15 +4,10 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{Effect, Engine, Monitored, RunSlot};
 use crate::{
-    engine::{active_monitor::ActiveMonitor, active_run::ActiveRun, subscriptions::RunId},
+    engine::{active_run::ActiveRun, subscriptions::RunId},
     monitor::{NewRollout, WorkloadBaseline, WorkloadEvent},
     run::{HintStyle, Plan, Run},
 };
-
-pub struct MonitorSlot {
-    pub monitor: ActiveMonitor,
-    pub wake_at: Option<Timestamp>,
-}
 
 impl Engine {
     pub(super) fn reconcile_monitor(&mut self, id: RunId, now: Timestamp, effects: &mut Vec<Effect>) {

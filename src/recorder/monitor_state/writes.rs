@@ -7,7 +7,7 @@ use crate::{
     api::RolloutMonitorStatus,
     api_error::ApiError,
     recorder::{
-        action::{Actions, MonitorWrite, Ticket},
+        action::{Actions, MonitorWrite, WriteTicket},
         ledger,
         link::name_of_watch,
         status::{NotReady, ready_condition},
@@ -25,10 +25,10 @@ impl MonitorState {
     }
 
     /// Takes the write that is due first. Returns `None` if it proves needless.
-    pub fn take_write(&mut self, now: Timestamp, actions: &mut Actions) -> Option<(Ticket, MonitorWrite)> {
+    pub fn take_write(&mut self, now: Timestamp, actions: &mut Actions) -> Option<(WriteTicket, MonitorWrite)> {
         let due = self.next_write_at();
         let (recording, stored) = self.recording.as_mut().zip(self.stored.as_ref())?;
-        let mut ticket = Ticket {
+        let mut ticket = WriteTicket {
             monitor: stored.id(),
             recording: recording.id,
             watch: None,
@@ -42,7 +42,13 @@ impl MonitorState {
         Some((ticket, MonitorWrite::CreateWatch(Box::new(watch))))
     }
 
-    pub fn finish_write(&mut self, ticket: Ticket, error: Option<ApiError>, now: Timestamp, actions: &mut Actions) {
+    pub fn finish_write(
+        &mut self,
+        ticket: WriteTicket,
+        error: Option<ApiError>,
+        now: Timestamp,
+        actions: &mut Actions,
+    ) {
         let Some(recording) = self
             .recording
             .as_mut()

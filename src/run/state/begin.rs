@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::Run;
 use crate::{
-    api::{Reason, ReleaseWatchStatus, RolloutMemory, RolloutWatchStatus},
+    api::{Reason, ReleaseWatchStatus, RolloutWatchStatus},
     run::{
         command::UserChange,
         deadlines::{Overdue, Overtime, StartClock},
@@ -16,19 +16,11 @@ use crate::{
         record,
         record_size::RecordSize,
         release::Table,
+        rollout::MonitoredBaseline,
         summary::{MAX_LABEL, Summary},
     },
     text,
-    tracker::{FailureTimers, Tracker},
 };
-
-/// What a monitor knew of a workload just before the change that it has seen.
-pub struct MonitoredBaseline {
-    pub name: Arc<str>,
-    pub tracker: Tracker,
-    pub failures: FailureTimers,
-    pub rollout: RolloutMemory,
-}
 
 impl Run {
     /// Resumes from `status`. An empty status begins a new run.

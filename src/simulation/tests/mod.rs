@@ -7,6 +7,8 @@ mod custom_resources;
 mod deadlines;
 mod ended;
 mod in_flight;
+#[cfg(feature = "controller")]
+mod monitors;
 mod pods;
 mod releases;
 mod script;

@@ -19,7 +19,7 @@ const DEFAULT_RUNS: u64 = 2000;
 /// A bug that fails every other run should not take all of them to show.
 const MAX_FAILURES: u64 = 10;
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| {
         value.parse().unwrap_or_else(|_| panic!("{name} must be a number"))
     })

@@ -9,6 +9,7 @@ mod expression;
 mod fleet;
 mod latency;
 mod members;
+mod monitors;
 mod neighbour;
 mod peers;
 mod plot;
@@ -57,7 +58,7 @@ pub struct Settings {
         long,
         value_name = "PART",
         value_delimiter = ',',
-        default_value = "watches,wide,members,expression,gates"
+        default_value = "watches,monitors,wide,members,expression,gates"
     )]
     only: Vec<Part>,
     /// The gates that the part `gates` measures
@@ -74,6 +75,8 @@ pub struct Settings {
 enum Part {
     /// Many watches, each on a small Deployment
     Watches,
+    /// Many idle Deployments under monitors
+    Monitors,
     /// Workloads of many pods
     Wide,
     /// Selectors and releases of many members
@@ -138,6 +141,7 @@ pub fn run(settings: &Settings) {
     for part in &settings.only {
         match part {
             Part::Watches => measure_watches(size, settings),
+            Part::Monitors => monitors::measure(size),
             Part::Wide => wide::measure(&size.wide),
             Part::Members => members::measure(&size.wide),
             Part::Expression => expression::measure(size.config_maps),
@@ -147,17 +151,7 @@ pub fn run(settings: &Settings) {
 }
 
 fn measure_watches(size: &'static Size, settings: &Settings) {
-    let cluster = start_cluster();
-    let fleet = Fleet::new(cluster.client.clone(), size.namespaces);
-    (0..size.namespaces).for_each(|number| cluster.create_namespace(&fleet.namespace(number)));
-    let mut bench = Bench {
-        cluster,
-        fleet,
-        spare: FIRST_SPARE,
-        size,
-        armed: 0,
-    };
-
+    let mut bench = Bench::new(size);
     let mut points: Vec<Point> = Vec::new();
     for &count in bench.size.steps {
         let controller = bench.start_controller();
@@ -221,6 +215,19 @@ fn report(point: &Point, first: &Point) {
 }
 
 impl Bench {
+    fn new(size: &'static Size) -> Self {
+        let cluster = start_cluster();
+        let fleet = Fleet::new(cluster.client.clone(), size.namespaces);
+        (0..size.namespaces).for_each(|number| cluster.create_namespace(&fleet.namespace(number)));
+        Self {
+            cluster,
+            fleet,
+            spare: FIRST_SPARE,
+            size,
+            armed: 0,
+        }
+    }
+
     /// Starts the controller as the chart runs it.
     fn start_controller(&self) -> Controller {
         self.cluster.start_controller(&["--cross-namespace", "--leader-elect"])

@@ -96,8 +96,8 @@ impl Bench {
         stop(leader);
     }
 
-    /// Through a proxy, which counts the requests and can answer 410 Gone.
-    pub fn idle_and_relist(&self) {
+    /// The proxy counts the requests, and can answer 410 Gone.
+    pub fn start_proxied_controller(&self) -> (FaultProxy, Controller) {
         let proxy = FaultProxy::new(self.cluster.anonymous_client());
         let token = succeed(
             self.cluster
@@ -110,8 +110,11 @@ impl Bench {
         let controller = self
             .cluster
             .start_controller_with(&kubeconfig, &["--cross-namespace", "--leader-elect"]);
-        self.until_quiet(&controller, "Armed", self.armed);
+        (proxy, controller)
+    }
 
+    /// Returns what it costs to do nothing.
+    pub fn idle(&self, proxy: &FaultProxy, controller: &Controller) -> String {
         proxy.take_log();
         let before = usage::processor_time(controller.process.id());
         sleep(self.size.idle);
@@ -121,13 +124,23 @@ impl Bench {
             others.iter().all(|request| request.path.contains("/leases/")),
             "the controller is not idle: {others:?}"
         );
-        let result = format!(
+        format!(
             "{:.3}% of a core; {} Lease and {} watch renewals, nothing else",
             100. * share,
             others.len(),
             watches.len()
+        )
+    }
+
+    pub fn idle_and_relist(&self) {
+        let (proxy, controller) = self.start_proxied_controller();
+        self.until_quiet(&controller, "Armed", self.armed);
+
+        row(
+            &format!("Idle for {:?}", self.size.idle),
+            &self.idle(&proxy, &controller),
+            "",
         );
-        row(&format!("Idle for {:?}", self.size.idle), &result, "");
 
         proxy.cut(Mode::Expired);
         proxy.until_answered(410);
