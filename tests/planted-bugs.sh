@@ -21,10 +21,16 @@ bugs=(
   'if cause.is_transient() {' 'if cause.is_syncing() { return Decision::Undecided; } if cause.is_transient() {'
   'an undo that nobody saw is missed' tracker/revisions.rs
   'if is > was' 'if false'
-  "a pod's event does not reach its owner" engine/active_run.rs
-  'Subscriber::Member(index, member) => Some((*index as usize, member)),' 'Subscriber::Member(..) => None,'
+  "a pod's event does not reach its owner" engine/subscriptions.rs
+  'Self::Member(index, member) => Some((*index as usize, member)),' 'Self::Member(..) => None,'
   'a run that is done keeps its subscriptions' engine/active_run.rs
   'member_set.unsubscribe(subscriptions);' ''
+  "a monitor's status runs ahead of its watches" recorder/recording.rs
+  'ledger.set(&key.resource, *uid, earlier.clone());' ''
+  'a monitor resumes from its status alone' recorder/recording.rs
+  'ledger.set(&key.resource, baseline.uid, Some(entry));' ''
+  "the newest watch is pruned before the monitor's status covers it" recorder/series.rs
+  'if pruning.keeps_newest &&' 'if false &&'
 )
 
 fail() {
@@ -51,13 +57,14 @@ cargo_test() {
   cargo test --locked --lib --config profile.dev.package.rolloutwatch.codegen-units=200 "$@" >log 2>&1
 }
 
-cargo_test every_history_gets_its_verdict || fail "the simulation fails with no bug planted: $(cat log)"
+seeded_tests=(-- every_history_gets_its_verdict tests::monitors::)
+cargo_test "${seeded_tests[@]}" || fail "the simulation fails with no bug planted: $(cat log)"
 for ((i = 0; i < ${#bugs[@]}; i += 4)); do
   file=src/${bugs[i + 1]}
   original=$(<"$file")
   printf '%s\n' "${original/"${bugs[i + 2]}"/"${bugs[i + 3]}"}" >"$file"
   cargo_test --no-run || fail "this bug does not compile: ${bugs[i]}: $(cat log)"
-  ! cargo_test every_history_gets_its_verdict || fail "the simulation missed this bug: ${bugs[i]}"
-  echo "Caught: ${bugs[i]}; $(grep -o 'these seeds failed: \[[^]]*\]' log)"
+  ! cargo_test "${seeded_tests[@]}" || fail "the simulation missed this bug: ${bugs[i]}"
+  echo "Caught: ${bugs[i]}; $(grep -Eo -m 1 'these seeds failed: \[[^]]*\]|seed [0-9]+' log)"
   printf '%s\n' "$original" >"$file"
 done
