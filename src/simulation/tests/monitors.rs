@@ -40,11 +40,11 @@ fn play(seed: u64, faults: &[FaultKind]) -> Played {
     let history_limit = random.usize(..4);
     let spec = json!({"kinds": [kind.reference(false)], "historyLimit": history_limit});
     let mut world = MonitoredWorld::new(serde_json::from_value(spec).unwrap(), seed);
-    for _ in 0..random.usize(..6) {
-        let begin = FIRST_CHANGE + random.i64(0..30 * SECOND);
+    for _ in 0..random.usize(..12) {
+        let begin = FIRST_CHANGE + random.i64(0..15 * SECOND);
         world.faults.0.push(Fault {
             kind: faults[random.usize(..faults.len())],
-            during: begin..begin + random.i64(100..4 * SECOND),
+            during: begin..begin + [100, 300, SECOND, 4 * SECOND][random.usize(..4)],
         });
     }
     let mut model = Model::new(kind, "web".into());
