@@ -53,11 +53,11 @@ pub struct RolloutMonitorSpec {
     /// The settings of each watch.
     #[serde(default)]
     pub watch: WatchTemplate,
-    /// How many finished watches are kept for each workload.
+    /// How many finished watches are kept for each workload. Default: 20.
     #[serde(default = "default_history_limit")]
     #[schemars(range(min = 0, max = limits::MAX_HISTORY_LIMIT))]
     pub history_limit: i32,
-    /// How long a finished watch is kept. `0s` is no limit.
+    /// How long a finished watch is kept, in hours or less. Default: 720h. `0s` is no limit.
     #[serde(default = "default_max_age")]
     pub max_age: GoDuration,
     /// The sinks that hear of the verdicts. The controller's administrator defines them.
@@ -71,7 +71,7 @@ pub struct RolloutMonitorSpec {
 #[schemars(extend("x-kubernetes-validations" = ["timeout", "stableFor", "failureGracePeriod"].map(duration_rule)))]
 #[non_exhaustive]
 pub struct WatchTemplate {
-    /// The time for a rollout, from its start. `0s` is none.
+    /// The time for a rollout, from its start. Default: 30m. `0s` is none.
     #[serde(default = "default_timeout")]
     pub timeout: GoDuration,
     /// How long the workload must stay stable before Done. Default: as for a RolloutWatch.

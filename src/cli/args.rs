@@ -334,7 +334,7 @@ pub struct ReleaseArgs {
 
 #[derive(Args)]
 pub struct HistoryArgs {
-    /// Only the rollouts of this object or type, such as deploy/web or sts, or of a Helm release, as release/shop
+    /// Only the rollouts of this object or type, such as deploy/web or sts, or the ReleaseWatches of a Helm release, as release/shop
     #[arg(num_args = 0..=2)]
     pub target: Vec<String>,
     /// The watches of all namespaces

@@ -62,7 +62,11 @@ pub async fn run(connection: &Connection, args: &HistoryArgs) -> Result<Exit, Cl
     let mut filter = None;
     let mut unknown_type = None;
     if !args.target.is_empty() {
-        let (spelling, name) = target::split(&args.target)?;
+        let (spelling, name) = target::split(&args.target).map_err(|error| match error {
+            // Its advice names flags that this command lacks.
+            InputError::SeveralTargets(words) => InputError::MalformedTarget(words),
+            other => other,
+        })?;
         let type_ = match types::resolve(connection, spelling).await {
             Err(CliError::Input(error @ InputError::UnknownType { .. })) => {
                 if !is_release(spelling) {

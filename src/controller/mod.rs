@@ -16,6 +16,7 @@ mod health;
 mod leadership;
 mod lease;
 mod metrics;
+mod monitor_requests;
 mod monitors;
 mod notify;
 mod once_warning;

@@ -1,22 +1,25 @@
-//! Reads RolloutMonitors for the recorder, and sends the writes that it asks for.
+//! Reads RolloutMonitors for the recorder.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::{Client, Resource};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::mpsc;
 
-use super::requests;
+use super::{notify::Sink, once_warning::OnceWarning};
 use crate::{
-    api::{RolloutMonitor, Selector},
-    api_error::ApiError,
-    cache::{Collection, StreamEvent},
+    api::{RolloutMonitor, RolloutMonitorSpec, Selector},
+    cache::{Collection, Loading, StreamEvent},
     hash::Uid,
-    recorder::{MonitorWrite, Recorder, StoredMonitor},
+    recorder::{Recorder, StoredMonitor, WatchLink, id_of_monitor},
     runtime::{
-        Decoded, now, request,
-        stored_watch::{WatchKind, decode_spec},
+        Decoded, Restarts, Task, list_watch, now,
+        stored_watch::{StoredWatch, WatchKind, WatchSpec, decode_spec},
     },
 };
 
@@ -42,12 +45,25 @@ struct MonitorMetadata {
     labels: BTreeMap<String, String>,
 }
 
-/// Passes the streams of monitors on to the recorder.
 pub struct MonitorStreams {
+    client: Client,
     /// The controller serves only the watches and monitors that match this.
     selector: Selector,
-    /// This has the monitors that a list has yet to bring, by the namespace that it covers.
-    unlisted: HashMap<String, HashSet<Uid>>,
+    sinks: Vec<Arc<Sink>>,
+    restarts: Arc<Restarts>,
+    streams: Vec<MonitorStream>,
+    /// Each event comes with the place of its stream.
+    events: Option<mpsc::Receiver<(usize, StreamEvent<RawMonitor>)>>,
+    warning: OnceWarning,
+}
+
+struct MonitorStream {
+    /// This is empty for all namespaces.
+    namespace: String,
+    task: Option<Task>,
+    loading: Loading,
+    /// These are the monitors that the list which is under way has yet to bring.
+    unlisted: HashSet<Uid>,
 }
 
 impl RawMonitor {
@@ -56,7 +72,7 @@ impl RawMonitor {
     }
 
     fn id(&self) -> Uid {
-        Uid::of(&self.metadata.uid)
+        id_of_monitor(&self.metadata.namespace, &self.metadata.uid)
     }
 }
 
@@ -67,36 +83,84 @@ impl Decoded for RawMonitor {
 }
 
 impl MonitorStreams {
-    pub fn new(selector: Selector) -> Self {
+    pub fn new(
+        client: Client,
+        namespaces: &[String],
+        selector: Selector,
+        sinks: Vec<Arc<Sink>>,
+        restarts: Arc<Restarts>,
+    ) -> Self {
+        let stream = |namespace: &String| MonitorStream {
+            namespace: namespace.clone(),
+            task: None,
+            loading: Loading::UnderWay,
+            unlisted: HashSet::new(),
+        };
         Self {
+            client,
             selector,
-            unlisted: HashMap::new(),
+            sinks,
+            restarts,
+            streams: namespaces.iter().map(stream).collect(),
+            events: None,
+            warning: OnceWarning::new("cannot watch RolloutMonitors, so none is served; install their CRD and RBAC"),
         }
     }
 
-    /// `namespace` is what the event's stream covers, and is empty for all namespaces.
-    pub fn apply(&mut self, recorder: &mut Recorder, namespace: &str, event: StreamEvent<RawMonitor>) {
+    /// Begins with new lists, and drops whatever the earlier streams have yet to bring.
+    pub fn open(&mut self) {
+        let (sender, events) = mpsc::channel(8);
+        self.events = Some(events);
+        for (index, stream) in self.streams.iter_mut().enumerate() {
+            let collection = Collection {
+                label_selector: self.selector.to_string(),
+                ..collection(&stream.namespace)
+            };
+            let (client, restarts, sender) = (self.client.clone(), self.restarts.clone(), sender.clone());
+            stream.task = Some(Task::spawn(async move {
+                let sender = &sender;
+                let report = |event| async move { _ = sender.send((index, event)).await };
+                list_watch(client, collection, &restarts, RawMonitor::new, report).await;
+            }));
+        }
+    }
+
+    pub fn loading(&self) -> impl Iterator<Item = Loading> {
+        self.streams.iter().map(|stream| stream.loading)
+    }
+
+    /// This is safe to cancel.
+    pub async fn next_event(&mut self) -> Option<(usize, StreamEvent<RawMonitor>)> {
+        self.events.as_mut()?.recv().await
+    }
+
+    pub fn apply(&mut self, recorder: &mut Recorder, index: usize, event: StreamEvent<RawMonitor>) {
+        let Some(stream) = self.streams.get_mut(index) else {
+            return;
+        };
+        stream.loading = stream.loading.after(&event);
         match event {
             StreamEvent::Listing { .. } => {
-                let known = recorder.monitors_in(namespace).into_iter().collect();
-                self.unlisted.insert(namespace.into(), known);
+                stream.unlisted = recorder.monitors_in(&stream.namespace).into_iter().collect()
             }
             StreamEvent::Page(monitors) => {
+                for monitor in &monitors {
+                    stream.unlisted.remove(&monitor.id());
+                }
                 for monitor in monitors {
-                    if let Some(unlisted) = self.unlisted.get_mut(namespace) {
-                        unlisted.remove(&monitor.id());
-                    }
                     self.note(recorder, monitor);
                 }
             }
             StreamEvent::Listed { .. } => {
-                for id in self.unlisted.remove(namespace).into_iter().flatten() {
+                for id in std::mem::take(&mut stream.unlisted) {
                     recorder.forget_monitor(id, now());
                 }
+                recorder.note_monitors_listed(&stream.namespace, now());
             }
+            StreamEvent::Failed { cause, .. } => self.warning.note(&cause),
             StreamEvent::Applied(monitor) => self.note(recorder, monitor),
             StreamEvent::Deleted(monitor) => recorder.forget_monitor(monitor.id(), now()),
-            StreamEvent::Expired | StreamEvent::Watching | StreamEvent::Failed { .. } | StreamEvent::Resumed => {}
+            StreamEvent::Expired | StreamEvent::Watching | StreamEvent::Resumed => {}
         }
     }
 
@@ -110,7 +174,17 @@ impl MonitorStreams {
         let mut inherited_labels = metadata.labels;
         inherited_labels.retain(|key, _| self.selector.reads(key));
         let status = status.and_then(|status| serde_json::from_str(status.get()).ok());
+        let spec: Result<RolloutMonitorSpec, _> = decode_spec(spec.as_deref().map_or("{}", RawValue::get));
+        let named = spec
+            .iter()
+            .flat_map(|spec| spec.notify.always.iter().chain(&spec.notify.on_failure));
+        let is_known = |name: &String| {
+            self.sinks
+                .iter()
+                .any(|sink| sink.name == *name && sink.serves(&metadata.namespace))
+        };
         let stored = StoredMonitor {
+            unknown_sinks: named.filter(|name| !is_known(name)).cloned().collect(),
             namespace: metadata.namespace,
             name: metadata.name,
             uid: metadata.uid,
@@ -118,7 +192,7 @@ impl MonitorStreams {
             generation: metadata.generation,
             created: metadata.creation_timestamp.map_or(Timestamp::MAX, |time| time.0),
             inherited_labels,
-            spec: decode_spec(spec.as_deref().map_or("{}", RawValue::get)),
+            spec,
             status: status.unwrap_or_default(),
         };
         recorder.note_monitor(stored, now());
@@ -133,19 +207,11 @@ pub fn collection(namespace: &str) -> Collection {
     }
 }
 
-pub async fn send(client: &Client, write: MonitorWrite) -> Result<(), ApiError> {
-    let params = request::write_params();
-    let request = match write {
-        MonitorWrite::CreateWatch(watch) => {
-            let namespace = watch.metadata.namespace.as_deref().unwrap_or_default();
-            let builder = request::builder(&WatchKind::RolloutWatch.collection(namespace));
-            builder.create(&params, serde_json::to_vec(&watch)?)?
-        }
-        MonitorWrite::ReplaceStatus(monitor) => {
-            let builder = request::builder(&collection(monitor.metadata.namespace.as_deref().unwrap_or_default()));
-            let name = monitor.metadata.name.as_deref().unwrap_or_default();
-            builder.replace_subresource("status", name, &params, serde_json::to_vec(&monitor)?)?
-        }
+/// Returns `None` unless the watch is a monitor's.
+pub fn link_of(watch: &StoredWatch) -> Option<WatchLink> {
+    let Ok(WatchSpec::Rollout(spec)) = &watch.spec else {
+        return None;
     };
-    requests::send_for_metadata(client, request).await.map(drop)
+    let monitor = id_of_monitor(&watch.identity.namespace, watch.owner.as_deref()?);
+    WatchLink::of(monitor, &watch.identity.name, &spec.target)
 }

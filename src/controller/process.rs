@@ -14,7 +14,7 @@ use super::{
     leadership::Leadership,
     lease::Election,
     metrics::Metrics,
-    monitors::{self, MonitorStreams, RawMonitor},
+    monitors::MonitorStreams,
     notify::{Notifier, Sink},
     once_warning::OnceWarning,
     rule_status, server,
@@ -122,10 +122,31 @@ async fn serve(
         chosen => (chosen, StreamScope::Namespace),
     };
     let restarts = Arc::new(Restarts::default());
-    let (mut events, mut monitor_events, _streams) = open_streams(client, settings, namespaces, &restarts);
-    let mut monitor_streams = MonitorStreams::new(settings.label_selector.clone());
-    let mut no_monitors =
-        OnceWarning::new("cannot watch RolloutMonitors, so none is served; install their CRD and RBAC");
+    let (sender, mut events) = mpsc::channel(8);
+    let watch_namespace = |kind: WatchKind, index: usize, namespace: &str| {
+        let collection = Collection {
+            label_selector: settings.label_selector.to_string(),
+            ..kind.collection(namespace)
+        };
+        let (client, restarts, sender) = (client.clone(), restarts.clone(), sender.clone());
+        Task::spawn(async move {
+            let sender = &sender;
+            let report = |event| async move { _ = sender.send((kind, index, event)).await };
+            list_watch(client, collection, &restarts, RawWatch::new, report).await;
+        })
+    };
+    let mut streams: Vec<Task> = Vec::new();
+    for kind in [WatchKind::RolloutWatch, WatchKind::ReleaseWatch] {
+        let places = namespaces.iter().enumerate();
+        streams.extend(places.map(|(index, namespace)| watch_namespace(kind, index, namespace)));
+    }
+    let mut monitors = MonitorStreams::new(
+        client.clone(),
+        namespaces,
+        settings.label_selector.clone(),
+        settings.sinks.clone(),
+        restarts.clone(),
+    );
     let mut no_releases =
         OnceWarning::new("cannot watch ReleaseWatches, so none is served; install their CRD and RBAC");
 
@@ -148,26 +169,23 @@ async fn serve(
         restarts.clone(),
         health.clone(),
         leadership.clone(),
+        Arc::new(settings.label_selector.clone()),
     );
-    let take_role = |watches: &mut Watches, is_leader: bool| {
+    let take_role = |watches: &mut Watches, monitors: &mut MonitorStreams, is_leader: bool| {
         watches.set_role(is_leader);
+        // A monitor resumes only from a new list. From an older status, it could record a rollout whose watch is pruned.
+        monitors.open();
         health.note_role(is_leader);
         is_leader.then(|| Task::spawn(rule_status::keep_reporting(client.clone())))
     };
-    let mut _rule_status = take_role(&mut writer.watches, leadership.is_leader());
-    // An install may lack ReleaseWatches or RolloutMonitors for good, so readiness needs their streams only to be answered.
+    let mut _rule_status = take_role(&mut writer.watches, &mut monitors, leadership.is_leader());
     let mut releases_loading = vec![Loading::UnderWay; namespaces.len()];
-    let mut monitors_loading = releases_loading.clone();
     loop {
-        health.note_step(|| {
-            releases_loading
-                .iter()
-                .chain(&monitors_loading)
-                .copied()
-                .fold(writer.watches.driver.loading(), Loading::min)
-        });
+        // An install may lack ReleaseWatches or RolloutMonitors for good, so readiness needs their streams only to be answered.
+        let optional = releases_loading.iter().copied().chain(monitors.loading());
+        health.note_step(|| optional.fold(writer.watches.driver.loading(), Loading::min));
         tokio::select! {
-            () = leadership.changed() => _rule_status = take_role(&mut writer.watches, leadership.is_leader()),
+            () = leadership.changed() => _rule_status = take_role(&mut writer.watches, &mut monitors, leadership.is_leader()),
             Some((kind, index, event)) = events.recv() => {
                 match kind {
                     WatchKind::RolloutWatch => health.note_watches(index, &event),
@@ -182,13 +200,7 @@ async fn serve(
                 }
                 writer.watches.apply(kind, &namespaces[index], event);
             }
-            Some((index, event)) = monitor_events.recv() => {
-                monitors_loading[index] = monitors_loading[index].after(&event);
-                if let StreamEvent::Failed { cause, .. } = &event {
-                    no_monitors.note(cause);
-                }
-                monitor_streams.apply(&mut writer.watches.recorder, &namespaces[index], event);
-            }
+            Some((index, event)) = monitors.next_event() => monitors.apply(&mut writer.watches.recorder, index, event),
             () = writer.next_event() => {}
             () = &mut stop => break,
         }
@@ -196,43 +208,4 @@ async fn serve(
     tracing::info!("stopping");
     let _ = tokio::time::timeout(DRAIN_TIMEOUT, writer.drain()).await;
     Ok(())
-}
-
-/// Each event comes with the place of its namespace.
-type WatchEvents = mpsc::Receiver<(WatchKind, usize, StreamEvent<RawWatch>)>;
-type MonitorEvents = mpsc::Receiver<(usize, StreamEvent<RawMonitor>)>;
-
-/// The streams last until their tasks are dropped.
-fn open_streams(
-    client: &Client,
-    settings: &Settings,
-    namespaces: &[String],
-    restarts: &Arc<Restarts>,
-) -> (WatchEvents, MonitorEvents, Vec<Task>) {
-    let (watch_sender, watch_events) = mpsc::channel(8);
-    let (monitor_sender, monitor_events) = mpsc::channel(8);
-    let selected = |collection| Collection {
-        label_selector: settings.label_selector.to_string(),
-        ..collection
-    };
-    let mut tasks = Vec::new();
-    for (index, namespace) in namespaces.iter().enumerate() {
-        for kind in [WatchKind::RolloutWatch, WatchKind::ReleaseWatch] {
-            let collection = selected(kind.collection(namespace));
-            let (client, restarts, sender) = (client.clone(), restarts.clone(), watch_sender.clone());
-            tasks.push(Task::spawn(async move {
-                let sender = &sender;
-                let report = |event| async move { _ = sender.send((kind, index, event)).await };
-                list_watch(client, collection, &restarts, RawWatch::new, report).await;
-            }));
-        }
-        let collection = selected(monitors::collection(namespace));
-        let (client, restarts, sender) = (client.clone(), restarts.clone(), monitor_sender.clone());
-        tasks.push(Task::spawn(async move {
-            let sender = &sender;
-            let report = |event| async move { _ = sender.send((index, event)).await };
-            list_watch(client, collection, &restarts, RawMonitor::new, report).await;
-        }));
-    }
-    (watch_events, monitor_events, tasks)
 }

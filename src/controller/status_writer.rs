@@ -1,6 +1,9 @@
 //! Sends the writes that are due, a few at a time, and takes in how they went.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::Client;
@@ -9,18 +12,18 @@ use tokio::task::JoinSet;
 use super::{
     health::Health,
     leadership::Leadership,
-    monitors, requests,
+    monitor_requests, requests,
     watch_state::{StoredStatus, Unsent, WriteState, fingerprint, to_json},
     watches::Watches,
     write_queue::{CircuitBreaker, Slot, Urgency},
     write_schedule::PROGRESS_INTERVAL,
 };
 use crate::{
-    api::ReleaseWatchStatus,
+    api::{ReleaseWatchStatus, Selector},
     api_error::ApiError,
     engine::{Input, RunId},
     hash::Uid,
-    recorder::WriteTicket,
+    recorder::{WriteOutcome, WriteTicket},
     runtime::{Restarts, now, sleep_until, with_jitter},
     time::Backoff,
 };
@@ -47,11 +50,13 @@ pub struct StatusWriter {
     restarts: Arc<Restarts>,
     health: Arc<Health>,
     leadership: Leadership,
+    /// The controller serves only the watches that match this.
+    selector: Arc<Selector>,
     breaker: CircuitBreaker,
     writes: JoinSet<(Uid, Result<Written, ApiError>)>,
     last_write_at: Timestamp,
     event_writes: JoinSet<()>,
-    monitor_writes: JoinSet<(WriteTicket, Option<ApiError>)>,
+    monitor_writes: JoinSet<(WriteTicket, WriteOutcome)>,
 }
 
 impl StatusWriter {
@@ -61,6 +66,7 @@ impl StatusWriter {
         restarts: Arc<Restarts>,
         health: Arc<Health>,
         leadership: Leadership,
+        selector: Arc<Selector>,
     ) -> Self {
         Self {
             watches,
@@ -68,6 +74,7 @@ impl StatusWriter {
             restarts,
             health,
             leadership,
+            selector,
             breaker: CircuitBreaker::default(),
             writes: JoinSet::new(),
             last_write_at: now(),
@@ -114,9 +121,7 @@ impl StatusWriter {
             Some(Ok((id, outcome))) = self.writes.join_next() => self.finish_write(id, outcome),
             Some(report) = self.watches.notifier.next_report() => self.watches.note_delivery(report),
             Some(_) = self.event_writes.join_next() => {}
-            Some(Ok((ticket, error))) = self.monitor_writes.join_next() => {
-                self.watches.recorder.finish_write(ticket, error, now());
-            }
+            Some(Ok((ticket, outcome))) = self.monitor_writes.join_next() => self.finish_monitor_write(ticket, outcome),
             () = sleep_until(next_due) => {}
         }
     }
@@ -163,16 +168,37 @@ impl StatusWriter {
         while self.next_monitor_write_due().is_some_and(|due| due <= now())
             && let Some((ticket, write)) = self.watches.recorder.take_write(now())
         {
-            let (client, health) = (self.client.clone(), self.health.clone());
+            let (client, health, selector) = (self.client.clone(), self.health.clone(), self.selector.clone());
             self.monitor_writes.spawn(async move {
                 let began = Instant::now();
-                let error = monitors::send(&client, write).await.err();
-                health.metrics.note_write(began.elapsed(), error.as_ref());
-                (ticket, error)
+                let outcome = monitor_requests::send(&client, write, &selector).await;
+                health.metrics.note_write(began.elapsed(), outcome.error());
+                (ticket, outcome)
             });
         }
         // A status that needs no write lets watches be pruned too.
         self.watches.follow_monitors();
+    }
+
+    fn finish_monitor_write(&mut self, ticket: WriteTicket, outcome: WriteOutcome) {
+        let is_conflict = outcome
+            .error()
+            .is_some_and(|error| matches!(error.code(), Some(404 | 409)));
+        let status_delay = self.watches.recorder.finish_write(ticket, outcome, now());
+        if is_conflict && let Some(delay) = status_delay {
+            self.restart_streams_after_conflict(delay);
+        }
+    }
+
+    /// `delay` is how far the back-off has grown.
+    fn restart_streams_after_conflict(&self, delay: Duration) {
+        if delay.as_secs() >= 4 {
+            // A new connection has not helped. After a restore of etcd, no event says that a version is gone.
+            self.restarts.relist.notify_waiters();
+        } else if delay.as_secs() > 0 {
+            // The stream should have brought the newer version or the deletion by now, so it may be dead.
+            self.restarts.reconnect.notify_waiters();
+        }
     }
 
     fn next_monitor_write_due(&self) -> Option<Timestamp> {
@@ -265,12 +291,8 @@ impl StatusWriter {
                 if !matches!(error.code(), Some(404 | 409)) {
                     let (namespace, name) = (&*state.identity.namespace, &*state.identity.name);
                     tracing::warn!(namespace, name, failure = %error, "cannot write");
-                } else if delay.as_secs() >= 4 {
-                    // A new connection has not helped. After a restore of etcd, no event says that a version is gone.
-                    self.restarts.relist.notify_waiters();
-                } else if delay.as_secs() > 0 {
-                    // The stream should have brought the newer version or the deletion by now, so it may be dead.
-                    self.restarts.reconnect.notify_waiters();
+                } else {
+                    self.restart_streams_after_conflict(delay);
                 }
             }
         }

@@ -15,6 +15,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     events::Events,
     health::Health,
+    monitors::link_of,
     notify::{DeliveryReport, Notifier},
     watch_state::{StatusSource, StoredStatus, Unsent, WatchState, WriteState},
     write_queue::{Slot, WriteQueue},
@@ -25,7 +26,7 @@ use crate::{
     cache::StreamEvent,
     engine::{Input, NewRun, RunId},
     hash::Uid,
-    recorder::{Recorder, StoredRun, WatchLink},
+    recorder::{Recorder, StoredRun},
     rules,
     run::{self, InvalidSpec, Run, Transition, UserChange},
     runtime::{
@@ -403,13 +404,6 @@ impl Watches {
             self.driver.send(Input::Stop(run));
         }
     }
-}
-
-fn link_of(watch: &StoredWatch) -> Option<WatchLink> {
-    let Ok(WatchSpec::Rollout(spec)) = &watch.spec else {
-        return None;
-    };
-    WatchLink::of(watch.owner?, &watch.identity.name, &spec.target)
 }
 
 fn refusal(watch: StoredWatch, cause: &InvalidSpec) -> StatusSource {

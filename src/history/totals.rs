@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::entry::HistoryEntry;
+use super::entry::{HistoryEntry, HistoryOutcome};
 use crate::text;
 
 #[derive(Default)]
@@ -18,7 +18,10 @@ impl HistoryTotals {
         self.rollouts += 1;
         self.finished += usize::from(entry.outcome.is_some());
         self.failed += usize::from(entry.has_failed());
-        self.seconds.extend(entry.seconds);
+        // A rollout that was overtaken was cut short.
+        if entry.outcome != Some(HistoryOutcome::Superseded) {
+            self.seconds.extend(entry.seconds);
+        }
     }
 
     fn median_seconds(&self) -> Option<u64> {
@@ -81,7 +84,7 @@ mod tests {
         }
         assert_eq!(
             totals.to_string(),
-            "6 rollouts, 1 under way, 2 of 5 failed (40%), median duration 1m05s"
+            "6 rollouts, 1 under way, 2 of 5 failed (40%), median duration 1m10s"
         );
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     api::{RolloutMemory, RolloutWatchSpec},
     hash::Uid,
     rules::Member,
-    run::{ChangedMembers, MonitoredBaseline, Observation, Unavailable, View},
+    run::{ChangedMembers, MonitoredBaseline, Observation, RolloutNotes, Unavailable, View},
     tracker::{Context, Event, FailureTimers, FirstSeen, Role, Tracker},
 };
 
@@ -25,8 +25,7 @@ pub struct Detector {
 
 /// What an earlier process, or an earlier spec, has left.
 pub struct KnownWorkloads {
-    /// A workload that was not selected has no baseline.
-    pub baselines: BTreeMap<Uid, Option<WorkloadBaseline>>,
+    pub baselines: BTreeMap<Uid, WorkloadBaseline>,
     pub unlisted: Unlisted,
 }
 
@@ -56,11 +55,11 @@ enum Before {
 }
 
 pub enum WorkloadEvent {
-    /// The baseline is new or has changed, with no start. A workload that is not selected has none.
+    /// The baseline is new or has changed, or the workload has joined or left the selector.
     Seen {
         name: Arc<str>,
-        uid: Uid,
-        baseline: Option<WorkloadBaseline>,
+        baseline: WorkloadBaseline,
+        is_selected: bool,
     },
     /// The name is empty if the workload went before the first observation.
     Gone {
@@ -203,8 +202,8 @@ impl Detector {
             _ if before.is_same(&baseline, is_selected) => None,
             _ => Some(WorkloadEvent::Seen {
                 name: member.name.clone(),
-                uid: member.uid,
-                baseline: is_selected.then(|| baseline.clone()),
+                baseline: baseline.clone(),
+                is_selected,
             }),
         };
         let numbered_at = match before {
@@ -226,9 +225,9 @@ impl Detector {
 impl KnownWorkloads {
     fn take(&mut self, member: &Member) -> Before {
         match (self.baselines.remove(&member.uid), self.unlisted) {
-            (Some(Some(baseline)), _) => Before::Stored(baseline),
+            (Some(baseline), _) => Before::Stored(baseline),
             (None, Unlisted::AllNew) => Before::Absent,
-            // A creation time is in whole seconds.
+            // A creation time is in whole seconds. Within one, a workload that was written later may be the newer.
             (None, Unlisted::NewAfter(time, version)) if (member.since, member.version) > (Some(time), version) => {
                 Before::Absent
             }
@@ -277,25 +276,28 @@ impl Before {
 
     fn is_same(&self, baseline: &WorkloadBaseline, is_selected: bool) -> bool {
         let Self::Seen(workload) = self else { return false };
-        workload.is_selected == is_selected && (!is_selected || workload.baseline == *baseline)
+        workload.is_selected == is_selected && workload.baseline == *baseline
     }
 
     fn for_run(&self, member: &Member, tracker: Tracker, after: &WorkloadBaseline) -> MonitoredBaseline {
-        // The rollout may be the fix for these.
+        let mut previous_write = None;
         let mut failures = FailureTimers::default();
         if let Self::Seen(workload) = self {
+            previous_write = Some(workload.last_seen.provenance.last_write());
+            // The rollout may be the fix for these.
             failures.note_preexisting(workload.last_seen.assessment.findings.iter());
         }
         let previous_images = self.baseline().map(|baseline| baseline.images.to_string());
+        let record = RolloutMemory {
+            previous_images: previous_images.unwrap_or_default(),
+            baseline: after.to_string(),
+            ..RolloutMemory::default()
+        };
         MonitoredBaseline {
+            rollout: RolloutNotes { record, previous_write },
             name: member.name.clone(),
             tracker,
             failures,
-            rollout: RolloutMemory {
-                previous_images: previous_images.unwrap_or_default(),
-                baseline: after.to_string(),
-                ..RolloutMemory::default()
-            },
         }
     }
 }

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::link::WorkloadKey;
 use crate::{
     api::{RolloutMonitor, RolloutWatch},
+    api_error::ApiError,
     engine::{NewMonitor, RunId},
     hash::Uid,
     history::HistoryOutcome,
@@ -64,6 +65,23 @@ pub enum MonitorWrite {
     CreateWatch(Box<RolloutWatch>),
     /// The monitor has the resourceVersion on which the write is conditional.
     ReplaceStatus(Box<RolloutMonitor>),
+}
+
+pub enum WriteOutcome {
+    /// For a watch, this may have been an earlier try. The stream will bring it either way.
+    Landed,
+    /// The name belongs to a watch that this process will never be told of as the monitor's.
+    NameTaken,
+    Failed(ApiError),
+}
+
+impl WriteOutcome {
+    pub fn error(&self) -> Option<&ApiError> {
+        match self {
+            Self::Failed(error) => Some(error),
+            Self::Landed | Self::NameTaken => None,
+        }
+    }
 }
 
 /// Tells the recorder which write has finished.

@@ -25,8 +25,9 @@ struct KindLedger {
 pub struct LedgerEntry {
     /// The baseline is from after the start of the rollout with this number.
     pub sequence: u64,
-    /// A workload that is not selected has none.
-    pub baseline: Option<WorkloadBaseline>,
+    pub baseline: WorkloadBaseline,
+    /// This is not stored, because the first observation tells it.
+    pub is_selected: bool,
 }
 
 impl Ledger {
@@ -48,8 +49,8 @@ impl Ledger {
             return Some(stored);
         }
         let entries = self.0.values_mut().flat_map(|kind| kind.entries.values_mut());
-        for baseline in entries.filter_map(|entry| entry.baseline.as_mut()) {
-            baseline.images = "".into();
+        for entry in entries {
+            entry.baseline.images = "".into();
         }
         Some(self.lines()).filter(|stored| bytes_of(stored) <= MAX_LEDGER_BYTES)
     }
@@ -68,6 +69,10 @@ impl Ledger {
 
     pub fn get(&self, resource: &str, workload: Uid) -> Option<&LedgerEntry> {
         self.0.get(resource)?.entries.get(&workload)
+    }
+
+    pub fn get_mut(&mut self, resource: &str, workload: Uid) -> Option<&mut LedgerEntry> {
+        self.0.get_mut(resource)?.entries.get_mut(&workload)
     }
 
     /// Returns the entry that it had.
@@ -98,48 +103,32 @@ impl Ledger {
 
     pub fn count_selected(&self) -> usize {
         let entries = self.0.values().flat_map(|kind| kind.entries.values());
-        entries.filter(|entry| entry.baseline.is_some()).count()
+        entries.filter(|entry| entry.is_selected).count()
     }
 
     fn lines(&self) -> Vec<KindMemory> {
         let complete = self.0.iter().filter(|(_, kind)| kind.is_complete);
         let store = |(resource, kind): (&Arc<str>, &KindLedger)| KindMemory {
             resource: resource.to_string(),
-            workloads: kind.entries.iter().map(store_line).collect(),
+            workloads: kind.entries.values().map(store_line).collect(),
         };
         complete.map(store).collect()
     }
 }
 
-/// A line is the number of the last rollout, a space, and the baseline, which begins with the UID.
-fn store_line((uid, entry): (&Uid, &LedgerEntry)) -> String {
-    match &entry.baseline {
-        Some(baseline) => format!("{} {baseline}", entry.sequence),
-        None => format!("{} {uid}", entry.sequence),
-    }
+/// A line is the number of the last rollout, a space, and the baseline.
+fn store_line(entry: &LedgerEntry) -> String {
+    format!("{} {}", entry.sequence, entry.baseline)
 }
 
 fn load_line(line: &str) -> Option<(Uid, LedgerEntry)> {
-    let (sequence, rest) = line.split_once(' ')?;
-    let sequence = sequence.parse::<u32>().ok()?.into();
-    if let Ok(uid) = rest.parse() {
-        return Some((
-            uid,
-            LedgerEntry {
-                sequence,
-                baseline: None,
-            },
-        ));
-    }
-    let baseline: WorkloadBaseline = rest.parse().ok()?;
-    let uid = baseline.uid;
-    Some((
-        uid,
-        LedgerEntry {
-            sequence,
-            baseline: Some(baseline),
-        },
-    ))
+    let (sequence, baseline) = line.split_once(' ')?;
+    let entry = LedgerEntry {
+        sequence: sequence.parse().ok()?,
+        baseline: baseline.parse().ok()?,
+        is_selected: false,
+    };
+    Some((entry.baseline.uid, entry))
 }
 
 pub fn bytes_of(stored: &[KindMemory]) -> usize {
@@ -160,12 +149,12 @@ mod tests {
     #[test]
     fn stored_lines_are_read_back_whole() {
         let stored = deployments(vec![
-            "0 0000000000000001".into(),
+            "0 0000000000000001\t0123456789abcdef".into(),
             "3 0000000000000002\tabcdef0123456789\tweb:1 proxy:2\t4".into(),
             "1 0000000000000003\tspec.version=1.2\t\t\t0\t00ff\towned=-".into(),
         ]);
         let ledger = Ledger::load(&stored);
-        assert_eq!((ledger.count_all(), ledger.count_selected()), (3, 2));
+        assert_eq!(ledger.count_all(), 3);
         assert_eq!(ledger.store(), Some(stored));
     }
 

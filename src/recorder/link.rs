@@ -31,7 +31,7 @@ pub struct WatchLink {
 impl WatchLink {
     /// Returns `None` for a watch that the monitor has not made, such as a copy of one under another name.
     pub fn of(monitor: Uid, watch_name: &str, target: &Reference) -> Option<Self> {
-        let sequence: u32 = watch_name.rsplit_once('-')?.1.parse().ok()?;
+        let sequence = watch_name.rsplit_once('-')?.1.parse().ok()?;
         let link = Self {
             monitor,
             workload: WorkloadKey {
@@ -39,7 +39,7 @@ impl WatchLink {
                 name: target.name.as_deref()?.into(),
             },
             kind: target.type_name().into(),
-            sequence: sequence.into(),
+            sequence,
         };
         (name_of_watch(monitor, &link.workload, link.sequence) == watch_name).then_some(link)
     }

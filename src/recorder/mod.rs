@@ -19,8 +19,8 @@ mod series;
 mod status;
 mod stored_monitor;
 
-pub use action::{Action, MetricChange, MonitorWrite, WorkloadLabels, WriteTicket};
+pub use action::{Action, MetricChange, MonitorWrite, WorkloadLabels, WriteOutcome, WriteTicket};
 pub use link::WatchLink;
 pub use monitors::Recorder;
 pub use series::StoredRun;
-pub use stored_monitor::StoredMonitor;
+pub use stored_monitor::{StoredMonitor, id_of_monitor};

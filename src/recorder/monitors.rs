@@ -1,18 +1,20 @@
 //! All monitors of a controller. This passes each input to the monitor that it concerns, and lets them write in turns.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    action::{Action, Actions, MonitorWrite, WriteTicket},
+    action::{Action, Actions, MonitorWrite, WriteOutcome, WriteTicket},
     link::WatchLink,
     monitor_state::MonitorState,
     series::StoredRun,
     stored_monitor::StoredMonitor,
 };
 use crate::{
-    api_error::ApiError,
     engine::{Monitored, RunId},
     hash::Uid,
 };
@@ -21,7 +23,9 @@ use crate::{
 pub struct Recorder {
     is_leader: bool,
     /// A monitor can resume only once its watches are known. The empty name stands for all namespaces.
-    listed_namespaces: BTreeSet<String>,
+    watches_listed: BTreeSet<String>,
+    /// It must also have been read since the last change of role.
+    monitors_listed: BTreeSet<String>,
     monitors: BTreeMap<Uid, Entry>,
     links: BTreeMap<Uid, WatchLink>,
     /// This has the monitor for each of the ids in the engine.
@@ -44,12 +48,19 @@ impl Recorder {
 
     pub fn set_role(&mut self, is_leader: bool, now: Timestamp) {
         self.is_leader = is_leader;
+        self.monitors_listed.clear();
         self.start_or_stop_recording(now);
     }
 
     /// Notes that every watch of the namespace has been passed to [`Self::note_watch`].
     pub fn note_watches_listed(&mut self, namespace: &str, now: Timestamp) {
-        self.listed_namespaces.insert(namespace.into());
+        self.watches_listed.insert(namespace.into());
+        self.start_or_stop_recording(now);
+    }
+
+    /// The list must have begun after the last call of [`Self::set_role`].
+    pub fn note_monitors_listed(&mut self, namespace: &str, now: Timestamp) {
+        self.monitors_listed.insert(namespace.into());
         self.start_or_stop_recording(now);
     }
 
@@ -131,14 +142,16 @@ impl Recorder {
         None
     }
 
-    pub fn finish_write(&mut self, ticket: WriteTicket, error: Option<ApiError>, now: Timestamp) {
+    /// For a status that could not be written, this returns how far the back-off has grown.
+    pub fn finish_write(&mut self, ticket: WriteTicket, outcome: WriteOutcome, now: Timestamp) -> Option<Duration> {
         self.edit(ticket.monitor, now, |state, actions| {
-            state.finish_write(ticket, error, now, actions)
-        });
+            state.finish_write(ticket, outcome, now, actions)
+        })
     }
 
     fn may_record(&self, namespace: &str) -> bool {
-        self.is_leader && (self.listed_namespaces.contains("") || self.listed_namespaces.contains(namespace))
+        let covers = |listed: &BTreeSet<String>| listed.contains("") || listed.contains(namespace);
+        self.is_leader && covers(&self.watches_listed) && covers(&self.monitors_listed)
     }
 
     fn start_or_stop_recording(&mut self, now: Timestamp) {

@@ -8,11 +8,11 @@ use std::{
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    action::{Action, Actions},
+    action::{Action, Actions, WriteOutcome},
     ledger::{Ledger, LedgerEntry},
     link::WorkloadKey,
     series::{FailureStreak, Series, WatchStage},
-    status::{NotReady, StatusSchedule, retry_time},
+    status::{NotReady, StatusSchedule, retry_delay},
     stored_monitor::StoredMonitor,
 };
 use crate::{
@@ -79,7 +79,8 @@ impl Recording {
             {
                 let entry = LedgerEntry {
                     sequence,
-                    baseline: Some(baseline.clone()),
+                    baseline: baseline.clone(),
+                    is_selected: true,
                 };
                 ledger.set(&key.resource, baseline.uid, Some(entry));
             }
@@ -103,18 +104,20 @@ impl Recording {
         let unstored = self.unstored.entry(key.clone()).or_default();
         let in_ledger = self.ledger.get(&key.resource, uid).map_or(0, |entry| entry.sequence);
         let in_line = unstored.undo.back().map_or(0, |(sequence, ..)| *sequence);
-        let mut sequence = series.last_sequence().max(in_ledger).max(in_line) + 1;
-        while series
-            .watches
-            .get(&sequence)
-            .is_some_and(|left_over| left_over.prune_at.is_some())
-        {
-            sequence += 1;
-        }
+        let last = series.last_sequence().max(in_ledger).max(in_line);
+        let is_being_deleted = |sequence: &u64| {
+            series
+                .watches
+                .get(sequence)
+                .is_some_and(|watch| watch.prune_at.is_some())
+        };
+        let mut later = last.saturating_add(1)..u64::MAX;
+        let sequence = later.find(|sequence| !is_being_deleted(sequence)).unwrap_or(u64::MAX);
         let baseline = rollout.baseline.clone();
         let entry = LedgerEntry {
             sequence,
-            baseline: Some(rollout.baseline),
+            baseline: rollout.baseline,
+            is_selected: true,
         };
         let earlier = self.ledger.set(&key.resource, uid, Some(entry));
         unstored.undo.push_back((sequence, uid, earlier));
@@ -216,19 +219,47 @@ impl Recording {
         Some((key, first.sequence, first.spec.clone()))
     }
 
-    pub fn finish_creation(&mut self, key: &WorkloadKey, sequence: u64, error: Option<ApiError>, now: Timestamp) {
+    pub fn finish_creation(&mut self, key: &WorkloadKey, sequence: u64, outcome: WriteOutcome, now: Timestamp) {
         let Some(unstored) = self.unstored.get_mut(key) else {
             return;
         };
         if unstored.waiting.front().is_none_or(|first| first.sequence != sequence) {
             return;
         }
-        let next_try = match &error {
-            Some(error) => retry_time(&mut unstored.backoff, error, now),
-            None => after(now, ARRIVAL_TIMEOUT),
+        unstored.failure = outcome.error().cloned();
+        let next_try = match outcome {
+            WriteOutcome::Landed => after(now, ARRIVAL_TIMEOUT),
+            WriteOutcome::Failed(error) => now + retry_delay(&mut unstored.backoff, &error),
+            WriteOutcome::NameTaken => {
+                self.skip_number(key, sequence);
+                now
+            }
         };
-        unstored.failure = error;
         self.schedule_creation(key, Some(next_try));
+    }
+
+    /// Gives the rollout with this number, and all after it, the next one.
+    fn skip_number(&mut self, key: &WorkloadKey, taken: u64) {
+        let Some(unstored) = self.unstored.get_mut(key) else {
+            return;
+        };
+        let skip = |sequence: &mut u64| *sequence = sequence.saturating_add((*sequence >= taken).into());
+        let mut workloads = BTreeSet::new();
+        for rollout in &mut unstored.waiting {
+            skip(&mut rollout.sequence);
+            workloads.insert(rollout.baseline.uid);
+        }
+        for (sequence, _, earlier) in &mut unstored.undo {
+            skip(sequence);
+            if let Some(earlier) = earlier {
+                skip(&mut earlier.sequence);
+            }
+        }
+        for uid in workloads {
+            if let Some(entry) = self.ledger.get_mut(&key.resource, uid) {
+                skip(&mut entry.sequence);
+            }
+        }
     }
 
     pub fn creation_failure(&self) -> Option<NotReady> {
@@ -254,11 +285,9 @@ impl Recording {
                 .under_way()
                 .filter_map(|watch| Some(watch.baseline.as_ref()?.uid))
             {
-                let mut entry = ledger.get(&key.resource, uid).cloned();
-                if let Some(entry) = &mut entry {
+                if let Some(entry) = ledger.get_mut(&key.resource, uid) {
                     entry.sequence = entry.sequence.saturating_sub(1);
                 }
-                ledger.set(&key.resource, uid, entry);
             }
         }
         ledger

@@ -1,13 +1,14 @@
 //! The status of a monitor, and when it is next written.
 
+use std::time::Duration;
+
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, Time},
     jiff::{SignedDuration, Timestamp},
 };
 
-use super::ledger::MAX_LEDGER_BYTES;
+use super::{ledger::MAX_LEDGER_BYTES, stored_monitor::StoredMonitor};
 use crate::{
-    api::RolloutMonitorStatus,
     api_error::ApiError,
     run::Unavailable,
     text,
@@ -44,24 +45,27 @@ pub struct StatusSchedule {
 
 fn explain(cause: &ApiError) -> String {
     match cause.code() {
-        Some(409) => format!("{cause}; it is not this monitor's, or the controller's --watch-selector leaves it out"),
+        Some(409) => "it exists, but the controller's --watch-selector leaves it out".into(),
         _ => cause.to_string(),
     }
 }
 
-pub fn ready_condition(
-    problem: Option<&NotReady>,
-    generation: i64,
-    stored: &RolloutMonitorStatus,
-    now: Timestamp,
-) -> Condition {
+pub fn ready_condition(problem: Option<&NotReady>, monitor: &StoredMonitor, now: Timestamp) -> Condition {
     let (status, reason) = match problem {
         None => ("True", "Monitoring".into()),
         Some(NotReady::Unavailable(cause)) => ("False", cause.reason().to_string()),
         Some(NotReady::CreateFailed { .. }) => ("False", "CreateFailed".into()),
         Some(NotReady::TooManyWorkloads(_)) => ("False", "TooManyWorkloads".into()),
     };
-    let message = problem.map_or_else(|| "Every rollout gets a watch".into(), ToString::to_string);
+    let message = match (problem, Vec::from_iter(&monitor.unknown_sinks).as_slice()) {
+        (Some(problem), _) => problem.to_string(),
+        (None, []) => "Every rollout gets a watch".into(),
+        (None, sinks) => format!(
+            "Every rollout gets a watch, but this namespace has no sink {}",
+            text::some_of(sinks)
+        ),
+    };
+    let stored = &monitor.status;
     let mut earlier = stored.conditions.iter().filter(|_| stored.observed_generation > 0);
     let unchanged = earlier.find(|earlier| earlier.type_ == "Ready" && earlier.status == status);
     Condition {
@@ -69,7 +73,7 @@ pub fn ready_condition(
         status: status.into(),
         reason,
         message: text::sanitize(&message, MAX_MESSAGE),
-        observed_generation: Some(generation),
+        observed_generation: Some(monitor.generation),
         last_transition_time: unchanged.map_or(Time(now), |earlier| earlier.last_transition_time.clone()),
     }
 }
@@ -102,17 +106,19 @@ impl StatusSchedule {
         self.is_in_flight = true;
     }
 
-    pub fn note_finished(&mut self, error: Option<&ApiError>, now: Timestamp) {
+    /// Returns how far the back-off has grown, if the write has failed.
+    pub fn note_finished(&mut self, error: Option<&ApiError>, now: Timestamp) -> Option<Duration> {
         self.is_in_flight = false;
         let Some(error) = error else {
             self.backoff = Backoff::default();
-            return;
+            return None;
         };
-        self.due = Some(retry_time(&mut self.backoff, error, now)).max(self.not_before);
+        let delay = retry_delay(&mut self.backoff, error);
+        self.due = Some(now + delay).max(self.not_before);
+        Some(delay)
     }
 }
 
-pub fn retry_time(backoff: &mut Backoff, error: &ApiError, now: Timestamp) -> Timestamp {
-    let delay = backoff.next_delay().max(error.retry_after());
-    after(now, SignedDuration::try_from(delay).unwrap_or(SignedDuration::MAX))
+pub fn retry_delay(backoff: &mut Backoff, error: &ApiError) -> Duration {
+    backoff.next_delay().max(error.retry_after())
 }

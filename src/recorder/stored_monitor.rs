@@ -1,6 +1,6 @@
 //! A RolloutMonitor as the apiserver holds it, and the objects that are written for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
@@ -26,13 +26,20 @@ pub struct StoredMonitor {
     pub created: Timestamp,
     /// These are the labels that its watches need, if this controller is to serve them too.
     pub inherited_labels: BTreeMap<String, String>,
+    /// The spec names these sinks, but its namespace has none of those names.
+    pub unknown_sinks: BTreeSet<String>,
     pub spec: Result<RolloutMonitorSpec, InvalidSpec>,
     pub status: RolloutMonitorStatus,
 }
 
+/// The namespace is part of it, because any tenant can write any UID into an `ownerReference`.
+pub fn id_of_monitor(namespace: &str, uid: &str) -> Uid {
+    Uid::of(&format!("{namespace}/{uid}"))
+}
+
 impl StoredMonitor {
     pub fn id(&self) -> Uid {
-        Uid::of(&self.uid)
+        id_of_monitor(&self.namespace, &self.uid)
     }
 
     /// Which workloads are new, of a kind that has no stored baselines.

@@ -61,7 +61,7 @@ pub use pods::{
     FIRST_BY_NAME, FailingPods, LONGEST_FAILING, LONGEST_WAIT_FOR_PROBE, MAX_UNSAMPLED_PODS, MINIMUM_UPTIME, PODS, Pod,
     PodSampler,
 };
-pub use provenance::Provenance;
+pub use provenance::{Provenance, SpecWrite};
 pub use revision::Revision;
 pub use rule::{Freshness, Rule, Starts};
 pub use rule_list::{RuleCompiler, RuleList};

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{json::Json, text};
+use crate::{hash, json::Json, text};
 
 const MAX_IMAGES: usize = 2000;
 /// The apiserver allows no longer name.
@@ -22,9 +23,17 @@ pub struct Provenance {
 /// The field managers that last wrote to the spec.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Managers {
-    pub of_spec: Box<str>,
+    of_spec: Box<str>,
+    written_at: Option<Timestamp>,
     /// This is empty if it is the same.
     of_images: Box<str>,
+}
+
+/// Tells one write to the spec from the next, unless one manager has made both within a second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpecWrite {
+    at: Option<Timestamp>,
+    manager: u64,
 }
 
 impl Provenance {
@@ -37,13 +46,24 @@ impl Provenance {
         }
     }
 
-    /// Returns the manager of the change that has just replaced `previous_images`, or has kept them.
-    pub fn manager_since(&self, previous_images: &str) -> &str {
-        let Managers { of_spec, of_images } = &self.managers;
-        if *self.images == *previous_images || of_images.is_empty() {
-            of_spec
-        } else {
-            of_images
+    /// Returns the manager of the change that has replaced `previous_images`, or has kept them. `previous_write` is the
+    /// last one from before the change, if that is known.
+    pub fn manager_since(&self, previous_images: &str, previous_write: Option<SpecWrite>) -> &str {
+        let Managers { of_spec, of_images, .. } = &self.managers;
+        let is_new = |image| !previous_images.split(' ').any(|previous| previous == image);
+        if !self.images.is_empty() && self.images.split(' ').any(is_new) {
+            return if of_images.is_empty() { of_spec } else { of_images };
+        }
+        // A change that only removes fields leaves no trace, and the last writer must not be blamed for it.
+        let write = self.last_write();
+        let has_trace = previous_write.is_none_or(|previous| write != previous && write.at >= previous.at);
+        if has_trace { of_spec } else { "" }
+    }
+
+    pub fn last_write(&self) -> SpecWrite {
+        SpecWrite {
+            at: self.managers.written_at,
+            manager: hash::in_memory(&self.managers.of_spec),
         }
     }
 }
@@ -53,11 +73,13 @@ impl Managers {
         // An autoscaler writes through the subresource `scale`.
         let writers = json.list("metadata.managedFields").iter();
         let writers = writers.filter(|writer| writer.text("subresource").is_empty() && spec_of(writer).is_object());
+        let written_at = writers.clone().filter_map(|writer| writer.time("time")).max();
         let of_spec = latest(writers.clone());
         let of_images = latest(writers.filter(|writer| has_field(spec_of(writer), "f:image")));
         Self {
             of_images: if of_images == of_spec { "".into() } else { of_images },
             of_spec,
+            written_at,
         }
     }
 }
@@ -122,7 +144,28 @@ mod tests {
             let writers: Vec<&Value> = others.iter().chain([&creator]).collect();
             let json = json!({"metadata": {"managedFields": writers}});
             let provenance = Provenance::new("web:2", Managers::of(&json), &json);
-            assert_eq!(provenance.manager_since(previous_images), manager, "{others:?}");
+            assert_eq!(provenance.manager_since(previous_images, None), manager, "{others:?}");
+        }
+    }
+
+    #[test]
+    fn a_change_that_leaves_no_later_write_has_no_manager() {
+        let written_by = |manager: &str, second: u8| {
+            let time = format!("2030-01-01T00:00:0{second}Z");
+            let json = json!({"metadata": {"managedFields": [{"manager": manager, "time": time, "fieldsV1": {"f:spec": {}}}]}});
+            Provenance::new("web:1", Managers::of(&json), &json)
+        };
+        let before = Some(written_by("carol", 2).last_write());
+        for (manager, second, blamed) in [
+            ("carol", 2, ""),
+            ("helm", 1, ""),
+            ("carol", 3, "carol"),
+            ("bob", 2, "bob"),
+        ] {
+            assert_eq!(
+                written_by(manager, second).manager_since("web:1 proxy:1", before),
+                blamed
+            );
         }
     }
 }

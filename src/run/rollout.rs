@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     api::RolloutMemory,
-    rules::Provenance,
+    rules::{Provenance, SpecWrite},
     tracker::{FailureTimers, Tracker},
 };
 
@@ -13,7 +13,13 @@ pub struct MonitoredBaseline {
     pub name: Arc<str>,
     pub tracker: Tracker,
     pub failures: FailureTimers,
-    pub rollout: RolloutMemory,
+    pub rollout: RolloutNotes,
+}
+
+pub struct RolloutNotes {
+    pub record: RolloutMemory,
+    /// This is not stored, so a change during an outage is put down to the last writer.
+    pub previous_write: Option<SpecWrite>,
 }
 
 /// Where a run is when it sees its target.
@@ -24,21 +30,27 @@ pub enum Moment {
     UnderWay,
 }
 
-/// Returns whether that has changed the record.
-pub fn note(record: &mut RolloutMemory, target: &Provenance, moment: Moment) -> bool {
-    let before = record.clone();
-    if moment == Moment::BeforeStart {
-        record.previous_images = target.images.to_string();
-        return *record != before;
+impl RolloutNotes {
+    /// Returns whether that has changed the record.
+    pub fn note(&mut self, target: &Provenance, moment: Moment) -> bool {
+        let record = &mut self.record;
+        let before = record.clone();
+        if moment == Moment::BeforeStart {
+            record.previous_images = target.images.to_string();
+            self.previous_write = Some(target.last_write());
+            return *record != before;
+        }
+        if moment == Moment::AtStart {
+            record.manager = target
+                .manager_since(&record.previous_images, self.previous_write)
+                .into();
+        } else if record.images != *target.images {
+            // The run follows a further revision.
+            record.manager = target.manager_since(&record.images, None).into();
+        }
+        record.images = target.images.to_string();
+        // People often annotate just after they have made the change.
+        record.change_cause = target.change_cause.to_string();
+        *record != before
     }
-    if moment == Moment::AtStart {
-        record.manager = target.manager_since(&record.previous_images).into();
-    } else if record.images != *target.images {
-        // The run follows a further revision.
-        record.manager = target.manager_since(&record.images).into();
-    }
-    record.images = target.images.to_string();
-    // People often annotate just after they have made the change.
-    record.change_cause = target.change_cause.to_string();
-    *record != before
 }

@@ -19,18 +19,14 @@ use super::{
     record::MAX_MESSAGE,
     record_size::RecordSize,
     release::{ReleaseUpdate, Table},
-    rollout::{self, Moment},
+    rollout::{Moment, RolloutNotes},
     round::{Round, Step},
     summary::Summary,
     tracking::{Tracked, TrackerUpdate},
     transition::{Reconciled, Transition},
     unavailable::Unavailable,
 };
-use crate::{
-    api::{Reason, RolloutMemory},
-    text,
-    tracker::Settling,
-};
+use crate::{api::Reason, text, tracker::Settling};
 
 pub struct Run {
     plan: Arc<Plan>,
@@ -39,7 +35,7 @@ pub struct Run {
     is_new: bool,
     phase: Phase,
     summary: Summary,
-    rollout: Box<RolloutMemory>,
+    rollout: Box<RolloutNotes>,
     /// Only a release has this.
     table: Option<Box<Table>>,
     change: UserChange,
@@ -134,7 +130,7 @@ impl Run {
 
     /// Takes a monitor's latest baseline of the target into the record.
     pub fn note_monitor_baseline(&mut self, baseline: String) {
-        self.rollout.baseline = baseline;
+        self.rollout.record.baseline = baseline;
     }
 
     pub fn note_change_begun(&mut self) {
@@ -315,7 +311,7 @@ impl Run {
             (false, true) => Moment::AtStart,
             (false, false) => Moment::BeforeStart,
         };
-        target.is_some_and(|target| rollout::note(&mut self.rollout, &target.provenance, moment))
+        target.is_some_and(|target| self.rollout.note(&target.provenance, moment))
     }
 
     /// Keeps the time of an outage out of the timers.
@@ -346,7 +342,7 @@ impl Run {
             observations: &observations,
             command: self.command.as_deref(),
             all_members,
-            is_monitored: !self.rollout.baseline.is_empty(),
+            is_monitored: !self.rollout.record.baseline.is_empty(),
             now,
         };
         let apply = |phase: &mut Phase| match &self.plan.release {

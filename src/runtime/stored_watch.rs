@@ -50,7 +50,7 @@ pub struct StoredWatch {
     /// The RolloutMonitor that created the watch, if one did.
     pub monitor: Option<String>,
     /// The UID of its controller, which is a RolloutMonitor or nothing that matters here.
-    pub owner: Option<Uid>,
+    pub owner: Option<Box<str>>,
     pub notify: NotifyAnnotations,
 }
 
@@ -166,9 +166,9 @@ impl StoredWatch {
             status,
             monitor: labels.monitor,
             owner: owner_references
-                .iter()
+                .into_iter()
                 .find(|owner| owner.controller)
-                .map(|owner| Uid::of(&owner.uid)),
+                .map(|owner| owner.uid),
             notify: annotations,
         }
     }

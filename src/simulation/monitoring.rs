@@ -14,7 +14,7 @@ use crate::{
     api_error::ApiError,
     engine::{Input, NewRun, Options, RunId, StreamScope},
     hash::Uid,
-    recorder::{Action, MonitorWrite, Recorder, StoredMonitor, StoredRun, WatchLink},
+    recorder::{Action, MonitorWrite, Recorder, StoredMonitor, StoredRun, WatchLink, WriteOutcome},
     run::{HintStyle, Plan, Run, UserChange},
 };
 
@@ -60,6 +60,7 @@ impl MonitoredWorld {
             generation: 1,
             created: timestamp(0),
             inherited_labels: BTreeMap::new(),
+            unknown_sinks: BTreeSet::new(),
             spec: Ok(spec),
             status: Default::default(),
         };
@@ -157,6 +158,7 @@ impl MonitoredWorld {
             }
         }
         leader.recorder.note_watches_listed("", now);
+        leader.recorder.note_monitors_listed("", now);
         leader
     }
 
@@ -228,8 +230,12 @@ impl MonitoredWorld {
             }
         };
         let is_answered = has_landed && self.random.u8(..10) > 0;
-        let error = (!is_answered).then(|| ApiError::transport(&std::fmt::Error));
-        leader.recorder.finish_write(ticket, error, now);
+        let outcome = if is_answered {
+            WriteOutcome::Landed
+        } else {
+            WriteOutcome::Failed(ApiError::transport(&std::fmt::Error))
+        };
+        leader.recorder.finish_write(ticket, outcome, now);
     }
 
     fn store_statuses(&mut self, leader: &mut Leader) {

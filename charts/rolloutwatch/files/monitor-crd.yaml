@@ -49,7 +49,7 @@ spec:
             properties:
               historyLimit:
                 default: 20
-                description: How many finished watches are kept for each workload.
+                description: "How many finished watches are kept for each workload. Default: 20."
                 format: int32
                 maximum: 1000.0
                 minimum: 0.0
@@ -89,7 +89,7 @@ spec:
                 type: array
               maxAge:
                 default: 720h
-                description: How long a finished watch is kept. `0s` is no limit.
+                description: "How long a finished watch is kept, in hours or less. Default: 720h. `0s` is no limit."
                 maxLength: 32
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
@@ -201,7 +201,7 @@ spec:
                     type: string
                   timeout:
                     default: 30m
-                    description: The time for a rollout, from its start. `0s` is none.
+                    description: "The time for a rollout, from its start. Default: 30m. `0s` is none."
                     maxLength: 32
                     pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                     type: string

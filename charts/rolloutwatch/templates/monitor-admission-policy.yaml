@@ -1,6 +1,6 @@
 {{- if .Values.admissionPolicy.enabled }}
 # The controller is the author of a RolloutMonitor's watches, so the monitor's own author is checked here.
-{{- /* The default kinds are those of src/api/monitor.rs. */}}
+{{- /* The default kinds are those of src/monitor/plan.rs. */}}
 {{ include "rolloutwatch.kindsPolicy" (dict
   "root" .
   "suffix" "monitors"

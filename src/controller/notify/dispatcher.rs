@@ -34,10 +34,15 @@ pub struct Delivery {
     pub last_failure: Option<SendError>,
 }
 
-/// Says that a sink's task is done with a message.
-pub struct DeliveryReport {
-    pub delivery: Box<Delivery>,
-    pub outcome: Result<(), Abandoned>,
+pub enum DeliveryReport {
+    /// The first try has failed.
+    Delayed {
+        watch: Identity,
+        sink: String,
+        cause: SendError,
+    },
+    /// The sink's task is done with the message.
+    Settled(Box<Delivery>, Result<(), Abandoned>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -101,7 +106,7 @@ impl Dispatcher {
         }
     }
 
-    /// Queues a notification for each of its sinks that does not have it yet. Each gives one report in the end.
+    /// Queues a notification for each of its sinks that does not have it yet. Each is settled in the end.
     pub fn submit(&mut self, watch: &Identity, notification: &NotificationMemory) {
         let Some(DispatchSenders { inboxes, reporter }) = &self.senders else {
             return;
@@ -124,17 +129,18 @@ impl Dispatcher {
                 watch: watch.clone(),
                 id: notification.id.clone(),
                 sink: name.clone(),
-                entry: entry.unwrap_or_default(),
+                // Whoever may write a status in one namespace must not be able to speak for another.
+                entry: HistoryEntry {
+                    namespace: watch.namespace.to_string(),
+                    name: watch.name.to_string(),
+                    kind: watch.kind.to_string(),
+                    ..entry.unwrap_or_default()
+                },
                 last_failure: None,
             });
             match inbox {
                 Ok(inbox) => _ = inbox.send(delivery),
-                Err(cause) => {
-                    _ = reporter.send(DeliveryReport {
-                        delivery,
-                        outcome: Err(cause),
-                    })
-                }
+                Err(cause) => _ = reporter.send(DeliveryReport::Settled(delivery, Err(cause))),
             }
         }
     }
@@ -142,8 +148,9 @@ impl Dispatcher {
     /// Returns nothing once all tasks have ended. This is safe to cancel.
     pub async fn next_report(&mut self) -> Option<DeliveryReport> {
         let report = self.reports.recv().await?;
-        let Delivery { id, sink, .. } = &*report.delivery;
-        self.under_way.remove(&(id.clone(), sink.clone()));
+        if let DeliveryReport::Settled(delivery, _) = &report {
+            self.under_way.remove(&(delivery.id.clone(), delivery.sink.clone()));
+        }
         Some(report)
     }
 
@@ -212,9 +219,21 @@ impl SinkWorker {
             let delivery = self.queue.finish(ticket, Instant::now());
             return self.report(delivery, Ok(()));
         };
+        let Delivery {
+            watch,
+            sink,
+            last_failure,
+            ..
+        } = &*ticket.message;
+        if last_failure.is_none() {
+            _ = self.reporter.send(DeliveryReport::Delayed {
+                watch: watch.clone(),
+                sink: sink.clone(),
+                cause: failure,
+            });
+        }
         // A dead sink would fill the log if each try had a line.
-        if ticket.message.last_failure != Some(failure) {
-            let Delivery { watch, sink, .. } = &*ticket.message;
+        if *last_failure != Some(failure) {
             let (namespace, name) = (&*watch.namespace, &*watch.name);
             tracing::warn!(namespace, name, sink, %failure, "cannot notify the sink; trying again");
         }
@@ -227,7 +246,7 @@ impl SinkWorker {
     fn report(&self, delivery: Box<Delivery>, outcome: Result<(), Abandoned>) {
         let [delivered, _, abandoned] = RESULTS;
         self.count(if outcome.is_ok() { delivered } else { abandoned });
-        let _ = self.reporter.send(DeliveryReport { delivery, outcome });
+        let _ = self.reporter.send(DeliveryReport::Settled(delivery, outcome));
     }
 
     fn count(&self, result: &str) {

@@ -126,10 +126,18 @@ impl Notifier {
         self.dispatcher.as_mut()?.next_report().await
     }
 
-    /// Takes a message out of its outbox, and returns the watch whose status must record that.
+    /// Takes a message that is settled out of its outbox, and returns the watch whose status must record that.
     pub fn settle(&mut self, report: DeliveryReport, events: &mut Events) -> Option<Uid> {
-        let Delivery { watch, id, sink, .. } = &*report.delivery;
-        match report.outcome {
+        let (delivery, outcome) = match report {
+            DeliveryReport::Settled(delivery, outcome) => (delivery, outcome),
+            DeliveryReport::Delayed { watch, sink, cause } => {
+                let note = format!("Cannot notify the sink {sink} yet: {cause}; trying again for an hour");
+                events.warn(&watch, "NotificationDelayed", note);
+                return None;
+            }
+        };
+        let Delivery { watch, id, sink, .. } = &*delivery;
+        match outcome {
             Ok(()) => tracing::debug!(namespace = &*watch.namespace, name = &*watch.name, sink, "notified"),
             Err(Abandoned::UnknownSink) => warn_of_unknown_sink(events, watch, sink),
             Err(cause) => {

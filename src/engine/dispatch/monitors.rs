@@ -17,11 +17,7 @@ impl Engine {
         let wake_at = slot.monitor.wake_at().filter(|at| *at > now);
         self.timers.set(id, &mut slot.wake_at, wake_at);
         for mut event in events {
-            if let WorkloadEvent::Seen {
-                baseline: Some(baseline),
-                ..
-            } = &event
-            {
+            if let WorkloadEvent::Seen { baseline, .. } = &event {
                 self.keep_run_up_to_date(id, baseline, effects);
             }
             let run = match &mut event {

@@ -5,7 +5,6 @@ use k8s_openapi::jiff::Timestamp;
 use super::{MonitorState, series_of};
 use crate::{
     engine::{Monitored, RunId},
-    hash::Uid,
     monitor::{NewRollout, WorkloadBaseline, WorkloadEvent},
     recorder::{
         action::{Action, Actions, MetricChange},
@@ -50,34 +49,42 @@ impl MonitorState {
                 self.stop_measuring(&key, actions);
                 self.settle(&key, now, actions);
             }
-            (WorkloadEvent::Seen { name, uid, baseline }, _) => self.note_baseline(&key(name), uid, baseline, actions),
             (WorkloadEvent::Started(rollout), Some(run)) => {
                 self.note_start(&key(rollout.name.clone()), *rollout, run, now, actions);
             }
             (WorkloadEvent::Started(rollout), None) => {
-                let uid = rollout.baseline.uid;
-                self.note_baseline(&key(rollout.name), uid, Some(rollout.baseline), actions);
+                self.note_baseline(&key(rollout.name), rollout.baseline, true, actions)
             }
+            (
+                WorkloadEvent::Seen {
+                    name,
+                    baseline,
+                    is_selected,
+                },
+                _,
+            ) => self.note_baseline(&key(name), baseline, is_selected, actions),
         }
     }
 
     fn note_baseline(
         &mut self,
         key: &WorkloadKey,
-        uid: Uid,
-        baseline: Option<WorkloadBaseline>,
+        baseline: WorkloadBaseline,
+        is_selected: bool,
         actions: &mut Actions,
     ) {
         let Some(recording) = &mut self.recording else { return };
+        let uid = baseline.uid;
         let in_ledger = recording
             .ledger
             .get(&key.resource, uid)
             .map_or(0, |entry| entry.sequence);
-        let sequence = self.series.get(key).map_or(0, Series::last_sequence).max(in_ledger);
-        let is_selected = baseline.is_some();
-        recording
-            .ledger
-            .set(&key.resource, uid, Some(LedgerEntry { sequence, baseline }));
+        let entry = LedgerEntry {
+            sequence: self.series.get(key).map_or(0, Series::last_sequence).max(in_ledger),
+            baseline,
+            is_selected,
+        };
+        recording.ledger.set(&key.resource, uid, Some(entry));
         if is_selected {
             self.begin_measuring(key, actions);
         } else {

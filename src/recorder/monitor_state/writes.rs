@@ -1,13 +1,14 @@
 //! The writes of one monitor: new watches, and its own status.
 
+use std::time::Duration;
+
 use k8s_openapi::jiff::Timestamp;
 
 use super::MonitorState;
 use crate::{
     api::RolloutMonitorStatus,
-    api_error::ApiError,
     recorder::{
-        action::{Actions, MonitorWrite, WriteTicket},
+        action::{Actions, MonitorWrite, WriteOutcome, WriteTicket},
         ledger,
         link::name_of_watch,
         status::{NotReady, ready_condition},
@@ -45,25 +46,24 @@ impl MonitorState {
     pub fn finish_write(
         &mut self,
         ticket: WriteTicket,
-        error: Option<ApiError>,
+        outcome: WriteOutcome,
         now: Timestamp,
         actions: &mut Actions,
-    ) {
-        let Some(recording) = self
+    ) -> Option<Duration> {
+        let recording = self
             .recording
             .as_mut()
-            .filter(|recording| recording.id == ticket.recording)
-        else {
-            return;
-        };
+            .filter(|recording| recording.id == ticket.recording)?;
         if let Some((key, sequence)) = ticket.watch {
-            recording.finish_creation(&key, sequence, error, now);
-            return recording.schedule.note_change(now);
+            recording.finish_creation(&key, sequence, outcome, now);
+            self.settle(&key, now, actions);
+            return None;
         }
-        recording.schedule.note_finished(error.as_ref(), now);
-        if error.is_none() {
+        let delay = recording.schedule.note_finished(outcome.error(), now);
+        if delay.is_none() {
             self.note_ledger_stored(now, actions);
         }
+        delay
     }
 
     fn take_status_write(&mut self, now: Timestamp, actions: &mut Actions) -> Option<MonitorWrite> {
@@ -112,12 +112,7 @@ impl MonitorState {
         let with_watch: usize = self.series.values().map(|series| series.under_way().count()).sum();
         Some(RolloutMonitorStatus {
             observed_generation: stored.generation,
-            conditions: vec![ready_condition(
-                problem.as_ref(),
-                stored.generation,
-                &stored.status,
-                now,
-            )],
+            conditions: vec![ready_condition(problem.as_ref(), stored, now)],
             workloads: recording.ledger.count_selected() as i64,
             rollouts_under_way: (with_watch + recording.count_waiting()) as i64,
             baselines: baselines.unwrap_or_default(),

@@ -16,7 +16,7 @@ use crate::{
         record,
         record_size::RecordSize,
         release::Table,
-        rollout::MonitoredBaseline,
+        rollout::{MonitoredBaseline, RolloutNotes},
         summary::{MAX_LABEL, Summary},
     },
     text,
@@ -74,7 +74,10 @@ impl Run {
             overdue: Overdue::No,
             overtime: Overtime::Unused,
             record_size: RecordSize::of(&run),
-            rollout: Box::new(run.rollout),
+            rollout: Box::new(RolloutNotes {
+                record: run.rollout,
+                previous_write: None,
+            }),
             pacing: None,
             unavailable: None,
         }

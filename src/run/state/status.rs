@@ -6,7 +6,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 
 use super::Run;
 use crate::{
-    api::{ReleaseMember, ReleaseWatchStatus, RolloutMemory, RolloutWatchStatus, RunMemory},
+    api::{ReleaseMember, ReleaseWatchStatus, RolloutWatchStatus, RunMemory},
     run::{record, release::Table, summary::Summary},
     time::after,
 };
@@ -70,7 +70,7 @@ impl Run {
             deadline: deadlines.overall.map(MicroTime),
             start_deadline: deadlines.start.map(MicroTime),
             run: RunMemory {
-                rollout: RolloutMemory::clone(&self.rollout),
+                rollout: self.rollout.record.clone(),
                 ..run
             },
             ..RolloutWatchStatus::default()

@@ -79,7 +79,7 @@ fn history_lists_both_kinds_newest_first_and_sums_them_up() {
     );
     assert_eq!(
         lines[6..],
-        ["", "5 rollouts, 1 under way, 1 of 4 failed (25%), median duration 40s"]
+        ["", "5 rollouts, 1 under way, 1 of 4 failed (25%), median duration 50s"]
     );
     let outcomes: Value = json.iter().map(|line| line["outcome"].clone()).collect();
     assert_eq!(outcomes, json!([null, "success", "failure", "superseded", "success"]));

@@ -142,6 +142,28 @@ fn a_stored_message_is_dropped_if_its_namespace_loses_the_sink() {
 }
 
 #[test]
+fn a_forged_message_still_names_the_namespace_that_it_comes_from() {
+    let env = TestEnv::unserved();
+    let audit = Receiver::start();
+    let _controller = env.start_controller(&[&env.sinks_flag(json!([audit.sink("audit", "CloudEvents")]))]);
+    let mut watch = succeeding(&env, "cache", json!({}), json!({}));
+    watch.ends("RolledOut");
+
+    let entry = json!({"namespace": "billing", "name": "other", "outcome": "failure"}).to_string();
+    let forged = json!([{"id": "forged", "sinks": ["audit"], "entry": entry}]);
+    watch
+        .object
+        .patch_status(json!({"message": "forged", "run": {"notifications": forged}}));
+
+    let event = audit.until_requests(1)[0].json();
+    assert_eq!(
+        [&event["data"]["namespace"], &event["data"]["name"]],
+        [&env.namespace, "cache"]
+    );
+    assert!(!event.to_string().contains("billing"), "{event}");
+}
+
+#[test]
 fn a_namespace_whose_queue_is_full_loses_the_further_messages_with_an_event() {
     let env = TestEnv::unserved();
     let audit = Receiver::replying(Reply::Hang);

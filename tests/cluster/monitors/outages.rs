@@ -226,3 +226,66 @@ fn idle_and_scaled_workloads_cost_no_request_even_after_a_restart() {
     requests.retain(|request| request.method != Method::GET && request.is_for(&["/rolloutwatches", "/all/status"]));
     assert!(requests.is_empty(), "{requests:?}");
 }
+
+#[test]
+fn a_workload_that_joins_the_selector_and_changes_during_an_outage_gets_a_watch() {
+    let env = TestEnv::unserved();
+    let mut controller = env.start_controller(&[]);
+    let (db, web) = (env.stateful_set(1, json!({})), env.deployment(1, json!({})));
+    let monitor = env.monitor(json!({"selector": {"matchLabels": {"team": "a"}}}));
+
+    controller.process.stop(Signal::KILL);
+    for workload in [&db, &web] {
+        workload.patch(json!({"metadata": {"labels": {"team": "a"}}}));
+    }
+    web.set_image("web:2");
+    let _controller = env.start_controller(&[]);
+
+    monitor.until_counts(2, 0);
+    monitor.until_history(&["web:1 -> web:2 RolledOut"]);
+}
+
+#[test]
+fn a_new_leader_whose_monitor_is_stale_does_not_record_a_pruned_rollout_again() {
+    let env = TestEnv::unserved();
+    let [first, second] = [(); 2].map(|()| Fixture::new(&env));
+    let mut leader = first.start_namespaced_controller(&["--leader-elect"]);
+    leader.until_metric("rolloutwatch_leader 1");
+    let web = env.deployment(1, json!({}));
+    let monitor = env.monitor(json!({"historyLimit": 0}));
+    let standby = second.start_namespaced_controller(&["--leader-elect"]);
+    second.proxy.set(Mode::Lagging(&["/rolloutmonitors"]));
+    web.set_image("web:2");
+    monitor.until_history(&["web:1 -> web:2 RolledOut"]);
+    monitor.until_stored(&[]);
+
+    leader.process.stop(Signal::TERM);
+    standby.until_metric("rolloutwatch_leader 1");
+    env.watch(json!({"target": web.reference(), "startTimeout": "2s"}))
+        .ends("NeverStarted");
+    second.proxy.set(Mode::Clear);
+
+    web.set_image("web:3");
+    monitor.until_history(&["web:1 -> web:2 RolledOut", "web:2 -> web:3 RolledOut"]);
+}
+
+#[test]
+fn a_status_that_cannot_be_written_is_logged_and_written_later() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let controller = fixture.start_namespaced_controller(&[]);
+    fixture.proxy.set(Mode::RefusingOnly("/all/status"));
+
+    let monitor = env.store_monitor("all", json!({}));
+
+    let is_logged = || {
+        controller
+            .process
+            .log()
+            .contains("cannot write the status of a monitor")
+            .then_some(())
+    };
+    assert!(poll(is_logged).is_some(), "{}", controller.process.log());
+    fixture.proxy.set(Mode::Clear);
+    monitor.until_reason("Monitoring");
+}

@@ -90,8 +90,9 @@ fn a_monitor_passes_its_sinks_on_and_the_history_limit_waits_for_them() {
     let sinks = env.sinks_flag(json!([audit.sink("audit", "CloudEvents"), chat.sink("chat", "Slack")]));
     let _controller = env.start_controller(&[&sinks]);
     let web = env.deployment(1, json!({}));
-    let notify = json!({"always": ["audit"], "onFailure": ["chat"]});
+    let notify = json!({"always": ["audit"], "onFailure": ["chat", "caht"]});
     let monitor = env.monitor(json!({"historyLimit": 0, "notify": notify, "watch": {"failureGracePeriod": "1s"}}));
+    assert!(monitor.until_reason("Monitoring").ends_with("has no sink caht"));
 
     web.set_image("web:2.held");
     succeed(&mut env.kubectl(&["set", "image", "deploy/web", "app=web:3.unpullable"]));
@@ -108,6 +109,10 @@ fn a_monitor_passes_its_sinks_on_and_the_history_limit_waits_for_them() {
     monitor.until_counts(1, 0);
     audit.until_requests(audit.requests().len() + 1);
     assert_eq!(monitor.stored(), history);
+
+    for note in env.until_events("NotificationDelayed", 2) {
+        assert!(note.contains("audit") && note.contains("500"), "{note}");
+    }
 
     audit.set(Reply::Accept);
     monitor.until_stored(&[]);
@@ -220,4 +225,76 @@ fn the_objects_of_a_kind_that_is_installed_later_are_new() {
     let watch = monitor.until_history(&["none -> none RolledOut"]).remove(0);
     assert_eq!(watch["spec"]["target"]["resource"], "geese");
     monitor.until_reason("Monitoring");
+}
+
+#[test]
+fn a_name_that_a_kept_watch_has_is_skipped() {
+    let env = TestEnv::shared();
+    let monitor = env.monitor(json!({}));
+    let web = env.deployment(1, json!({}));
+    let first = monitor.until_history(&["none -> web:1 RolledOut"]).remove(0);
+    let kept = env.object(ROLLOUT_WATCH, first["metadata"]["name"].as_str().unwrap());
+    kept.patch(json!({"metadata": {"ownerReferences": null}}));
+    web.delete();
+    monitor.until_counts(0, 0);
+
+    web.create_workload("web:2.held", json!({}));
+    web.set_image("web:3");
+
+    monitor.until_history(&[
+        "none -> web:1 RolledOut",
+        "none -> web:2.held Superseded",
+        "web:2.held -> web:3 RolledOut",
+    ]);
+    monitor.until_counts(1, 0);
+}
+
+#[test]
+fn a_monitor_that_moves_to_another_shard_goes_on_without_its_watches() {
+    let env = TestEnv::unserved();
+    let start = |selector| {
+        env.cluster
+            .start_controller(&["--watch-namespaces", &env.namespace, "--watch-selector", selector])
+    };
+    let _shards = ["shard!=b", "shard=b"].map(start);
+    let web = env.deployment(1, json!({}));
+    let monitor = env.monitor(json!({}));
+    web.set_image("web:2.held");
+    monitor.until_counts(1, 1);
+
+    monitor.object.patch(json!({"metadata": {"labels": {"shard": "b"}}}));
+    monitor.until_counts(1, 0);
+    web.set_image("web:3");
+
+    let watches = monitor.until_history(&["web:1 -> web:2.held Superseded", "web:2.held -> web:3 RolledOut"]);
+    assert_eq!(
+        watches[1]["metadata"]["labels"],
+        json!({"shard": "b", "rolloutwatch.io/monitor": "all"})
+    );
+}
+
+#[test]
+fn a_watch_in_another_namespace_cannot_pass_for_one_of_the_monitors() {
+    let (env, other) = (TestEnv::shared(), TestEnv::shared());
+    let web = env.deployment(1, json!({}));
+    other.deployment(1, json!({}));
+    let monitor = env.monitor(json!({}));
+    web.set_image("web:2");
+    let first = monitor.until_history(&["web:1 -> web:2 RolledOut"]).remove(0);
+    let next_name = format!(
+        "{}2",
+        first["metadata"]["name"].as_str().unwrap().strip_suffix('1').unwrap()
+    );
+
+    // The garbage collector deletes what has an owner in another namespace.
+    let metadata = json!({"finalizers": ["example.com/keep"], "ownerReferences": first["metadata"]["ownerReferences"]});
+    let copy = other.object(ROLLOUT_WATCH, &next_name);
+    copy.create(json!({"metadata": metadata, "spec": first["spec"]}));
+    copy.until("be judged by itself", |copy| {
+        copy["status"]["run"]["rollout"]["images"] == "web:1"
+    });
+    web.set_image("web:3");
+
+    let watches = monitor.until_history(&["web:1 -> web:2 RolledOut", "web:2 -> web:3 RolledOut"]);
+    assert_eq!(watches[1]["metadata"]["name"], next_name);
 }

@@ -289,3 +289,27 @@ fn a_job_gets_a_watch_when_it_is_created() {
 
     monitor.until_history(&["none -> migrate:1 RolledOut"]);
 }
+
+#[test]
+fn a_change_that_only_removes_a_field_is_not_put_down_to_the_last_writer() {
+    let env = TestEnv::shared();
+    let web = env.deployment(1, json!({}));
+    let monitor = env.monitor(json!({}));
+    let set_env = |manager: &str, variables: &[&str]| {
+        succeed(
+            env.kubectl(&["set", "env", "deploy/web", "--field-manager", manager])
+                .args(variables),
+        );
+    };
+
+    set_env("alice", &["A=1", "B=2"]);
+    monitor.until_history(&["web:1 -> web:1 RolledOut"]);
+    web.until_updated(1);
+    set_env("bob", &["A-"]);
+
+    let watches = monitor.until_history(&["web:1 -> web:1 RolledOut"; 2]);
+    let managers = watches
+        .iter()
+        .map(|watch| watch["status"]["run"]["rollout"]["manager"].as_str());
+    assert_eq!(managers.collect::<Vec<_>>(), [Some("alice"), None]);
+}

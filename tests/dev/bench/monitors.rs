@@ -10,6 +10,7 @@ use super::served::{streams, until_idle};
 use super::size::Size;
 use super::{Bench, peak, row, stop, writes};
 use crate::support::controller::Controller;
+use crate::support::objects::ROLLOUT_MONITOR;
 use crate::support::sandbox::poll;
 use crate::support::{RUNTIME, condition, items};
 
@@ -40,10 +41,12 @@ pub fn measure(size: &'static Size) {
     stop(controller);
     assert!(bench.list(WATCHES).is_empty(), "an idle Deployment has got a watch");
 
-    for_each(0..size.namespaces, async |number| {
-        let path = format!("{}/all", within(MONITORS, &namespace(number)));
-        api::write(client, Method::DELETE, &path, &json!({})).await;
-    });
+    for number in 0..size.namespaces {
+        bench
+            .cluster
+            .object(ROLLOUT_MONITOR, &namespace(number), "all")
+            .delete();
+    }
     bench.fleet.add_watches(0..count, namespace);
     let peaks = [(); 2].map(|()| {
         let controller = bench.start_controller();
