@@ -131,6 +131,7 @@ enforceNodeAllocatable: []
 failSwapOn: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+clusterDNS: ["$node"]
 volumePluginDir: $PWD/volume-plugins
 imageGCHighThresholdPercent: 100
 volumeStatsAggPeriod: 5s
@@ -139,6 +140,20 @@ YAML
   serve kubelet --config=kubelet.yaml --kubeconfig="$KUBECONFIG" --hostname-override=node --node-ip="$node"
   eventually kubectl get node/node serviceaccount/default
   kubectl wait node/node --for=condition=Ready --timeout=3m
+}
+
+# Serves the name chat.test to the pods, and under it a webhook that adds each body to the file chat/messages.
+start_chat() {
+  mkdir -p chat/cgi-bin
+  echo "chat.test $node" >chat/hosts
+  cat >chat/cgi-bin/hook <<SCRIPT
+#!/bin/sh
+head -c "\$CONTENT_LENGTH" >>"$PWD/chat/messages"
+printf 'Content-Type: text/plain\r\n\r\nok'
+SCRIPT
+  chmod +x chat/cgi-bin/hook
+  busybox dnsd -c chat/hosts -i "$node" &>logs/dnsd.log &
+  busybox httpd -f -p "$node:8000" -h chat &>logs/httpd.log &
 }
 
 start_cluster() {

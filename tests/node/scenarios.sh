@@ -221,6 +221,26 @@ a_run_survives_an_upgrade_of_the_chart() {
   release_and_succeed upgrade
 }
 
+# These are the steps of docs/notifications.md. They need a mounted Secret, and a static binary that can look a name up.
+a_failed_rollout_reaches_the_chat() {
+  start_chat
+  kubectl create secret generic chat "$system" --from-literal=url=http://chat.test:8000/cgi-bin/hook
+  echo 'sinks: [{name: team-chat, type: Slack, urlFile: /secrets/chat/url, namespaces: [team]}]' >sinks.yaml
+  helm upgrade "${chart[@]}" --reuse-values --values sinks.yaml
+  kubectl create namespace team
+  kubectl create --namespace=team -f - <<YAML
+apiVersion: rolloutwatch.io/v1alpha1
+kind: RolloutMonitor
+metadata: {name: all}
+spec:
+  notify: {onFailure: [team-chat]}
+  watch: {failureGracePeriod: 5s}
+YAML
+  kubectl wait --namespace=team rolloutmonitor/all --for=condition=Ready "$wait_timeout"
+  kubectl create --namespace=team deployment trial "--image=$unpullable"
+  eventually grep -q 'Deployment/trial in team failed.*kubectl-create.*connection refused' chat/messages
+}
+
 uninstalling_leaves_the_crd_and_the_watches() {
   local pods watches
   watches=$(kubectl get rw -o 'jsonpath={.items[*].metadata.uid}')

@@ -67,6 +67,11 @@ pub fn measure(size: &'static Size) {
         &format!("{:.2} × {count} armed watches ({armed:.1} MiB)", monitored / armed),
     );
     row(&format!("They are idle for {:?}", size.idle), &idle, "");
+    // With few Deployments, the binary itself is nearly all of the memory.
+    assert!(
+        count < 10_000 || monitored <= armed,
+        "monitors cost more than armed watches"
+    );
 }
 
 impl Bench {
