@@ -21,8 +21,19 @@ use crate::{
     run::Unavailable,
 };
 
+/// What this process does for a monitor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Duty {
+    /// The watches are still being listed. If a cache were opened before that, each of their runs would have to confirm it.
+    #[default]
+    Wait,
+    FillCaches,
+    Record,
+}
+
 #[derive(Default)]
 pub struct MonitorState {
+    duty: Duty,
     stored: Option<StoredMonitor>,
     retention: Option<Retention>,
     /// Why the spec cannot work.
@@ -49,22 +60,12 @@ impl MonitorState {
         self.stored.is_none() && self.series.is_empty()
     }
 
-    pub fn is_recording(&self) -> bool {
-        self.recording.is_some()
-    }
-
     pub fn engine_ids(&self) -> impl Iterator<Item = RunId> {
         self.kinds.iter().map(|kind| kind.id)
     }
 
     /// Takes in the monitor as it is stored, or its deletion.
-    pub fn set_stored(
-        &mut self,
-        stored: Option<StoredMonitor>,
-        may_record: bool,
-        now: Timestamp,
-        actions: &mut Actions,
-    ) {
+    pub fn set_stored(&mut self, stored: Option<StoredMonitor>, duty: Duty, now: Timestamp, actions: &mut Actions) {
         let generation = |stored: &Option<StoredMonitor>| stored.as_ref().map(|stored| stored.generation);
         let has_new_spec = generation(&stored) != generation(&self.stored);
         if stored.is_none() {
@@ -74,15 +75,24 @@ impl MonitorState {
         match &mut self.recording {
             Some(_) if has_new_spec => self.replan(now, actions),
             Some(recording) => recording.schedule.note_change(now),
-            None if has_new_spec => self.restart(may_record, now, actions),
+            None if has_new_spec => self.restart(duty, now, actions),
             None => {}
         }
     }
 
+    pub fn set_duty(&mut self, duty: Duty, now: Timestamp, actions: &mut Actions) {
+        if duty != self.duty {
+            self.restart(duty, now, actions);
+        }
+    }
+
     /// Forgets all that is not stored, and resumes from what is.
-    pub fn restart(&mut self, may_record: bool, now: Timestamp, actions: &mut Actions) {
+    fn restart(&mut self, duty: Duty, now: Timestamp, actions: &mut Actions) {
         self.stop_recording(actions);
-        if may_record && let Some(stored) = &self.stored {
+        self.duty = duty;
+        if duty == Duty::Record
+            && let Some(stored) = &self.stored
+        {
             self.recording = Some(Recording::resume(actions.next_id(), stored, &self.series));
         }
         self.replan(now, actions);
@@ -120,7 +130,7 @@ impl MonitorState {
         if let Some(recording) = &mut self.recording {
             if is_first_status && !stored.is_own {
                 // The last leader had recorded more than this one knew of when it resumed.
-                return self.restart(true, now, actions);
+                return self.restart(Duty::Record, now, actions);
             }
             if earlier != stored.stage {
                 recording.note_stored(key, link.sequence);
@@ -165,8 +175,11 @@ impl MonitorState {
         self.refusal = plan.as_ref().err().cloned().map(Unavailable::from);
         let plan = plan.ok().flatten();
         self.retention = plan.as_ref().map(|plan| plan.retention);
-        let plans = plan.into_iter().flat_map(|plan| plan.kinds);
-        let kinds = plans.map(|plan| self.start_kind(plan, actions)).collect();
+        let plans = match plan {
+            Some(plan) if self.duty != Duty::Wait => plan.kinds,
+            _ => Vec::new(),
+        };
+        let kinds = plans.into_iter().map(|plan| self.start_kind(plan, actions)).collect();
         for earlier in std::mem::replace(&mut self.kinds, kinds) {
             actions.push(Action::Stop(earlier.id));
         }

@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     action::{Action, Actions, MonitorWrite, WriteOutcome, WriteTicket},
     link::WatchLink,
-    monitor_state::MonitorState,
+    monitor_state::{Duty, MonitorState},
     series::StoredRun,
     stored_monitor::StoredMonitor,
 };
@@ -49,30 +49,32 @@ impl Recorder {
     pub fn set_role(&mut self, is_leader: bool, now: Timestamp) {
         self.is_leader = is_leader;
         self.monitors_listed.clear();
-        self.start_or_stop_recording(now);
+        self.update_duties(now);
     }
 
     /// Notes that every watch of the namespace has been passed to [`Self::note_watch`].
     pub fn note_watches_listed(&mut self, namespace: &str, now: Timestamp) {
         self.watches_listed.insert(namespace.into());
-        self.start_or_stop_recording(now);
+        self.update_duties(now);
     }
 
     /// The list must have begun after the last call of [`Self::set_role`].
     pub fn note_monitors_listed(&mut self, namespace: &str, now: Timestamp) {
         self.monitors_listed.insert(namespace.into());
-        self.start_or_stop_recording(now);
+        self.update_duties(now);
     }
 
     pub fn note_monitor(&mut self, monitor: StoredMonitor, now: Timestamp) {
-        let may_record = self.may_record(&monitor.namespace);
+        let duty = self.duty_in(&monitor.namespace);
         self.edit(monitor.id(), now, |state, actions| {
-            state.set_stored(Some(monitor), may_record, now, actions);
+            state.set_stored(Some(monitor), duty, now, actions);
         });
     }
 
     pub fn forget_monitor(&mut self, id: Uid, now: Timestamp) {
-        self.edit(id, now, |state, actions| state.set_stored(None, false, now, actions));
+        self.edit(id, now, |state, actions| {
+            state.set_stored(None, Duty::Wait, now, actions)
+        });
     }
 
     /// Returns the monitors of a namespace, or of all if it is empty.
@@ -149,20 +151,22 @@ impl Recorder {
         })
     }
 
-    fn may_record(&self, namespace: &str) -> bool {
+    fn duty_in(&self, namespace: &str) -> Duty {
         let covers = |listed: &BTreeSet<String>| listed.contains("") || listed.contains(namespace);
-        self.is_leader && covers(&self.watches_listed) && covers(&self.monitors_listed)
+        if !covers(&self.watches_listed) {
+            Duty::Wait
+        } else if self.is_leader && covers(&self.monitors_listed) {
+            Duty::Record
+        } else {
+            Duty::FillCaches
+        }
     }
 
-    fn start_or_stop_recording(&mut self, now: Timestamp) {
+    fn update_duties(&mut self, now: Timestamp) {
         for id in self.monitors_in("") {
             let namespace = self.monitors.get(&id).and_then(|entry| entry.state.namespace());
-            let may_record = namespace.is_some_and(|namespace| self.may_record(namespace));
-            self.edit(id, now, |state, actions| {
-                if state.is_recording() != may_record {
-                    state.restart(may_record, now, actions);
-                }
-            });
+            let duty = self.duty_in(namespace.unwrap_or_default());
+            self.edit(id, now, |state, actions| state.set_duty(duty, now, actions));
         }
     }
 

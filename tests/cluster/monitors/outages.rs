@@ -289,3 +289,25 @@ fn a_status_that_cannot_be_written_is_logged_and_written_later() {
     fixture.proxy.set(Mode::Clear);
     monitor.until_reason("Monitoring");
 }
+
+#[test]
+fn a_monitor_opens_no_cache_before_the_watches_are_listed() {
+    let env = TestEnv::unserved();
+    let [first, second] = [(); 2].map(|()| Fixture::new(&env));
+    let mut controller = first.start_namespaced_controller(&[]);
+    let web = env.deployment(1, json!({}));
+    let monitor = env.monitor(json!({}));
+    controller.process.stop(Signal::TERM);
+    second.proxy.set(Mode::ThrottlingOnly("/rolloutwatches"));
+
+    let _controller = second.start_namespaced_controller(&[]);
+    web.set_image("web:2");
+    monitor.until_history(&["web:1 -> web:2 RolledOut"]);
+
+    let requests = second.proxy.take_log();
+    let last_of_watches = requests
+        .iter()
+        .rposition(|request| request.is_stream_list() && request.is_for(&["/rolloutwatches"]));
+    let first_of_workloads = requests.iter().position(|request| request.is_for(&["/deployments"]));
+    assert!(last_of_watches.unwrap() < first_of_workloads.unwrap(), "{requests:?}");
+}

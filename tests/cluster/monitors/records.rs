@@ -34,7 +34,7 @@ fn history_stays_within_its_limit_under_a_workload_that_changes_every_second() {
         "web:23.held -> web:24.held Superseded",
         "web:24.held -> web:25.held Progressing",
     ]);
-    assert_eq!(monitor.all_ever().len(), 16);
+    assert!(poll(|| (monitor.all_ever().len() == 16).then_some(())).is_some());
     monitor.object.patch(json!({"spec": {"historyLimit": 0}}));
     monitor.until_stored(&["web:24.held -> web:25.held Progressing"]);
 }
@@ -260,7 +260,9 @@ fn a_monitor_that_moves_to_another_shard_goes_on_without_its_watches() {
     let web = env.deployment(1, json!({}));
     let monitor = env.monitor(json!({}));
     web.set_image("web:2.held");
-    monitor.until_counts(1, 1);
+    monitor.object.until("have the rollout on record", |monitor| {
+        monitor["status"]["baselines"].to_string().contains("web:2.held")
+    });
 
     monitor.object.patch(json!({"metadata": {"labels": {"shard": "b"}}}));
     monitor.until_counts(1, 0);
