@@ -145,15 +145,14 @@ YAML
 # Serves the name chat.test to the pods, and under it a webhook that adds each body to the file chat/messages.
 start_chat() {
   mkdir -p chat/cgi-bin
-  echo "chat.test $node" >chat/hosts
   cat >chat/cgi-bin/hook <<SCRIPT
 #!/bin/sh
 head -c "\$CONTENT_LENGTH" >>"$PWD/chat/messages"
 printf 'Content-Type: text/plain\r\n\r\nok'
 SCRIPT
   chmod +x chat/cgi-bin/hook
-  busybox dnsd -c chat/hosts -i "$node" &>logs/dnsd.log &
-  busybox httpd -f -p "$node:8000" -h chat &>logs/httpd.log &
+  serve dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --local=/test/ --host-record="chat.test,$node"
+  serve busybox httpd -f -p "$node:8000" -h chat
 }
 
 start_cluster() {

@@ -12,8 +12,8 @@ fail() {
 }
 
 ((EUID == 0)) || fail "a kubelet needs root; try: sudo --preserve-env env \"PATH=\$PATH\" make test-node"
-packages='buildah busybox-static containerd containernetworking-plugins iproute2 iptables jq procps runc'
-for program in buildah busybox containerd ctr ip iptables jq pgrep runc /usr/lib/cni/bridge; do
+packages='buildah busybox-static containerd containernetworking-plugins dnsmasq-base iproute2 iptables jq procps runc'
+for program in buildah busybox containerd ctr dnsmasq ip iptables jq pgrep runc /usr/lib/cni/bridge; do
   type -P "$program" >/dev/null || fail "$program is missing; on Debian: apt-get install $packages"
 done
 if ldd "$(type -P busybox)" &>/dev/null; then fail "busybox must be static; on Debian: apt-get install busybox-static"; fi
