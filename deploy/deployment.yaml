@@ -67,7 +67,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 50m
-              memory: 112Mi
+              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -99,7 +99,7 @@ rbac:
 resources:
   requests:
     cpu: 50m
-    memory: 112Mi
+    memory: 128Mi
   limits:
     memory: 512Mi
 
