@@ -89,7 +89,7 @@ spec:
                 type: array
               maxAge:
                 default: 720h
-                description: "How long a finished watch is kept, in hours or less. Default: 720h. `0s` is no limit."
+                description: "How long a finished watch is kept. Default: 720h, which is 30 days; there is no unit for days. `0s` is no limit."
                 maxLength: 32
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string

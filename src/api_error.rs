@@ -55,6 +55,11 @@ impl ApiError {
         self.code() == Some(403)
     }
 
+    /// Whether a write has found its object changed or gone.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self.code(), Some(404 | 409))
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code() == Some(404)
     }

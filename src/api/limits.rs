@@ -11,6 +11,7 @@ pub const MAX_MEMBER_KINDS: usize = 16;
 pub const MAX_HELM_RELEASE_LENGTH: usize = 53;
 pub const MAX_HISTORY_LIMIT: usize = 1000;
 pub const MAX_NOTIFIED_SINKS: usize = 16;
+pub const MAX_SINK_NAME_LENGTH: usize = 63;
 
 pub const HELM_RELEASE: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 pub const SINK_NAME: &str = r"^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";

@@ -43,6 +43,6 @@ pub use selector::{Operator, Requirement, Selector};
 pub use spec::{Baseline, Expect, IfSuperseded, IfUnchanged, IfUnverified, RolloutWatch, RolloutWatchSpec};
 pub use status::{Blocker, Outcome, Progress, Reason, RolloutWatchStatus};
 pub(crate) use validation::{
-    validate, validate_helm_release, validate_member_kind, validate_monitor, validate_namespace, validate_release,
-    validate_selector, validate_settings,
+    is_sink_name, validate, validate_helm_release, validate_member_kind, validate_monitor, validate_namespace,
+    validate_release, validate_selector, validate_settings,
 };

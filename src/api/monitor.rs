@@ -57,7 +57,7 @@ pub struct RolloutMonitorSpec {
     #[serde(default = "default_history_limit")]
     #[schemars(range(min = 0, max = limits::MAX_HISTORY_LIMIT))]
     pub history_limit: i32,
-    /// How long a finished watch is kept, in hours or less. Default: 720h. `0s` is no limit.
+    /// How long a finished watch is kept. Default: 720h, which is 30 days; there is no unit for days. `0s` is no limit.
     #[serde(default = "default_max_age")]
     pub max_age: GoDuration,
     /// The sinks that hear of the verdicts. The controller's administrator defines them.
@@ -168,5 +168,5 @@ fn default_max_age() -> GoDuration {
 }
 
 fn sink_name_schema() -> Value {
-    json!({"type": "string", "maxLength": 63, "pattern": limits::SINK_NAME})
+    json!({"type": "string", "maxLength": limits::MAX_SINK_NAME_LENGTH, "pattern": limits::SINK_NAME})
 }

@@ -11,7 +11,7 @@ use super::{
     limits::{
         API_VERSION, CONDITION_STATUS, CONDITION_STATUS_OR_ANY, COUNT_PATH, FIELD_PATH, HELM_RELEASE, KIND,
         KIND_OR_GROUP, LABEL_KEY, LABEL_VALUE, MAX_EXPECTED_TEXT, MAX_HELM_RELEASE_LENGTH, MAX_HISTORY_LIMIT,
-        MAX_LISTED, MAX_MEMBER_KINDS, MAX_REQUIRES, MAX_TERMS, NAMESPACE, TYPE_NAME,
+        MAX_LISTED, MAX_MEMBER_KINDS, MAX_REQUIRES, MAX_SINK_NAME_LENGTH, MAX_TERMS, NAMESPACE, SINK_NAME, TYPE_NAME,
     },
     monitor::RolloutMonitorSpec,
     reference::{REFERENCE_CONSTRAINTS, Reference},
@@ -64,6 +64,11 @@ fn check_durations(durations: [(&str, Option<&GoDuration>); 4]) -> Result<(), Sp
         length.map_err(|error| SpecError::at("spec", field, error.into()))?;
     }
     Ok(())
+}
+
+/// No URL has the form of a sink's name, so text that has it is safe to quote.
+pub fn is_sink_name(text: &str) -> bool {
+    text.len() <= MAX_SINK_NAME_LENGTH && check_pattern("", "", text, SINK_NAME).is_ok()
 }
 
 pub fn validate_member_kind(kind: &MemberKind, path: &str) -> Result<(), SpecError> {
@@ -231,6 +236,7 @@ pub fn check_pattern(path: &str, field: &str, text: &str, pattern: &'static str)
             COUNT_PATH,
             CONDITION_STATUS_OR_ANY,
             HELM_RELEASE,
+            SINK_NAME,
         ];
         patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
     });

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::documents::{self, DocumentError, SettingsItem};
 use crate::{
     api,
-    controller::{Sink, SinkFormat, SinkUrl, is_sink_name, parse_url},
+    controller::{Sink, SinkFormat, SinkUrl, parse_url},
     text,
 };
 
@@ -97,7 +97,7 @@ impl<'a> SinkFields<'a> {
 
     fn sink(&self, earlier: &[Sink]) -> Result<Sink, ProblemAt> {
         let name = self.required("name")?;
-        if !is_sink_name(name) {
+        if !api::is_sink_name(name) {
             return Err(self.problem("name", SinkProblem::InvalidName));
         }
         if earlier.iter().any(|sink| sink.name == name) {

@@ -219,10 +219,7 @@ impl Election {
         sleep(pause).await;
         let outcome = self.hold().await;
         // Our own last write may have landed with its answer lost.
-        if outcome
-            .as_ref()
-            .is_err_and(|error| matches!(error.code(), Some(404 | 409)))
-        {
+        if outcome.as_ref().is_err_and(ApiError::is_conflict) {
             self.known = self.read().await?;
         }
         outcome

@@ -32,6 +32,6 @@ mod workload_metrics;
 mod write_queue;
 mod write_schedule;
 
-pub use notify::{Sink, SinkFormat, SinkUrl, is_logged_by_client, is_sink_name, parse_url};
+pub use notify::{Sink, SinkFormat, SinkUrl, is_logged_by_client, parse_url};
 pub use process::{LeaseSettings, Settings, StartError, run};
 pub use side_thread::SideThread;

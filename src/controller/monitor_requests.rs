@@ -57,7 +57,7 @@ async fn replace_status(client: &Client, monitor: &RolloutMonitor) -> Result<Wri
     let put = builder.replace_subresource("status", name, &request::write_params(), serde_json::to_vec(monitor)?)?;
     let answer = requests::send_for_metadata(client, put).await;
     if let Err(failure) = &answer
-        && !matches!(failure.code(), Some(404 | 409))
+        && !failure.is_conflict()
     {
         tracing::warn!(namespace, name, %failure, "cannot write the status of a monitor");
     }

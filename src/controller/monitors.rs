@@ -178,11 +178,7 @@ impl MonitorStreams {
         let named = spec
             .iter()
             .flat_map(|spec| spec.notify.always.iter().chain(&spec.notify.on_failure));
-        let is_known = |name: &String| {
-            self.sinks
-                .iter()
-                .any(|sink| sink.name == *name && sink.serves(&metadata.namespace))
-        };
+        let is_known = |name: &String| self.sinks.iter().any(|sink| sink.answers_to(name, &metadata.namespace));
         let stored = StoredMonitor {
             unknown_sinks: named.filter(|name| !is_known(name)).cloned().collect(),
             namespace: metadata.namespace,

@@ -181,9 +181,7 @@ impl StatusWriter {
     }
 
     fn finish_monitor_write(&mut self, ticket: WriteTicket, outcome: WriteOutcome) {
-        let is_conflict = outcome
-            .error()
-            .is_some_and(|error| matches!(error.code(), Some(404 | 409)));
+        let is_conflict = outcome.error().is_some_and(ApiError::is_conflict);
         let status_delay = self.watches.recorder.finish_write(ticket, outcome, now());
         if is_conflict && let Some(delay) = status_delay {
             self.restart_streams_after_conflict(delay);
@@ -288,7 +286,7 @@ impl StatusWriter {
                 let delay = with_jitter(state.backoff.next_delay()).max(error.retry_after());
                 state.retry_at = Some(now() + delay);
                 state.unsent = Unsent::Record;
-                if !matches!(error.code(), Some(404 | 409)) {
+                if !error.is_conflict() {
                     let (namespace, name) = (&*state.identity.namespace, &*state.identity.name);
                     tracing::warn!(namespace, name, failure = %error, "cannot write");
                 } else {

@@ -15,12 +15,12 @@ use super::{
     options::Options,
     shared::Shared,
     subscriptions::{RunId, Subscriber},
-    timers::WakeTimes,
 };
 use crate::{
     cache::{CacheEvent, CacheTrust, IoRequest, Loading, Stream, Touched},
     monitor::WorkloadEvent,
     run::{Plan, Reconciled, Run, Transition},
+    time::DueTimes,
 };
 
 #[allow(
@@ -84,7 +84,7 @@ pub struct Engine {
     runs: BTreeMap<RunId, Box<RunSlot>>,
     monitors: BTreeMap<RunId, MonitorSlot>,
     monitored_runs_begun: u64,
-    timers: WakeTimes,
+    timers: DueTimes<RunId>,
     /// Whether a run has ended or a stream has changed, so that some samples of pods may be of no more use.
     may_have_unused_samples: bool,
 }
@@ -108,7 +108,7 @@ impl Engine {
             runs: BTreeMap::new(),
             monitors: BTreeMap::new(),
             monitored_runs_begun: 0,
-            timers: WakeTimes::default(),
+            timers: DueTimes::default(),
             may_have_unused_samples: false,
         }
     }
@@ -122,7 +122,7 @@ impl Engine {
         while let Some(due_at) = self.timers.earliest()
             && due_at <= received_at
         {
-            self.reconcile_all(self.timers.first_due(), due_at, &mut effects);
+            self.reconcile_all(self.timers.first_due().collect(), due_at, &mut effects);
         }
         let concerned = self.apply(input, received_at, &mut effects);
         self.reconcile_all(concerned, received_at, &mut effects);
@@ -311,7 +311,7 @@ impl Engine {
             wake_at = wake_at.min(until.unwrap_or(now));
         }
         if now < wake_at {
-            self.timers.set(id, &mut slot.wake_at, Some(wake_at));
+            self.timers.set(&id, &mut slot.wake_at, Some(wake_at));
         } else {
             self.reconcile(id, now, effects);
         }
@@ -344,7 +344,7 @@ impl Engine {
                 .into_iter()
                 .map(|transition| Effect::Publish(id, transition)),
         );
-        self.timers.set(id, &mut slot.wake_at, needs.wake_at);
+        self.timers.set(&id, &mut slot.wake_at, needs.wake_at);
         if slot.run.is_done()
             && let Some(active) = slot.active.take()
         {
@@ -355,7 +355,7 @@ impl Engine {
 
     fn stop(&mut self, id: RunId) {
         let Some(mut slot) = self.runs.remove(&id) else { return };
-        self.timers.set(id, &mut slot.wake_at, None);
+        self.timers.set(&id, &mut slot.wake_at, None);
         if let Some(active) = slot.active {
             active.unsubscribe(&mut self.shared.subscriptions);
             self.may_have_unused_samples = true;

@@ -31,7 +31,6 @@ mod shared;
 mod sources;
 mod streams;
 mod subscriptions;
-mod timers;
 mod view_parts;
 mod warning_gate;
 

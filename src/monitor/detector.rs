@@ -147,10 +147,7 @@ impl Detector {
     fn names_to_update(&self, view: &View<'_>) -> Vec<Arc<str>> {
         match &view.changed {
             ChangedMembers::Only(names) if !self.has_missed_changes => names.clone(),
-            _ => {
-                let gone = self.workloads.keys().filter(|name| view.members.get(name).is_none());
-                view.members().map(|member| &member.name).chain(gone).cloned().collect()
-            }
+            _ => view.names_with_gone(self.workloads.keys()),
         }
     }
 

@@ -126,17 +126,17 @@ impl MonitorState {
         let earlier = watch.stage;
         watch.stage = stored.stage;
         watch.baseline = stored.baseline.or(watch.baseline.take());
+        if earlier == stored.stage {
+            return;
+        }
         let is_first_status = matches!(earlier, WatchStage::Unclaimed | WatchStage::Claimed);
         if let Some(recording) = &mut self.recording {
             if is_first_status && !stored.is_own {
                 // The last leader had recorded more than this one knew of when it resumed.
                 return self.restart(Duty::Record, now, actions);
             }
-            if earlier != stored.stage {
-                recording.note_stored(key, link.sequence);
-            }
+            recording.note_stored(key, link.sequence);
             if let WatchStage::Done(end) = stored.stage
-                && earlier != stored.stage
                 && let Some(streak) = recording.measured.get_mut(key)
             {
                 let count = streak.note(link.sequence, end);
@@ -145,9 +145,7 @@ impl MonitorState {
                 self.measure(key, MetricChange::Show { has_failed }, actions);
             }
         }
-        if earlier != stored.stage {
-            self.settle(key, now, actions);
-        }
+        self.settle(key, now, actions);
     }
 
     pub fn forget_watch(&mut self, id: Uid, link: &WatchLink, now: Timestamp, actions: &mut Actions) {

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     engine::{Monitored, RunId},
     hash::Uid,
+    time::DueTimes,
 };
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ pub struct Recorder {
     links: BTreeMap<Uid, WatchLink>,
     /// This has the monitor for each of the ids in the engine.
     owners: BTreeMap<RunId, Uid>,
-    turns: BTreeSet<(Timestamp, Uid)>,
+    turns: DueTimes<Uid>,
     actions: Actions,
 }
 
@@ -128,14 +129,14 @@ impl Recorder {
     }
 
     pub fn next_write_at(&self) -> Option<Timestamp> {
-        self.turns.first().map(|(at, _)| *at)
+        self.turns.earliest()
     }
 
     /// Takes a write that is due. [`Self::finish_write`] must hear how it went.
     pub fn take_write(&mut self, now: Timestamp) -> Option<(WriteTicket, MonitorWrite)> {
         while self.next_write_at()? <= now {
-            let (_, id) = self.turns.pop_first()?;
-            self.monitors.get_mut(&id)?.turn_at = None;
+            let id = self.turns.first_due().next()?;
+            self.turns.set(&id, &mut self.monitors.get_mut(&id)?.turn_at, None);
             let write = self.edit(id, now, |state, actions| state.take_write(now, actions));
             if write.is_some() {
                 return write;
@@ -181,13 +182,10 @@ impl Recorder {
             }
             self.owners.extend(state.engine_ids().map(|engine_id| (engine_id, id)));
         }
-        if let Some(earlier) = *turn_at {
-            self.turns.remove(&(earlier, id));
-        }
         // A monitor that is in line keeps its place. One that has just written goes to the back, however late it is.
         let place = turn_at.map_or(now, |at| at.min(now));
-        *turn_at = state.next_write_at().map(|due| due.max(place));
-        self.turns.extend(turn_at.map(|at| (at, id)));
+        self.turns
+            .set(&id, turn_at, state.next_write_at().map(|due| due.max(place)));
         if state.is_empty() {
             self.monitors.remove(&id);
         }

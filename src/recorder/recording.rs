@@ -21,7 +21,7 @@ use crate::{
     engine::RunId,
     hash::Uid,
     monitor::{NewRollout, Unlisted, WorkloadBaseline},
-    time::{Backoff, after},
+    time::{Backoff, DueTimes, after},
 };
 
 /// This many rollouts may wait for a watch, beyond one for each workload.
@@ -41,7 +41,7 @@ pub struct Recording {
     pub catching_up: BTreeSet<WorkloadKey>,
     unstored: BTreeMap<WorkloadKey, Unstored>,
     /// The watches of one workload are created in order, so this has the first waiting rollout of each.
-    creations: BTreeSet<(Timestamp, WorkloadKey)>,
+    creations: DueTimes<WorkloadKey>,
     waiting: usize,
 }
 
@@ -93,7 +93,7 @@ impl Recording {
             behind: all_series.keys().cloned().collect(),
             catching_up: BTreeSet::new(),
             unstored: BTreeMap::new(),
-            creations: BTreeSet::new(),
+            creations: DueTimes::default(),
             waiting: 0,
         }
     }
@@ -208,12 +208,12 @@ impl Recording {
     }
 
     pub fn next_creation_at(&self) -> Option<Timestamp> {
-        self.creations.first().map(|(at, _)| *at)
+        self.creations.earliest()
     }
 
     /// Returns the workload, the number and the spec of the watch that is due first.
     pub fn take_creation(&mut self) -> Option<(WorkloadKey, u64, RolloutWatchSpec)> {
-        let (_, key) = self.creations.first()?.clone();
+        let key = self.creations.first_due().next()?;
         self.schedule_creation(&key, None);
         let first = self.unstored.get(&key)?.waiting.front()?;
         Some((key, first.sequence, first.spec.clone()))
@@ -279,7 +279,8 @@ impl Recording {
                 ledger.set(&key.resource, *uid, earlier.clone());
             }
         }
-        // The watch of a rollout that is under way may yet get a later baseline, so the ledger leaves the lead to it.
+        // The watch of a rollout that is under way may yet get a later baseline, so the ledger stores a lower number.
+        // The next leader then resumes from that watch.
         for (key, series) in all_series {
             for uid in series
                 .under_way()
@@ -305,13 +306,8 @@ impl Recording {
     }
 
     fn schedule_creation(&mut self, key: &WorkloadKey, at: Option<Timestamp>) {
-        let Some(unstored) = self.unstored.get_mut(key) else {
-            return;
-        };
-        if let Some(earlier) = unstored.create_at {
-            self.creations.remove(&(earlier, key.clone()));
+        if let Some(unstored) = self.unstored.get_mut(key) {
+            self.creations.set(key, &mut unstored.create_at, at);
         }
-        unstored.create_at = at;
-        self.creations.extend(at.map(|at| (at, key.clone())));
     }
 }

@@ -10,7 +10,7 @@ use k8s_openapi::{
 use super::{ledger::MAX_LEDGER_BYTES, stored_monitor::StoredMonitor};
 use crate::{
     api_error::ApiError,
-    run::Unavailable,
+    run::{MAX_MESSAGE, Unavailable},
     text,
     time::{Backoff, after},
 };
@@ -19,7 +19,6 @@ use crate::{
 const DELAY: SignedDuration = SignedDuration::from_secs(1);
 /// A large status is written less often, so that one monitor adds no more than this to etcd each second.
 const BYTES_PER_SECOND: usize = 100_000;
-const MAX_MESSAGE: usize = 1000;
 
 /// Why a rollout might get no watch.
 #[derive(Debug, thiserror::Error)]

@@ -70,10 +70,7 @@ impl Group {
     pub fn names_to_update(&self, view: &View<'_>, changed: &ChangedMembers) -> Vec<Arc<str>> {
         match changed {
             ChangedMembers::Only(names) => names.clone(),
-            ChangedMembers::All => {
-                let gone = self.trackers.keys().filter(|name| view.members.get(name).is_none());
-                view.members().map(|member| &member.name).chain(gone).cloned().collect()
-            }
+            ChangedMembers::All => view.names_with_gone(self.trackers.keys()),
         }
     }
 

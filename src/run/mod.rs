@@ -44,7 +44,7 @@ pub use observation::{ChangedMembers, Coverage, Observation, Observations, Omiss
 #[cfg(test)]
 pub use pacing::MAX_UNPACED_MEMBERS;
 pub use plan::{HintStyle, InvalidSpec, MAX_MEMBERS, Plan, PlannedReference, run_hash};
-pub use record::{load_signal, refused, store_signal};
+pub use record::{MAX_MESSAGE, load_signal, refused, store_signal};
 pub use release::{Chosen, NamedObject, ObjectError, ReleaseScope, ReleaseSettings, release_run_hash};
 pub use rollout::{MonitoredBaseline, RolloutNotes};
 pub use state::Run;

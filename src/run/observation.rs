@@ -115,6 +115,12 @@ impl View<'_> {
         self.members.iter().map(Arc::as_ref)
     }
 
+    /// The names of the members, and then those of `known` that are no members.
+    pub fn names_with_gone<'k>(&self, known: impl Iterator<Item = &'k Arc<str>>) -> Vec<Arc<str>> {
+        let gone = known.filter(|name| self.members.get(name).is_none()).cloned();
+        self.members().map(|member| member.name.clone()).chain(gone).collect()
+    }
+
     /// A remark that each message about the reference ends with.
     pub fn note(&self) -> String {
         let remarks = self.omissions.iter().map(|omission| format!(" ({omission})"));

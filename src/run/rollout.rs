@@ -34,12 +34,13 @@ impl RolloutNotes {
     /// Returns whether that has changed the record.
     pub fn note(&mut self, target: &Provenance, moment: Moment) -> bool {
         let record = &mut self.record;
-        let before = record.clone();
         if moment == Moment::BeforeStart {
-            record.previous_images = target.images.to_string();
             self.previous_write = Some(target.last_write());
-            return *record != before;
+            let has_other_images = record.previous_images != *target.images;
+            record.previous_images.replace_range(.., &target.images);
+            return has_other_images;
         }
+        let before = record.clone();
         if moment == Moment::AtStart {
             record.manager = target
                 .manager_since(&record.previous_images, self.previous_write)

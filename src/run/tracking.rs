@@ -290,7 +290,7 @@ impl TrackerUpdate<'_> {
     fn verdict_of(&self, event: &Event) -> Option<Reason> {
         match event {
             Event::Recreated if self.is_monitored => Some(Reason::Superseded),
-            // The number of a revision may rise only after a quick undo has begun this very run.
+            // After a quick undo, the revision's number may rise late, when the run for that undo has begun.
             Event::UndoneUnseen { .. } if self.is_monitored => None,
             _ => event.verdict(self.plan.if_superseded),
         }

@@ -117,9 +117,7 @@ impl Dispatcher {
             }
             let entry = serde_json::from_str(&notification.entry);
             // The administrator may have changed the sinks since the notification was stored.
-            let allowed = inboxes
-                .iter()
-                .find(|(sink, _)| sink.name == *name && sink.serves(&watch.namespace));
+            let allowed = inboxes.iter().find(|(sink, _)| sink.answers_to(name, &watch.namespace));
             let inbox = match allowed {
                 None => Err(Abandoned::UnknownSink),
                 Some(_) if entry.is_err() => Err(Abandoned::Undecodable),

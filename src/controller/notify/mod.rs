@@ -18,4 +18,4 @@ mod sink;
 pub use dispatcher::DeliveryReport;
 pub use notifier::Notifier;
 pub use sender::is_logged_by_client;
-pub use sink::{Sink, SinkFormat, SinkUrl, is_sink_name, parse_url};
+pub use sink::{Sink, SinkFormat, SinkUrl, parse_url};

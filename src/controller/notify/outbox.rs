@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::sink::{Sink, is_sink_name};
+use super::sink::Sink;
 use crate::{
-    api::{NotificationMemory, ReleaseWatchStatus, RolloutWatchStatus},
+    api::{NotificationMemory, ReleaseWatchStatus, RolloutWatchStatus, is_sink_name},
     hash,
     history::{HistoryEntry, WatchFacts},
     runtime::stored_watch::{Identity, NotifyAnnotations},
@@ -32,7 +32,7 @@ impl SinkChoice {
             (&annotations.on_failure, &mut choice.on_failure),
         ] {
             for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-                if sinks.iter().any(|sink| sink.name == name && sink.serves(namespace)) {
+                if sinks.iter().any(|sink| sink.answers_to(name, namespace)) {
                     add_once(chosen, name);
                 } else if choice.refused.len() < MAX_REFUSED {
                     add_once(&mut choice.refused, quotable(name));

@@ -48,9 +48,10 @@ pub enum SecretError {
 }
 
 impl Sink {
-    pub fn serves(&self, namespace: &str) -> bool {
+    /// Whether a tenant of this namespace gets this sink by that name.
+    pub fn answers_to(&self, name: &str, namespace: &str) -> bool {
         let listed = self.namespaces.as_ref();
-        listed.is_none_or(|listed| listed.iter().any(|name| name == namespace))
+        self.name == name && listed.is_none_or(|listed| listed.iter().any(|allowed| allowed == namespace))
     }
 
     /// The kubelet replaces a mounted file when its Secret changes, so this is called for each request.
@@ -90,12 +91,6 @@ fn parse_key(text: &str) -> Option<hmac::Key> {
     let text: String = text.split_whitespace().collect();
     let bytes = STANDARD.decode(text.strip_prefix("whsec_").unwrap_or(&text)).ok()?;
     (!bytes.is_empty()).then(|| hmac::Key::new(hmac::HMAC_SHA256, &bytes))
-}
-
-/// A sink's name has the form of a label's value. No URL has that form, so such text is safe to quote.
-pub fn is_sink_name(text: &str) -> bool {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    is_plain && text.len() <= 63 && text.starts_with(char::is_alphanumeric) && text.ends_with(char::is_alphanumeric)
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ impl Engine {
         let is_active = |run| self.runs.get(&run).is_some_and(|slot| slot.active.is_some());
         let events = slot.monitor.reconcile(&mut self.shared, is_active, now);
         let wake_at = slot.monitor.wake_at().filter(|at| *at > now);
-        self.timers.set(id, &mut slot.wake_at, wake_at);
+        self.timers.set(&id, &mut slot.wake_at, wake_at);
         for mut event in events {
             if let WorkloadEvent::Seen { baseline, .. } = &event {
                 self.keep_run_up_to_date(id, baseline, effects);
@@ -39,12 +39,12 @@ impl Engine {
         let Some(mut slot) = self.monitors.remove(&id) else {
             return;
         };
-        self.timers.set(id, &mut slot.wake_at, None);
+        self.timers.set(&id, &mut slot.wake_at, None);
         slot.monitor.unsubscribe(&mut self.shared.subscriptions);
         self.may_have_unused_samples = true;
     }
 
-    /// The verdict of a run is thus stored together with the baseline for the next one.
+    /// Gives the run that is under way the new baseline, so that its verdict is stored with the baseline for the next.
     fn keep_run_up_to_date(&mut self, monitor: RunId, baseline: &WorkloadBaseline, effects: &mut Vec<Effect>) {
         if let Some(id) = self
             .monitors
