@@ -227,6 +227,11 @@ fn of_the_spec_in_the_apiserver_and_on_the_command_line() {
     }
 }
 
+/// A shared apiserver splits its share of the processors among all its tests, and sends large answers very slowly.
+fn env_for_megabytes() -> TestEnv {
+    TestEnv::unshared()
+}
+
 fn capped_controller(env: &TestEnv) -> Controller {
     let controller = env.cluster.start_controller(&["--watch-namespaces", &env.namespace]);
     let pid = Pid::from_raw(controller.process.id().cast_signed());
@@ -246,7 +251,7 @@ fn capped_controller(env: &TestEnv) -> Controller {
 
 #[test]
 fn of_members_and_of_their_record() {
-    let env = TestEnv::unserved();
+    let env = env_for_megabytes();
     let _controller = capped_controller(&env);
     let longest_name = |n: usize| format!("{n:a>253}");
     env.create_config_maps((0..1001).map(longest_name), &json!({}));
@@ -301,7 +306,7 @@ fn an_object_that_nests_too_deeply_holds_up_only_its_own_watch() {
 
 #[test]
 fn a_kind_whose_page_is_too_large_is_listed_in_smaller_ones() {
-    let env = TestEnv::unserved();
+    let env = env_for_megabytes();
     env.create_config_maps(
         (0..20).map(|n| format!("huge-{n}")),
         &json!({"text": "a".repeat(1_000_000)}),
