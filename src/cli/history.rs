@@ -21,7 +21,7 @@ use crate::{
     history::{HistoryEntry, HistoryTotals, in_words},
     runtime::{
         now,
-        request::{self, ListPage},
+        pager::{Content, Pager},
         stored_watch::{RawWatch, StoredWatch, WatchKind, WatchSpec},
     },
     text,
@@ -130,7 +130,6 @@ async fn read_rows(
     Ok(rows)
 }
 
-/// `request::fetch_pages` would give up on a page that is throttled, as the first list of a custom resource often is.
 async fn list(
     client: &Client,
     kind: WatchKind,
@@ -138,18 +137,12 @@ async fn list(
     mut take: impl FnMut(StoredWatch),
 ) -> Result<(), ApiError> {
     let collection = kind.collection(namespace);
-    let mut token = String::new();
-    loop {
-        let get = request::builder(&collection).list(&request::page_params(&collection, PAGE_SIZE, &token))?;
-        let page: ListPage<Box<RawValue>> = request::despite_throttling(|| request::fetch(client, get.clone())).await?;
-        for raw in page.items.into_iter().flatten() {
-            take(StoredWatch::decode(kind, RawWatch::new(&raw)));
-        }
-        token = page.metadata.continue_.unwrap_or_default();
-        if token.is_empty() {
-            return Ok(());
-        }
-    }
+    // The first list of a custom resource is often throttled.
+    let pager = Pager::new(client, &collection, Content::Whole, PAGE_SIZE).despite_throttling();
+    pager
+        .for_each(|raw: Box<RawValue>| take(StoredWatch::decode(kind, RawWatch::new(&raw))))
+        .await?;
+    Ok(())
 }
 
 impl TargetFilter<'_> {

@@ -15,7 +15,8 @@ use tokio::{sync::Notify, time::sleep};
 
 use super::{
     clock::{now, with_jitter},
-    request::{self, ListPage, REQUEST_TIMEOUT, THROTTLING_TIMEOUT},
+    pager::{Content, ListPage, Pager},
+    request::{self, REQUEST_TIMEOUT, THROTTLING_TIMEOUT},
     snapshot,
     startup_grace::StartupGrace,
 };
@@ -28,8 +29,6 @@ use crate::{
 
 /// Each stream holds one page of whole objects while it lists, which sets the peak of memory.
 const PAGE_SIZE: u32 = 250;
-/// A larger page is given up and asked for with fewer objects, so that a kind with huge objects cannot fill memory.
-const MAX_PAGE_BYTES: usize = 16 << 20;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The apiserver ends each watch after this long, so one that outlasts it has gone silent.
 const LONGEST_WATCH: Duration = Duration::from_secs(60);
@@ -76,7 +75,6 @@ pub async fn list_watch<T: Decoded, F: Future<Output = ()>>(
         throttled_since: None,
         was_watched: false,
         may_be_restored: false,
-        page_size: PAGE_SIZE,
         watch_length: LONGEST_WATCH,
     };
     let mut backoff = Backoff::default();
@@ -155,7 +153,6 @@ struct ListWatch<D, R> {
     was_watched: bool,
     /// Whether the connection was lost since `version` was last known to belong to this cluster's history.
     may_be_restored: bool,
-    page_size: u32,
     watch_length: Duration,
 }
 
@@ -174,11 +171,13 @@ struct Versioned {
 
 impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEvent<T>) -> F> ListWatch<D, R> {
     async fn fail(&mut self, began: Timestamp, cause: ApiError) {
+        let was_listing = self.version.is_none();
         // The version has expired, is of a CRD that is gone, or is too large because etcd was restored.
         if matches!(cause.code(), Some(410 | 404 | 504)) {
             self.version = None;
         }
-        if cause.code() == Some(410) {
+        // A watch expires now and then. A list that outlasts its continue token may do so every time, and is reported.
+        if cause.code() == Some(410) && !was_listing {
             return (self.report)(StreamEvent::Expired).await;
         }
         if cause.is_throttled() {
@@ -211,12 +210,11 @@ impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEven
     }
 
     async fn list(&mut self, began: Timestamp) -> Result<Ended, ApiError> {
+        let mut pager =
+            Pager::new(&self.client, &self.collection, Content::Whole, PAGE_SIZE).with_page_timeout(PAGE_TIMEOUT);
         let mut token = String::new();
         loop {
-            let Some(bytes) = request::within(PAGE_TIMEOUT, self.fetch_page(&token)).await? else {
-                self.page_size = self.page_size.div_ceil(8);
-                continue;
-            };
+            let bytes = pager.page(&token).await?;
             let ListPage::<&RawValue> { metadata, items } = serde_json::from_slice(&bytes)?;
             let objects = items.into_iter().flatten().map(&self.decode).collect();
             drop(bytes);
@@ -236,27 +234,11 @@ impl<T: Decoded, F: Future<Output = ()>, D: Fn(&RawValue) -> T, R: Fn(StreamEven
         }
     }
 
-    /// Returns nothing if the page is too large.
-    async fn fetch_page(&self, token: &str) -> Result<Option<Vec<u8>>, ApiError> {
-        let params = request::page_params(&self.collection, self.page_size, token);
-        let mut body = request::open(&self.client, request::builder(&self.collection).list(&params)?).await?;
-        let mut bytes = Vec::new();
-        while let Some(frame) = body.frame().await {
-            bytes.extend_from_slice(frame?.data_ref().map_or(&[], |data| data));
-            // A server may ignore the page size, and then there is no other way than to read it all.
-            if bytes.len() > MAX_PAGE_BYTES && self.page_size > 1 {
-                return Ok(None);
-            }
-        }
-        Ok(Some(bytes))
-    }
-
     async fn watch(&mut self, version: &str) -> Result<Ended, ApiError> {
         let began = Instant::now();
-        let list = request::page_params(&self.collection, self.page_size, "");
         let params = WatchParams {
-            field_selector: list.field_selector,
-            label_selector: list.label_selector,
+            field_selector: request::non_empty(&self.collection.field_selector),
+            label_selector: request::non_empty(&self.collection.label_selector),
             timeout: u32::try_from(self.watch_length.as_secs()).ok(),
             ..WatchParams::default()
         };

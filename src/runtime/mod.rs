@@ -9,6 +9,7 @@ mod discovery;
 mod driver;
 mod io;
 mod list_watch;
+pub mod pager;
 pub mod request;
 mod snapshot;
 mod startup_grace;

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use http::{Request, header::RETRY_AFTER, response};
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, ListParams, PostParams},
+    api::{ApiResource, DynamicObject, PostParams},
     client::Body,
-    core::{ListMeta, Resource, Status, response::StatusDetails},
+    core::{Resource, Status, response::StatusDetails},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
 use crate::{api_error::ApiError, cache::Collection, run::Unavailable};
 
@@ -75,24 +75,9 @@ pub fn builder(collection: &Collection) -> kube::core::Request {
     kube::core::Request::new(DynamicObject::url_path(&api_resource(collection), namespace))
 }
 
-/// One page of a list. Unlike those of kube's `ObjectList`, its items may be borrowed text, or any part of an object.
-#[derive(Deserialize)]
-pub struct ListPage<T> {
-    #[serde(default)]
-    pub metadata: ListMeta,
-    pub items: Option<Vec<T>>,
-}
-
-/// The parameters of one page of a list. `continue_token` is empty for the first.
-pub fn page_params(collection: &Collection, limit: u32, continue_token: &str) -> ListParams {
-    let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-    ListParams {
-        field_selector: given(&collection.field_selector),
-        label_selector: given(&collection.label_selector),
-        limit: Some(limit),
-        continue_token: given(continue_token),
-        ..ListParams::default()
-    }
+/// kube leaves a parameter out if it is `None`.
+pub fn non_empty(parameter: &str) -> Option<String> {
+    (!parameter.is_empty()).then(|| parameter.to_owned())
 }
 
 /// Sends a request, and returns the body of a successful response unread. The caller sets the timeout.
@@ -111,24 +96,6 @@ pub async fn open(client: &Client, request: Request<Vec<u8>>) -> Result<Body, Ap
 pub async fn fetch<T: DeserializeOwned>(client: &Client, request: Request<Vec<u8>>) -> Result<T, ApiError> {
     let read = async { Ok::<_, ApiError>(open(client, request).await?.collect_bytes().await?) };
     Ok(serde_json::from_slice(&with_timeout(read).await?)?)
-}
-
-/// Reads a list page by page, hands each item to `take`, and returns the list's resourceVersion. `page_request` is given
-/// the continue token.
-pub async fn fetch_pages<T: DeserializeOwned>(
-    client: &Client,
-    page_request: impl Fn(&str) -> Result<Request<Vec<u8>>, kube::core::request::Error>,
-    mut take: impl FnMut(T),
-) -> Result<Option<String>, ApiError> {
-    let mut token = String::new();
-    loop {
-        let page: ListPage<T> = fetch(client, page_request(&token)?).await?;
-        page.items.into_iter().flatten().for_each(&mut take);
-        token = page.metadata.continue_.unwrap_or_default();
-        if token.is_empty() {
-            return Ok(page.metadata.resource_version);
-        }
-    }
 }
 
 /// Describes an unsuccessful response. The apiserver's throttling sends no `Status`, and its delay only as a header.

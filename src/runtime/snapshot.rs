@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::request::{self, ListPage};
+use super::pager::{Content, ListPage, Pager};
 use crate::{
     api_error::ApiError,
     cache::{Collection, Snapshot},
@@ -104,14 +104,14 @@ fn type_of(collection: &Collection) -> (String, String) {
 }
 
 async fn read(client: &Client, collection: &Collection) -> Result<Snapshot, ApiError> {
-    let page_request =
-        |token: &str| request::builder(collection).list_metadata(&request::page_params(collection, PAGE_SIZE, token));
     let mut snapshot = Snapshot::default();
     let add = |object: ListedObject| {
         let (name, version) = object.into_name_and_version();
         snapshot.add(name, version);
     };
-    let version = request::fetch_pages(client, page_request, add).await?;
+    let version = Pager::new(client, collection, Content::Metadata, PAGE_SIZE)
+        .for_each(add)
+        .await?;
     snapshot.version = number(version.as_deref());
     Ok(snapshot)
 }
@@ -123,8 +123,8 @@ pub async fn current_version(client: &Client, collection: &Collection) -> Result
         label_selector: String::new(),
         ..collection.clone()
     };
-    let list = request::builder(collection).list_metadata(&request::page_params(&any_labels, 1, ""))?;
-    let page: ListPage<ListedObject> = request::fetch(client, list).await?;
+    let bytes = Pager::new(client, &any_labels, Content::Metadata, 1).page("").await?;
+    let page: ListPage<ListedObject> = serde_json::from_slice(&bytes)?;
     Ok(number(page.metadata.resource_version.as_deref()))
 }
 

@@ -8,14 +8,17 @@ use std::{
 use kube::Client;
 use serde_json::value::RawValue;
 
-use super::{request, snapshot::ListedObject};
+use super::{
+    pager::{Content, Pager},
+    snapshot::ListedObject,
+};
 use crate::{
     api_error::ApiError,
     cache::{Collection, ObjectFilter, TaskId, WholeObject},
     rules::Object,
 };
 
-/// A page of the largest objects that etcd stores must arrive within the timeout of one request.
+/// Pages are small, because each must arrive within the timeout of one request.
 const PAGE_SIZE: u32 = 50;
 
 /// The pins of one stream, by namespace.
@@ -66,10 +69,10 @@ impl Drop for PinGuard {
 }
 
 pub async fn fetch_whole(client: &Client, collection: &Collection) -> Result<Vec<WholeObject>, ApiError> {
-    let page_request =
-        |token: &str| request::builder(collection).list(&request::page_params(collection, PAGE_SIZE, token));
     let mut objects = Vec::new();
-    request::fetch_pages(client, page_request, |raw| objects.push(whole_object(raw))).await?;
+    Pager::new(client, collection, Content::Whole, PAGE_SIZE)
+        .for_each(|raw| objects.push(whole_object(raw)))
+        .await?;
     objects.into_iter().collect()
 }
 

@@ -80,6 +80,41 @@ fn a_consistent_read_is_paged() {
     );
 }
 
+#[test]
+fn a_link_that_cannot_carry_a_whole_page_is_given_smaller_ones() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_controller(&[]);
+    // Even the metadata of so many is longer than what the link carries.
+    env.create_config_maps((0..100).map(|number| format!("member-{number}")), &json!({}));
+    let target = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 100}));
+
+    fixture.proxy.set(Mode::CuttingPagesAfter(10_000));
+
+    env.watch(json!({"target": target, "baseline": "None", "stableFor": "0s"}))
+        .ends("RolledOut");
+    let log = fixture.proxy.take_log();
+    let is_smaller = |list: &&Exchange| list.parameter("continue").is_some();
+    assert!(log.iter().filter(is_smaller).any(Exchange::is_stream_list), "{log:?}");
+    assert!(log.iter().filter(is_smaller).any(Exchange::is_metadata_list), "{log:?}");
+}
+
+#[test]
+fn a_list_that_outlasts_its_continue_token_is_no_silent_wait() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_controller(&[]);
+    env.create_config_maps((0..PAGE_SIZE).map(|number| format!("member-{number}")), &json!({}));
+    let target = CONFIG_MAP.selector(json!({"set": "big"}));
+
+    fixture.proxy.set(Mode::ExpiredTokens);
+    let mut watch = env.watch(json!({"target": target, "baseline": "None", "stableFor": "0s"}));
+
+    watch.waits_as("Disconnected").assert_mentions(&["continue parameter"]);
+    fixture.proxy.set(Mode::Clear);
+    watch.ends("RolledOut");
+}
+
 fn resource_version(object: &Value) -> u64 {
     object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
 }

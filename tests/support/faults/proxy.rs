@@ -7,10 +7,10 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::stream;
+use futures::{StreamExt, stream};
 use http::{Request, Response, header};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Bytes, Frame, Incoming};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use kube::Client;
@@ -56,6 +56,10 @@ pub enum Mode {
     /// Watches are answered 410 Gone, as the apiserver does it, until their collection has been listed again.
     /// A metadata list does not count.
     Expired,
+    /// Each request for a further page of a list is answered 410 Gone, as when its continue token has expired.
+    ExpiredTokens,
+    /// The connection of a list breaks once this many bytes of a page have passed.
+    CuttingPagesAfter(usize),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -216,6 +220,11 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
             return reply(200, json!({"type": "ERROR", "object": status}));
         }
     }
+    if mode == Mode::ExpiredTokens && exchange.parameter("continue").is_some() {
+        note(410);
+        let message = "the continue parameter is too old";
+        return reply(410, json!({"kind": "Status", "code": 410, "message": message}));
+    }
     head.headers.remove(header::HOST);
     let (head, body) = shared
         .apiserver
@@ -228,6 +237,14 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
     }
     note(head.status.as_u16());
 
+    if let Mode::CuttingPagesAfter(length) = mode
+        && exchange.parameter("limit").is_some()
+    {
+        return Ok(Response::from_parts(
+            head,
+            cut_after(length, body.collect_bytes().await?),
+        ));
+    }
     let frames = stream::unfold((body, shared, exchange), async |(mut body, shared, exchange)| {
         let frame = body.frame().await?;
         let of_stream = exchange.is_watch() || exchange.is_stream_list();
@@ -239,6 +256,17 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         Some((frame.map_err(Error::from), (body, shared, exchange)))
     });
     Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
+}
+
+fn cut_after(length: usize, mut page: Bytes) -> Body {
+    let cut = (page.len() > length).then_some(async {
+        // Without this, hyper would drop the connection before it has sent the first part.
+        tokio::task::yield_now().await;
+        Err("the page is cut".into())
+    });
+    page.truncate(length);
+    let frames = stream::iter([Ok(Frame::data(page))]).chain(stream::iter(cut).then(|cut| cut));
+    StreamBody::new(frames).boxed_unsync()
 }
 
 fn reply(code: u16, line: impl Display) -> Result<Response<Body>, Error> {
