@@ -26,9 +26,9 @@ bugs=(
   'a run that is done keeps its subscriptions' engine/active_run.rs
   'member_set.unsubscribe(subscriptions);' ''
   "a monitor's status runs ahead of its watches" recorder/recording.rs
-  'ledger.set(&key.resource, *uid, earlier.clone());' ''
+  'baselines.set(&key.resource, *uid, earlier.clone());' ''
   'a monitor resumes from its status alone' recorder/recording.rs
-  'ledger.set(&key.resource, baseline.uid, Some(entry));' ''
+  'baselines.set(&key.resource, baseline.uid, Some(entry));' ''
   "the newest watch is pruned before the monitor's status covers it" recorder/series.rs
   'if pruning.keeps_newest &&' 'if false &&'
 )

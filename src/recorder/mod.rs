@@ -6,11 +6,11 @@
 //! - The name of a watch follows from its workload and its number, so it cannot be created twice.
 //! - Each status of a watch holds the workload's baseline at that time. A watch that has no status counts for
 //!   nothing: the next process finds the same start, and takes that watch over.
-//! - The monitor's status holds the baseline of every workload (`ledger`). It may lag behind the watches, but is never
+//! - The monitor's status holds the baseline of every workload (`baselines`). It may lag behind the watches, but is never
 //!   ahead of them. A new leader resumes from the later of the two.
 
 mod action;
-mod ledger;
+mod baselines;
 mod link;
 mod monitor_state;
 mod monitors;

@@ -183,7 +183,7 @@ impl MonitorState {
         }
         let is_planned = |resource: &str| self.kinds.iter().any(|kind| *kind.plan.resource == *resource);
         if let Some(recording) = &mut self.recording {
-            recording.ledger.retain_kinds(is_planned);
+            recording.baselines.retain_kinds(is_planned);
             recording.schedule.note_urgent_change(now);
         }
         let keys: Vec<(WorkloadKey, bool)> = self
@@ -208,7 +208,7 @@ impl MonitorState {
         };
         let mut watches = BTreeMap::new();
         if let Some((recording, stored)) = self.recording.as_ref().zip(self.stored.as_ref()) {
-            monitor.known = Some(recording.ledger.known(&plan.resource, stored.unlisted()));
+            monitor.known = Some(recording.baselines.known(&plan.resource, stored.unlisted()));
             let waiting = recording
                 .waiting_runs()
                 .filter(|(resource, ..)| **resource == plan.resource);

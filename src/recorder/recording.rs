@@ -1,4 +1,4 @@
-//! What only the leader holds for a monitor: the ledger, and the rollouts whose watch has no stored status yet.
+//! What only the leader holds for a monitor: the baselines, and the rollouts whose watch has no stored status yet.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -9,7 +9,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     action::{Action, Actions, WriteOutcome},
-    ledger::{Ledger, LedgerEntry},
+    baselines::{BaselineEntry, BaselineTable},
     link::WorkloadKey,
     series::{FailureStreak, Series, WatchStage},
     status::{NotReady, StatusSchedule, retry_delay},
@@ -31,11 +31,11 @@ const ARRIVAL_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
 
 pub struct Recording {
     pub id: RunId,
-    pub ledger: Ledger,
+    pub baselines: BaselineTable,
     pub schedule: StatusSchedule,
     /// These are the selected workloads that exist and have had a rollout.
     pub measured: BTreeMap<WorkloadKey, FailureStreak>,
-    /// The stored ledger may be behind the newest watch of these workloads.
+    /// The stored baselines may be behind the newest watch of these workloads.
     pub behind: BTreeSet<WorkloadKey>,
     /// The status that is being written catches up with these.
     pub catching_up: BTreeSet<WorkloadKey>,
@@ -47,8 +47,8 @@ pub struct Recording {
 
 #[derive(Default)]
 struct Unstored {
-    /// For each rollout whose status is not stored, this has what the ledger held before it.
-    undo: VecDeque<(u64, Uid, Option<LedgerEntry>)>,
+    /// For each rollout whose status is not stored, this has what the table of baselines held before it.
+    undo: VecDeque<(u64, Uid, Option<BaselineEntry>)>,
     waiting: VecDeque<WaitingRollout>,
     /// This is `None` while a request is under way.
     create_at: Option<Timestamp>,
@@ -65,29 +65,29 @@ struct WaitingRollout {
 }
 
 impl Recording {
-    /// Resumes from the later of the stored ledger and each workload's newest watch.
+    /// Resumes from the later of the stored table of baselines and each workload's newest watch.
     pub fn resume(id: RunId, monitor: &StoredMonitor, all_series: &BTreeMap<WorkloadKey, Series>) -> Self {
-        let mut ledger = Ledger::load(&monitor.status.baselines);
+        let mut baselines = BaselineTable::load(&monitor.status.baselines);
         let is_new = monitor.unlisted() != Unlisted::NoneNew;
         for (key, series) in all_series {
             // The watches of a kind that was not monitored for a while say nothing about that time.
             if let Some((sequence, baseline)) = series.newest_baseline()
-                && (is_new || ledger.is_complete(&key.resource))
-                && ledger
+                && (is_new || baselines.is_complete(&key.resource))
+                && baselines
                     .get(&key.resource, baseline.uid)
                     .is_none_or(|entry| entry.sequence < sequence)
             {
-                let entry = LedgerEntry {
+                let entry = BaselineEntry {
                     sequence,
                     baseline: baseline.clone(),
                     is_selected: true,
                 };
-                ledger.set(&key.resource, baseline.uid, Some(entry));
+                baselines.set(&key.resource, baseline.uid, Some(entry));
             }
         }
         Self {
             id,
-            ledger,
+            baselines,
             schedule: StatusSchedule::default(),
             measured: BTreeMap::new(),
             behind: all_series.keys().cloned().collect(),
@@ -102,9 +102,9 @@ impl Recording {
     pub fn add(&mut self, key: &WorkloadKey, series: &Series, rollout: NewRollout, run: RunId, now: Timestamp) {
         let uid = rollout.baseline.uid;
         let unstored = self.unstored.entry(key.clone()).or_default();
-        let in_ledger = self.ledger.get(&key.resource, uid).map_or(0, |entry| entry.sequence);
+        let in_table = self.baselines.get(&key.resource, uid).map_or(0, |entry| entry.sequence);
         let in_line = unstored.undo.back().map_or(0, |(sequence, ..)| *sequence);
-        let last = series.last_sequence().max(in_ledger).max(in_line);
+        let last = series.last_sequence().max(in_table).max(in_line);
         let is_being_deleted = |sequence: &u64| {
             series
                 .watches
@@ -114,12 +114,12 @@ impl Recording {
         let mut later = last.saturating_add(1)..u64::MAX;
         let sequence = later.find(|sequence| !is_being_deleted(sequence)).unwrap_or(u64::MAX);
         let baseline = rollout.baseline.clone();
-        let entry = LedgerEntry {
+        let entry = BaselineEntry {
             sequence,
             baseline: rollout.baseline,
             is_selected: true,
         };
-        let earlier = self.ledger.set(&key.resource, uid, Some(entry));
+        let earlier = self.baselines.set(&key.resource, uid, Some(entry));
         unstored.undo.push_back((sequence, uid, earlier));
         unstored.waiting.push_back(WaitingRollout {
             sequence,
@@ -135,7 +135,7 @@ impl Recording {
 
     /// If too many rollouts are waiting, gives up the oldest of the workload that has the most, and returns that workload.
     pub fn abandon_surplus(&mut self, now: Timestamp, actions: &mut Actions) -> Option<WorkloadKey> {
-        if self.waiting <= self.ledger.count_all() + MAX_SURPLUS_WAITING {
+        if self.waiting <= self.baselines.count_all() + MAX_SURPLUS_WAITING {
             return None;
         }
         let waiting = self
@@ -167,7 +167,7 @@ impl Recording {
         }
     }
 
-    /// Lets the ledger show the rollouts up to this number, unless they are still waiting for a watch.
+    /// Lets the table of baselines show the rollouts up to this number, unless they are still waiting for a watch.
     pub fn note_stored(&mut self, key: &WorkloadKey, sequence: u64) {
         self.behind.insert(key.clone());
         let Some(unstored) = self.unstored.get_mut(key) else {
@@ -256,7 +256,7 @@ impl Recording {
             }
         }
         for uid in workloads {
-            if let Some(entry) = self.ledger.get_mut(&key.resource, uid) {
+            if let Some(entry) = self.baselines.get_mut(&key.resource, uid) {
                 skip(&mut entry.sequence);
             }
         }
@@ -271,27 +271,27 @@ impl Recording {
         })
     }
 
-    /// Returns the ledger as it may be stored now.
-    pub fn storable_ledger(&self, all_series: &BTreeMap<WorkloadKey, Series>) -> Ledger {
-        let mut ledger = self.ledger.clone();
+    /// Returns the table of baselines as it may be stored now.
+    pub fn storable_baselines(&self, all_series: &BTreeMap<WorkloadKey, Series>) -> BaselineTable {
+        let mut baselines = self.baselines.clone();
         for (key, unstored) in &self.unstored {
             for (_, uid, earlier) in unstored.undo.iter().rev() {
-                ledger.set(&key.resource, *uid, earlier.clone());
+                baselines.set(&key.resource, *uid, earlier.clone());
             }
         }
-        // The watch of a rollout that is under way may yet get a later baseline, so the ledger stores a lower number.
+        // The watch of a rollout that is under way may yet get a later baseline, so a lower number is stored.
         // The next leader then resumes from that watch.
         for (key, series) in all_series {
             for uid in series
                 .under_way()
                 .filter_map(|watch| Some(watch.baseline.as_ref()?.uid))
             {
-                if let Some(entry) = ledger.get_mut(&key.resource, uid) {
+                if let Some(entry) = baselines.get_mut(&key.resource, uid) {
                     entry.sequence = entry.sequence.saturating_sub(1);
                 }
             }
         }
-        ledger
+        baselines
     }
 
     fn take_first(&mut self, key: &WorkloadKey, now: Timestamp) -> Option<WaitingRollout> {

@@ -55,7 +55,7 @@ pub struct StoredRun {
 /// Which watches of a series may go.
 pub struct Pruning<'a> {
     pub retention: Option<Retention>,
-    /// The next leader would resume from the newest watch, as long as the stored ledger is behind it.
+    /// The next leader would resume from the newest watch, as long as the stored table of baselines is behind it.
     pub keeps_newest: bool,
     /// Says whether no run will come for the unclaimed watch with this number.
     pub is_left_over: &'a dyn Fn(u64) -> bool,

@@ -7,7 +7,7 @@ use k8s_openapi::{
     jiff::{SignedDuration, Timestamp},
 };
 
-use super::{ledger::MAX_LEDGER_BYTES, stored_monitor::StoredMonitor};
+use super::{baselines::MAX_BASELINES_BYTES, stored_monitor::StoredMonitor};
 use crate::{
     api_error::ApiError,
     run::{MAX_MESSAGE, Unavailable},
@@ -28,7 +28,7 @@ pub enum NotReady {
     #[error("Cannot create the watch for {workload}: {}", explain(cause))]
     CreateFailed { workload: String, cause: ApiError },
     #[error(
-        "The record of {0} objects is larger than the limit of {MAX_LEDGER_BYTES} bytes, so a rollout that starts while \
+        "The record of {0} objects is larger than the limit of {MAX_BASELINES_BYTES} bytes, so a rollout that starts while \
          the controller is down gets no watch; give each kind a monitor of its own, or use several namespaces"
     )]
     TooManyWorkloads(usize),

@@ -8,7 +8,7 @@ use crate::{
     monitor::{NewRollout, WorkloadBaseline, WorkloadEvent},
     recorder::{
         action::{Action, Actions, MetricChange},
-        ledger::LedgerEntry,
+        baselines::BaselineEntry,
         link::WorkloadKey,
         series::Series,
     },
@@ -37,14 +37,14 @@ impl MonitorState {
             (WorkloadEvent::Availability(cause), _) => kind.unavailable = cause,
             (WorkloadEvent::Synced, _) => {
                 kind.is_synced = true;
-                recording.ledger.note_complete(&resource);
+                recording.baselines.note_complete(&resource);
                 let keys = self.series.keys().filter(|key| key.resource == resource);
                 for key in keys.cloned().collect::<Vec<_>>() {
                     self.settle(&key, now, actions);
                 }
             }
             (WorkloadEvent::Gone { name, uid }, _) => {
-                recording.ledger.set(&resource, uid, None);
+                recording.baselines.set(&resource, uid, None);
                 let key = key(name);
                 self.stop_measuring(&key, actions);
                 self.settle(&key, now, actions);
@@ -75,16 +75,16 @@ impl MonitorState {
     ) {
         let Some(recording) = &mut self.recording else { return };
         let uid = baseline.uid;
-        let in_ledger = recording
-            .ledger
+        let in_table = recording
+            .baselines
             .get(&key.resource, uid)
             .map_or(0, |entry| entry.sequence);
-        let entry = LedgerEntry {
-            sequence: self.series.get(key).map_or(0, Series::last_sequence).max(in_ledger),
+        let entry = BaselineEntry {
+            sequence: self.series.get(key).map_or(0, Series::last_sequence).max(in_table),
             baseline,
             is_selected,
         };
-        recording.ledger.set(&key.resource, uid, Some(entry));
+        recording.baselines.set(&key.resource, uid, Some(entry));
         if is_selected {
             self.begin_measuring(key, actions);
         } else {

@@ -9,7 +9,7 @@ use crate::{
     api::RolloutMonitorStatus,
     recorder::{
         action::{Actions, MonitorWrite, WriteOutcome, WriteTicket},
-        ledger,
+        baselines,
         link::name_of_watch,
         status::{NotReady, ready_condition},
     },
@@ -61,7 +61,7 @@ impl MonitorState {
         }
         let delay = recording.schedule.note_finished(outcome.error(), now);
         if delay.is_none() {
-            self.note_ledger_stored(now, actions);
+            self.note_baselines_stored(now, actions);
         }
         delay
     }
@@ -69,19 +69,21 @@ impl MonitorState {
     fn take_status_write(&mut self, now: Timestamp, actions: &mut Actions) -> Option<MonitorWrite> {
         let status = self.status(now);
         let (recording, stored) = self.recording.as_mut().zip(self.stored.as_ref())?;
-        let bytes = status.as_ref().map_or(0, |status| ledger::bytes_of(&status.baselines));
+        let bytes = status
+            .as_ref()
+            .map_or(0, |status| baselines::bytes_of(&status.baselines));
         recording.schedule.note_taken(bytes, now);
         let status = status?;
         recording.catching_up.append(&mut recording.behind);
         if status == stored.status {
-            self.note_ledger_stored(now, actions);
+            self.note_baselines_stored(now, actions);
             return None;
         }
         recording.schedule.note_sent();
         Some(MonitorWrite::ReplaceStatus(Box::new(stored.with_status(status))))
     }
 
-    fn note_ledger_stored(&mut self, now: Timestamp, actions: &mut Actions) {
+    fn note_baselines_stored(&mut self, now: Timestamp, actions: &mut Actions) {
         let caught_up = self
             .recording
             .as_mut()
@@ -101,19 +103,19 @@ impl MonitorState {
         {
             return None;
         }
-        let baselines = recording.storable_ledger(&self.series).store();
+        let baselines = recording.storable_baselines(&self.series).store();
         let causes = self.kinds.iter().filter_map(|kind| kind.unavailable.as_ref());
         let unavailable = causes.chain(&self.refusal).max_by_key(|cause| cause.rank());
         let too_large = baselines
             .is_none()
-            .then(|| NotReady::TooManyWorkloads(recording.ledger.count_all()));
+            .then(|| NotReady::TooManyWorkloads(recording.baselines.count_all()));
         let problem = unavailable.cloned().map(NotReady::Unavailable);
         let problem = problem.or_else(|| recording.creation_failure()).or(too_large);
         let with_watch: usize = self.series.values().map(|series| series.under_way().count()).sum();
         Some(RolloutMonitorStatus {
             observed_generation: stored.generation,
             conditions: vec![ready_condition(problem.as_ref(), stored, now)],
-            workloads: recording.ledger.count_selected() as i64,
+            workloads: recording.baselines.count_selected() as i64,
             rollouts_under_way: (with_watch + recording.count_waiting()) as i64,
             baselines: baselines.unwrap_or_default(),
         })

@@ -9,20 +9,20 @@ use crate::{
 };
 
 /// etcd refuses an object of 1.5 MiB.
-pub const MAX_LEDGER_BYTES: usize = 1_200_000;
+pub const MAX_BASELINES_BYTES: usize = 1_200_000;
 
 #[derive(Clone, Default)]
-pub struct Ledger(BTreeMap<Arc<str>, KindLedger>);
+pub struct BaselineTable(BTreeMap<Arc<str>, KindBaselines>);
 
 #[derive(Clone, Default)]
-struct KindLedger {
-    entries: BTreeMap<Uid, LedgerEntry>,
+struct KindBaselines {
+    entries: BTreeMap<Uid, BaselineEntry>,
     /// Only then is a workload without an entry known to be new.
     is_complete: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LedgerEntry {
+pub struct BaselineEntry {
     /// The baseline is from after the start of the rollout with this number.
     pub sequence: u64,
     pub baseline: WorkloadBaseline,
@@ -30,14 +30,14 @@ pub struct LedgerEntry {
     pub is_selected: bool,
 }
 
-impl Ledger {
+impl BaselineTable {
     pub fn load(stored: &[KindMemory]) -> Self {
         let kinds = stored.iter().map(|kind| {
-            let ledger = KindLedger {
+            let baselines = KindBaselines {
                 entries: kind.workloads.iter().filter_map(|line| load_line(line)).collect(),
                 is_complete: true,
             };
-            (kind.resource.as_str().into(), ledger)
+            (kind.resource.as_str().into(), baselines)
         });
         Self(kinds.collect())
     }
@@ -45,14 +45,14 @@ impl Ledger {
     /// Returns `None` if it is too large, even without the images.
     pub fn store(mut self) -> Option<Vec<KindMemory>> {
         let stored = self.lines();
-        if bytes_of(&stored) <= MAX_LEDGER_BYTES {
+        if bytes_of(&stored) <= MAX_BASELINES_BYTES {
             return Some(stored);
         }
         let entries = self.0.values_mut().flat_map(|kind| kind.entries.values_mut());
         for entry in entries {
             entry.baseline.images = "".into();
         }
-        Some(self.lines()).filter(|stored| bytes_of(stored) <= MAX_LEDGER_BYTES)
+        Some(self.lines()).filter(|stored| bytes_of(stored) <= MAX_BASELINES_BYTES)
     }
 
     pub fn is_complete(&self, resource: &str) -> bool {
@@ -67,16 +67,16 @@ impl Ledger {
         self.0.retain(|resource, _| keeps(resource));
     }
 
-    pub fn get(&self, resource: &str, workload: Uid) -> Option<&LedgerEntry> {
+    pub fn get(&self, resource: &str, workload: Uid) -> Option<&BaselineEntry> {
         self.0.get(resource)?.entries.get(&workload)
     }
 
-    pub fn get_mut(&mut self, resource: &str, workload: Uid) -> Option<&mut LedgerEntry> {
+    pub fn get_mut(&mut self, resource: &str, workload: Uid) -> Option<&mut BaselineEntry> {
         self.0.get_mut(resource)?.entries.get_mut(&workload)
     }
 
     /// Returns the entry that it had.
-    pub fn set(&mut self, resource: &Arc<str>, workload: Uid, entry: Option<LedgerEntry>) -> Option<LedgerEntry> {
+    pub fn set(&mut self, resource: &Arc<str>, workload: Uid, entry: Option<BaselineEntry>) -> Option<BaselineEntry> {
         let entries = &mut self.0.entry(resource.clone()).or_default().entries;
         match entry {
             Some(entry) => entries.insert(workload, entry),
@@ -108,7 +108,7 @@ impl Ledger {
 
     fn lines(&self) -> Vec<KindMemory> {
         let complete = self.0.iter().filter(|(_, kind)| kind.is_complete);
-        let store = |(resource, kind): (&Arc<str>, &KindLedger)| KindMemory {
+        let store = |(resource, kind): (&Arc<str>, &KindBaselines)| KindMemory {
             resource: resource.to_string(),
             workloads: kind.entries.values().map(store_line).collect(),
         };
@@ -117,13 +117,13 @@ impl Ledger {
 }
 
 /// A line is the number of the last rollout, a space, and the baseline.
-fn store_line(entry: &LedgerEntry) -> String {
+fn store_line(entry: &BaselineEntry) -> String {
     format!("{} {}", entry.sequence, entry.baseline)
 }
 
-fn load_line(line: &str) -> Option<(Uid, LedgerEntry)> {
+fn load_line(line: &str) -> Option<(Uid, BaselineEntry)> {
     let (sequence, baseline) = line.split_once(' ')?;
-    let entry = LedgerEntry {
+    let entry = BaselineEntry {
         sequence: sequence.parse().ok()?,
         baseline: baseline.parse().ok()?,
         is_selected: false,
@@ -153,16 +153,16 @@ mod tests {
             "3 0000000000000002\tabcdef0123456789\tweb:1 proxy:2\t4".into(),
             "1 0000000000000003\tspec.version=1.2\t\t\t0\t00ff\towned=-".into(),
         ]);
-        let ledger = Ledger::load(&stored);
-        assert_eq!(ledger.count_all(), 3);
-        assert_eq!(ledger.store(), Some(stored));
+        let baselines = BaselineTable::load(&stored);
+        assert_eq!(baselines.count_all(), 3);
+        assert_eq!(baselines.store(), Some(stored));
     }
 
     #[test]
-    fn a_large_ledger_gives_up_its_images_before_it_gives_up() {
+    fn a_large_table_gives_up_its_images_before_it_gives_up() {
         let with = |count: usize| {
             let line = |uid| format!("12 {uid:016x}\tabcdef0123456789\tregistry.example.com/shop/web:1.2.3\t12");
-            let stored = Ledger::load(&deployments((0..count).map(line).collect())).store()?;
+            let stored = BaselineTable::load(&deployments((0..count).map(line).collect())).store()?;
             Some(stored[0].workloads[0].contains("web"))
         };
         assert_eq!(with(10_000), Some(true));
