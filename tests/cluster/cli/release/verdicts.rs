@@ -187,7 +187,7 @@ fn a_custom_resource_must_turn_ready(shop: &Shop) {
     }
 }
 
-/// kubectl and Helm each need a CRD to be served before they send its objects.
+/// kubectl and Helm each fail if a CRD is not served yet when they come to its objects, so the command is repeated.
 fn a_crd_may_arrive_with_its_objects(shop: &Shop) {
     let group = format!("{}.example.org", shop.env.namespace);
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
@@ -204,18 +204,15 @@ fn a_crd_may_arrive_with_its_objects(shop: &Shop) {
     let note = manifest(&format!("{group}/v1"), "Note", "hello", json!({}));
     std::fs::create_dir(shop.shell.directory.join("shop/crds")).unwrap();
     shop.shell.write("shop/crds/notes.json", crd);
-    let command = shop.command(&[note]);
+    let script = format!("until {}; do :; done", shop.command(&[note]));
     let verdict = if shop.deployer == Deployer::Kubectl {
-        let script = format!("kubectl apply -f shop/crds && until {command}; do :; done");
-        let line = format!("release -o json -f shop/crds -k shop -- sh -c '{script}'");
+        let line = format!("release -o json -f shop/crds -k shop -- sh -c 'kubectl apply -f shop/crds && {script}'");
         let verdict = ReleaseVerdict::of(shop.shell.exits(0, &line), "RolledOut");
         verdict.has(&[&format!("CustomResourceDefinition/notes.{group} Added Ok")]);
         verdict
     } else {
-        ReleaseVerdict::of(
-            shop.shell.exits(0, &format!("release -o json -- {command}")),
-            "RolledOut",
-        )
+        let line = format!("release -o json --helm-release shop -- sh -c '{script}'");
+        ReleaseVerdict::of(shop.shell.exits(0, &line), "RolledOut")
     };
     verdict.has(&["Note/hello Added Ok"]);
 }
