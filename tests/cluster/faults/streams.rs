@@ -84,10 +84,11 @@ fn a_consistent_read_is_paged() {
 fn a_link_that_cannot_carry_a_whole_page_is_given_smaller_ones() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
-    let _controller = fixture.start_controller(&[]);
+    // A cluster-wide stream would page through the thousands of ConfigMaps that other tests leave, one at a time.
+    let _controller = fixture.start_namespaced_controller(&[]);
     // Even the metadata of so many is longer than what the link carries.
-    env.create_config_maps((0..100).map(|number| format!("member-{number}")), &json!({}));
-    let target = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 100}));
+    env.create_config_maps((0..50).map(|number| format!("member-{number}")), &json!({}));
+    let target = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": 50}));
 
     fixture.proxy.set(Mode::CuttingPagesAfter(10_000));
 
@@ -123,6 +124,13 @@ fn advance_etcd(env: &TestEnv, versions: usize) {
     env.create_config_maps((0..versions).map(|number| format!("filler-{number}")), &json!({}));
 }
 
+/// A backup restarts the apiserver, and the controller's stream of watches may take many seconds to come back. Until then
+/// it would list after a restore in any case. A stream that has brought a new watch is past all that came before.
+fn until_the_controller_has_caught_up(env: &TestEnv) {
+    let spec = json!({"target": env.widget("marker").reference(), "baseline": "None", "stableFor": "0s"});
+    env.store("marker", spec).ends("RolledOut");
+}
+
 /// A restore takes resourceVersions back. The apiserver accepts a watch from a version that it has not reached, and
 /// sends nothing on it, so no error tells the controller that its caches are wrong.
 #[test]
@@ -138,6 +146,7 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
     old_widget.edit_to_generation(2);
     old_watch.until_started();
     let version_before_restore = resource_version(&old_watch.object.get());
+    until_the_controller_has_caught_up(&env);
     env.cluster.restore_etcd();
 
     // The test's own stream is as stale as the controller's, so it follows the watch anew.
@@ -169,6 +178,7 @@ fn writes_that_keep_conflicting_reveal_a_restore() {
     widget.edit_to_generation(2);
     watch.until_started();
     let version_of_watch = resource_version(&watch.object.get());
+    until_the_controller_has_caught_up(&env);
 
     fixture.proxy.cut(Mode::Down);
     let version_before_restore = resource_version(&widget.patch(json!({"metadata": {"labels": {"a": "b"}}})));
