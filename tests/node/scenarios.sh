@@ -223,10 +223,14 @@ a_run_survives_an_upgrade_of_the_chart() {
 
 # These are the steps of docs/notifications.md. They need a mounted Secret, and a static binary that can look a name up.
 a_failed_rollout_reaches_the_chat() {
+  local old
   start_chat
   kubectl create secret generic chat "$system" --from-literal=url=http://chat.test:8000/cgi-bin/hook
   echo 'sinks: [{name: team-chat, type: Slack, urlFile: /secrets/chat/url, namespaces: [team]}]' >sinks.yaml
+  read -ra old <<<"$(controller_pods)"
   helm upgrade "${chart[@]}" --reuse-values --values sinks.yaml
+  # Helm does not wait for the old pods to go, and one that still leads knows no sinks.
+  kubectl wait pod "${old[@]}" "$system" --for=delete "$wait_timeout"
   kubectl create namespace team
   kubectl create --namespace=team -f - <<YAML
 apiVersion: rolloutwatch.io/v1alpha1

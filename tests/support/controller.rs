@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::cluster::{Cluster, succeed};
 use super::objects::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING};
 use super::sandbox::{Port, Server, poll};
+use super::window::Late;
 use super::{WAIT_TIMEOUT, items};
 
 /// The name of the Helm release, its namespace and its ServiceAccount.
@@ -135,6 +136,15 @@ impl Controller {
             .filter(|line| line.starts_with(start))
             .filter_map(value)
             .sum()
+    }
+
+    /// A starved leader can lose its Lease during a test's set-up, and the roles are then not as the test claims.
+    pub fn still_leads(&self) -> Result<(), Late> {
+        if self.metric("rolloutwatch_leader ") == 1. {
+            Ok(())
+        } else {
+            Err(Late)
+        }
     }
 
     #[track_caller]

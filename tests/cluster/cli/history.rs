@@ -98,7 +98,8 @@ fn history_lists_both_kinds_newest_first_and_sums_them_up() {
 
 #[test]
 fn history_is_narrowed_by_target_time_and_namespace() {
-    let env = TestEnv::unserved();
+    // In a shared cluster, `-A` would read all the watches that other tests leave.
+    let env = TestEnv::private(&[]);
     let other = TestEnv::within(env.cluster.clone());
     a_fortnight(&env);
     // A target may be named by its resource, and its kind may have been uninstalled since.

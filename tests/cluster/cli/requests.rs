@@ -105,8 +105,9 @@ fn the_controller_waits_as_long_as_retry_after_asks() {
         // Events are separate requests with one purpose, so a second one is no repeat of the first.
         let (events, mut others): (Vec<_>, Vec<_>) =
             log.iter().cloned().partition(|request| request.is_for(&["/events"]));
-        // Two streams list the rules, one for the engine and one for their status.
-        others.retain(|request| !request.is_for(&["/rolloutrules"]));
+        // Two streams list the rules, one for the engine and one for their status. Monitors get a new stream when the
+        // Lease is taken.
+        others.retain(|request| !request.is_for(&["/rolloutrules", "/rolloutmonitors"]));
         let repeated = repeated_after_the_delay(&others);
         let was_repeated = |end| {
             repeated

@@ -15,6 +15,7 @@ use crate::support::receiver::{NOTIFY, NOTIFY_ON_FAILURE, Received, Receiver, Re
 use crate::support::sandbox::poll;
 use crate::support::stored::StoredWatch;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 const DELIVERED: &str = r#"rolloutwatch_notifications_total{result="delivered",sink="audit"}"#;
 
@@ -230,26 +231,31 @@ fn nothing_is_sent_until_the_verdict_is_stored() {
 
 #[test]
 fn a_standby_sends_only_what_its_leader_has_left() {
-    let env = TestEnv::unserved();
-    let fixture = Fixture::new(&env);
-    let audit = Receiver::start();
-    let sinks = audit_flag(&env, &audit);
-    let replica = || fixture.start_namespaced_controller(&["--leader-elect", &sinks]);
-    let mut leader = replica();
-    leader.until_metric("rolloutwatch_leader 1");
-    let standby = replica();
-    audited(&env, "first").object.until_delivered();
-    audit.set(Reply::Status(503));
-    let second = audited(&env, "second");
-    audit.until_requests(3);
-    assert_eq!(standby.metric("rolloutwatch_notifications_total"), 0.);
+    repeat_if_late(1, |_| {
+        let env = TestEnv::unserved();
+        let fixture = Fixture::new(&env);
+        let audit = Receiver::start();
+        let sinks = audit_flag(&env, &audit);
+        let replica = || fixture.start_namespaced_controller(&["--leader-elect", &sinks]);
+        let mut leader = replica();
+        leader.until_metric("rolloutwatch_leader 1");
+        let standby = replica();
+        audited(&env, "first").object.until_delivered();
+        audit.set(Reply::Status(503));
+        let second = audited(&env, "second");
+        audit.until_requests(3);
+        let sent_by_standby = standby.metric("rolloutwatch_notifications_total");
+        leader.still_leads()?;
+        assert_eq!(sent_by_standby, 0.);
 
-    leader.process.stop(Signal::KILL);
-    audit.set(Reply::Accept);
+        leader.process.stop(Signal::KILL);
+        audit.set(Reply::Accept);
 
-    second.object.until_delivered();
-    assert_one_message(&audit.requests()[1..]);
-    assert_eq!(standby.metric(DELIVERED), 1.);
+        second.object.until_delivered();
+        assert_one_message(&audit.requests()[1..]);
+        assert_eq!(standby.metric(DELIVERED), 1.);
+        Ok(())
+    });
 }
 
 #[test]

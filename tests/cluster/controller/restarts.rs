@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::support::now;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 const ARGUMENTS: &[&str] = &["--cross-namespace"];
 
@@ -88,32 +89,36 @@ fn a_run_in_flight_keeps_its_start_and_its_evidence() {
 
 #[test]
 fn after_an_outage_the_target_is_judged_first_and_deadlines_second() {
-    const TIMEOUT: Duration = Duration::from_secs(15);
-    let env = TestEnv::unserved();
-    let mut controller = env.start_controller(ARGUMENTS);
-    let [finished, stuck, settling] = ["finished", "stuck", "settling"].map(|name| env.widget(name));
-    let timeout = format!("{}s", TIMEOUT.as_secs());
-    let [mut of_finished, mut of_stuck] =
-        [&finished, &stuck].map(|widget| env.arm(json!({"target": widget.reference(), "timeout": timeout})));
-    let mut of_settling = env.watch(json!({"target": settling.reference(), "baseline": "None", "stableFor": "10s"}));
-    of_settling.waits_as("Settling");
-    let deadline = of_stuck.latest().0["deadline"].clone();
+    repeat_if_late(12, |window| {
+        let env = TestEnv::unserved();
+        let mut controller = env.start_controller(ARGUMENTS);
+        let [finished, stuck, settling] = ["finished", "stuck", "settling"].map(|name| env.widget(name));
+        let (timer, length) = (window.start(), window.to_string());
+        let [mut of_finished, mut of_stuck] =
+            [&finished, &stuck].map(|widget| env.arm(json!({"target": widget.reference(), "timeout": length})));
+        let mut of_settling =
+            env.watch(json!({"target": settling.reference(), "baseline": "None", "stableFor": length}));
+        of_settling.waits_as("Settling");
+        let deadline = of_stuck.latest().0["deadline"].clone();
 
-    controller.process.stop(Signal::KILL);
-    finished.edit_to_generation(2);
-    finished.report_ready("True", 2);
-    stuck.edit_to_generation(2);
-    sleep(TIMEOUT);
-    let back = now().into();
-    let _controller = env.start_controller(ARGUMENTS);
+        controller.process.stop(Signal::KILL);
+        timer.check()?;
+        finished.edit_to_generation(2);
+        finished.report_ready("True", 2);
+        stuck.edit_to_generation(2);
+        sleep(window.0.unsigned_abs());
+        let back = now().into();
+        let _controller = env.start_controller(ARGUMENTS);
 
-    of_finished.ends("RolledOut");
-    let verdict = of_stuck.ends("TimedOut");
-    assert!(verdict.is("Started"));
-    assert!(deadline.is_string());
-    assert_eq!(verdict.0["deadline"], deadline, "the deadline was forgotten");
-    assert!(
-        of_settling.ends("RolledOut").seconds_to_done_from(&back) >= 10,
-        "the outage counted as stable"
-    );
+        of_finished.ends("RolledOut");
+        let verdict = of_stuck.ends("TimedOut");
+        assert!(verdict.is("Started"));
+        assert!(deadline.is_string());
+        assert_eq!(verdict.0["deadline"], deadline, "the deadline was forgotten");
+        assert!(
+            of_settling.ends("RolledOut").seconds_to_done_from(&back) >= window.0.as_secs(),
+            "the outage counted as stable"
+        );
+        Ok(())
+    });
 }

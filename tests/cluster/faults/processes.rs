@@ -8,7 +8,7 @@ use crate::support::faults::matrix::{RunMatrix, WINDOW_SECONDS, each_stage_once,
 use crate::support::faults::proxy::Mode;
 use crate::support::faults::targets::TargetKind;
 use crate::support::test_env::TestEnv;
-use crate::support::window::{Late, repeat_if_late};
+use crate::support::window::repeat_if_late;
 
 #[test]
 fn the_controller_is_killed() {
@@ -37,10 +37,7 @@ fn fail_over(inject: impl Fn(&Fixture<'_>, &mut Controller), recover: impl Fn(&F
         let standby = spare.start_namespaced_controller(&["--leader-elect"]);
         let mut matrix = RunMatrix::new(&fixture, &each_stage_once(), window);
 
-        // A starved leader can lose its Lease during the set-up, and the fault would then hit a standby.
-        if leader.metric("rolloutwatch_leader ") != 1. {
-            return Err(Late);
-        }
+        leader.still_leads()?;
         inject(&fixture, &mut leader);
         matrix.advance()?;
         standby.until_metric("rolloutwatch_leader 1");

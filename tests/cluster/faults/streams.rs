@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::succeed;
 use crate::support::config_maps::CONFIG_MAP;
+use crate::support::controller::Controller;
 use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::proxy::Mode;
@@ -55,7 +56,7 @@ fn a_service_does_not_succeed_on_stale_endpoint_slices() {
 fn a_consistent_read_is_paged() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
-    let _controller = fixture.start_controller(&[]);
+    let _controller = fixture.start_namespaced_controller(&[]);
     let members = PAGE_SIZE + 1;
     env.create_config_maps((0..members).map(|number| format!("member-{number}")), &json!({}));
     let target = merged(CONFIG_MAP.selector(json!({"set": "big"})), json!({"minCount": members}));
@@ -104,7 +105,7 @@ fn a_link_that_cannot_carry_a_whole_page_is_given_smaller_ones() {
 fn a_list_that_outlasts_its_continue_token_is_no_silent_wait() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
-    let _controller = fixture.start_controller(&[]);
+    let _controller = fixture.start_namespaced_controller(&[]);
     env.create_config_maps((0..PAGE_SIZE).map(|number| format!("member-{number}")), &json!({}));
     let target = CONFIG_MAP.selector(json!({"set": "big"}));
 
@@ -126,9 +127,10 @@ fn advance_etcd(env: &TestEnv, versions: usize) {
 
 /// A backup restarts the apiserver, and the controller's stream of watches may take many seconds to come back. Until then
 /// it would list after a restore in any case. A stream that has brought a new watch is past all that came before.
-fn until_the_controller_has_caught_up(env: &TestEnv) {
+fn until_the_controller_has_caught_up(env: &TestEnv, controller: &Controller) {
     let spec = json!({"target": env.widget("marker").reference(), "baseline": "None", "stableFor": "0s"});
-    env.store("marker", spec).ends("RolledOut");
+    let _marker = env.store("marker", spec);
+    controller.until_metric(r#"rolloutwatch_watches{reason="RolledOut"} 1"#);
 }
 
 /// A restore takes resourceVersions back. The apiserver accepts a watch from a version that it has not reached, and
@@ -136,7 +138,7 @@ fn until_the_controller_has_caught_up(env: &TestEnv) {
 #[test]
 fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
     let env = TestEnv::private(&[]);
-    let _controller = env.cluster.start_controller(&[]);
+    let controller = env.cluster.start_controller(&[]);
     let [old_widget, new_widget] = ["old", "new"].map(|name| env.widget(name));
     let mut old_watch = env.store("old", json!({"target": old_widget.reference()}));
     old_watch.until_armed();
@@ -146,7 +148,7 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
     old_widget.edit_to_generation(2);
     old_watch.until_started();
     let version_before_restore = resource_version(&old_watch.object.get());
-    until_the_controller_has_caught_up(&env);
+    until_the_controller_has_caught_up(&env, &controller);
     env.cluster.restore_etcd();
 
     // The test's own stream is as stale as the controller's, so it follows the watch anew.
@@ -169,7 +171,7 @@ fn a_running_controller_serves_old_and_new_watches_after_etcd_is_restored() {
 fn writes_that_keep_conflicting_reveal_a_restore() {
     let env = TestEnv::private(&[]);
     let fixture = Fixture::new(&env);
-    let _controller = fixture.start_controller(&[]);
+    let controller = fixture.start_controller(&[]);
     let widget = env.widget("cache");
     let mut watch = env.store("cache", json!({"target": widget.reference(), "stableFor": "0s"}));
     watch.until_armed();
@@ -178,7 +180,7 @@ fn writes_that_keep_conflicting_reveal_a_restore() {
     widget.edit_to_generation(2);
     watch.until_started();
     let version_of_watch = resource_version(&watch.object.get());
-    until_the_controller_has_caught_up(&env);
+    until_the_controller_has_caught_up(&env, &controller);
 
     fixture.proxy.cut(Mode::Down);
     let version_before_restore = resource_version(&widget.patch(json!({"metadata": {"labels": {"a": "b"}}})));
@@ -196,6 +198,7 @@ fn writes_that_keep_conflicting_reveal_a_restore() {
         watch.object.get()["status"]["startedAt"].is_null(),
         "etcd was not restored"
     );
+    fixture.proxy.take_log();
     fixture.proxy.set(Mode::Clear);
 
     fixture.proxy.until_answered(409);

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use http::{Request, Response, header};
+use http::{Method, Request, Response, header};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Bytes, Frame, Incoming};
 use hyper::{server::conn::http1, service::service_fn};
@@ -51,6 +51,8 @@ pub enum Mode {
     Hanging(&'static [&'static str]),
     /// Writes to watches land, but their connection closes before the reply.
     LosingReplies,
+    /// So it is with the creation of a watch, and the stream of watches is held back, so that nothing tells of it.
+    LosingCreations,
     /// Streams whose path ends in one of these are held back, with their lists. Metadata lists pass.
     Lagging(&'static [&'static str]),
     /// Watches are answered 410 Gone, as the apiserver does it, until their collection has been listed again.
@@ -77,6 +79,8 @@ struct Shared {
     listed: Mutex<HashSet<String>>,
     /// The purposes that have been throttled.
     throttled: Mutex<HashSet<String>>,
+    /// Each request holds a clone of this until its answer begins.
+    unanswered: Arc<()>,
 }
 
 pub struct FaultProxy {
@@ -88,13 +92,14 @@ pub struct FaultProxy {
 impl FaultProxy {
     /// `apiserver` must have no credentials, and must not retry.
     pub fn new(apiserver: Client) -> Self {
-        let (state, log, listed, throttled) = Default::default();
+        let (state, log, listed, throttled, unanswered) = Default::default();
         let shared = Arc::new(Shared {
             apiserver,
             state,
             log,
             listed,
             throttled,
+            unanswered,
         });
         let socket = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let (url, serving) = (format!("http://{}", socket.local_addr().unwrap()), shared.clone());
@@ -117,6 +122,12 @@ impl FaultProxy {
         self.shared
             .state
             .send_modify(|state| (state.mode, state.cuts) = (mode, state.cuts + 1));
+    }
+
+    /// Whether every request has been answered, and the last one came at least this long ago.
+    pub fn has_been_idle_for(&self, length: Duration) -> bool {
+        let is_old = |request: &Exchange| request.received_at.elapsed() >= length;
+        self.shared.log.lock().unwrap().iter().all(is_old) && Arc::strong_count(&self.shared.unanswered) == 1
     }
 
     /// The present connections stay open, but never carry anything again. New ones work.
@@ -172,6 +183,7 @@ async fn serve(socket: TcpStream, shared: Arc<Shared>) {
 }
 
 async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Response<Body>, Error> {
+    let _unanswered = shared.unanswered.clone();
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
     let mut exchange = Exchange::new(&head);
@@ -231,7 +243,12 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         .send(Request::from_parts(head, body.into()))
         .await?
         .into_parts();
-    if mode == Mode::LosingReplies && exchange.path.ends_with("/status") && head.status.is_success() {
+    let loses_reply = match mode {
+        Mode::LosingReplies => exchange.is_for(&["/status"]),
+        Mode::LosingCreations => exchange.method == Method::POST && exchange.is_for(&["/rolloutwatches"]),
+        _ => false,
+    };
+    if loses_reply && head.status.is_success() {
         note(0);
         return Err("the reply is lost".into());
     }
@@ -250,6 +267,7 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
         let of_stream = exchange.is_watch() || exchange.is_stream_list();
         let lags = |state: &State| match state.mode {
             Mode::Lagging(ends) => of_stream && exchange.is_for(ends),
+            Mode::LosingCreations => of_stream && exchange.is_for(&["/rolloutwatches"]),
             _ => false,
         };
         let _ = shared.state.subscribe().wait_for(|state| !lags(state)).await;
