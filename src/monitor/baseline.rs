@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
+    api::Progress,
     hash::Uid,
     rules::{Hold, Member, Revision, SignalName, SignalState},
     run::{load_signal, store_signal},
@@ -40,6 +41,7 @@ impl WorkloadBaseline {
             }
         });
         let of_same_template = earlier.filter(|earlier| earlier.template == member.revision.template);
+        let earlier_level = of_same_template.and_then(|earlier| earlier.releasing_level);
         Self {
             uid: member.uid,
             template: member.revision.template.clone(),
@@ -47,7 +49,9 @@ impl WorkloadBaseline {
             number: assessment
                 .counter
                 .max(of_same_template.and_then(|earlier| earlier.number)),
-            releasing_level: assessment.hold.and_then(Hold::releasing_level),
+            releasing_level: assessment
+                .hold
+                .and_then(|hold| releasing_level(hold, assessment.progress, earlier_level)),
             signals: signals.collect(),
         }
     }
@@ -73,6 +77,16 @@ impl WorkloadBaseline {
         }
         tracker
     }
+}
+
+/// Pods and ReplicaSets come in streams of their own, which may show held work as done before the workload shows that it
+/// was released. So the `earlier` level is kept while the hold stands and the workload's own counts have such work.
+fn releasing_level(hold: Hold, progress: Option<Progress>, earlier: Option<i64>) -> Option<i64> {
+    let is_still_held = |&level: &i64| {
+        let has_work = |progress: Progress| progress.updated < progress.desired && level < progress.desired;
+        level < hold.level() && progress.is_some_and(has_work)
+    };
+    hold.releasing_level().max(earlier.filter(is_still_held))
 }
 
 /// This is a stored format. A field may be added only in a way that leaves the earlier lines readable.
@@ -105,5 +119,53 @@ impl FromStr for WorkloadBaseline {
             releasing_level: next().parse().ok(),
             signals: (0..=u8::MAX).zip(fields).map(load_signal).collect(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn held_work_is_forgotten_only_when_the_workload_itself_shows_that_it_is_gone() {
+        let partition = |at, highest_held| Hold::Partition { at, highest_held };
+        let pause = |paused, has_work| Hold::Pause { paused, has_work };
+        for (case, hold, [updated, desired], earlier, expected) in [
+            ("the pods are ahead", partition(2, None), [1, 3], Some(1), Some(1)),
+            ("one pod is ahead", partition(2, Some(0)), [1, 3], Some(1), Some(1)),
+            ("more is held", partition(3, Some(2)), [0, 3], Some(1), Some(2)),
+            (
+                "the partition was lowered",
+                partition(1, Some(0)),
+                [1, 3],
+                Some(1),
+                Some(0),
+            ),
+            ("all pods are updated", partition(2, None), [3, 3], Some(1), None),
+            (
+                "the held pod was scaled away",
+                partition(2, Some(0)),
+                [0, 1],
+                Some(1),
+                Some(0),
+            ),
+            ("pods are only being added", partition(2, None), [1, 3], None, None),
+            (
+                "the ReplicaSets are ahead",
+                pause(true, false),
+                [0, 3],
+                Some(0),
+                Some(0),
+            ),
+            ("the pause has ended", pause(false, true), [0, 3], Some(0), None),
+        ] {
+            let progress = Progress {
+                desired,
+                updated,
+                ready: desired,
+            };
+
+            assert_eq!(releasing_level(hold, Some(progress), earlier), expected, "{case}");
+        }
     }
 }

@@ -5,12 +5,14 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::cluster::{run_with_input, succeed};
+use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::proxy::Mode;
 use crate::support::objects::DEPLOYMENT;
 use crate::support::sandbox::poll;
 use crate::support::tenant::stderr;
 use crate::support::test_env::TestEnv;
+use crate::support::window::repeat_if_late;
 
 #[test]
 fn of_the_rollouts_during_an_outage_the_last_of_each_workload_is_recorded() {
@@ -94,6 +96,28 @@ fn a_partition_that_is_lowered_in_an_outage_just_after_the_verdict_is_a_rollout(
 }
 
 #[test]
+fn a_lower_partition_is_a_rollout_though_its_pods_are_seen_first() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_namespaced_controller(&[]);
+    let partition = |at: u64| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}});
+    let db = env.stateful_set(2, partition(1));
+    let monitor = env.monitor(json!({}));
+    db.set_image("db:2");
+    monitor.until_history(&["db:1 -> db:2 Partitioned"]);
+
+    fixture.proxy.set(Mode::Lagging(&["/statefulsets"]));
+    db.patch(json!({"spec": partition(0)}));
+    db.until_updated(2);
+    // This verdict shows that the cache of pods has caught up.
+    env.watch(json!({"target": env.pod("db-0").reference(), "baseline": "None", "stableFor": "0s"}))
+        .ends("RolledOut");
+    fixture.proxy.set(Mode::Clear);
+
+    monitor.until_history(&["db:1 -> db:2 Partitioned", "db:2 -> db:2 RolledOut"]);
+}
+
+#[test]
 fn a_watch_that_was_created_but_got_no_status_is_taken_over_or_else_removed() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
@@ -122,10 +146,17 @@ fn a_creation_whose_reply_is_lost_is_not_repeated_under_another_name() {
     let web = env.deployment(1, json!({}));
     let monitor = env.monitor(json!({}));
 
-    fixture.proxy.set(Mode::LosingReplies);
+    fixture.proxy.set(Mode::LosingCreations);
     web.set_image("web:2");
-    monitor.until_history(&["web:1 -> web:2 RolledOut"]);
+    let is_repeat = |request: &Exchange| {
+        request.method == Method::POST && request.is_for(&["/rolloutwatches"]) && request.code == 409
+    };
+    assert!(
+        poll(|| fixture.proxy.take_log().into_iter().find(is_repeat)).is_some(),
+        "the creation was not repeated"
+    );
     fixture.proxy.set(Mode::Clear);
+    monitor.until_history(&["web:1 -> web:2 RolledOut"]);
 
     web.set_image("web:3");
     monitor.until_history(&["web:1 -> web:2 RolledOut", "web:2 -> web:3 RolledOut"]);
@@ -134,34 +165,38 @@ fn a_creation_whose_reply_is_lost_is_not_repeated_under_another_name() {
 #[test]
 fn a_new_leader_carries_on_the_count_whether_the_old_one_is_stopped_or_killed() {
     for signal in [Signal::TERM, Signal::KILL] {
-        let env = TestEnv::unserved();
-        let [first, second] = [(); 2].map(|()| Fixture::new(&env));
-        let mut leader = first.start_namespaced_controller(&["--leader-elect"]);
-        leader.until_metric("rolloutwatch_leader 1");
-        let standby = second.start_namespaced_controller(&["--leader-elect"]);
-        let (db, web) = (env.stateful_set(1, json!({})), env.deployment(1, json!({})));
-        let monitor = env.monitor(json!({}));
-        web.set_image("web:2");
-        db.set_image("db:2.held");
-        monitor.until_history(&["db:1 -> db:2.held Progressing", "web:1 -> web:2 RolledOut"]);
-        standby.until_metric(r#"rolloutwatch_streams{state="listing"} 0"#);
-        let requests = second.proxy.take_log();
-        assert!(
-            requests.iter().all(|request| request.method == Method::GET),
-            "{requests:?}"
-        );
+        repeat_if_late(1, |_| {
+            let env = TestEnv::unserved();
+            let [first, second] = [(); 2].map(|()| Fixture::new(&env));
+            let mut leader = first.start_namespaced_controller(&["--leader-elect"]);
+            leader.until_metric("rolloutwatch_leader 1");
+            let standby = second.start_namespaced_controller(&["--leader-elect"]);
+            let (db, web) = (env.stateful_set(1, json!({})), env.deployment(1, json!({})));
+            let monitor = env.monitor(json!({}));
+            web.set_image("web:2");
+            db.set_image("db:2.held");
+            monitor.until_history(&["db:1 -> db:2.held Progressing", "web:1 -> web:2 RolledOut"]);
+            standby.until_metric(r#"rolloutwatch_streams{state="listing"} 0"#);
+            let requests = second.proxy.take_log();
+            leader.still_leads()?;
+            assert!(
+                requests.iter().all(|request| request.method == Method::GET),
+                "{requests:?}"
+            );
 
-        leader.process.signal(signal);
-        web.set_image("web:3");
-        leader.process.stop(signal);
-        env.pod("db-0").release("db:2.held");
+            leader.process.signal(signal);
+            web.set_image("web:3");
+            leader.process.stop(signal);
+            env.pod("db-0").release("db:2.held");
 
-        monitor.until_history(&[
-            "db:1 -> db:2.held RolledOut",
-            "web:1 -> web:2 RolledOut",
-            "web:2 -> web:3 RolledOut",
-        ]);
-        monitor.until_counts(2, 0);
+            monitor.until_history(&[
+                "db:1 -> db:2.held RolledOut",
+                "web:1 -> web:2 RolledOut",
+                "web:2 -> web:3 RolledOut",
+            ]);
+            monitor.until_counts(2, 0);
+            Ok(())
+        });
     }
 }
 
