@@ -1,5 +1,5 @@
 # Cluster tests mostly wait, so many more can run at once than there are cores.
-TEST_THREADS ?= 24
+TEST_THREADS ?= 16
 SIZE ?= full
 PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)

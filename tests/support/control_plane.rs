@@ -78,6 +78,11 @@ pub fn start_apiserver(sandbox: &Sandbox, ports: &Ports) -> Server {
         "--disable-admission-plugins=TaintNodesByCondition",
         "--shutdown-watch-termination-grace-period=2s",
     ]);
+    // A busy machine is shared out by thread. With one thread for each core, an apiserver that serves a dozen tests would
+    // get no more of it than one kubectl, and take many seconds over a list. The benchmark keeps the default.
+    if cfg!(test) {
+        apiserver.env("GOMAXPROCS", "8");
+    }
     sandbox.start("kube-apiserver", &mut apiserver)
 }
 
