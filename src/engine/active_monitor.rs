@@ -107,7 +107,7 @@ impl ActiveMonitor {
         };
         let observations = Observations(vec![(planned, observation)]);
         let informers = &mut shared.informers;
-        let (observations, _) = self
+        let (observations, trust) = self
             .trust
             .review(observations, &dependencies, informers, is_synced, now);
         // A run that has resumed may be done before the first observation here shows its last steps.
@@ -118,15 +118,16 @@ impl ActiveMonitor {
         };
         let mut events = Vec::new();
         for (_, observation) in &observations.0 {
-            events.extend(detector.observe(observation, is_under_way));
+            events.extend(detector.observe(observation, is_under_way, trust.confirmed_at, now));
         }
         for event in &events {
             if let WorkloadEvent::Gone { uid, .. } = event {
                 self.runs.remove(uid);
             }
         }
+        let needs_read = detector.needs_consistent_read() && !observations.is_disconnected();
         self.trust
-            .read_if_needed(false, dependencies, informers, is_synced, now);
+            .read_if_needed(needs_read, dependencies, informers, is_synced, now);
         let topics = self.trust.topics();
         shared
             .subscriptions

@@ -82,10 +82,9 @@ impl WorkloadBaseline {
 /// Pods and ReplicaSets come in streams of their own, which may show held work as done before the workload shows that it
 /// was released. So the `earlier` level is kept while the hold stands and the workload's own counts have such work.
 fn releasing_level(hold: Hold, progress: Option<Progress>, earlier: Option<i64>) -> Option<i64> {
-    let is_still_held = |&level: &i64| {
-        let has_work = |progress: Progress| progress.updated < progress.desired && level < progress.desired;
-        level < hold.level() && progress.is_some_and(has_work)
-    };
+    // The lowest ordinals are updated last, so the count of old pods bounds the level.
+    let old_pods = progress.map_or(0, |progress| progress.desired.saturating_sub(progress.updated));
+    let is_still_held = |&level: &i64| level < hold.level().min(old_pods);
     hold.releasing_level().max(earlier.filter(is_still_held))
 }
 
@@ -138,6 +137,13 @@ mod tests {
                 "the partition was lowered",
                 partition(1, Some(0)),
                 [1, 3],
+                Some(1),
+                Some(0),
+            ),
+            (
+                "it was lowered and raised unseen",
+                partition(2, Some(0)),
+                [2, 3],
                 Some(1),
                 Some(0),
             ),

@@ -18,6 +18,9 @@ pub struct Detector {
     /// The first observation is compared with this.
     known: Option<KnownWorkloads>,
     workloads: BTreeMap<Arc<str>, Workload>,
+    /// Only what these workloads own has shown a start, first at this time. The cause may be an edit that has not arrived
+    /// yet, and would be a second start when it does. So each keeps its baseline until a consistent read is through.
+    unconfirmed: BTreeMap<Arc<str>, Timestamp>,
     /// Whether changes may have been withheld since the last observation.
     has_missed_changes: bool,
     unavailable: Option<Unavailable>,
@@ -88,6 +91,7 @@ impl Detector {
             plan,
             known: Some(known),
             workloads: BTreeMap::new(),
+            unconfirmed: BTreeMap::new(),
             has_missed_changes: false,
             unavailable: None,
         }
@@ -97,8 +101,19 @@ impl Detector {
         self.known.is_none()
     }
 
-    /// `is_under_way` says whether the workload with this UID has a run that is not done.
-    pub fn observe(&mut self, observation: &Observation<'_>, is_under_way: impl Fn(Uid) -> bool) -> Vec<WorkloadEvent> {
+    pub fn needs_consistent_read(&self) -> bool {
+        !self.unconfirmed.is_empty() && !self.has_missed_changes
+    }
+
+    /// `is_under_way` says whether the workload with this UID has a run that is not done. `confirmed_at` is when the last
+    /// consistent read that is through began.
+    pub fn observe(
+        &mut self,
+        observation: &Observation<'_>,
+        is_under_way: impl Fn(Uid) -> bool,
+        confirmed_at: Option<Timestamp>,
+        now: Timestamp,
+    ) -> Vec<WorkloadEvent> {
         let mut events = Vec::new();
         let cause = observation.unavailable();
         // A list that is under way is no news.
@@ -129,10 +144,17 @@ impl Detector {
             complete: cause.is_none(),
         };
         for name in self.names_to_update(view) {
+            let signalled_at = self.unconfirmed.remove(&name).unwrap_or(now);
             let member = view.members.get(&name);
             let before = self.take_before(&name, member, &mut events);
-            if let Some(member) = member {
-                events.extend(self.update(member, before, view, context, &is_under_way));
+            let Some(member) = member else { continue };
+            let starts = self.starts(member, &before, context, is_under_way(member.uid));
+            match before {
+                Before::Seen(workload) if are_only_related(&starts, member) && confirmed_at < Some(signalled_at) => {
+                    self.unconfirmed.insert(name.clone(), signalled_at);
+                    self.workloads.insert(name, workload);
+                }
+                before => events.extend(self.update(member, before, view, context, !starts.is_empty())),
             }
         }
         self.has_missed_changes = false;
@@ -146,7 +168,10 @@ impl Detector {
 
     fn names_to_update(&self, view: &View<'_>) -> Vec<Arc<str>> {
         match &view.changed {
-            ChangedMembers::Only(names) if !self.has_missed_changes => names.clone(),
+            ChangedMembers::Only(names) if !self.has_missed_changes => {
+                let unconfirmed = self.unconfirmed.keys().filter(|name| !names.contains(name));
+                names.iter().chain(unconfirmed).cloned().collect()
+            }
             _ => view.names_with_gone(self.workloads.keys()),
         }
     }
@@ -174,28 +199,44 @@ impl Detector {
         Before::Absent
     }
 
+    fn is_selected(&self, member: &Member) -> bool {
+        self.plan.selector.matches(|key| member.labels.get(key))
+    }
+
+    fn starts(&self, member: &Member, before: &Before, context: Context<'_>, is_under_way: bool) -> Vec<Event> {
+        if member.terminating || !self.is_selected(member) {
+            return Vec::new();
+        }
+        let Some(mut tracker) = before.tracker(member, context) else {
+            return Vec::new();
+        };
+        let mut events = tracker.update(Some(member), context);
+        events.retain(|event| before.is_start(event, member, is_under_way));
+        events
+    }
+
     fn update(
         &mut self,
         member: &Arc<Member>,
         before: Before,
         view: &View<'_>,
         context: Context<'_>,
-        is_under_way: impl Fn(Uid) -> bool,
+        has_started: bool,
     ) -> Option<WorkloadEvent> {
         let baseline = WorkloadBaseline::new(member, before.baseline());
-        let is_selected = self.plan.selector.matches(|key| member.labels.get(key));
-        let tracker = before.tracker(member, context);
-        let is_start = |event: &Event| before.is_start(event, member, is_under_way(member.uid));
-        let has_started = |tracker: &Tracker| tracker.clone().update(Some(member), context).iter().any(is_start);
+        let is_selected = self.is_selected(member);
+        let tracker = if has_started {
+            before.tracker(member, context)
+        } else {
+            None
+        };
         let event = match tracker {
-            Some(tracker) if is_selected && !member.terminating && has_started(&tracker) => {
-                Some(WorkloadEvent::Started(Box::new(NewRollout {
-                    name: member.name.clone(),
-                    spec: self.plan.watch_spec(&view.kind, &member.name),
-                    before: Some(before.for_run(member, tracker, &baseline)),
-                    baseline: baseline.clone(),
-                })))
-            }
+            Some(tracker) => Some(WorkloadEvent::Started(Box::new(NewRollout {
+                name: member.name.clone(),
+                spec: self.plan.watch_spec(&view.kind, &member.name),
+                before: Some(before.for_run(member, tracker, &baseline)),
+                baseline: baseline.clone(),
+            }))),
             _ if before.is_same(&baseline, is_selected) => None,
             _ => Some(WorkloadEvent::Seen {
                 name: member.name.clone(),
@@ -217,6 +258,19 @@ impl Detector {
         self.workloads.insert(member.name.clone(), workload);
         event
     }
+}
+
+/// Returns whether there is a start, and each comes from a signal of related objects.
+fn are_only_related(starts: &[Event], member: &Member) -> bool {
+    let related = || {
+        member
+            .assessment
+            .start_signals
+            .iter()
+            .filter(|signal| signal.is_related)
+    };
+    let is_related = |start: &Event| matches!(start, Event::Signalled(meaning) if related().any(|signal| signal.meaning == *meaning));
+    !starts.is_empty() && starts.iter().all(is_related)
 }
 
 impl KnownWorkloads {

@@ -16,6 +16,8 @@ pub struct StartSignal {
     pub state: SignalState,
     /// A weak signal changes with scaling, or with trouble that has another cause. It starts no member of a release.
     pub is_weak: bool,
+    /// The signal is read from related objects. Their streams may be ahead of the object's own.
+    pub is_related: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +47,7 @@ impl StartSignal {
             meaning: meaning.into(),
             state: SignalState::of(&value.into()),
             is_weak: false,
+            is_related: false,
         }
     }
 
@@ -58,11 +61,19 @@ impl StartSignal {
             meaning: meaning.into(),
             state,
             is_weak: false,
+            is_related: false,
         }
     }
 
     pub fn weak(self) -> Self {
         Self { is_weak: true, ..self }
+    }
+
+    pub fn related(self) -> Self {
+        Self {
+            is_related: true,
+            ..self
+        }
     }
 
     /// Returns what a baseline records of the signal, which is empty if it cannot be read.

@@ -41,6 +41,7 @@ mod monitors {
     mod outages;
     mod records;
     mod rollouts;
+    mod stream_order;
 }
 
 /// These inject a fault while runs are under way.

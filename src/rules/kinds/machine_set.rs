@@ -23,11 +23,12 @@ fn membership(machines: Option<&[&Object]>) -> StartSignal {
             name: SignalName::Place(1),
             meaning: MEANING.into(),
             is_weak: false,
+            is_related: true,
             state: SignalState::Unreadable,
         };
     };
     let live = machines.iter().filter(|machine| machine.deletion.is_none());
     let mut uids: Vec<String> = live.map(|machine| machine.uid.to_string()).collect();
     uids.sort();
-    StartSignal::at(1, MEANING, uids)
+    StartSignal::at(1, MEANING, uids).related()
 }

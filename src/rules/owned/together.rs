@@ -83,7 +83,7 @@ fn start_signals(tree: &OwnedTree<'_>, rules: &KindRules) -> impl Iterator<Item 
         };
         // Another rule may look through other kinds, and so find other workloads.
         let name = hash::of_text(&format!("{} {}", rules.version(), kind.resource));
-        StartSignal::named(name, format!("a {} that it owns changed", kind.name.kind), state)
+        StartSignal::named(name, format!("a {} that it owns changed", kind.name.kind), state).related()
     })
 }
 

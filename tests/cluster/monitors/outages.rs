@@ -96,28 +96,6 @@ fn a_partition_that_is_lowered_in_an_outage_just_after_the_verdict_is_a_rollout(
 }
 
 #[test]
-fn a_lower_partition_is_a_rollout_though_its_pods_are_seen_first() {
-    let env = TestEnv::unserved();
-    let fixture = Fixture::new(&env);
-    let _controller = fixture.start_namespaced_controller(&[]);
-    let partition = |at: u64| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}});
-    let db = env.stateful_set(2, partition(1));
-    let monitor = env.monitor(json!({}));
-    db.set_image("db:2");
-    monitor.until_history(&["db:1 -> db:2 Partitioned"]);
-
-    fixture.proxy.set(Mode::Lagging(&["/statefulsets"]));
-    db.patch(json!({"spec": partition(0)}));
-    db.until_updated(2);
-    // This verdict shows that the cache of pods has caught up.
-    env.watch(json!({"target": env.pod("db-0").reference(), "baseline": "None", "stableFor": "0s"}))
-        .ends("RolledOut");
-    fixture.proxy.set(Mode::Clear);
-
-    monitor.until_history(&["db:1 -> db:2 Partitioned", "db:2 -> db:2 RolledOut"]);
-}
-
-#[test]
 fn a_watch_that_was_created_but_got_no_status_is_taken_over_or_else_removed() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
