@@ -1,4 +1,4 @@
-# Cluster tests mostly wait, so many more can run at once than there are cores.
+# Cluster tests often wait, so more can run at once than there are cores. This many keep two cores busy.
 TEST_THREADS ?= 16
 SIZE ?= full
 PROFILE ?= release

@@ -5,7 +5,6 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::cluster::{run_with_input, succeed};
-use crate::support::faults::exchange::Exchange;
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::proxy::Mode;
 use crate::support::objects::DEPLOYMENT;
@@ -126,13 +125,9 @@ fn a_creation_whose_reply_is_lost_is_not_repeated_under_another_name() {
 
     fixture.proxy.set(Mode::LosingCreations);
     web.set_image("web:2");
-    let is_repeat = |request: &Exchange| {
+    fixture.proxy.until_request("repeated the creation", |request| {
         request.method == Method::POST && request.is_for(&["/rolloutwatches"]) && request.code == 409
-    };
-    assert!(
-        poll(|| fixture.proxy.take_log().into_iter().find(is_repeat)).is_some(),
-        "the creation was not repeated"
-    );
+    });
     fixture.proxy.set(Mode::Clear);
     monitor.until_history(&["web:1 -> web:2 RolledOut"]);
 

@@ -51,7 +51,7 @@ pub enum Mode {
     Hanging(&'static [&'static str]),
     /// Writes to watches land, but their connection closes before the reply.
     LosingReplies,
-    /// So it is with the creation of a watch, and the stream of watches is held back, so that nothing tells of it.
+    /// A watch is created, but the connection closes before the reply. The stream of watches is held back too.
     LosingCreations,
     /// Streams whose path ends in one of these are held back, with their lists. Metadata lists pass.
     Lagging(&'static [&'static str]),
@@ -143,16 +143,14 @@ impl FaultProxy {
     /// Waits for proof that a fault has been met.
     #[track_caller]
     pub fn until_answered(&self, code: u16) {
-        let found = poll(|| {
-            self.shared
-                .log
-                .lock()
-                .unwrap()
-                .iter()
-                .any(|request| request.code == code)
-                .then_some(())
-        });
-        assert!(found.is_some(), "no request was answered {code}");
+        self.until_request(&format!("was answered {code}"), |request| request.code == code);
+    }
+
+    /// Waits for a request in the log to pass the test.
+    #[track_caller]
+    pub fn until_request(&self, expected: &str, test: impl Fn(&Exchange) -> bool) {
+        let found = poll(|| self.shared.log.lock().unwrap().iter().any(&test).then_some(()));
+        assert!(found.is_some(), "no request {expected}");
     }
 }
 
