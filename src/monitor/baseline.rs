@@ -26,8 +26,9 @@ pub struct WorkloadBaseline {
 }
 
 impl WorkloadBaseline {
-    /// What the member does not show for now is kept from the `earlier` baseline of the same object.
-    pub fn new(member: &Member, earlier: Option<&Self>) -> Self {
+    /// What the member does not show for now is kept from the `earlier` baseline of the same object. `last_seen` is the
+    /// member as it was then, if this process saw it.
+    pub fn new(member: &Member, earlier: Option<&Self>, last_seen: Option<&Member>) -> Self {
         let assessment = &member.assessment;
         let signals = assessment.start_signals.iter().filter(|signal| !signal.is_weak);
         let signals = signals.map(|signal| {
@@ -42,6 +43,7 @@ impl WorkloadBaseline {
         });
         let of_same_template = earlier.filter(|earlier| earlier.template == member.revision.template);
         let earlier_level = of_same_template.and_then(|earlier| earlier.releasing_level);
+        let earlier_progress = last_seen.and_then(|member| member.assessment.progress);
         Self {
             uid: member.uid,
             template: member.revision.template.clone(),
@@ -51,7 +53,7 @@ impl WorkloadBaseline {
                 .max(of_same_template.and_then(|earlier| earlier.number)),
             releasing_level: assessment
                 .hold
-                .and_then(|hold| releasing_level(hold, assessment.progress, earlier_level)),
+                .and_then(|hold| releasing_level(hold, assessment.progress, earlier_level, earlier_progress)),
             signals: signals.collect(),
         }
     }
@@ -80,12 +82,24 @@ impl WorkloadBaseline {
 }
 
 /// Pods and ReplicaSets come in streams of their own, which may show held work as done before the workload shows that it
-/// was released. So the `earlier` level is kept while the hold stands and the workload's own counts have such work.
-fn releasing_level(hold: Hold, progress: Option<Progress>, earlier: Option<i64>) -> Option<i64> {
-    // The lowest ordinals are updated last, so the count of old pods bounds the level.
-    let old_pods = progress.map_or(0, |progress| progress.desired.saturating_sub(progress.updated));
-    let is_still_held = |&level: &i64| level < hold.level().min(old_pods);
-    hold.releasing_level().max(earlier.filter(is_still_held))
+/// was released. So the earlier level is kept while the hold stands and the workload's own counts have such work.
+fn releasing_level(
+    hold: Hold,
+    progress: Option<Progress>,
+    earlier_level: Option<i64>,
+    earlier_progress: Option<Progress>,
+) -> Option<i64> {
+    let Progress { desired, updated, .. } = progress.unwrap_or_default();
+    let has_not_advanced = earlier_progress.is_some_and(|earlier| updated <= earlier.updated);
+    let may_be_old_below = if has_not_advanced && updated < desired {
+        // An aborted canary leaves the highest ordinals old.
+        desired
+    } else {
+        // An update leaves the lowest ordinals old.
+        desired.saturating_sub(updated)
+    };
+    let is_still_held = |&level: &i64| level < hold.level().min(may_be_old_below);
+    hold.releasing_level().max(earlier_level.filter(is_still_held))
 }
 
 /// This is a stored format. A field may be added only in a way that leaves the earlier lines readable.
@@ -129,49 +143,33 @@ mod tests {
     fn held_work_is_forgotten_only_when_the_workload_itself_shows_that_it_is_gone() {
         let partition = |at, highest_held| Hold::Partition { at, highest_held };
         let pause = |paused, has_work| Hold::Pause { paused, has_work };
-        for (case, hold, [updated, desired], earlier, expected) in [
-            ("the pods are ahead", partition(2, None), [1, 3], Some(1), Some(1)),
-            ("one pod is ahead", partition(2, Some(0)), [1, 3], Some(1), Some(1)),
-            ("more is held", partition(3, Some(2)), [0, 3], Some(1), Some(2)),
-            (
-                "the partition was lowered",
-                partition(1, Some(0)),
-                [1, 3],
-                Some(1),
-                Some(0),
-            ),
-            (
-                "it was lowered and raised unseen",
-                partition(2, Some(0)),
-                [2, 3],
-                Some(1),
-                Some(0),
-            ),
-            ("all pods are updated", partition(2, None), [3, 3], Some(1), None),
-            (
-                "the held pod was scaled away",
-                partition(2, Some(0)),
-                [0, 1],
-                Some(1),
-                Some(0),
-            ),
-            ("pods are only being added", partition(2, None), [1, 3], None, None),
-            (
-                "the ReplicaSets are ahead",
-                pause(true, false),
-                [0, 3],
-                Some(0),
-                Some(0),
-            ),
-            ("the pause has ended", pause(false, true), [0, 3], Some(0), None),
-        ] {
-            let progress = Progress {
-                desired,
-                updated,
-                ready: desired,
+        // The counts are of the updated pods before and now, and of the desired ones.
+        #[rustfmt::skip]
+        let cases = [
+            ("the pods are ahead", partition(2, None), [1, 1, 3], Some(1), Some(1)),
+            ("one pod is ahead", partition(2, Some(0)), [1, 1, 3], Some(1), Some(1)),
+            ("an aborted canary's pod is ahead", partition(3, None), [2, 2, 3], Some(2), Some(2)),
+            ("more is held", partition(3, Some(2)), [1, 0, 3], Some(1), Some(2)),
+            ("the partition was lowered", partition(1, Some(0)), [1, 1, 3], Some(1), Some(0)),
+            ("it was lowered and raised unseen", partition(2, Some(0)), [1, 2, 3], Some(1), Some(0)),
+            ("all pods are updated", partition(2, None), [3, 3, 3], Some(1), None),
+            ("the held pod was scaled away", partition(2, Some(0)), [1, 0, 1], Some(1), Some(0)),
+            ("pods are only being added", partition(2, None), [1, 1, 3], None, None),
+            ("the ReplicaSets are ahead", pause(true, false), [0, 0, 3], Some(0), Some(0)),
+            ("the pause has ended", pause(false, true), [0, 0, 3], Some(0), None),
+        ];
+        for (case, hold, [updated_before, updated, desired], earlier, expected) in cases {
+            let progress = |updated| {
+                Some(Progress {
+                    desired,
+                    updated,
+                    ready: desired,
+                })
             };
 
-            assert_eq!(releasing_level(hold, Some(progress), earlier), expected, "{case}");
+            let level = releasing_level(hold, progress(updated), earlier, progress(updated_before));
+
+            assert_eq!(level, expected, "{case}");
         }
     }
 }

@@ -4,13 +4,17 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{baseline::WorkloadBaseline, plan::KindPlan};
+use super::{
+    baseline::WorkloadBaseline,
+    before::{Before, KnownWorkloads, Workload},
+    plan::KindPlan,
+};
 use crate::{
-    api::{RolloutMemory, RolloutWatchSpec},
+    api::RolloutWatchSpec,
     hash::Uid,
     rules::Member,
-    run::{ChangedMembers, MonitoredBaseline, Observation, RolloutNotes, Unavailable, View},
-    tracker::{Context, Event, FailureTimers, FirstSeen, Role, Tracker},
+    run::{ChangedMembers, MonitoredBaseline, Observation, Unavailable, View},
+    tracker::{Context, Event, Role},
 };
 
 pub struct Detector {
@@ -18,43 +22,20 @@ pub struct Detector {
     /// The first observation is compared with this.
     known: Option<KnownWorkloads>,
     workloads: BTreeMap<Arc<str>, Workload>,
-    /// Only what these workloads own has shown a start, first at this time. The cause may be an edit that has not arrived
-    /// yet, and would be a second start when it does. So each keeps its baseline until a consistent read is through.
-    unconfirmed: BTreeMap<Arc<str>, Timestamp>,
+    unconfirmed: BTreeMap<Arc<str>, UnconfirmedStart>,
+    /// The first observation must cover every workload. So if it has an unconfirmed start, all of it waits from this time.
+    put_off_since: Option<Timestamp>,
     /// Whether changes may have been withheld since the last observation.
     has_missed_changes: bool,
     unavailable: Option<Unavailable>,
 }
 
-/// What an earlier process, or an earlier spec, has left.
-pub struct KnownWorkloads {
-    pub baselines: BTreeMap<Uid, WorkloadBaseline>,
-    pub unlisted: Unlisted,
-}
-
-/// Which of the workloads that have no entry are new.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unlisted {
-    AllNew,
-    /// Those are new that were created after the monitor, which has this creation time and this resourceVersion.
-    NewAfter(Timestamp, u64),
-    NoneNew,
-}
-
-struct Workload {
-    last_seen: Arc<Member>,
-    baseline: WorkloadBaseline,
-    is_selected: bool,
-    /// The generation at which the workload last showed the number of its revision.
-    numbered_at: Option<i64>,
-}
-
-/// What is known of a workload from before an observation.
-enum Before {
-    Nothing,
-    Absent,
-    Stored(WorkloadBaseline),
-    Seen(Workload),
+/// A start that only related objects show. Its cause may be an edit that has not arrived yet, and would be a second
+/// start when it does. So the workload keeps its baseline until a consistent read is through.
+struct UnconfirmedStart {
+    since: Timestamp,
+    /// If the change is undone meanwhile, the undo is a start from this state.
+    signalled: Workload,
 }
 
 pub enum WorkloadEvent {
@@ -92,6 +73,7 @@ impl Detector {
             known: Some(known),
             workloads: BTreeMap::new(),
             unconfirmed: BTreeMap::new(),
+            put_off_since: None,
             has_missed_changes: false,
             unavailable: None,
         }
@@ -102,7 +84,7 @@ impl Detector {
     }
 
     pub fn needs_consistent_read(&self) -> bool {
-        !self.unconfirmed.is_empty() && !self.has_missed_changes
+        self.put_off_since.is_some() || (!self.unconfirmed.is_empty() && !self.has_missed_changes)
     }
 
     /// `is_under_way` says whether the workload with this UID has a run that is not done. `confirmed_at` is when the last
@@ -128,6 +110,7 @@ impl Detector {
             Some(_) => observation.baseline_view(),
             None => observation.view(),
         };
+        let waiting_since = self.put_off_since.take().unwrap_or(now);
         let Some(view) = view else {
             self.has_missed_changes = true;
             return events;
@@ -143,18 +126,42 @@ impl Detector {
             command_runs: false,
             complete: cause.is_none(),
         };
+        if confirmed_at < Some(waiting_since) && self.has_related_first_start(view, context, &is_under_way) {
+            self.put_off_since = Some(waiting_since);
+            self.has_missed_changes = true;
+            return events;
+        }
         for name in self.names_to_update(view) {
-            let signalled_at = self.unconfirmed.remove(&name).unwrap_or(now);
+            let unconfirmed = self.unconfirmed.remove(&name);
+            let since = unconfirmed.as_ref().map_or(now, |start| start.since);
             let member = view.members.get(&name);
-            let before = self.take_before(&name, member, &mut events);
+            let mut before = self.take_before(&name, member, &mut events);
             let Some(member) = member else { continue };
-            let starts = self.starts(member, &before, context, is_under_way(member.uid));
+            let starts_from = |before: &Before| self.starts(member, before, context, is_under_way(member.uid));
+            let mut starts = starts_from(&before);
+            if starts.is_empty()
+                && let Some(start) = unconfirmed
+            {
+                let signalled = Before::Seen(start.signalled);
+                starts = starts_from(&signalled);
+                if !starts.is_empty() {
+                    before = signalled;
+                }
+            }
+            let after = before.after(member, self.is_selected(member));
             match before {
-                Before::Seen(workload) if are_only_related(&starts, member) && confirmed_at < Some(signalled_at) => {
-                    self.unconfirmed.insert(name.clone(), signalled_at);
+                Before::Seen(workload) if are_only_related(&starts, member) && confirmed_at < Some(since) => {
+                    let start = UnconfirmedStart {
+                        since,
+                        signalled: after,
+                    };
+                    self.unconfirmed.insert(name.clone(), start);
                     self.workloads.insert(name, workload);
                 }
-                before => events.extend(self.update(member, before, view, context, !starts.is_empty())),
+                before => {
+                    events.extend(self.event_for(member, &before, &after, view, context, !starts.is_empty()));
+                    self.workloads.insert(name, after);
+                }
             }
         }
         self.has_missed_changes = false;
@@ -164,6 +171,20 @@ impl Detector {
             events.push(WorkloadEvent::Synced);
         }
         events
+    }
+
+    /// Returns whether this is the first observation, and has a start that only related objects show.
+    fn has_related_first_start(
+        &self,
+        view: &View<'_>,
+        context: Context<'_>,
+        is_under_way: impl Fn(Uid) -> bool,
+    ) -> bool {
+        let Some(known) = &self.known else { return false };
+        view.members().any(|member| {
+            let starts = self.starts(member, &known.before(member), context, is_under_way(member.uid));
+            are_only_related(&starts, member)
+        })
     }
 
     fn names_to_update(&self, view: &View<'_>) -> Vec<Arc<str>> {
@@ -183,7 +204,9 @@ impl Detector {
         events: &mut Vec<WorkloadEvent>,
     ) -> Before {
         if let (Some(known), Some(member)) = (&mut self.known, member) {
-            return known.take(member);
+            let before = known.before(member);
+            known.baselines.remove(&member.uid);
+            return before;
         }
         let Some(workload) = self.workloads.remove(name) else {
             return Before::Absent;
@@ -215,48 +238,28 @@ impl Detector {
         events
     }
 
-    fn update(
-        &mut self,
-        member: &Arc<Member>,
-        before: Before,
+    fn event_for(
+        &self,
+        member: &Member,
+        before: &Before,
+        after: &Workload,
         view: &View<'_>,
         context: Context<'_>,
         has_started: bool,
     ) -> Option<WorkloadEvent> {
-        let baseline = WorkloadBaseline::new(member, before.baseline());
-        let is_selected = self.is_selected(member);
-        let tracker = if has_started {
-            before.tracker(member, context)
-        } else {
-            None
-        };
-        let event = match tracker {
-            Some(tracker) => Some(WorkloadEvent::Started(Box::new(NewRollout {
+        if has_started && let Some(tracker) = before.tracker(member, context) {
+            return Some(WorkloadEvent::Started(Box::new(NewRollout {
                 name: member.name.clone(),
                 spec: self.plan.watch_spec(&view.kind, &member.name),
-                before: Some(before.for_run(member, tracker, &baseline)),
-                baseline: baseline.clone(),
-            }))),
-            _ if before.is_same(&baseline, is_selected) => None,
-            _ => Some(WorkloadEvent::Seen {
-                name: member.name.clone(),
-                baseline: baseline.clone(),
-                is_selected,
-            }),
-        };
-        let numbered_at = match before {
-            _ if member.assessment.counter.is_some() => member.generation,
-            Before::Seen(workload) => workload.numbered_at,
-            _ => None,
-        };
-        let workload = Workload {
-            last_seen: member.clone(),
-            baseline,
-            is_selected,
-            numbered_at,
-        };
-        self.workloads.insert(member.name.clone(), workload);
-        event
+                before: Some(before.for_run(member, tracker, &after.baseline)),
+                baseline: after.baseline.clone(),
+            })));
+        }
+        (!before.is_same(after)).then(|| WorkloadEvent::Seen {
+            name: member.name.clone(),
+            baseline: after.baseline.clone(),
+            is_selected: after.is_selected,
+        })
     }
 }
 
@@ -271,84 +274,4 @@ fn are_only_related(starts: &[Event], member: &Member) -> bool {
     };
     let is_related = |start: &Event| matches!(start, Event::Signalled(meaning) if related().any(|signal| signal.meaning == *meaning));
     !starts.is_empty() && starts.iter().all(is_related)
-}
-
-impl KnownWorkloads {
-    fn take(&mut self, member: &Member) -> Before {
-        match (self.baselines.remove(&member.uid), self.unlisted) {
-            (Some(baseline), _) => Before::Stored(baseline),
-            (None, Unlisted::AllNew) => Before::Absent,
-            // A creation time is in whole seconds. Within one, a workload that was written later may be the newer.
-            (None, Unlisted::NewAfter(time, version)) if (member.since, member.version) > (Some(time), version) => {
-                Before::Absent
-            }
-            _ => Before::Nothing,
-        }
-    }
-}
-
-impl Before {
-    fn baseline(&self) -> Option<&WorkloadBaseline> {
-        match self {
-            Self::Nothing | Self::Absent => None,
-            Self::Stored(baseline) | Self::Seen(Workload { baseline, .. }) => Some(baseline),
-        }
-    }
-
-    fn tracker(&self, member: &Member, context: Context<'_>) -> Option<Tracker> {
-        Some(match self {
-            Self::Nothing => return None,
-            Self::Absent => Tracker::unseen(),
-            Self::Stored(baseline) => baseline.tracker(member, FirstSeen::AfterChange, context),
-            Self::Seen(workload) => workload
-                .baseline
-                .tracker(&workload.last_seen, FirstSeen::BeforeChange, context),
-        })
-    }
-
-    fn is_start(&self, event: &Event, member: &Member, is_under_way: bool) -> bool {
-        match event {
-            Event::Created | Event::Revised(_) => !event.is_only_scaling(),
-            // A lower partition, a resume or an operator's own edit is a further step of the same rollout.
-            _ if is_under_way => false,
-            // The number also rises late for an undo that was seen. One that was not has taken two generations.
-            Event::UndoneUnseen { .. } => match (self, member.generation) {
-                (
-                    Self::Seen(Workload {
-                        numbered_at: Some(was), ..
-                    }),
-                    Some(is),
-                ) => is.saturating_sub(*was) >= 2,
-                _ => true,
-            },
-            _ => true,
-        }
-    }
-
-    fn is_same(&self, baseline: &WorkloadBaseline, is_selected: bool) -> bool {
-        let Self::Seen(workload) = self else { return false };
-        workload.is_selected == is_selected && workload.baseline == *baseline
-    }
-
-    fn for_run(&self, member: &Member, tracker: Tracker, after: &WorkloadBaseline) -> MonitoredBaseline {
-        let mut previous_write = None;
-        let mut failures = FailureTimers::default();
-        if let Self::Seen(workload) = self {
-            previous_write = Some(workload.last_seen.provenance.last_write());
-            // The rollout may be the fix for these.
-            failures.note_preexisting(workload.last_seen.assessment.findings.iter());
-        }
-        let previous_images = self.baseline().map(|baseline| baseline.images.to_string());
-        let record = RolloutMemory {
-            previous_images: previous_images.unwrap_or_default(),
-            baseline: after.to_string(),
-            ..RolloutMemory::default()
-        };
-        MonitoredBaseline {
-            rollout: RolloutNotes { record, previous_write },
-            name: member.name.clone(),
-            tracker,
-            failures,
-        }
-    }
 }

@@ -5,9 +5,11 @@
 //! would, however late its watch is created.
 
 mod baseline;
+mod before;
 mod detector;
 mod plan;
 
 pub use baseline::WorkloadBaseline;
-pub use detector::{Detector, KnownWorkloads, NewRollout, Unlisted, WorkloadEvent};
+pub use before::{KnownWorkloads, Unlisted};
+pub use detector::{Detector, NewRollout, WorkloadEvent};
 pub use plan::{KindPlan, MonitorPlan, Retention, resource_of};

@@ -8,6 +8,8 @@ mod deadlines;
 mod ended;
 mod in_flight;
 #[cfg(feature = "controller")]
+mod monitored_operators;
+#[cfg(feature = "controller")]
 mod monitors;
 mod pods;
 mod releases;

@@ -1,11 +1,16 @@
 //! The count of watches stays exact when the streams of what a workload owns are ahead of its own.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::proxy::Mode;
+use crate::support::merged;
 use crate::support::objects::Object;
 use crate::support::test_env::TestEnv;
+
+fn partition(at: u64) -> Value {
+    json!({"updateStrategy": {"rollingUpdate": {"partition": at}}})
+}
 
 /// The verdict needs an event in the streams of Deployments and of pods that is later than all before this call.
 fn until_the_related_streams_have_caught_up(env: &TestEnv, web: &Object) {
@@ -38,7 +43,6 @@ fn a_lower_partition_is_a_rollout_though_its_pods_are_seen_first() {
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
     let _controller = fixture.start_namespaced_controller(&[]);
-    let partition = |at: u64| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}});
     let (db, web) = (env.stateful_set(2, partition(1)), env.deployment(1, json!({})));
     let monitor = env.monitor(json!({}));
     db.set_image("db:2");
@@ -51,4 +55,28 @@ fn a_lower_partition_is_a_rollout_though_its_pods_are_seen_first() {
     fixture.proxy.set(Mode::Clear);
 
     monitor.until_history(&["db:1 -> db:2 Partitioned", "db:2 -> db:2 RolledOut"]);
+}
+
+#[test]
+fn releasing_an_aborted_canary_is_a_rollout_though_its_pod_is_seen_first() {
+    let env = TestEnv::unserved();
+    let fixture = Fixture::new(&env);
+    let _controller = fixture.start_namespaced_controller(&[]);
+    let (db, web) = (env.stateful_set(2, partition(1)), env.deployment(1, json!({})));
+    let monitor = env.monitor(json!({}));
+    let original = db.get()["spec"]["template"].take();
+    db.set_image("db:2");
+    monitor.until_history(&["db:1 -> db:2 Partitioned"]);
+    db.patch(json!({"spec": merged(partition(2), json!({"template": original}))}));
+    let mut history = vec!["db:1 -> db:2 Partitioned", "db:2 -> db:1 Partitioned"];
+    monitor.until_history(&history);
+
+    fixture.proxy.set(Mode::Lagging(&["/statefulsets"]));
+    db.patch(json!({"spec": partition(0)}));
+    db.until_updated(2);
+    until_the_related_streams_have_caught_up(&env, &web);
+    fixture.proxy.set(Mode::Clear);
+
+    history.push("db:1 -> db:1 RolledOut");
+    monitor.until_history(&history);
 }
