@@ -66,6 +66,7 @@ pub const DAEMON_SET: Kind = Kind::namespaced("apps/v1", "DaemonSet", "daemonset
 pub const DEPLOYMENT: Kind = Kind::namespaced("apps/v1", "Deployment", "deployments");
 pub const REPLICA_SET: Kind = Kind::namespaced("apps/v1", "ReplicaSet", "replicasets");
 pub const STATEFUL_SET: Kind = Kind::namespaced("apps/v1", "StatefulSet", "statefulsets");
+pub const CRON_JOB: Kind = Kind::namespaced("batch/v1", "CronJob", "cronjobs");
 pub const JOB: Kind = Kind::namespaced("batch/v1", "Job", "jobs");
 pub const ROLLOUT_WATCH: Kind = Kind::namespaced("rolloutwatch.io/v1alpha1", "RolloutWatch", "rolloutwatches");
 pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");

@@ -8,8 +8,11 @@ use serde_json::json;
 use super::seeded::setting;
 use crate::{
     api::Reason,
+    engine::Monitored,
+    monitor::WorkloadEvent,
+    recorder::{self, MonitorWrite, Recorder},
     simulation::{
-        faults::{Fault, FaultKind, Millis, SECOND},
+        faults::{Fault, FaultKind, Millis, SECOND, timestamp},
         models::{Action, Model, ModelKind, Readiness},
         monitoring::{MonitoredWorld, RecordedWatch},
     },
@@ -207,4 +210,46 @@ fn no_rollout_gets_two_watches_and_only_an_outage_hides_one() {
         }
         played.check(seed);
     }
+}
+
+#[test]
+fn a_monitor_says_so_when_its_baselines_do_not_fit_into_its_status() {
+    let spec = json!({"kinds": [ModelKind::Deployment.reference(false)]});
+    let world = MonitoredWorld::new(serde_json::from_value(spec).unwrap(), 0);
+    let (mut recorder, now) = (Recorder::default(), timestamp(0));
+    recorder.set_role(true, now);
+    recorder.note_monitor(world.monitor, now);
+    recorder.note_watches_listed("", now);
+    recorder.note_monitors_listed("", now);
+    // The earlier start only fills the caches.
+    let started = recorder
+        .take_actions()
+        .into_iter()
+        .rev()
+        .find_map(|action| match action {
+            recorder::Action::StartMonitor { id, .. } => Some(id),
+            _ => None,
+        });
+
+    let workloads = (0..40_000).map(|number| WorkloadEvent::Seen {
+        name: format!("web-{number}").into(),
+        baseline: format!("{number:x}\t0123456789abcdef").parse().unwrap(),
+        is_selected: true,
+    });
+    for event in workloads.chain([WorkloadEvent::Synced]) {
+        let monitored = Monitored {
+            monitor: started.unwrap(),
+            event,
+            run: None,
+        };
+        recorder.note_event(monitored, now);
+    }
+
+    let Some((_, MonitorWrite::ReplaceStatus(monitor))) = recorder.take_write(now) else {
+        panic!("no status was written");
+    };
+    let status = json!(monitor.status);
+    assert_eq!(status["conditions"][0]["reason"], "TooManyWorkloads");
+    assert_eq!(status["workloads"], 40_000);
+    assert!(status.to_string().len() < 1000, "{status}");
 }

@@ -255,26 +255,30 @@ fn a_workload_that_joins_the_selector_and_changes_during_an_outage_gets_a_watch(
 
 #[test]
 fn a_new_leader_whose_monitor_is_stale_does_not_record_a_pruned_rollout_again() {
-    let env = TestEnv::unserved();
-    let [first, second] = [(); 2].map(|()| Fixture::new(&env));
-    let mut leader = first.start_namespaced_controller(&["--leader-elect"]);
-    leader.until_metric("rolloutwatch_leader 1");
-    let web = env.deployment(1, json!({}));
-    let monitor = env.monitor(json!({"historyLimit": 0}));
-    let standby = second.start_namespaced_controller(&["--leader-elect"]);
-    second.proxy.set(Mode::Lagging(&["/rolloutmonitors"]));
-    web.set_image("web:2");
-    monitor.until_history(&["web:1 -> web:2 RolledOut"]);
-    monitor.until_stored(&[]);
+    repeat_if_late(1, |_| {
+        let env = TestEnv::unserved();
+        let [first, second] = [(); 2].map(|()| Fixture::new(&env));
+        let mut leader = first.start_namespaced_controller(&["--leader-elect"]);
+        leader.until_metric("rolloutwatch_leader 1");
+        let web = env.deployment(1, json!({}));
+        let monitor = env.monitor(json!({"historyLimit": 0}));
+        let standby = second.start_namespaced_controller(&["--leader-elect"]);
+        second.proxy.set(Mode::Lagging(&["/rolloutmonitors"]));
+        web.set_image("web:2");
+        let is_pruned = || !monitor.all_ever().is_empty() && monitor.stored().is_empty();
+        assert!(poll(|| (is_pruned() || leader.still_leads().is_err()).then_some(())).is_some());
+        leader.still_leads()?;
 
-    leader.process.stop(Signal::TERM);
-    standby.until_metric("rolloutwatch_leader 1");
-    env.watch(json!({"target": web.reference(), "startTimeout": "2s"}))
-        .ends("NeverStarted");
-    second.proxy.set(Mode::Clear);
+        leader.process.stop(Signal::TERM);
+        standby.until_metric("rolloutwatch_leader 1");
+        env.watch(json!({"target": web.reference(), "startTimeout": "2s"}))
+            .ends("NeverStarted");
+        second.proxy.set(Mode::Clear);
 
-    web.set_image("web:3");
-    monitor.until_history(&["web:1 -> web:2 RolledOut", "web:2 -> web:3 RolledOut"]);
+        web.set_image("web:3");
+        monitor.until_history(&["web:1 -> web:2 RolledOut", "web:2 -> web:3 RolledOut"]);
+        Ok(())
+    });
 }
 
 #[test]

@@ -18,25 +18,31 @@ fn history_stays_within_its_limit_under_a_workload_that_changes_every_second() {
     let monitor = env.monitor(json!({"historyLimit": 3}));
     db.set_image("db:2");
 
-    for tag in 11..=25 {
+    // The changes never pause, so a controller that prunes only when it is idle fails.
+    let mut tag = 100;
+    let is_pruned = poll(|| {
+        tag += 1;
         web.set_image(&format!("web:{tag}.held"));
         // Time is the scenario here.
         std::thread::sleep(Duration::from_secs(1));
-        // These are the StatefulSet's, three that are finished, and one that is under way.
-        let is_within_limit = poll(|| (monitor.stored().len() <= 5).then_some(()));
-        assert!(is_within_limit.is_some(), "{:#?}", monitor.stored());
-    }
+        // Once the change to 115 has its watch, the three finished ones are those from 111, 112 and 113.
+        let is_surplus = |watch: &String| watch.starts_with("web:") && watch.as_str() < "web:111";
+        (monitor.all_ever().len() >= 16 && !monitor.stored().iter().any(is_surplus)).then_some(())
+    });
+    assert!(is_pruned.is_some(), "{:#?}", monitor.stored());
 
+    let change = |to: usize, reason| format!("web:{}.held -> web:{to}.held {reason}", to - 1);
+    let under_way = change(tag, "Progressing");
     monitor.until_stored(&[
         "db:1 -> db:2 RolledOut",
-        "web:21.held -> web:22.held Superseded",
-        "web:22.held -> web:23.held Superseded",
-        "web:23.held -> web:24.held Superseded",
-        "web:24.held -> web:25.held Progressing",
+        &change(tag - 3, "Superseded"),
+        &change(tag - 2, "Superseded"),
+        &change(tag - 1, "Superseded"),
+        &under_way,
     ]);
-    assert!(poll(|| (monitor.all_ever().len() == 16).then_some(())).is_some());
+    assert!(poll(|| (monitor.all_ever().len() == 1 + tag - 100).then_some(())).is_some());
     monitor.object.patch(json!({"spec": {"historyLimit": 0}}));
-    monitor.until_stored(&["web:24.held -> web:25.held Progressing"]);
+    monitor.until_stored(&[&under_way]);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::support::cluster::succeed;
-use crate::support::objects::{DEPLOYMENT, JOB, WIDGET};
+use crate::support::objects::{CRON_JOB, DEPLOYMENT, JOB, WIDGET};
 use crate::support::test_env::TestEnv;
 use crate::support::widgets::owned_by;
 use crate::support::{condition, merged};
@@ -273,19 +273,22 @@ fn a_custom_resource_gets_one_watch_for_an_edit_and_what_its_operator_does_about
 }
 
 #[test]
-fn a_job_gets_a_watch_when_it_is_created() {
+fn a_job_gets_a_watch_when_it_is_created_unless_a_cron_job_creates_it() {
     let env = TestEnv::shared();
     let job = |name: &str| {
         let pod = json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": format!("{name}:1")}]});
-        env.object(JOB, name)
-            .create(json!({"spec": {"template": {"spec": pod}}}));
+        json!({"spec": {"template": {"spec": pod}}})
     };
-    job("earlier");
+    let cron_job = env.object(CRON_JOB, "cleanup");
+    cron_job.create(json!({"spec": {"schedule": "0 0 29 2 *", "suspend": true, "jobTemplate": job("cleanup")}}));
+    env.object(JOB, "earlier").create(job("earlier"));
     env.object(JOB, "earlier")
         .until("finish", |job| job["status"]["completionTime"].is_string());
     let monitor = env.monitor(json!({"kinds": [{"apiVersion": "batch/v1", "kind": "job"}]}));
 
-    job("migrate");
+    env.object(JOB, "cleanup-1")
+        .create(merged(job("cleanup"), owned_by(&cron_job)));
+    env.object(JOB, "migrate").create(job("migrate"));
 
     monitor.until_history(&["none -> migrate:1 RolledOut"]);
 }

@@ -3,11 +3,10 @@
 use serde_json::json;
 
 use crate::support::merged;
-use crate::support::objects::Kind;
+use crate::support::objects::{CRON_JOB, Kind};
 use crate::support::test_env::TestEnv;
 use crate::support::workloads::pod_spec;
 
-const CRON_JOB: Kind = Kind::namespaced("batch/v1", "CronJob", "cronjobs");
 const REPLICATION_CONTROLLER: Kind = Kind::namespaced("v1", "ReplicationController", "replicationcontrollers");
 
 #[test]
