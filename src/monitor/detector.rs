@@ -23,8 +23,6 @@ pub struct Detector {
     known: Option<KnownWorkloads>,
     workloads: BTreeMap<Arc<str>, Workload>,
     unconfirmed: BTreeMap<Arc<str>, UnconfirmedStart>,
-    /// The first observation must cover every workload. So if it has an unconfirmed start, all of it waits from this time.
-    put_off_since: Option<Timestamp>,
     /// Whether changes may have been withheld since the last observation.
     has_missed_changes: bool,
     unavailable: Option<Unavailable>,
@@ -73,7 +71,6 @@ impl Detector {
             known: Some(known),
             workloads: BTreeMap::new(),
             unconfirmed: BTreeMap::new(),
-            put_off_since: None,
             has_missed_changes: false,
             unavailable: None,
         }
@@ -84,7 +81,7 @@ impl Detector {
     }
 
     pub fn needs_consistent_read(&self) -> bool {
-        self.put_off_since.is_some() || (!self.unconfirmed.is_empty() && !self.has_missed_changes)
+        !self.unconfirmed.is_empty() && !self.has_missed_changes
     }
 
     /// `is_under_way` says whether the workload with this UID has a run that is not done. `confirmed_at` is when the last
@@ -110,7 +107,6 @@ impl Detector {
             Some(_) => observation.baseline_view(),
             None => observation.view(),
         };
-        let waiting_since = self.put_off_since.take().unwrap_or(now);
         let Some(view) = view else {
             self.has_missed_changes = true;
             return events;
@@ -126,9 +122,10 @@ impl Detector {
             command_runs: false,
             complete: cause.is_none(),
         };
-        if confirmed_at < Some(waiting_since) && self.has_related_first_start(view, context, &is_under_way) {
-            self.put_off_since = Some(waiting_since);
-            self.has_missed_changes = true;
+        // The first observation must cover every workload, so all of it waits for an unconfirmed start.
+        self.note_first_unconfirmed_starts(view, context, &is_under_way, now);
+        if !self.is_synced() && self.unconfirmed.values().any(|start| confirmed_at < Some(start.since)) {
+            self.has_missed_changes = false;
             return events;
         }
         for name in self.names_to_update(view) {
@@ -173,27 +170,33 @@ impl Detector {
         events
     }
 
-    /// Returns whether this is the first observation, and has a start that only related objects show.
-    fn has_related_first_start(
-        &self,
+    fn note_first_unconfirmed_starts(
+        &mut self,
         view: &View<'_>,
         context: Context<'_>,
         is_under_way: impl Fn(Uid) -> bool,
-    ) -> bool {
-        let Some(known) = &self.known else { return false };
-        view.members().any(|member| {
-            let starts = self.starts(member, &known.before(member), context, is_under_way(member.uid));
-            are_only_related(&starts, member)
-        })
+        now: Timestamp,
+    ) {
+        let Some(known) = &self.known else { return };
+        for member in view.members.iter() {
+            let before = known.before(member);
+            if are_only_related(&self.starts(member, &before, context, is_under_way(member.uid)), member) {
+                let start = UnconfirmedStart {
+                    since: now,
+                    signalled: before.after(member, self.is_selected(member)),
+                };
+                self.unconfirmed.entry(member.name.clone()).or_insert(start);
+            }
+        }
     }
 
     fn names_to_update(&self, view: &View<'_>) -> Vec<Arc<str>> {
         match &view.changed {
-            ChangedMembers::Only(names) if !self.has_missed_changes => {
+            ChangedMembers::Only(names) if self.is_synced() && !self.has_missed_changes => {
                 let unconfirmed = self.unconfirmed.keys().filter(|name| !names.contains(name));
                 names.iter().chain(unconfirmed).cloned().collect()
             }
-            _ => view.names_with_gone(self.workloads.keys()),
+            _ => view.names_with_gone(self.workloads.keys().chain(self.unconfirmed.keys())),
         }
     }
 

@@ -43,6 +43,8 @@ pub enum FaultKind {
     Silence,
     /// Consistent reads take this long. If that is past the request timeout, fetches of whole objects fail too.
     SlowReads(Millis),
+    /// Consistent reads are answered 500, though the streams work.
+    FailingReads(&'static str),
     /// Events are received on time, but the engine works on none of them.
     Backlog,
     /// The process does not even receive.

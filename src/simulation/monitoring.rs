@@ -82,6 +82,11 @@ impl MonitoredWorld {
         }
     }
 
+    /// Counts the consistent reads of the present leader.
+    pub fn reads_begun(&self) -> usize {
+        self.leader.as_ref().unwrap().process.network.reads_begun
+    }
+
     /// Deletes the monitor, and checks that nothing of it is left in the engine.
     pub fn assert_no_leaks(&mut self) {
         let leader = self.leader.as_mut().unwrap();

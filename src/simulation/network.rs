@@ -425,6 +425,10 @@ fn read(moment: Moment<'_>, collections: &[Collection], delay: Millis) -> Result
         return Err(timed_out());
     }
     let snapshot = |collection: &Collection| {
+        let fails = |fault| matches!(fault, FaultKind::FailingReads(resource) if resource == collection.resource);
+        if moment.faults.active(moment.now).any(fails) {
+            return Err(Status::default().with_code(500).into());
+        }
         refusal(moment, &collection.resource).map_or_else(|| Ok(moment.apiserver.snapshot(collection)), Err)
     };
     collections.iter().map(snapshot).collect()
