@@ -72,9 +72,10 @@ fn senseless_settings_are_refused_naming_the_field() {
     assert_refused(&[
         ("baseline", json!({"baseline": "Sometimes"})),
         ("timeout", json!({"timeout": "soon"})),
-        ("timeout", json!({"timeout": "30"})),
+        ("timeout must be a duration like", json!({"timeout": "30"})),
+        ("at most 87600h", json!({"timeout": "87601h"})),
         ("timeout", json!({"timeout": "-5m"})),
-        ("startTimeout", json!({"startTimeout": "1d"})),
+        ("startTimeout must be a duration like", json!({"startTimeout": "1d"})),
         ("stableFor", json!({"stableFor": ""})),
         ("failureGracePeriod", json!({"failureGracePeriod": 60})),
         ("startTimeout", json!({"ifUnchanged": "Succeed"})),
@@ -92,6 +93,7 @@ fn sensible_specs_are_accepted() {
     for edit in [
         json!({}),
         json!({"timeout": "1h30m", "startTimeout": "1.5m", "stableFor": "500ms", "failureGracePeriod": "0s"}),
+        json!({"timeout": "0", "startTimeout": ".5h", "stableFor": "5µs", "failureGracePeriod": "1.s"}),
         json!({"ifUnchanged": "Succeed", "startTimeout": "1m", "ttlSecondsAfterFinished": 0, "runID": "any text: 1/2"}),
         json!({"target": {"apiVersion": "v1", "kind": null, "resource": "pods"}}),
         json!({"target": {"name": null, "selector": {}, "minCount": 2}}),
