@@ -6,19 +6,15 @@ use k8s_openapi::jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::limits;
+
 /// Ten years is far above real use, and far below where time arithmetic overflows.
 const LONGEST: SignedDuration = SignedDuration::from_hours(87_600);
 
 /// A duration in Go's spelling, such as `90s` or `1h30m`.
 // The duration is kept as text, so that a watch with a bad one still decodes and its status can report the error.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct GoDuration(
-    #[schemars(
-        length(max = 32),
-        pattern(r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$")
-    )]
-    Box<str>,
-);
+pub struct GoDuration(#[schemars(length(max = 32), regex(pattern = limits::DURATION))] Box<str>);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DurationError {

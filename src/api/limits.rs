@@ -13,6 +13,7 @@ pub const MAX_HISTORY_LIMIT: usize = 1000;
 pub const MAX_NOTIFIED_SINKS: usize = 16;
 pub const MAX_SINK_NAME_LENGTH: usize = 63;
 
+pub const DURATION: &str = r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$";
 pub const HELM_RELEASE: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 pub const SINK_NAME: &str = r"^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 pub const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$";

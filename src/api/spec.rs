@@ -238,9 +238,9 @@ pub(super) fn duration_rules() -> [Value; 4] {
 
 pub(super) fn duration_rule(field: &str) -> Value {
     // The apiserver shows the message only if the rule can be evaluated, and `duration` fails on a value such as `30d`.
-    let has_known_units = format!("self.{field}.matches('^0$|^([0-9.]+(ns|us|µs|ms|s|m|h))+$')");
+    let is_duration = format!("self.{field}.matches(r'{}')", limits::DURATION);
     json!({
-        "rule": format!("!has(self.{field}) || ({has_known_units} && duration(self.{field}) <= duration('87600h'))"),
+        "rule": format!("!has(self.{field}) || ({is_duration} && duration(self.{field}) <= duration('87600h'))"),
         "message": format!("{field} must be a duration like 90s, 5m or 48h, and at most 87600h"),
         "fieldPath": format!(".{field}"),
     })

@@ -699,16 +699,16 @@ spec:
               rule: "!has(self.target.absent) || !self.target.absent || (self.baseline == 'None' && !has(self.expect))"
             - fieldPath: .timeout
               message: timeout must be a duration like 90s, 5m or 48h, and at most 87600h
-              rule: "!has(self.timeout) || (self.timeout.matches('^0$|^([0-9.]+(ns|us|µs|ms|s|m|h))+$') && duration(self.timeout) <= duration('87600h'))"
+              rule: "!has(self.timeout) || (self.timeout.matches(r'^(0|(([0-9]+(\\.[0-9]*)?|\\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') && duration(self.timeout) <= duration('87600h'))"
             - fieldPath: .startTimeout
               message: startTimeout must be a duration like 90s, 5m or 48h, and at most 87600h
-              rule: "!has(self.startTimeout) || (self.startTimeout.matches('^0$|^([0-9.]+(ns|us|µs|ms|s|m|h))+$') && duration(self.startTimeout) <= duration('87600h'))"
+              rule: "!has(self.startTimeout) || (self.startTimeout.matches(r'^(0|(([0-9]+(\\.[0-9]*)?|\\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') && duration(self.startTimeout) <= duration('87600h'))"
             - fieldPath: .stableFor
               message: stableFor must be a duration like 90s, 5m or 48h, and at most 87600h
-              rule: "!has(self.stableFor) || (self.stableFor.matches('^0$|^([0-9.]+(ns|us|µs|ms|s|m|h))+$') && duration(self.stableFor) <= duration('87600h'))"
+              rule: "!has(self.stableFor) || (self.stableFor.matches(r'^(0|(([0-9]+(\\.[0-9]*)?|\\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') && duration(self.stableFor) <= duration('87600h'))"
             - fieldPath: .failureGracePeriod
               message: failureGracePeriod must be a duration like 90s, 5m or 48h, and at most 87600h
-              rule: "!has(self.failureGracePeriod) || (self.failureGracePeriod.matches('^0$|^([0-9.]+(ns|us|µs|ms|s|m|h))+$') && duration(self.failureGracePeriod) <= duration('87600h'))"
+              rule: "!has(self.failureGracePeriod) || (self.failureGracePeriod.matches(r'^(0|(([0-9]+(\\.[0-9]*)?|\\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') && duration(self.failureGracePeriod) <= duration('87600h'))"
           status:
             default:
               conditions:
