@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::RolloutWatchSpec,
     hash::Uid,
-    rules::Member,
+    rules::{Member, StartSignal},
     run::{ChangedMembers, MonitoredBaseline, Observation, Unavailable, View},
     tracker::{Context, Event, Role},
 };
@@ -122,13 +122,14 @@ impl Detector {
             command_runs: false,
             complete: cause.is_none(),
         };
+        let names = self.names_to_update(view);
+        self.has_missed_changes = false;
         // The first observation must cover every workload, so all of it waits for an unconfirmed start.
         self.note_first_unconfirmed_starts(view, context, &is_under_way, now);
         if !self.is_synced() && self.unconfirmed.values().any(|start| confirmed_at < Some(start.since)) {
-            self.has_missed_changes = false;
             return events;
         }
-        for name in self.names_to_update(view) {
+        for name in names {
             let unconfirmed = self.unconfirmed.remove(&name);
             let since = unconfirmed.as_ref().map_or(now, |start| start.since);
             let member = view.members.get(&name);
@@ -161,7 +162,6 @@ impl Detector {
                 }
             }
         }
-        self.has_missed_changes = false;
         if let Some(known) = self.known.take() {
             let gone = known.baselines.into_keys();
             events.extend(gone.map(|uid| WorkloadEvent::Gone { name: "".into(), uid }));
@@ -178,7 +178,8 @@ impl Detector {
         now: Timestamp,
     ) {
         let Some(known) = &self.known else { return };
-        for member in view.members.iter() {
+        let has_related_signals = |member: &&Arc<Member>| related_signals(member).next().is_some();
+        for member in view.members.iter().filter(has_related_signals) {
             let before = known.before(member);
             if are_only_related(&self.starts(member, &before, context, is_under_way(member.uid)), member) {
                 let start = UnconfirmedStart {
@@ -266,15 +267,13 @@ impl Detector {
     }
 }
 
+fn related_signals(member: &Member) -> impl Iterator<Item = &StartSignal> {
+    let signals = member.assessment.start_signals.iter();
+    signals.filter(|signal| signal.is_related)
+}
+
 /// Returns whether there is a start, and each comes from a signal of related objects.
 fn are_only_related(starts: &[Event], member: &Member) -> bool {
-    let related = || {
-        member
-            .assessment
-            .start_signals
-            .iter()
-            .filter(|signal| signal.is_related)
-    };
-    let is_related = |start: &Event| matches!(start, Event::Signalled(meaning) if related().any(|signal| signal.meaning == *meaning));
+    let is_related = |start: &Event| matches!(start, Event::Signalled(meaning) if related_signals(member).any(|signal| signal.meaning == *meaning));
     !starts.is_empty() && starts.iter().all(is_related)
 }

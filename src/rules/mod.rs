@@ -66,7 +66,7 @@ pub use revision::Revision;
 pub use rule::{Freshness, Rule, Starts};
 pub use rule_list::{RuleCompiler, RuleList};
 pub use rule_set::{KindRules, RuleSet};
-pub use signal::{SignalName, SignalState};
+pub use signal::{SignalName, SignalState, StartSignal};
 pub use significance::differs_only_in_wording;
 pub use subject::{FreeText, NoRelatedObjects, Related, RelatedObjects, Subject, WARNINGS};
 pub use warnings::WarningDemand;
