@@ -9,14 +9,28 @@ declare -A shortest=([2]=10 [3]=20)
 
 "${kubectl[@]}" run backing-off --image localhost/app:exits-3.after-5
 app='.status.containerStatuses[0]'
-fields="{$app.restartCount} {$app.lastState.terminated.finishedAt} {$app.state.running.startedAt}"
+fields="{$app.restartCount},{$app.state.waiting.reason},{$app.state.running.startedAt}{$app.state.terminated.startedAt}"
+fields+=",{$app.lastState.terminated.startedAt},{$app.lastState.terminated.finishedAt}"
 exec 3< <(exec timeout 4m "${kubectl[@]}" get pod/backing-off --watch -o "jsonpath=$fields"'{"\n"}')
 watch=$!
 trap 'kill "$watch" 2>/dev/null || true' EXIT
 
-while ((${#shortest[@]})) && read -r -u 3 restarts exited started; do
-  [[ $started == *Z && -n ${shortest[$restarts]:-} ]] || continue
-  pause=$(($(date --date "$started" +%s) - $(date --date "$exited" +%s)))
+# A kubelet need not report a short run while it lasts, so each time is taken from whichever status shows it.
+declare -A started=() exited=()
+while ((${#shortest[@]})) && IFS=, read -r -u 3 restarts reason start last_start last_exit; do
+  if [[ $start ]]; then
+    started[$restarts]=$start
+    if [[ $last_exit ]]; then exited[$((restarts - 1))]=$last_exit; fi
+  elif [[ $reason == CrashLoopBackOff && $last_exit && $last_exit != "${exited[$((restarts - 1))]:-}" ]]; then
+    # While a container backs off, its last state is the run that has just ended.
+    started[$restarts]=$last_start
+    exited[$restarts]=$last_exit
+  else
+    continue
+  fi
+  previous_exit=${exited[$((restarts - 1))]:-}
+  [[ $previous_exit && ${shortest[$restarts]:-} ]] || continue
+  pause=$(($(date --date "${started[$restarts]}" +%s) - $(date --date "$previous_exit" +%s)))
   echo "restart $restarts came after ${pause}s"
   ((pause >= ${shortest[$restarts]}))
   unset 'shortest[$restarts]'
