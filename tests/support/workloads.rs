@@ -16,6 +16,11 @@ pub fn pod_spec(image: &str) -> Value {
     json!({"containers": [{"name": "app", "image": image, "readinessProbe": {"tcpSocket": {"port": 80}}}]})
 }
 
+/// The part of a StatefulSet's spec that holds back the pods below `ordinal`.
+pub fn partition(ordinal: u64) -> Value {
+    json!({"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": ordinal}}})
+}
+
 impl Object {
     /// Creates a Deployment, StatefulSet or DaemonSet. `spec` is merged over the least that is valid.
     #[track_caller]

@@ -12,6 +12,7 @@ use crate::support::sandbox::poll;
 use crate::support::tenant::stderr;
 use crate::support::test_env::TestEnv;
 use crate::support::window::repeat_if_late;
+use crate::support::workloads::partition;
 
 #[test]
 fn of_the_rollouts_during_an_outage_the_last_of_each_workload_is_recorded() {
@@ -80,7 +81,6 @@ fn a_partition_that_is_lowered_in_an_outage_just_after_the_verdict_is_a_rollout(
     let env = TestEnv::unserved();
     let fixture = Fixture::new(&env);
     let mut controller = fixture.start_namespaced_controller(&[]);
-    let partition = |at: u64| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}});
     let db = env.stateful_set(2, partition(1));
     let monitor = env.monitor(json!({}));
     fixture.proxy.set(Mode::RefusingOnly("/all/status"));
@@ -268,6 +268,7 @@ fn a_new_leader_whose_monitor_is_stale_does_not_record_a_pruned_rollout_again() 
         let is_pruned = || !monitor.all_ever().is_empty() && monitor.stored().is_empty();
         assert!(poll(|| (is_pruned() || leader.still_leads().is_err()).then_some(())).is_some());
         leader.still_leads()?;
+        monitor.until_history(&["web:1 -> web:2 RolledOut"]);
 
         leader.process.stop(Signal::TERM);
         standby.until_metric("rolloutwatch_leader 1");

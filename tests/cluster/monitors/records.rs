@@ -18,7 +18,35 @@ fn history_stays_within_its_limit_under_a_workload_that_changes_every_second() {
     let monitor = env.monitor(json!({"historyLimit": 3}));
     db.set_image("db:2");
 
-    // The changes never pause, so a controller that prunes only when it is idle fails.
+    for tag in 11..=25 {
+        web.set_image(&format!("web:{tag}.held"));
+        // Time is the scenario here.
+        std::thread::sleep(Duration::from_secs(1));
+        // These are the StatefulSet's, three that are finished, and one that is under way.
+        let is_within_limit = poll(|| (monitor.stored().len() <= 5).then_some(()));
+        assert!(is_within_limit.is_some(), "{:#?}", monitor.stored());
+    }
+
+    monitor.until_stored(&[
+        "db:1 -> db:2 RolledOut",
+        "web:21.held -> web:22.held Superseded",
+        "web:22.held -> web:23.held Superseded",
+        "web:23.held -> web:24.held Superseded",
+        "web:24.held -> web:25.held Progressing",
+    ]);
+    assert!(poll(|| (monitor.all_ever().len() == 16).then_some(())).is_some());
+    monitor.object.patch(json!({"spec": {"historyLimit": 0}}));
+    monitor.until_stored(&["web:24.held -> web:25.held Progressing"]);
+}
+
+#[test]
+fn history_is_pruned_though_the_changes_never_pause() {
+    let env = TestEnv::shared();
+    let (db, web) = (env.stateful_set(1, json!({})), env.deployment(1, json!({})));
+    let monitor = env.monitor(json!({"historyLimit": 3}));
+    db.set_image("db:2");
+
+    // A controller that prunes only when it is idle fails here.
     let mut tag = 100;
     let is_pruned = poll(|| {
         tag += 1;

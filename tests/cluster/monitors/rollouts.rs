@@ -8,6 +8,7 @@ use crate::support::cluster::succeed;
 use crate::support::objects::{CRON_JOB, DEPLOYMENT, JOB, WIDGET};
 use crate::support::test_env::TestEnv;
 use crate::support::widgets::owned_by;
+use crate::support::workloads::partition;
 use crate::support::{condition, merged};
 
 #[test]
@@ -173,7 +174,6 @@ fn a_failure_is_recorded_with_its_cause_and_does_not_count_against_the_fix() {
 #[test]
 fn a_lower_partition_is_a_rollout_of_its_own_only_after_the_last_one_has_ended() {
     let env = TestEnv::shared();
-    let partition = |at: u64| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}});
     let db = env.stateful_set(3, partition(2));
     let monitor = env.monitor(json!({}));
 

@@ -1,16 +1,13 @@
 //! The count of watches stays exact when the streams of what a workload owns are ahead of its own.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::faults::fixture::Fixture;
 use crate::support::faults::proxy::Mode;
 use crate::support::merged;
 use crate::support::objects::Object;
 use crate::support::test_env::TestEnv;
-
-fn partition(at: u64) -> Value {
-    json!({"updateStrategy": {"rollingUpdate": {"partition": at}}})
-}
+use crate::support::workloads::partition;
 
 /// The verdict needs an event in the streams of Deployments and of pods that is later than all before this call.
 fn until_the_related_streams_have_caught_up(env: &TestEnv, web: &Object) {

@@ -1,13 +1,10 @@
 //! StatefulSets, rolled out by the real controller.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::test_env::TestEnv;
+use crate::support::workloads::partition;
 use crate::support::{condition, merged};
-
-fn partition(ordinal: u64) -> Value {
-    json!({"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": ordinal}}})
-}
 
 #[test]
 fn progress_counts_up_through_twelve_replicas() {
