@@ -845,11 +845,11 @@ spec:
                     format: int64
                     type: integer
                   ready:
-                    description: How many are ready.
+                    description: How many are ready, of any revision.
                     format: int64
                     type: integer
                   summary:
-                    description: The three counts as text.
+                    description: The text of the PROGRESS column.
                     nullable: true
                     type: string
                   updated:
@@ -881,6 +881,20 @@ spec:
                       format: int32
                       type: integer
                     type: array
+                  display:
+                    description: What `rolloutwatch wait` shows beside the message. No verdict rests on it.
+                    properties:
+                      graceEndsAt:
+                        description: When the first grace period that is running ends.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      newReady:
+                        description: How many are both updated and ready, if that is fewer than `progress` suggests.
+                        format: int64
+                        nullable: true
+                        type: integer
+                    type: object
                   evidence:
                     description: What showed that the rollout had begun.
                     type: string

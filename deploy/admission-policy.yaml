@@ -63,6 +63,16 @@ spec:
           'relatedGroup': id in variables.withMachines ? string(t.group) : '',
           'nodes': has(r.nodeSelector) || (id in variables.withNodes && !r.?absent.orValue(false)) ? 'read' : ''
         })[0])[0])
+    - name: orTypo
+      expression: "'; if that is not the resource you mean, check apiVersion and kind for a typo, or write resource for an irregular plural'"
+    - name: typos
+      expression: >-
+        variables.reads.map(r, [{'apps': ['controllerrevisions', 'daemonsets', 'deployments', 'replicasets', 'statefulsets'],
+          'batch': ['cronjobs', 'jobs']}].map(known, [known.filter(g, r.resource in known[g])].map(groups,
+          r.group in groups ? '' :
+          size(groups) > 0 && !r.group.contains('.') ?
+          'apiVersion is mistyped: ' + r.resource + ' are in ' + groups[0] + '/v1' :
+          r.group in known ? 'kind is mistyped: ' + r.group + ' has no ' + r.resource : '')[0])[0])
   # An expression affords two authorizer checks and a policy 28, so there is no loop. These make 19 at most.
   validations:
     - reason: Forbidden
@@ -70,10 +80,11 @@ spec:
         size(variables.reads) <= 0 || [variables.reads[0]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[0] != '' ? 'spec.target: ' + variables.typos[0] :
         [variables.reads[0]].map(r, 'spec.target: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[0].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[0].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 0 || [variables.reads[0]].all(r, r.related == '' ||
@@ -87,10 +98,11 @@ spec:
         size(variables.reads) <= 1 || [variables.reads[1]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[1] != '' ? 'spec.requires[0]: ' + variables.typos[1] :
         [variables.reads[1]].map(r, 'spec.requires[0]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[1].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[1].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 1 || [variables.reads[1]].all(r, r.related == '' ||
@@ -104,10 +116,11 @@ spec:
         size(variables.reads) <= 2 || [variables.reads[2]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[2] != '' ? 'spec.requires[1]: ' + variables.typos[2] :
         [variables.reads[2]].map(r, 'spec.requires[1]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[2].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[2].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 2 || [variables.reads[2]].all(r, r.related == '' ||
@@ -121,10 +134,11 @@ spec:
         size(variables.reads) <= 3 || [variables.reads[3]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[3] != '' ? 'spec.requires[2]: ' + variables.typos[3] :
         [variables.reads[3]].map(r, 'spec.requires[2]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[3].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[3].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 3 || [variables.reads[3]].all(r, r.related == '' ||
@@ -138,10 +152,11 @@ spec:
         size(variables.reads) <= 4 || [variables.reads[4]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[4] != '' ? 'spec.requires[3]: ' + variables.typos[4] :
         [variables.reads[4]].map(r, 'spec.requires[3]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[4].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[4].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 4 || [variables.reads[4]].all(r, r.related == '' ||
@@ -155,10 +170,11 @@ spec:
         size(variables.reads) <= 5 || [variables.reads[5]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[5] != '' ? 'spec.requires[4]: ' + variables.typos[5] :
         [variables.reads[5]].map(r, 'spec.requires[4]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[5].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[5].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 5 || [variables.reads[5]].all(r, r.related == '' ||
@@ -172,10 +188,11 @@ spec:
         size(variables.reads) <= 6 || [variables.reads[6]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[6] != '' ? 'spec.requires[5]: ' + variables.typos[6] :
         [variables.reads[6]].map(r, 'spec.requires[5]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[6].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[6].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 6 || [variables.reads[6]].all(r, r.related == '' ||
@@ -189,10 +206,11 @@ spec:
         size(variables.reads) <= 7 || [variables.reads[7]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[7] != '' ? 'spec.requires[6]: ' + variables.typos[7] :
         [variables.reads[7]].map(r, 'spec.requires[6]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[7].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[7].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 7 || [variables.reads[7]].all(r, r.related == '' ||
@@ -206,10 +224,11 @@ spec:
         size(variables.reads) <= 8 || [variables.reads[8]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[8] != '' ? 'spec.requires[7]: ' + variables.typos[8] :
         [variables.reads[8]].map(r, 'spec.requires[7]: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[8].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[8].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= 8 || [variables.reads[8]].all(r, r.related == '' ||

@@ -35,6 +35,16 @@ spec:
           [['apps', 'deployments'], ['apps', 'statefulsets'], ['apps', 'daemonsets'], ['batch', 'jobs']]
     - name: ids
       expression: variables.kinds.map(k, k[0] + '/' + k[1])
+    - name: orTypo
+      expression: "'; if that is not the resource you mean, check apiVersion and kind for a typo, or write resource for an irregular plural'"
+    - name: typos
+      expression: >-
+        variables.kinds.map(k, [{'apps': ['controllerrevisions', 'daemonsets', 'deployments', 'replicasets', 'statefulsets'],
+          'batch': ['cronjobs', 'jobs']}].map(known, [known.filter(g, k[1] in known[g])].map(groups,
+          k[0] in groups ? '' :
+          size(groups) > 0 && !k[0].contains('.') ?
+          'apiVersion is mistyped: ' + k[1] + ' are in ' + groups[0] + '/v1' :
+          k[0] in known ? 'kind is mistyped: ' + k[0] + ' has no ' + k[1] : '')[0])[0])
   # An expression affords two authorizer checks and a policy 28, so there is no loop. These make 20 at most.
   validations:
     - expression: "!('/secrets' in variables.ids)"
@@ -47,129 +57,129 @@ spec:
         size(variables.kinds) <= 0 || [variables.kinds[0]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[0] != '' ? 'spec.members.kinds[0]: ' + variables.typos[0] :
         [variables.kinds[0]].map(k, 'spec.members.kinds[0]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 1 || [variables.kinds[1]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[1] != '' ? 'spec.members.kinds[1]: ' + variables.typos[1] :
         [variables.kinds[1]].map(k, 'spec.members.kinds[1]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 2 || [variables.kinds[2]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[2] != '' ? 'spec.members.kinds[2]: ' + variables.typos[2] :
         [variables.kinds[2]].map(k, 'spec.members.kinds[2]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 3 || [variables.kinds[3]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[3] != '' ? 'spec.members.kinds[3]: ' + variables.typos[3] :
         [variables.kinds[3]].map(k, 'spec.members.kinds[3]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 4 || [variables.kinds[4]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[4] != '' ? 'spec.members.kinds[4]: ' + variables.typos[4] :
         [variables.kinds[4]].map(k, 'spec.members.kinds[4]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 5 || [variables.kinds[5]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[5] != '' ? 'spec.members.kinds[5]: ' + variables.typos[5] :
         [variables.kinds[5]].map(k, 'spec.members.kinds[5]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 6 || [variables.kinds[6]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[6] != '' ? 'spec.members.kinds[6]: ' + variables.typos[6] :
         [variables.kinds[6]].map(k, 'spec.members.kinds[6]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 7 || [variables.kinds[7]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[7] != '' ? 'spec.members.kinds[7]: ' + variables.typos[7] :
         [variables.kinds[7]].map(k, 'spec.members.kinds[7]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 8 || [variables.kinds[8]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[8] != '' ? 'spec.members.kinds[8]: ' + variables.typos[8] :
         [variables.kinds[8]].map(k, 'spec.members.kinds[8]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 9 || [variables.kinds[9]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[9] != '' ? 'spec.members.kinds[9]: ' + variables.typos[9] :
         [variables.kinds[9]].map(k, 'spec.members.kinds[9]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 10 || [variables.kinds[10]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[10] != '' ? 'spec.members.kinds[10]: ' + variables.typos[10] :
         [variables.kinds[10]].map(k, 'spec.members.kinds[10]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 11 || [variables.kinds[11]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[11] != '' ? 'spec.members.kinds[11]: ' + variables.typos[11] :
         [variables.kinds[11]].map(k, 'spec.members.kinds[11]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 12 || [variables.kinds[12]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[12] != '' ? 'spec.members.kinds[12]: ' + variables.typos[12] :
         [variables.kinds[12]].map(k, 'spec.members.kinds[12]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 13 || [variables.kinds[13]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[13] != '' ? 'spec.members.kinds[13]: ' + variables.typos[13] :
         [variables.kinds[13]].map(k, 'spec.members.kinds[13]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 14 || [variables.kinds[14]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[14] != '' ? 'spec.members.kinds[14]: ' + variables.typos[14] :
         [variables.kinds[14]].map(k, 'spec.members.kinds[14]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: >-
         size(variables.kinds) <= 15 || [variables.kinds[15]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[15] != '' ? 'spec.members.kinds[15]: ' + variables.typos[15] :
         [variables.kinds[15]].map(k, 'spec.members.kinds[15]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     - reason: Forbidden
       expression: authorizer.group('').resource('pods').namespace(request.namespace).check('list').allowed()
       messageExpression: >-

@@ -42,6 +42,27 @@ pub fn counted(count: i64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Begins a sentence with a capital, unless its first word is a name or a field, such as `status.phase`.
+pub fn capitalized(text: &str) -> String {
+    let mut text = text.to_owned();
+    let first_word = text.split([' ', ',']).next().unwrap_or_default();
+    if !first_word.is_empty() && first_word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        text[..1].make_ascii_uppercase();
+    }
+    text
+}
+
+/// Returns the first sentence of a message, which is its cause.
+pub fn first_sentence(message: &str) -> &str {
+    let first = message.split(". ").next().unwrap_or_default();
+    first.strip_suffix('.').unwrap_or(first)
+}
+
+/// Returns a count with its verb, as in "1 is" or "2 are".
+pub fn count_is(count: i64) -> String {
+    format!("{count} {}", if count == 1 { "is" } else { "are" })
+}
+
 /// Lists the first few names, as in "a, b, c, d, e and 4 more".
 pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
     first_of(names, names.len())

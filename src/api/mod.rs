@@ -31,7 +31,9 @@ pub use monitor::KindMemory;
 pub(crate) use monitor::{MONITOR_LABEL, NOTIFY, NOTIFY_ON_FAILURE};
 pub use monitor::{Notify, RolloutMonitor, RolloutMonitorSpec, RolloutMonitorStatus, WatchTemplate};
 #[doc(hidden)]
-pub use record::{ChangeMemory, MemberMemory, NotificationMemory, RolloutMemory, RunMemory, TroubleClock};
+pub use record::{
+    ChangeMemory, DisplayMemory, MemberMemory, NotificationMemory, RolloutMemory, RunMemory, TroubleClock,
+};
 pub use reference::{ConditionTest, Expressions, Reference, Scope};
 pub use release::{MemberKind, MemberSelection, ReleaseBaseline, ReleaseExpect, ReleaseWatch, ReleaseWatchSpec};
 pub use release_status::{MemberChange, MemberOutcome, ReleaseMember, ReleaseWatchStatus};

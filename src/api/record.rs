@@ -3,7 +3,7 @@
 //! A field may be added with a default, but never renamed, changed or removed, so some keep older words: a "cue" is a
 //! start signal, a "mark" is a fingerprint, and "trouble" is a failure.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,21 @@ pub struct RunMemory {
     /// The verdicts that a sink has yet to receive, oldest first. They outlast an edit of the spec.
     #[serde(skip_serializing_if = "is_default")]
     pub notifications: Vec<NotificationMemory>,
+    /// What `rolloutwatch wait` shows beside the message. No verdict rests on it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub display: DisplayMemory,
+}
+
+/// What a display needs beyond the public fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DisplayMemory {
+    /// How many are both updated and ready, if that is fewer than `progress` suggests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub new_ready: Option<i64>,
+    /// When the first grace period that is running ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub grace_ends_at: Option<Time>,
 }
 
 /// One verdict that a sink has yet to receive.

@@ -71,7 +71,7 @@ pub struct Progress {
     pub desired: i64,
     /// How many are of the revision being followed.
     pub updated: i64,
-    /// How many are ready.
+    /// How many are ready, of any revision.
     pub ready: i64,
 }
 
@@ -82,6 +82,11 @@ impl Progress {
             updated: self.updated + other.updated,
             ready: self.ready + other.ready,
         }
+    }
+
+    /// Returns how many can be both updated and ready. Fewer are, if some of the ready ones are old.
+    pub(crate) fn most_new_ready(self) -> i64 {
+        self.updated.min(self.ready).min(self.desired).max(0)
     }
 }
 
@@ -102,9 +107,9 @@ struct StoredProgress {
     desired: i64,
     /// How many are of the revision being followed.
     updated: i64,
-    /// How many are ready.
+    /// How many are ready, of any revision.
     ready: i64,
-    /// The three counts as text.
+    /// The text of the PROGRESS column.
     summary: Option<String>,
 }
 

@@ -41,7 +41,7 @@ const HEADINGS: [&str; 8] = [
 ];
 const MAX_CELL: usize = 100;
 /// The last column needs no padding, so it has more room.
-const MAX_CAUSE: usize = 300;
+const MAX_CAUSE: usize = 200;
 
 struct HistoryRow {
     /// When the rollout started, or else when the run began. A watch that no controller has seen has neither.
@@ -208,7 +208,12 @@ fn cells(HistoryRow { at, entry }: &HistoryRow) -> [String; HEADINGS.len()] {
     // The cause is why the change was made and, if it failed, why that was.
     let mut causes = Vec::from_iter(entry.change_cause.as_deref());
     if entry.has_failed() {
-        causes.push(&entry.message);
+        let cause = text::first_sentence(&entry.message);
+        // The row names the target already.
+        let without_target = cause
+            .strip_prefix(&entry.target)
+            .and_then(|rest| rest.strip_prefix([' ', ':']));
+        causes.push(without_target.unwrap_or(cause));
     }
     [
         cell(&entry.namespace),

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::write_queue::Slot;
 use crate::{
-    api::{Reason, ReleaseWatchStatus, RolloutMemory, RolloutWatchStatus},
+    api::{DisplayMemory, Reason, ReleaseWatchStatus, RolloutMemory, RolloutWatchStatus},
     engine::RunId,
     hash::{self, Uid},
     run::Transition,
@@ -163,7 +163,19 @@ pub struct Fingerprint {
 }
 
 pub fn to_json(status: &ReleaseWatchStatus) -> Box<RawValue> {
-    serde_json::value::to_raw_value(status).unwrap_or_default()
+    let mut json = serde_json::to_string(status).unwrap_or_default();
+    // The PROGRESS column counts what is both new and ready, which the released type `Progress` has no field for.
+    if let Some(progress) = status.overall.progress {
+        let new_ready = status
+            .overall
+            .run
+            .display
+            .new_ready
+            .unwrap_or(progress.most_new_ready());
+        let column = format!(r#""summary":"{new_ready}/{} updated and ready""#, progress.desired);
+        json = json.replacen(&format!(r#""summary":"{progress}""#), &column, 1);
+    }
+    RawValue::from_string(json).unwrap_or_default()
 }
 
 /// `json` is that of the status. It is large in a wide run, so it is made once for this and for the write.
@@ -174,10 +186,12 @@ pub fn fingerprint(status: &ReleaseWatchStatus, json: &RawValue) -> Fingerprint 
     if record.members.iter().any(|member| !member.pod_failure.is_empty())
         || !record.notifications.is_empty()
         || record.rollout != RolloutMemory::default()
+        || record.display != DisplayMemory::default()
     {
         let mut pruned = status.clone();
         pruned.overall.run.notifications.clear();
         pruned.overall.run.rollout = RolloutMemory::default();
+        pruned.overall.run.display = DisplayMemory::default();
         for member in &mut pruned.overall.run.members {
             member.pod_failure.clear();
         }

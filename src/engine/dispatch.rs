@@ -211,7 +211,10 @@ impl Engine {
                 effects.push(Effect::Store(id));
                 self.edit(id, |run| run.note_change_made(now))
             }
-            Input::CommandFailed(id, cause) => self.edit(id, |run| run.note_command_failed(cause, now)),
+            Input::CommandFailed(id, cause) => {
+                effects.push(Effect::Store(id));
+                self.edit(id, |run| run.note_command_failed(cause, now))
+            }
             Input::StatusStored(id) => self.edit(id, |run| {
                 if run.note_status_stored(now) {
                     effects.push(Effect::Store(id));

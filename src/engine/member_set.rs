@@ -13,6 +13,7 @@ use super::{
     sources::{Sources, SourcesVersion},
     streams::{StreamFinder, Usage},
     subscriptions::{RunId, Subscriber, Subscriptions},
+    typos,
     view_parts::ViewParts,
     warning_gate::{Stage, WarningGate},
 };
@@ -330,6 +331,11 @@ impl MemberSet {
         topics.extend(node_topics);
         let rests_on_owned = !sources.owned.is_empty() && !planned.criteria.defines_stable();
         let omissions = sources.all_omissions(options.credentials);
+        let missing = reference
+            .name
+            .as_ref()
+            .filter(|_| self.members.is_empty() && !reference.absent);
+        let similar_name = missing.and_then(|name| typos::similar_name(name, &sources, &stream.store));
         let Sources {
             served,
             namespace,
@@ -348,6 +354,7 @@ impl MemberSet {
             changed,
             findings,
             omissions,
+            similar_name,
             warnings,
             unavailable,
         })

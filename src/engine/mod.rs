@@ -31,6 +31,7 @@ mod shared;
 mod sources;
 mod streams;
 mod subscriptions;
+mod typos;
 mod view_parts;
 mod warning_gate;
 

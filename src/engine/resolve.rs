@@ -8,13 +8,13 @@ use super::{
     owned_streams, related_streams,
     sources::Sources,
     streams::{StreamFinder, Wanted},
+    typos,
 };
 use crate::{
     api::{Reference, Selector},
     cache::{IoRequest, ServedResource, TaskId, Topic},
     rules::{self, Detail, KindName, RuleSet},
     run::{Omission, PlannedReference, Unavailable, Warnings},
-    text,
 };
 
 pub struct Resolver<'a> {
@@ -158,6 +158,22 @@ impl Resolver<'_> {
         Some(Selector::default())
     }
 
+    /// Returns what the other versions of the reference's group serve, once that is known. Only advice rests on it.
+    fn other_versions(&mut self, reference: &Reference) -> Vec<ServedResource> {
+        if reference.group().is_empty() || reference.api_version.ends_with('/') {
+            return Vec::new();
+        }
+        let lookup = self.finder.informers.discover(&format!("{}/", reference.group()));
+        let discovered = self.finder.informers.discovered(lookup.id());
+        let mut served = discovered
+            .and_then(|found| found.answer.clone().ok())
+            .unwrap_or_default();
+        served.retain(|served| served.api_version != reference.api_version);
+        self.finder.usage.topics.push(Topic::answers(lookup.id()));
+        self.finder.usage.handles.push(lookup);
+        served
+    }
+
     fn find_kind(&mut self, lookup: TaskId, reference: &Reference) -> Result<ServedResource, Unavailable> {
         let api_version = &reference.api_version;
         let syncing = || Unavailable::unanswered(api_version);
@@ -165,24 +181,18 @@ impl Resolver<'_> {
         let cause = match &discovered.answer {
             Ok(resources) => {
                 let wanted = reference.type_name();
-                let names = resources.iter().map(|served| {
-                    if reference.kind.is_some() {
-                        &served.kind
-                    } else {
-                        &served.plural
-                    }
-                });
-                if let Some((served, _)) = resources
-                    .iter()
-                    .zip(names.clone())
-                    .find(|(_, name)| name.eq_ignore_ascii_case(wanted))
-                {
+                let is_wanted = |served: &&ServedResource| match reference.kind {
+                    Some(_) => served.kind.eq_ignore_ascii_case(wanted),
+                    None => served.plural.eq_ignore_ascii_case(wanted),
+                };
+                if let Some(served) = resources.iter().find(is_wanted) {
                     return Ok(served.clone());
                 }
                 if Some(discovered.asked_at) < self.finder.absence_trusted_since {
                     syncing()
                 } else {
-                    let suggestion = text::suggestion(wanted, names.map(String::as_str));
+                    let served = resources.clone();
+                    let suggestion = typos::suggestion(reference, &served, &self.other_versions(reference));
                     Unavailable::KindNotFound {
                         kind: wanted.into(),
                         api_version: api_version.clone(),

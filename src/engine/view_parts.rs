@@ -15,6 +15,7 @@ pub struct ViewParts {
     pub changed: ChangedMembers,
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
+    pub similar_name: Option<String>,
     pub warnings: Warnings,
     pub unavailable: Option<Unavailable>,
 }
@@ -31,6 +32,7 @@ impl ViewParts {
             changed: ChangedMembers::All,
             findings: Vec::new(),
             omissions: Vec::new(),
+            similar_name: None,
             warnings: Warnings::NotNeeded,
             unavailable: None,
         }
@@ -81,6 +83,7 @@ impl ViewParts {
             changed: self.changed,
             findings: self.findings,
             omissions: self.omissions,
+            similar_name: self.similar_name,
             warnings: self.warnings,
         };
         match self.unavailable {

@@ -8,13 +8,12 @@ use crate::{
     api::{Blocker, Progress},
     json::Json,
     rules::{
-        self, Budget, Criteria, Detail, FreeText, Judge, KindName, Member, NoRelatedObjects, Object, RuleSet, Verdict,
+        self, Budget, Criteria, Detail, FreeText, Judge, KindName, MAX_MESSAGE, Member, NoRelatedObjects, Object,
+        Obstacle, RuleSet, Verdict,
     },
     runtime::now,
     text,
 };
-
-const MAX_MESSAGE: usize = 1000;
 
 /// What [`assess`] says of one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,15 +112,15 @@ impl Judgement {
         } else {
             &assessment.findings[..]
         };
-        let worst = findings
-            .first()
-            .map(|worst| worst.cite(&format!("{kind}/{}", member.name), &assessment.summary));
+        let owner = &format!("{kind}/{}", member.name);
+        let worst = findings.first().map(|finding| Obstacle {
+            owner,
+            group: "",
+            finding,
+        });
         Self {
             verdict: assessment.verdict,
-            message: text::sanitize(
-                &format!("{}{}", assessment.summary, worst.unwrap_or_default()),
-                MAX_MESSAGE,
-            ),
+            message: text::sanitize(&rules::state_in_brief(&assessment.summary, worst), MAX_MESSAGE),
             progress: assessment.progress,
             blockers: findings.iter().map(|finding| finding.blocker.clone()).collect(),
             rule: text::sanitize(&rule, MAX_MESSAGE),

@@ -10,7 +10,8 @@ use k8s_openapi::{
 use super::{baselines::MAX_BASELINES_BYTES, stored_monitor::StoredMonitor};
 use crate::{
     api_error::ApiError,
-    run::{MAX_MESSAGE, Unavailable},
+    rules::MAX_MESSAGE,
+    run::Unavailable,
     text,
     time::{Backoff, after},
 };

@@ -44,6 +44,8 @@ pub struct Assessment {
     /// The summary gives the object's state in a few words.
     pub summary: String,
     pub progress: Option<Progress>,
+    /// At most this many are both updated and ready. [`Self::new_ready`] gives the count.
+    pub most_new_ready: Option<i64>,
     pub findings: Vec<Finding>,
     /// There are this many more findings, about pods that were left out of a sample.
     pub omitted_findings: usize,
@@ -270,6 +272,17 @@ impl Assessment {
 
     pub fn is_stable(&self) -> bool {
         self.verdict == Verdict::Stable
+    }
+
+    /// Returns how many pods or machines are of the current revision, and ready.
+    pub fn new_ready(&self) -> i64 {
+        let by_counts = self.progress.map_or(0, Progress::most_new_ready);
+        by_counts.min(self.most_new_ready.unwrap_or(by_counts))
+    }
+
+    /// Old pods or machines keep the ready count full, even if every new one fails.
+    pub fn note_old(&mut self, old: i64) {
+        self.most_new_ready = self.progress.map(|progress| (progress.ready - old.max(0)).max(0));
     }
 
     /// Returns whether neither the object's status nor what it owns shows anything to wait for.

@@ -147,6 +147,6 @@ impl Criteria {
         }
         let (source, answer) = self.expect_expression.as_ref().zip(expression)?;
         (*answer != Answer::Is(true))
-            .then(|| format!("expected {}, found {answer}", text::sanitize(&source.source, 150)))
+            .then(|| format!("expected {}, but that is {answer}", text::sanitize(&source.source, 150)))
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     hash, text,
 };
 
-pub const MAX_BLOCKER_MESSAGE: usize = 400;
+const MAX_BLOCKER_MESSAGE: usize = 400;
 
 /// A finding has a blocker, and may have a failure that can end the run.
 #[derive(Clone, Debug)]
@@ -18,8 +18,14 @@ pub struct Finding {
     pub blocker: Blocker,
     pub severity: Severity,
     pub failure: Option<Failure>,
+    /// This says in plain words what is wrong, as in "is crashing: container app exits with code 3". Without one, a
+    /// message quotes the blocker.
+    pub headline: Box<str>,
+    /// The finding follows from this one, as a Job's failure does from that of its pod.
+    pub root_cause: Option<Box<Finding>>,
     /// The advice tells the user what to try.
     pub advice: &'static str,
+    pub next_step: NextStep,
     /// A finding from the conventions or the catalog is dropped if the user gives their own test for stable.
     pub conventional: bool,
     /// This is true of a crash or a failing probe, as against a container that cannot start.
@@ -29,6 +35,18 @@ pub struct Finding {
     /// This stands in for the blocker's message where free text is withheld. It has only names, counts, reasons, exit
     /// codes and our own words.
     pub facts: Box<str>,
+}
+
+/// The kubectl command that a message offers for the object. The logs are those of the named container.
+#[derive(Clone, Debug)]
+pub enum NextStep {
+    None,
+    Describe,
+    ReadLog(Box<str>),
+    ReadPreviousLog(Box<str>),
+    Delete,
+    Resume,
+    Uncordon,
 }
 
 /// The variants are ordered from mildest to worst.
@@ -104,7 +122,10 @@ impl Finding {
             blocker,
             severity: Severity::Stuck,
             failure: None,
+            headline: Box::default(),
+            root_cause: None,
             advice: "",
+            next_step: NextStep::Describe,
             conventional: false,
             is_of_running_container: false,
             is_of_missing_object: false,
@@ -116,25 +137,24 @@ impl Finding {
         Self::new(kind, &object.namespace, &object.name, reason, message)
     }
 
-    /// Returns "; " and the blocker, to end a message about `subject`. It omits what `text_so_far` already contains.
-    pub fn cite(&self, subject: &str, text_so_far: &str) -> String {
-        let Blocker {
-            kind,
-            name,
-            reason,
-            message,
-            ..
-        } = &self.blocker;
-        if format!("{kind}/{name}") != subject {
-            format!("; {}", self.blocker)
-        } else if text_so_far.contains(message) && text_so_far.contains(reason) {
-            String::new()
-        } else if text_so_far.ends_with(reason) {
-            format!(": {message}")
-        } else if message.is_empty() {
-            format!("; {reason}")
-        } else {
-            format!("; {reason}: {message}")
+    /// Returns a label like `Pod/web-1`.
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.blocker.kind, self.blocker.name)
+    }
+
+    pub fn headlined(self, headline: impl AsRef<str>) -> Self {
+        Self {
+            headline: text::sanitize(headline.as_ref(), MAX_BLOCKER_MESSAGE).into(),
+            ..self
+        }
+    }
+
+    /// What is a normal part of any rollout is the cause of nothing.
+    pub fn caused_by(self, cause: Option<&Self>) -> Self {
+        let cause = cause.filter(|cause| cause.severity > Severity::Routine);
+        Self {
+            root_cause: cause.cloned().map(Box::new),
+            ..self
         }
     }
 
@@ -180,6 +200,8 @@ impl Finding {
 
     /// Keeps only the facts of the message, and of the reason only what is no field's value.
     pub fn without_free_text(mut self) -> Self {
+        self.headline = Box::default();
+        self.root_cause = self.root_cause.map(|cause| Box::new(cause.without_free_text()));
         self.blocker.message = self.facts.to_string();
         self.blocker.reason = bare_reason(&self.blocker.reason).unwrap_or("NotStable").into();
         self.blocker.node = text::word(&self.blocker.node).unwrap_or_default().into();
@@ -188,6 +210,10 @@ impl Finding {
 
     pub fn advising(self, advice: &'static str) -> Self {
         Self { advice, ..self }
+    }
+
+    pub fn followed_by(self, next_step: NextStep) -> Self {
+        Self { next_step, ..self }
     }
 
     /// Drops the failure, so that the finding blocks but cannot end the run.
@@ -216,6 +242,7 @@ impl Finding {
         }
         Self {
             severity: self.severity.min(Severity::Stuck),
+            headline: Box::default(),
             ..self
         }
     }

@@ -1,5 +1,6 @@
 //! A status that describes an earlier spec can neither be stable nor end the run.
 
+use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 
 use super::{
@@ -13,7 +14,11 @@ use super::{
     rule_set::KindRules,
     subject::Subject,
 };
-use crate::{hash, json::Json};
+use crate::{hash, json::Json, time::after};
+
+/// Every controller takes a moment to notice a change, so the generations are given only after this long.
+const USUAL_LAG: SignedDuration = SignedDuration::from_secs(5);
+const UNNOTICED: &str = "waiting for its controller to notice the change";
 
 pub fn apply(assessment: &mut Assessment, subject: &Subject<'_>, kind: &KindRules, criteria: &Criteria) {
     let freshness = match kind.custom.as_deref() {
@@ -40,14 +45,20 @@ pub fn apply(assessment: &mut Assessment, subject: &Subject<'_>, kind: &KindRule
     let by_status = || Some(("its status", subject.json.int("status.observedGeneration")?));
     let stale = match by_condition.or_else(by_status) {
         Some((what, observed)) => describe_if_stale(what, observed, subject),
-        None if freshness == Freshness::Observed => Some("its controller has not reported on it yet".into()),
+        None if freshness == Freshness::Observed => Some("it has no status yet".into()),
         None => {
             assessment.fingerprints = (freshness == Freshness::Evidence).then(|| fingerprints(subject));
             None
         }
     };
     if let Some(cause) = stale {
-        assessment.summary = cause;
+        assessment.summary = match subject.object.spec_written_at.map(|written| after(written, USUAL_LAG)) {
+            Some(due) if subject.now < due => {
+                assessment.recheck(due);
+                UNNOTICED.into()
+            }
+            _ => format!("{UNNOTICED} ({cause})"),
+        };
         discount(assessment);
     }
 }
@@ -70,9 +81,8 @@ fn stale_at(path: &str, subject: &Subject<'_>) -> Option<String> {
 
 fn describe_if_stale(what: &str, observed: i64, subject: &Subject<'_>) -> Option<String> {
     let generation = subject.object.generation?;
-    (observed < generation).then(|| {
-        format!("{what} is from generation {observed}, and its controller has not reported on generation {generation}")
-    })
+    (observed < generation)
+        .then(|| format!("{what} is from generation {observed}, and its spec is at generation {generation}"))
 }
 
 fn discount(assessment: &mut Assessment) {

@@ -250,10 +250,12 @@ fn apply_criteria(
                 replace(
                     assessment,
                     Verdict::Progressing,
-                    format!("{name} is true: {}", quote(expression)),
+                    format!("the {name} expression holds: {}", quote(expression)),
                 );
                 if field == ExpressionField::Failed {
                     let finding = subject.finding("ExpressionFailed", &controller_explanation(subject.json));
+                    let headline = format!("is failing: {}", finding.blocker.message);
+                    let finding = finding.headlined(headline.trim_end_matches(": "));
                     assessment.findings.push(
                         finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("expression")),
                     );
@@ -261,10 +263,14 @@ fn apply_criteria(
                 return Ok(());
             }
             Some(Answer::Error(error)) => {
-                replace(assessment, Verdict::Unknown, format!("{name} gives an error: {error}"));
+                replace(
+                    assessment,
+                    Verdict::Unknown,
+                    format!("the {name} expression gives an error: {error}"),
+                );
                 return Ok(());
             }
-            Some(answer @ Answer::Missing(_)) => missing += &format!("; {name} is {answer}"),
+            Some(answer @ Answer::Missing(_)) => missing += &format!("; the {name} expression is {answer}"),
             _ => {}
         }
     }

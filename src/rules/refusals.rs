@@ -26,7 +26,13 @@ pub fn finding(subject: &Subject<'_>, reason: &str, message: &str) -> Finding {
     } else {
         ""
     };
-    subject.finding(reason, message).advising(advice)
+    let action = match reason {
+        "FailedUpdate" => "update",
+        "FailedDelete" => "delete",
+        _ => "create",
+    };
+    let finding = subject.finding(reason, message).advising(advice);
+    finding.headlined(format!("cannot {action} pods: {message}"))
 }
 
 /// Returns the latest refusal to create a pod, for an owner that lacks one.

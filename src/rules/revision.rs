@@ -33,6 +33,16 @@ impl Revision {
         }
     }
 
+    /// Returns the version or the name that the revision is, unless it is a hash.
+    pub fn readable(&self) -> Option<String> {
+        let is_hash = self.template.len() == 16 && self.template.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let name = self
+            .template
+            .split_once('=')
+            .map_or(&*self.template, |(_, value)| value);
+        (!is_hash && !name.is_empty()).then(|| name.into())
+    }
+
     /// Returns the field that the revision was read from, unless it is the kind's default one.
     pub fn field(&self) -> Option<&str> {
         self.template.split_once('=').map(|(path, _)| path)

@@ -104,3 +104,13 @@ impl KindRules {
         starts.is_some_and(|starts| starts.ignore_scaling)
     }
 }
+
+/// Returns the API groups that are known to have a kind of this name, those with built-in code first.
+pub fn groups_with_kind(kind: &str) -> Vec<&'static str> {
+    let built_in = super::kinds::RULES
+        .iter()
+        .map(|rule| KindName::new(rule.group, rule.kind));
+    let known = built_in.chain(catalog::kinds().map(KindName::parse));
+    let alike = known.filter(|known| known.kind.eq_ignore_ascii_case(kind));
+    alike.map(|known| known.group).collect()
+}

@@ -46,6 +46,7 @@ fn concludes_the_same(earlier: &Assessment, later: &Assessment, is_timed: impl F
         verdict,
         summary: _,
         progress,
+        most_new_ready: _,
         findings,
         omitted_findings: _,
         complaints: _,

@@ -196,12 +196,16 @@ pub fn catalog_kinds() -> Vec<(String, String)> {
     kinds.map(|name| (name.group.into(), name.kind.into())).collect()
 }
 
-/// Returns the summary, and each finding with its advice.
+/// Returns all that a message may quote: the summary, each finding with its advice, and the counts.
 pub fn all_text(assessment: &Assessment) -> String {
-    let findings = assessment.findings.iter();
-    findings.fold(assessment.summary.clone(), |text, finding| {
-        format!("{text}; {}; {}", finding.blocker, finding.advice)
-    })
+    let mut text = assessment.summary.clone();
+    for finding in &assessment.findings {
+        let origin = finding.origin();
+        text += &format!("; {}; {}", finding.blocker, finding.advice);
+        text += &format!("; {}; {}", origin.headline, origin.blocker);
+    }
+    let counts = assessment.progress.map(|progress| progress.to_string());
+    format!("{text}; {}", counts.unwrap_or_default())
 }
 
 /// Returns an object at generation 1 whose UID is its name, with `rest` merged in.

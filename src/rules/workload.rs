@@ -96,6 +96,7 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
         && live(|pod| pod.facts.ready) >= due.ready
         && live(|pod| pod.updated) >= due.updated;
     assessment.require(agree, || "its pods do not show that yet".into());
+    summarize_pods(assessment, pods, due);
     if !assessment.is_stable() {
         note_failed_pods(assessment, subject, pods);
         // Such a pod does not affect the verdict, but a StatefulSet or DaemonSet still waits to replace it.
@@ -104,6 +105,30 @@ pub fn check_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &[Po
                 assessment.add_about(pod, finding);
             }
         }
+    }
+}
+
+/// The owner's status counts old and new pods alike as ready, so the pods say better how far the rollout is.
+fn summarize_pods(assessment: &mut Assessment, pods: &[Pod<'_>], due: ExpectedPods) {
+    let Some(progress) = assessment.progress else { return };
+    let desired = progress.desired;
+    let new_ready = count(pods, |pod| pod.is_live() && pod.updated && pod.facts.ready).min(desired);
+    let old = count(pods, |pod| pod.is_live() && !pod.updated);
+    assessment.most_new_ready = Some(new_ready);
+    let words = match count(pods, |pod| pod.is_live() && !pod.updated && pod.facts.ready) {
+        _ if old == 0 => format!("{new_ready}/{desired} pods ready"),
+        0 => format!(
+            "{new_ready}/{desired} new pods ready; {} not ready",
+            text::counted(old, "old pod")
+        ),
+        1 => format!("{new_ready}/{desired} new pods ready; 1 old pod still serves"),
+        serving => format!("{new_ready}/{desired} new pods ready; {serving} old pods still serve"),
+    };
+    if new_ready < due.updated || old > desired - due.updated + due.surplus {
+        assessment.summary = words;
+    } else if progress.updated >= due.updated && progress.ready >= due.ready {
+        // The pods explain nothing, so the cause that follows the counts is kept.
+        assessment.summary = assessment.summary.replacen(&progress.to_string(), &words, 1);
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{Progress, Reason, Reference},
-    rules::{FIRST_BY_NAME, FailurePolicy, Finding, MAX_BLOCKER_MESSAGE, Member},
+    rules::{FIRST_BY_NAME, FailurePolicy, Finding, Member, NextStep},
     text,
     tracker::{Completion, MemberResult, OperatorDue, PodHistory, Tracker},
 };
@@ -43,6 +43,8 @@ pub struct AggregateStatus<'a> {
     /// What a message of success must add, if the success shows less than usual.
     pub caveat: &'static str,
     pub progress: Option<Progress>,
+    /// How many of those in `progress` are both updated and ready.
+    pub new_ready: i64,
     pub findings: Vec<Cow<'a, Finding>>,
     /// How many more findings there are. They were not built, because no status has room for them.
     pub omitted: usize,
@@ -124,10 +126,10 @@ pub struct Aggregator<'a, 'b> {
 impl<'a> Aggregator<'a, '_> {
     fn absent(&self) -> AggregateStatus<'a> {
         let names: Vec<&str> = self.view.members().map(|member| &*member.name).collect();
-        let summary = if names.is_empty() {
-            "absent".into()
-        } else {
-            format!("not gone yet: {}", text::some_of(&names))
+        let summary = match names[..] {
+            [] => "absent".into(),
+            [_] => "it still exists".into(),
+            _ => format!("not gone yet: {}", text::some_of(&names)),
         };
         let mut status = AggregateStatus {
             stable: names.is_empty(),
@@ -137,8 +139,9 @@ impl<'a> Aggregator<'a, '_> {
         status.add_some(self.view.members(), |member| {
             if member.terminating {
                 self.finding(&member.name, "Terminating", &member.describe_deletion())
+                    .headlined(member.describe_deletion().trim_start_matches("it "))
             } else {
-                self.finding(&member.name, "StillExists", "")
+                self.finding(&member.name, "StillExists", "").headlined("still exists")
             }
         });
         status
@@ -158,6 +161,7 @@ impl<'a> Aggregator<'a, '_> {
             unverified: result == MemberResult::AcceptedUnverified,
             summary: self.summary(member, result),
             progress: member.assessment.progress,
+            new_ready: member.assessment.new_ready(),
             omitted: omitted_findings(member, result),
             findings,
             ..AggregateStatus::default()
@@ -226,6 +230,7 @@ impl<'a> Aggregator<'a, '_> {
                 let message = format!("it was scaled to zero before any new pod had worked: {cause}");
                 let identity = format!("{} scaled away {}", member.uid, member.revision);
                 let finding = self.finding(&member.name, "ScaledAway", &message);
+                let finding = finding.headlined(message.trim_start_matches("it "));
                 vec![Cow::Owned(finding.failure(
                     Reason::PodFailed,
                     FailurePolicy::AfterGracePeriod,
@@ -255,15 +260,17 @@ impl<'a> Aggregator<'a, '_> {
         let own_failure = findings
             .iter_mut()
             .find(|finding| finding.failure.is_some() && self.names(finding, member));
+        let earlier = self.finding(&member.name, "EarlierFailure", cause);
         match own_failure {
             Some(finding) => {
-                let message = &mut finding.to_mut().blocker.message;
-                *message = text::sanitize(&format!("{message}; earlier, {cause}"), MAX_BLOCKER_MESSAGE);
+                let earlier = earlier.headlined(format!("failed: {cause}"));
+                finding.to_mut().root_cause.get_or_insert(Box::new(earlier.clone()));
+                findings.push(Cow::Owned(earlier));
             }
             // A pod that is on its way says more about the wait than an earlier one does.
             None if new_pods.is_some_and(|pods| pods.any_live) => {}
             None => findings.push(Cow::Owned(
-                self.finding(&member.name, "EarlierFailure", cause).routine(),
+                earlier.headlined(format!("failed earlier: {cause}")).routine(),
             )),
         }
         findings
@@ -277,7 +284,7 @@ impl<'a> Aggregator<'a, '_> {
         match result {
             MemberResult::Unexpected(mismatch) => mismatch.into(),
             MemberResult::AwaitingEvidence => format!(
-                "{}, but it has no observedGeneration, and nothing shows that this is from after the change; to accept \
+                "{}, but nothing shows that this is from after the change. It has no observedGeneration; to accept \
                  it, use {}",
                 member.assessment.summary,
                 self.plan.setting("ifUnverified", "Succeed")
@@ -296,6 +303,12 @@ impl<'a> Aggregator<'a, '_> {
 
     fn deletion(&self, name: &str, reason: &str) -> Finding {
         self.finding(name, reason, "")
+            .headlined(if reason == "Deleted" {
+                "was deleted"
+            } else {
+                "is being deleted"
+            })
+            .followed_by(NextStep::None)
             .failure(Reason::TargetDeleted, FailurePolicy::AfterGracePeriod, "deleted")
     }
 }

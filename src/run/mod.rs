@@ -40,11 +40,12 @@ pub use command::UserChange;
 pub use conditions::conditions;
 pub use members::Members;
 pub use membership::{Hooks, Membership, Presence, Selection};
+pub use messages::grace_sentence;
 pub use observation::{ChangedMembers, Coverage, Observation, Observations, Omission, Outage, Trust, View, Warnings};
 #[cfg(test)]
 pub use pacing::MAX_UNPACED_MEMBERS;
 pub use plan::{HintStyle, InvalidSpec, MAX_MEMBERS, Plan, PlannedReference, run_hash};
-pub use record::{MAX_MESSAGE, load_signal, refused, store_signal};
+pub use record::{load_signal, refused, store_signal};
 pub use release::{Chosen, NamedObject, ObjectError, ReleaseScope, ReleaseSettings, release_run_hash};
 pub use rollout::{MonitoredBaseline, RolloutNotes};
 pub use state::Run;

@@ -21,6 +21,8 @@ pub struct View<'a> {
     /// What is in the way but belongs to no member.
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
+    /// If the named object does not exist, this is the name that may have been meant.
+    pub similar_name: Option<String>,
     pub warnings: Warnings,
 }
 
@@ -121,7 +123,7 @@ impl View<'_> {
         self.members().map(|member| member.name.clone()).chain(gone).collect()
     }
 
-    /// A remark that each message about the reference ends with.
+    /// Returns what the reference was judged without, for the end of a line of `check`.
     pub fn note(&self) -> String {
         let remarks = self.omissions.iter().map(|omission| format!(" ({omission})"));
         remarks.collect()

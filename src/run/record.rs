@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::{ChangeMemory, MemberMemory, Reason, RolloutWatchStatus, RunMemory, TroubleClock},
-    rules::SignalName,
+    rules::{MAX_MESSAGE, SignalName},
     text,
     tracker::{
         BaselineState, ChangeHistory, ChangeState, Completion, Continuity, Ending, Evidence, Expectation, FailureTimer,
@@ -18,7 +18,6 @@ use crate::{
     },
 };
 
-pub const MAX_MESSAGE: usize = 1000;
 /// The record writes this count for a reference that could not be read yet.
 const NOT_RECORDED: i32 = -1;
 
@@ -279,6 +278,7 @@ fn load_tracker(record: &MemberMemory, role: Role, started: bool) -> Tracker {
     let revisions = RevisionHistory {
         current: record.revision.as_str().into(),
         number: record.counter,
+        images: Box::default(),
         origin: if record.followed {
             Origin::Rollout
         } else {

@@ -1,6 +1,9 @@
 //! The second half of a reconcile. The trackers are up to date, so the run is summed up, decided and put into words.
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::Time,
+    jiff::{SignedDuration, Timestamp, Unit},
+};
 
 use super::{
     aggregate::AggregateStatus,
@@ -19,7 +22,10 @@ use super::{
     summary::Summary,
     unavailable::Unavailable,
 };
-use crate::api::{IfUnchanged, Reason};
+use crate::{
+    api::{IfUnchanged, Reason},
+    time::after,
+};
 
 pub struct Round<'a> {
     pub plan: &'a Plan,
@@ -111,7 +117,9 @@ impl<'a> Round<'a> {
         }
 
         let (decision, needs) = self.decide(&situation, diverted, started);
+        let grace_ends_at = self.note_grace_period(&decision, &situation);
         let messages = Messages {
+            grace_ends_at,
             plan: self.plan,
             awaited,
             target,
@@ -164,7 +172,9 @@ impl<'a> Round<'a> {
 
         let (decision, mut needs) = self.decide(&situation, diverted, is_judging);
         needs.wake_at = needs.wake_at.into_iter().chain(survey.wake_at).min();
+        let grace_ends_at = self.note_grace_period(&decision, &situation);
         let messages = ReleaseMessages {
+            grace_ends_at,
             plan: self.plan,
             release,
             survey: &survey,
@@ -235,6 +245,22 @@ impl<'a> Round<'a> {
             needs: Needs::default(),
         };
         (decider.decide(), decider.needs)
+    }
+
+    /// Returns when the first grace period that is running ends, and keeps that for a display.
+    fn note_grace_period(&mut self, decision: &Decision<'_>, situation: &Situation<'_>) -> Option<Timestamp> {
+        let ends_at = match (decision, self.phase.tracking()) {
+            (Decision::Undecided, _) => return None,
+            (Decision::Waiting, Some(tracking)) => {
+                let since = tracking.timers.failures.oldest(&situation.findings);
+                since.map(|since| after(since, self.plan.grace_period))
+            }
+            _ => None,
+        };
+        // A status stores whole seconds.
+        let ends_at = ends_at.and_then(|at| at.round(Unit::Second).ok());
+        self.summary.display.grace_ends_at = ends_at.map(Time);
+        ends_at
     }
 
     fn timeout_to_name(&self) -> SignedDuration {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{Baseline, Progress},
     hash::Uid,
-    rules::Member,
+    rules::{Member, NextStep},
     text,
     tracker::{Completion, MemberResult},
 };
@@ -55,7 +55,11 @@ impl<'a> Aggregator<'a, '_> {
             let left = self
                 .gone()
                 .filter(|(_, completion)| *completion == Completion::Incomplete);
-            status.add_some(left, |(name, _)| self.finding(name, "Left", "it no longer matches"));
+            status.add_some(left, |(name, _)| {
+                self.finding(name, "Left", "it no longer matches")
+                    .headlined("no longer matches the selector")
+                    .followed_by(NextStep::None)
+            });
         }
 
         let mut progress = Progress {
@@ -69,6 +73,10 @@ impl<'a> Aggregator<'a, '_> {
             stable += usize::from(result.is_stable());
             status.unverified |= result == MemberResult::AcceptedUnverified;
             progress = progress.plus(progress_of(member, result));
+            status.new_ready += match member.assessment.progress {
+                Some(_) => member.assessment.new_ready(),
+                None => result.is_stable().into(),
+            };
 
             let mut findings = self.findings_of(member, result);
             if member.assessment.retry.is_some() {
@@ -80,7 +88,9 @@ impl<'a> Aggregator<'a, '_> {
             if !result.is_stable() && !findings.iter().any(|finding| self.names(finding, member)) {
                 unexplained += 1;
                 if unexplained <= MAX_BLOCKERS {
-                    let finding = self.finding(&member.name, "NotStable", &self.summary(member, result));
+                    let summary = self.summary(member, result);
+                    let finding = self.finding(&member.name, "NotStable", &summary);
+                    let finding = finding.headlined(format!("is not stable: {summary}"));
                     status.findings.push(Cow::Owned(finding.routine()));
                 }
             }
@@ -95,7 +105,10 @@ impl<'a> Aggregator<'a, '_> {
             status.summary = "nothing matches the selector".into();
         } else if count < needed {
             let setting = self.plan.setting("minCount", "");
-            status.summary += &format!(", but {needed} are needed; add the rest, or lower {setting}");
+            status.summary += &format!(
+                ", but {} needed; add the rest, or lower {setting}",
+                text::count_is(needed as i64)
+            );
         }
         status
     }

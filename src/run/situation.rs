@@ -7,7 +7,7 @@ use super::{
     observation::{Observation, View},
     plan::PlannedReference,
 };
-use crate::rules::{Finding, Member};
+use crate::rules::{Explanation, Finding, Member};
 
 /// One reference, with all that is known of it.
 pub struct ReferenceStatus<'a> {
@@ -63,19 +63,16 @@ impl<'a> Situation<'a> {
         self.members().flat_map(|member| &member.assessment.retried_failures)
     }
 
-    /// The remarks that each message ends with.
-    pub fn notes(&self) -> String {
+    /// Adds what the references were judged without.
+    pub fn add_notes(&self, explanation: Explanation) -> Explanation {
         let views = self
             .references
             .iter()
             .filter_map(|reference| reference.observation.view());
-        let mut notes = Vec::new();
-        for note in views.map(View::note) {
-            if !notes.contains(&note) {
-                notes.push(note);
-            }
-        }
-        notes.concat()
+        let omissions = views.flat_map(|view| view.omissions.iter());
+        omissions.fold(explanation, |explanation, omission| {
+            explanation.and(omission.to_string())
+        })
     }
 
     fn members(&self) -> impl Iterator<Item = &Member> {

@@ -16,7 +16,6 @@ use super::{
     pacing::{Pace, PacedRun, Pacing},
     phase::Phase,
     plan::{MAX_MEMBERS, Plan},
-    record::MAX_MESSAGE,
     record_size::RecordSize,
     release::{ReleaseUpdate, Table},
     rollout::{Moment, RolloutNotes},
@@ -26,7 +25,7 @@ use super::{
     transition::{Reconciled, Transition},
     unavailable::Unavailable,
 };
-use crate::{api::Reason, text, tracker::Settling};
+use crate::{api::Reason, rules::MAX_MESSAGE, text, tracker::Settling};
 
 pub struct Run {
     plan: Arc<Plan>,

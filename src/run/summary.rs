@@ -5,7 +5,7 @@ use super::{
     situation::{ReferenceStatus, Situation},
 };
 use crate::{
-    api::{Blocker, Progress, Reason},
+    api::{Blocker, DisplayMemory, Progress, Reason},
     text,
 };
 
@@ -19,6 +19,7 @@ pub struct Summary {
     pub progress: Option<Progress>,
     pub blockers: Vec<Blocker>,
     pub revision: String,
+    pub display: DisplayMemory,
 }
 
 impl Summary {
@@ -35,9 +36,14 @@ impl Summary {
             .references
             .iter()
             .filter(|reference| reference.planned.is_target());
+        let new_ready: i64 = targets.clone().map(|target| target.status.new_ready).sum();
         self.progress = targets
             .filter_map(|target| target.status.progress)
             .reduce(Progress::plus);
+        let is_fewer = self
+            .progress
+            .is_some_and(|progress| new_ready < progress.most_new_ready());
+        self.display.new_ready = is_fewer.then_some(new_ready);
         if target.planned.reference.name.is_some()
             && let Some(member) = view.members().next()
         {

@@ -122,7 +122,7 @@ impl Unavailable {
 
 fn advice_on_kind(suggestion: &str) -> &str {
     if suggestion.is_empty() {
-        "; install its CRD, or correct apiVersion and kind"
+        "; check apiVersion and kind for a typo, or install its CRD"
     } else {
         suggestion
     }

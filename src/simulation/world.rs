@@ -12,7 +12,7 @@ use super::{
     process::Process,
 };
 use crate::{
-    api::{ReleaseWatchStatus, RolloutWatchStatus},
+    api::{ReleaseMember, ReleaseWatchStatus, RolloutWatchStatus},
     engine::{Input, NewRun, Options, RunId},
     run::{self, HintStyle, Plan, Run, UserChange},
 };
@@ -87,6 +87,10 @@ impl World {
 
     pub fn status(&self, id: RunId) -> &RolloutWatchStatus {
         &self.watches[&id].status.overall
+    }
+
+    pub fn members(&self, id: RunId) -> &[ReleaseMember] {
+        &self.watches[&id].status.members
     }
 
     pub fn forget_status(&mut self, id: RunId) {

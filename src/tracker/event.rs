@@ -40,10 +40,48 @@ pub enum Event {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RevisionChange {
-    pub from: Revision,
-    pub to: Revision,
-    /// The images of the new revision, which tell a reader more than its hash does.
-    pub images: String,
+    pub from: KnownRevision,
+    pub to: KnownRevision,
+    /// This is why the pods of `from` were failing, if they were.
+    pub failure: Option<Box<str>>,
+}
+
+/// A revision, with what tells a reader more than its hash does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KnownRevision {
+    pub revision: Revision,
+    /// This is the number that `kubectl rollout history` shows.
+    pub number: Option<i64>,
+    pub images: Box<str>,
+}
+
+impl KnownRevision {
+    /// Returns text like "revision 3 (web:2)", or `None` if only a hash is known.
+    fn describe(&self, with_images: bool) -> Option<String> {
+        let images = (with_images && !self.images.is_empty()).then(|| self.images.to_string());
+        let number = self.number.map(|number| number.to_string());
+        match (number.or_else(|| self.revision.readable()), images) {
+            (Some(name), Some(images)) => Some(format!("revision {name} ({images})")),
+            (Some(name), None) => Some(format!("revision {name}")),
+            (None, images) => images,
+        }
+    }
+}
+
+impl RevisionChange {
+    /// Returns text like "from revision 3 (web:1) to revision 4 (web:2)". `unnamed` stands for a mere hash.
+    fn describe(&self, unnamed: &str) -> String {
+        let has_other_images = self.from.images != self.to.images;
+        let change = match (self.from.describe(has_other_images), self.to.describe(has_other_images)) {
+            (Some(from), Some(to)) if from != to => format!("from {from} to {to}"),
+            (_, Some(to)) => format!("to {to}"),
+            (_, None) => format!("to {unnamed}"),
+        };
+        match &self.failure {
+            Some(failure) => format!("{change}. It had been failing: {failure}"),
+            None => change,
+        }
+    }
 }
 
 impl Event {
@@ -63,7 +101,7 @@ impl Event {
     pub fn is_only_scaling(&self) -> bool {
         match self {
             Self::Revised(change) | Self::MovedOn(change) | Self::RolledBack(change) => {
-                change.from.template == change.to.template
+                change.from.revision.template == change.to.revision.template
             }
             _ => false,
         }
@@ -71,14 +109,6 @@ impl Event {
 
     /// A sentence about `object`, which is written like `Deployment/web`.
     pub fn describe(&self, object: &str) -> String {
-        let revisions = |RevisionChange { from, to, images }: &RevisionChange| {
-            let images = if images.is_empty() {
-                String::new()
-            } else {
-                format!(" ({images})")
-            };
-            format!("from revision {from} to {to}{images}")
-        };
         match self {
             Self::Created => format!("{object} was created"),
             Self::Recreated => format!("{object} was created again"),
@@ -87,11 +117,11 @@ impl Event {
             Self::Signalled(meaning) => format!("{object}: {meaning}"),
             Self::PartitionLowered(partition) => format!("{object}: its partition was lowered to {partition}"),
             Self::Resumed => format!("{object} was resumed"),
-            Self::Revised(change) => format!("{object} went {}", revisions(change)),
-            Self::MovedOn(change) => format!("{object} went on {}", revisions(change)),
-            Self::RolledBack(change) => format!("{object} was rolled back {}", revisions(change)),
+            Self::Revised(change) => format!("{object} went {}", change.describe("a new spec")),
+            Self::MovedOn(change) => format!("{object} went on {}", change.describe("a further spec")),
+            Self::RolledBack(change) => format!("{object} was rolled back {}", change.describe("an earlier spec")),
             Self::UndoneUnseen { was, is } => {
-                format!("{object} was changed and rolled back unobserved: revision number {was} is now {is}")
+                format!("{object} was changed and rolled back unobserved: revision {was} is now revision {is}")
             }
             Self::WorkloadRolledBack { workload, cause } => {
                 format!("{object} had its {workload} rolled back after a failure: {cause}")

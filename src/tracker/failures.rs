@@ -100,6 +100,17 @@ impl FailureTimers {
             .min_by_key(|(_, end)| *end)
     }
 
+    /// Returns when the oldest failure began that will end the run if it lasts.
+    pub fn oldest(&self, findings: &[&Finding]) -> Option<Timestamp> {
+        if self.running.is_empty() {
+            return None;
+        }
+        let counted = self.counted(findings).into_iter().map(|(_, failure)| failure);
+        let lasting =
+            counted.filter(|failure| failure.policy == FailurePolicy::AfterGracePeriod || failure.repeat.is_some());
+        lasting.filter_map(|failure| self.since(first_key(failure))).min()
+    }
+
     /// Keeps a stretch of time out of every grace period.
     pub fn postpone(&mut self, length: SignedDuration) {
         for timer in &mut self.running {

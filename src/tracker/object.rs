@@ -303,10 +303,16 @@ impl Present {
             _ if self.completion == Completion::EndedBeforeChange => Vec::new(),
             // Deletion raises the generation and changes the spec, but rolls nothing out.
             Some(target) if !member.terminating => {
+                let mut failure = None;
                 if target.revisions.current.template != member.revision.template {
+                    failure = self.pods.cause().map(Box::from);
                     self.pods = PodHistory::NoPod;
                 }
-                target.update(member, context)
+                let mut events = target.update(member, context);
+                if let Some(Event::RolledBack(change) | Event::MovedOn(change)) = events.first_mut() {
+                    change.failure = failure;
+                }
+                events
             }
             _ => Vec::new(),
         };

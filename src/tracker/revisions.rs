@@ -1,7 +1,7 @@
 //! The revisions that an object has had, which tell a rollback from a further change.
 
 use super::{
-    event::{Event, RevisionChange},
+    event::{Event, KnownRevision, RevisionChange},
     evidence::FirstSeen,
 };
 use crate::rules::{KindRules, Member, Revision, Rule, Starts};
@@ -13,6 +13,8 @@ pub struct RevisionHistory {
     pub current: Revision,
     /// The number that `kubectl rollout history` shows for `current`, for kinds that count their revisions.
     pub number: Option<i64>,
+    /// Only messages read the images of `current`, so they are not stored.
+    pub images: Box<str>,
     pub origin: Origin,
     /// A return to one of these is a rollback.
     pub earlier: Vec<Revision>,
@@ -35,6 +37,7 @@ impl RevisionHistory {
         let mut history = Self {
             current: member.revision.clone(),
             number: assessment.counter,
+            images: member.images.as_str().into(),
             origin,
             earlier: Vec::new(),
         };
@@ -53,6 +56,7 @@ impl RevisionHistory {
     }
 
     pub fn update(&mut self, member: &Member, rule: &KindRules, started: bool) -> Option<Event> {
+        let earlier_images = std::mem::replace(&mut self.images, member.images.as_str().into());
         // Revisions from different fields cannot be compared. The rule has changed, or applies another way now.
         if self.current.field() != member.revision.field() {
             self.earlier.clear();
@@ -78,9 +82,21 @@ impl RevisionHistory {
 
         let is_return = self.earlier.contains(&self.current) || (had_template && !only_scaled);
         let change = RevisionChange {
-            from: from.clone(),
-            to: self.current.clone(),
-            images: member.images.clone(),
+            from: KnownRevision {
+                revision: from.clone(),
+                number: self.number,
+                images: earlier_images,
+            },
+            to: KnownRevision {
+                revision: self.current.clone(),
+                // A controller that has yet to see the change will give it the next number, even if it is an undo.
+                number: member
+                    .assessment
+                    .counter
+                    .max(self.number.map(|number| number.saturating_add(1))),
+                images: self.images.clone(),
+            },
+            failure: None,
         };
         let event = match self.origin {
             Origin::Rollout if started && is_return => Event::RolledBack(change),

@@ -15,3 +15,20 @@ kind.matches('(s|x|z|ch|sh)$') ? kind + 'es' : kind + 's')[0]
 {{- define "rolloutwatch.cel.withNodes" -}}
 ['machine.openshift.io/machinesets', 'machine.openshift.io/machines']
 {{- end }}
+
+{{/*
+What is wrong with a group and a resource that cannot exist, or ''. It takes the two as CEL expressions. A tenant has no
+right to a mistyped kind, and would otherwise be told to ask for one.
+*/}}
+{{- define "rolloutwatch.cel.typo" -}}
+[{'apps': ['controllerrevisions', 'daemonsets', 'deployments', 'replicasets', 'statefulsets'],
+'batch': ['cronjobs', 'jobs']}].map(known, [known.filter(g, {{ .resource }} in known[g])].map(groups,
+{{ .group }} in groups ? '' :
+size(groups) > 0 && !{{ .group }}.contains('.') ?
+'apiVersion is mistyped: ' + {{ .resource }} + ' are in ' + groups[0] + '/v1' :
+{{ .group }} in known ? 'kind is mistyped: ' + {{ .group }} + ' has no ' + {{ .resource }} : '')[0])[0]
+{{- end }}
+
+{{- define "rolloutwatch.cel.orTypo" -}}
+'; if that is not the resource you mean, check apiVersion and kind for a typo, or write resource for an irregular plural'
+{{- end }}

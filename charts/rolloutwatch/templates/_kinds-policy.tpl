@@ -40,6 +40,11 @@ spec:
           {{ .defaultKinds }}
     - name: ids
       expression: variables.kinds.map(k, k[0] + '/' + k[1])
+    - name: orTypo
+      expression: {{ include "rolloutwatch.cel.orTypo" . | quote }}
+    - name: typos
+      expression: >-
+        variables.kinds.map(k, {{ include "rolloutwatch.cel.typo" (dict "group" "k[0]" "resource" "k[1]") | indent 10 | trim }})
   # An expression affords two authorizer checks and a policy 28, so there is no loop. These make 20 at most.
   validations:
     - expression: "!('/secrets' in variables.ids)"
@@ -53,9 +58,9 @@ spec:
         size(variables.kinds) <= {{ $index }} || [variables.kinds[{{ $index }}]].all(k,
           authorizer.group(k[0]).resource(k[1]).namespace(request.namespace).check('list').allowed())
       messageExpression: >-
+        variables.typos[{{ $index }}] != '' ? '{{ $parent }}.kinds[{{ $index }}]: ' + variables.typos[{{ $index }}] :
         [variables.kinds[{{ $index }}]].map(k, '{{ $parent }}.kinds[{{ $index }}]: you may not list ' + k[1] +
-          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace +
-          ' (if the plural is irregular, write resource instead of kind)')[0]
+          (k[0] == '' ? '' : '.' + k[0]) + ' in namespace ' + request.namespace + variables.orTypo)[0]
     {{- end }}
     - reason: Forbidden
       expression: authorizer.group('').resource('pods').namespace(request.namespace).check('list').allowed()

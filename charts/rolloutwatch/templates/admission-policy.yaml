@@ -58,6 +58,11 @@ spec:
           'relatedGroup': id in variables.withMachines ? string(t.group) : '',
           'nodes': has(r.nodeSelector) || (id in variables.withNodes && !r.?absent.orValue(false)) ? 'read' : ''
         })[0])[0])
+    - name: orTypo
+      expression: {{ include "rolloutwatch.cel.orTypo" . | quote }}
+    - name: typos
+      expression: >-
+        variables.reads.map(r, {{ include "rolloutwatch.cel.typo" (dict "group" "r.group" "resource" "r.resource") | indent 10 | trim }})
   # An expression affords two authorizer checks and a policy 28, so there is no loop. These make 19 at most.
   validations:
     {{- $fields := list }}
@@ -69,10 +74,11 @@ spec:
         size(variables.reads) <= {{ $index }} || [variables.reads[{{ $index }}]].all(r,
           authorizer.group(r.group).resource(r.resource).namespace(r['namespace']).name(r.name).check(r.verb).allowed())
       messageExpression: >-
+        variables.typos[{{ $index }}] != '' ? '{{ $field }}: ' + variables.typos[{{ $index }}] :
         [variables.reads[{{ $index }}]].map(r, '{{ $field }}: you may not ' + r.verb + ' ' + r.resource +
           (r.group == '' ? '' : '.' + r.group) + (r.name == '' ? '' : ' "' + r.name + '"') +
           (r['namespace'] == '' ? ' at cluster scope' : ' in namespace ' + r['namespace']) +
-          (has(variables.references[{{ $index }}].kind) ? ' (if the plural is irregular, write resource instead of kind)' : ''))[0]
+          (has(variables.references[{{ $index }}].kind) ? variables.orTypo : ''))[0]
     - reason: Forbidden
       expression: >-
         size(variables.reads) <= {{ $index }} || [variables.reads[{{ $index }}]].all(r, r.related == '' ||

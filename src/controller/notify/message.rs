@@ -14,7 +14,7 @@ use crate::{
 
 /// Slack's limit is 3,000 characters. Counting bytes keeps within it, however a character is counted.
 const MAX_SLACK_BYTES: usize = 2990;
-/// The facts before the message are cut to this many characters each, so that they leave room for it.
+/// The facts around the message are cut to this many characters each, so that they leave room for each other.
 const MAX_SLACK_FACT: usize = 300;
 
 pub fn content_type(format: SinkFormat) -> &'static str {
@@ -74,7 +74,11 @@ fn slack_text(entry: &HistoryEntry) -> String {
     if let Some(seconds) = entry.seconds {
         headline += &format!(" after {}", in_words(seconds));
     }
-    let mut lines = vec![text::sanitize(&headline, MAX_SLACK_FACT)];
+    let message = text::sanitize(&entry.message, MAX_SLACK_BYTES);
+    let mut lines = vec![
+        text::sanitize(&headline, MAX_SLACK_FACT),
+        format!("{}: {message}", entry.reason),
+    ];
     for (label, fact) in [
         ("Images", entry.image_change(|image| image)),
         ("By", entry.manager.clone().unwrap_or_default()),
@@ -85,8 +89,6 @@ fn slack_text(entry: &HistoryEntry) -> String {
             lines.push(format!("{label}: {}", text::sanitize(&fact, MAX_SLACK_FACT)));
         }
     }
-    let message = text::sanitize(&entry.message, MAX_SLACK_BYTES);
-    lines.push(format!("{}: {message}", entry.reason));
     escape_for_slack(&lines.join("\n"))
 }
 
@@ -138,11 +140,11 @@ mod tests {
         assert_eq!(
             slack_text(&failure("it says <!channel>")),
             "Deployment/web in shop failed after 1m05s
+PodFailed: it says &lt;!channel&gt;
 Images: web:1 -&gt; web:2
 By: helm
 Change cause: ask &lt;@U1&gt; &amp; wait
-RolloutWatch: web-1
-PodFailed: it says &lt;!channel&gt;"
+RolloutWatch: web-1"
         );
     }
 

@@ -74,7 +74,6 @@ pub fn find(name: KindName<'_>) -> Option<Arc<CustomRule>> {
     compiled.get_or_init(compile).clone()
 }
 
-#[cfg(test)]
 pub fn kinds() -> impl Iterator<Item = &'static str> {
     ENTRIES
         .iter()

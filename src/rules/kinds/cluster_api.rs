@@ -24,6 +24,7 @@ use crate::{
         signal::{SignalState, StartSignal},
         subject::{Related, Subject},
     },
+    text,
 };
 
 const GROUP: &str = "cluster.x-k8s.io";
@@ -134,7 +135,7 @@ fn assess_owner(subject: &Subject<'_>, updated: i64, machines: Option<&[&Object]
     }
     if let Some(machines) = machines {
         assessment.require(machines.len() as i64 == desired, || {
-            format!("it has {} Machines", machines.len())
+            format!("it has {}", text::counted(machines.len() as i64, "Machine"))
         });
         for finding in machines.iter().filter_map(|machine| diagnose(machine, &machine.json())) {
             assessment.block(finding);
@@ -203,6 +204,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
         assessment.findings.push(
             subject
                 .finding("Paused", "its rollout is paused")
+                .headlined("is paused")
                 .advising("set spec.paused to false"),
         );
     }
@@ -267,6 +269,7 @@ fn check_sets(
     if let Some(progress) = &mut assessment.progress {
         progress.updated = (machines.len() - old.len()) as i64;
     }
+    assessment.note_old(old.len() as i64);
     for machine in &old {
         let is_about_machine =
             |finding: &&mut Finding| finding.blocker.kind == "Machine" && *finding.blocker.name == *machine.name;
@@ -288,6 +291,8 @@ fn check_sets(
     let strategies = [json.text("spec.rollout.strategy.type"), json.text("spec.strategy.type")];
     if strategies.contains(&"OnDelete") && old.iter().any(|machine| machine.deletion.is_none()) {
         let finding = subject.finding("OnDelete", "its strategy replaces a Machine only once that is deleted");
+        let finding =
+            finding.headlined("has the strategy OnDelete, so it replaces a Machine only once that is deleted");
         assessment.findings.push(finding.advising("delete the old Machines"));
     }
 }

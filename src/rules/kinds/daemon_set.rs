@@ -14,6 +14,7 @@ use crate::{
         subject::{Subject, WARNINGS},
         workload::{self, ExpectedPods, WORKLOAD},
     },
+    text,
 };
 
 const TEMPLATE_GENERATION: &str = "metadata.annotations.deprecated.daemonset.template.generation";
@@ -47,7 +48,7 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         ready,
     });
     assessment.require(available >= desired, || {
-        format!("only {available} are available: see minReadySeconds")
+        format!("only {} available: see minReadySeconds", text::count_is(available))
     });
     // The controller writes this count even when it is 0.
     assessment.require(json.int("status.desiredNumberScheduled").is_some(), || {

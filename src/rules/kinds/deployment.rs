@@ -10,15 +10,16 @@ use crate::{
         assessment::{Assessment, Hold},
         condition::Condition,
         family::{self, TEMPLATE_HASH_LABEL},
-        finding::{FailurePolicy, Finding},
+        finding::{FailurePolicy, Finding, NextStep},
         history::{self, RevisionEntry},
         object::{Object, Tie, selector_of},
-        pods::{PODS, Pod, count},
+        pods::{PODS, Pod},
         refusals,
         rule::{Rule, Starts},
         subject::{Related, Subject, WARNINGS},
         workload::{self, ExpectedPods, WORKLOAD},
     },
+    text,
 };
 
 const NUMBER: &str = "metadata.annotations.deployment.kubernetes.io/revision";
@@ -80,7 +81,7 @@ fn template_as_in_deployment(json: &Value) -> String {
     hash::of_json(&template)
 }
 
-fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
+fn by_counts(json: &Value, updated: i64) -> Assessment {
     let desired = json.count_or("spec.replicas", 1);
     let available = json.count("status.availableReplicas");
     // An available pod is ready, so a status that omits the ready count still says how many are.
@@ -90,23 +91,18 @@ fn by_counts(json: &Value, updated: i64, pods: &[Pod<'_>]) -> Assessment {
         updated,
         ready,
     });
-    // Old pods keep the ready count full even if every new pod fails, so the summary says how many of them are old.
-    let ready_pods = |new| count(pods, |pod| pod.is_live() && pod.facts.ready && pod.updated == new);
-    let old = (ready - ready_pods(true)).min(ready_pods(false));
-    if old > 0 {
-        assessment.summary += &format!(" ({old} of them old)");
-    }
+    assessment.note_old(json.count("status.replicas") - updated);
     assessment.require(json.count("status.replicas") <= desired, || {
         "old or surplus pods remain".into()
     });
     assessment.require(available >= desired, || {
-        format!("only {available} are available: see minReadySeconds")
+        format!("only {} available: see minReadySeconds", text::count_is(available))
     });
     assessment
 }
 
 fn assess_replica_set(subject: &Subject<'_>) -> Assessment {
-    let mut assessment = by_counts(subject.json, subject.json.count("status.replicas"), &[]);
+    let mut assessment = by_counts(subject.json, subject.json.count("status.replicas"));
     let pods = subject.pods_of(subject.object);
     if let Some(pods) = &pods {
         workload::check_pods(
@@ -144,11 +140,7 @@ fn assess_deployment(subject: &Subject<'_>) -> Assessment {
     let pods = sets
         .as_ref()
         .and_then(|sets| pods_of(subject, sets, current.map(|(set, _)| *set)));
-    let mut assessment = by_counts(
-        json,
-        json.count("status.updatedReplicas"),
-        pods.as_deref().unwrap_or_default(),
-    );
+    let mut assessment = by_counts(json, json.count("status.updatedReplicas"));
     if let Some(pods) = &pods {
         workload::check_pods(
             &mut assessment,
@@ -344,7 +336,9 @@ fn note_pause_or_deadline(
         assessment.findings.push(
             subject
                 .finding("Paused", "its rollout is paused")
-                .advising("resume it with kubectl rollout resume"),
+                .headlined("is paused")
+                .advising("resume it")
+                .followed_by(NextStep::Resume),
         );
         return;
     }
@@ -360,12 +354,9 @@ fn note_pause_or_deadline(
     if !has_replica_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
         let worst = assessment.findings.iter().max_by_key(|finding| finding.severity);
-        let cause = worst.map_or_else(String::new, |finding| format!("; {}", finding.blocker));
-        let message = format!("{}{cause}", overdue.message().trim_end_matches('.'));
-        assessment.findings.push(
-            subject
-                .finding(overdue.reason(), &message)
-                .status_failure(FailurePolicy::AfterGracePeriod, identity),
-        );
+        let finding = subject.finding(overdue.reason(), overdue.message()).caused_by(worst);
+        assessment
+            .findings
+            .push(finding.status_failure(FailurePolicy::AfterGracePeriod, identity));
     }
 }

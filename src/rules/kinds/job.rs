@@ -66,16 +66,14 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         assessment
             .findings
             .extend(causes.into_iter().map(Finding::only_blocking));
-        let cause = assessment
-            .findings
-            .last()
-            .map_or_else(String::new, |finding| format!("; {}", finding.blocker));
         let reason = if failure.reason().is_empty() {
             "Failed"
         } else {
             failure.reason()
         };
-        let finding = subject.finding(reason, &format!("{}{cause}", failure.message()));
+        let finding = subject
+            .finding(reason, failure.message())
+            .caused_by(assessment.findings.last());
         assessment
             .findings
             .push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));
@@ -83,9 +81,12 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         return assessment.resting_on(failure);
     }
     if json.flag("spec.suspend") {
-        assessment
-            .findings
-            .push(subject.finding("Suspended", "").advising("set spec.suspend to false"));
+        assessment.findings.push(
+            subject
+                .finding("Suspended", "")
+                .headlined("is suspended")
+                .advising("set spec.suspend to false"),
+        );
     } else if active == 0
         && succeeded < desired
         && pods.iter().all(|pod| pod.facts.has_ended())

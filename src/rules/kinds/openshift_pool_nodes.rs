@@ -8,7 +8,7 @@ use crate::{
     api::Selector,
     json::Json,
     rules::{
-        finding::Finding,
+        finding::{Finding, NextStep},
         object::Object,
         subject::{Related, Subject},
     },
@@ -100,7 +100,11 @@ fn diagnose(node: &Object, json: &Value) -> Option<Finding> {
         return Some(Finding::about("Node", node, "NotReady", &cause).with_facts("it counts as unavailable"));
     }
     if json.flag("spec.unschedulable") {
-        return Some(finding(node, "Cordoned", "it counts as unavailable").advising("uncordon it"));
+        return Some(
+            finding(node, "Cordoned", "it counts as unavailable")
+                .advising("uncordon it")
+                .followed_by(NextStep::Uncordon),
+        );
     }
     None
 }

@@ -15,6 +15,7 @@ use crate::{
         signal::{SignalState, StartSignal},
         subject::Subject,
     },
+    text,
 };
 
 pub const CLUSTER_VERSION: Rule = Rule {
@@ -194,7 +195,7 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
         ("unavailableMachineCount", "unavailable"),
         ("degradedMachineCount", "degraded"),
     ] {
-        assessment.require(count(name) == 0, || format!("{} are {state}", count(name)));
+        assessment.require(count(name) == 0, || format!("{} {state}", text::count_is(count(name))));
     }
     // Degraded summarises the other two conditions, but often without their message.
     for type_ in ["NodeDegraded", "RenderDegraded", "Degraded"] {
@@ -210,6 +211,7 @@ fn assess_pool(subject: &Subject<'_>) -> Assessment {
         assessment.findings.push(
             subject
                 .finding("Paused", "it is paused with work pending")
+                .headlined("is paused with work pending")
                 .advising("set spec.paused to false"),
         );
     }

@@ -5,7 +5,7 @@ use crate::{
     rules::{
         assessment::{Assessment, Retry, Verdict},
         condition::Condition,
-        finding::{FailurePolicy, Finding},
+        finding::FailurePolicy,
         pods::{Pod, ProblemClass},
         revision,
         rule::Rule,
@@ -80,7 +80,7 @@ fn failed(pod: &Pod<'_>, subject: &Subject<'_>) -> Assessment {
         _ => pod.finding("Stopped", "it exited with code 0, but only after it was told to stop"),
     };
     let identity = format!("{} failed", pod.object.uid);
-    let cause = Finding { advice: "", ..cause }.failure(Reason::PodFailed, FailurePolicy::Immediate, identity);
+    let cause = cause.failure(Reason::PodFailed, FailurePolicy::Immediate, identity);
     assessment.findings.push(cause);
     assessment.ended = true;
     assessment.retry = pod.object.owner.map(|owner| Retry {

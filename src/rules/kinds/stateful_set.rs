@@ -7,7 +7,7 @@ use crate::{
     json::Json,
     rules::{
         assessment::{Assessment, Hold},
-        finding::{FailurePolicy, Finding, Severity},
+        finding::{FailurePolicy, Finding, NextStep, Severity},
         history::{self, REVISIONS},
         object::Object,
         pods::{Diagnosis, PODS, Pod, REVISION_LABEL, count},
@@ -16,6 +16,7 @@ use crate::{
         subject::{Subject, WARNINGS},
         workload::{self, ExpectedPods, WORKLOAD},
     },
+    text,
 };
 
 pub const RULE: Rule = Rule {
@@ -72,16 +73,16 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             ready,
         },
     );
-    if partition > 0 && updated < desired {
-        assessment.partitioned = true;
-        assessment.summary += &format!(" (partition {partition} allows {due})");
-    }
+    assessment.partitioned = partition > 0 && updated < desired;
     assessment.require(json.count("status.replicas") == desired, || {
         "surplus pods remain".into()
     });
     let available = json.count("status.availableReplicas");
     assessment.require(min_ready == 0 || available >= desired, || {
-        format!("only {available} are available: minReadySeconds is {min_ready}")
+        format!(
+            "only {} available: minReadySeconds is {min_ready}",
+            text::count_is(available)
+        )
     });
 
     let revisions = subject.owned(&REVISIONS).unwrap_or_default();
@@ -118,6 +119,9 @@ fn assess(subject: &Subject<'_>) -> Assessment {
             }
         }
         note_refusal(&mut assessment, subject, pods, current, first..first + desired);
+    }
+    if assessment.partitioned {
+        assessment.summary += &format!(" (partition {partition} allows {due})");
     }
     workload::require_minimum_uptime(&mut assessment, subject, pods.as_deref());
     assessment.hold = Some(Hold::Partition {
@@ -218,8 +222,9 @@ fn note_broken_old_pods(
             .retain(|finding| finding.blocker.kind != "Pod" || finding.blocker.name != *pod.object.name);
         for mut finding in Diagnosis::of(pod, subject).findings {
             if is_due(pod) && finding.severity > Severity::Routine {
-                finding.advice =
-                    "delete that pod: it is of an old revision, and a StatefulSet waits for it to be ready";
+                finding = finding
+                    .advising("that pod is of the old revision and holds up the new one, so delete it")
+                    .followed_by(NextStep::Delete);
             }
             assessment.findings.push(as_failure_of_the_rollout(finding, subject));
         }

@@ -66,6 +66,7 @@ impl OwnedExaminer<'_> {
             hold_up(total, workload, "is not stable");
             let counts = own.progress.map(|progress| progress.to_string());
             let finding = Finding::about(workload.kind.kind, workload.object, "NotStable", &own.summary);
+            let finding = finding.headlined(format!("is not stable: {}", own.summary));
             let finding = finding.with_facts(&counts.unwrap_or_default()).routine();
             total.findings.push(self.subject.disclose(finding));
         }
@@ -78,6 +79,7 @@ impl OwnedExaminer<'_> {
             total.settled_at = total.settled_at.max(own.settled_at);
             total.probed_at = total.probed_at.max(own.probed_at);
             total.restarts += own.restarts;
+            *total.most_new_ready.get_or_insert(0) += own.new_ready();
             total.progress = total.progress.into_iter().chain(own.progress).reduce(Progress::plus);
             if let Some(pods) = &mut own.new_pods {
                 pods.describe_failure_by(&findings);

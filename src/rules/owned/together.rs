@@ -59,6 +59,13 @@ pub fn judge_together(
 fn require_owned(assessment: &mut Assessment, owned: Assessment) {
     assessment.owns_unstable = !owned.is_stable();
     assessment.reconciling &= owned.is_stable();
+    // The owner may count something else than the pods of its workloads, so only their shortfall is passed on.
+    if owned
+        .progress
+        .is_some_and(|progress| owned.new_ready() < progress.desired)
+    {
+        assessment.most_new_ready = Some(owned.new_ready());
+    }
     assessment.require(owned.is_stable(), || owned.summary);
     assessment.progress = assessment.progress.or(owned.progress);
     assessment.settled_at = owned.settled_at;

@@ -3,7 +3,10 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::problem::{Crash, PodProblem, ProblemClass};
+use super::{
+    problem::{Crash, PodProblem, ProblemClass},
+    pull_error,
+};
 use crate::{
     json::Json,
     rules::{condition::Condition, image, managed_fields},
@@ -193,30 +196,37 @@ impl<'a> Container<'a> {
             }
             _ => return None,
         };
+        let message = self.status.text("state.waiting.message");
+        if class == ProblemClass::Misconfigured {
+            let problem = PodProblem::new(class, self.name(), reason, message);
+            let headline = format!("cannot start {}", problem.message);
+            return Some(problem.headlined(&headline));
+        }
         // After a change in place, the status still names the old image.
         let image = self.spec["image"].as_str().unwrap_or(self.status.text("image"));
-        let message = self.status.text("state.waiting.message");
-        let message = if class == ProblemClass::Misconfigured || message.contains(image) {
-            message.into()
-        } else {
-            format!("image {image}: {message}")
-        };
-        Some(PodProblem::new(
-            class,
-            self.name(),
-            reason,
-            message.trim_end_matches(": "),
-        ))
+        let message = format!("image {image}: {}", pull_error::cause(message, image));
+        let message = message.trim_end_matches(": ");
+        Some(PodProblem::new(class, self.name(), reason, message).headlined(&format!("cannot pull {message}")))
     }
 
     fn crash(&self) -> PodProblem {
         let exit = self.last_exit();
-        let (reason, mut message) = match self.waiting_reason() {
-            reason @ ("RunContainerError" | "PostStartHookError") => {
-                (reason, self.status.text("state.waiting.message").into())
+        let name = self.name();
+        let reason = match self.waiting_reason() {
+            reason @ ("RunContainerError" | "PostStartHookError" | "CrashLoopBackOff") => reason,
+            _ => "Crashed",
+        };
+        let how = describe_exit(exit);
+        let (mut message, headline) = match reason {
+            "RunContainerError" | "PostStartHookError" => {
+                let message = self.status.text("state.waiting.message");
+                (message.into(), format!("cannot start container {name}: {message}"))
             }
-            reason @ "CrashLoopBackOff" => (reason, describe_exit(exit)),
-            _ => ("Crashed", describe_exit(exit)),
+            _ if self.is_retried() => (
+                format!("exited{how}"),
+                format!("is crashing: container {name} exits{how}"),
+            ),
+            _ => (format!("exited{how}"), format!("crashed: container {name} exited{how}")),
         };
         if self.restarts() > 0 {
             message += &format!(", {}", text::counted(self.restarts(), "restart"));
@@ -239,7 +249,7 @@ impl<'a> Container<'a> {
         };
         PodProblem {
             crash: Some(crash),
-            ..PodProblem::new(class, self.name(), reason, &message)
+            ..PodProblem::new(class, name, reason, &message).headlined(&headline)
         }
     }
 
@@ -258,10 +268,11 @@ pub fn runs_once(pod: &Value) -> bool {
     matches!(pod.text("spec.restartPolicy"), "Never" | "OnFailure")
 }
 
+/// Returns the words that follow "exited", such as " with code 137 (OOMKilled)".
 fn describe_exit(exit: &Value) -> String {
     let how = match exit.int("exitCode") {
-        Some(code) => format!("exited with code {code}"),
-        None => "exited".into(),
+        Some(code) => format!(" with code {code}"),
+        None => String::new(),
     };
     match (exit.text("reason"), exit.text("message")) {
         ("" | "Error", "") => how,

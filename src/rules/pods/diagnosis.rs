@@ -13,10 +13,11 @@ use crate::{
     api::Reason,
     hash,
     rules::{
-        finding::{FailurePolicy, Finding, Repeat},
+        finding::{FailurePolicy, Finding, NextStep, Repeat},
         subject::Subject,
         warnings::{self, Warning, WarningDemand},
     },
+    text,
     time::after,
 };
 
@@ -68,6 +69,7 @@ impl Diagnosis {
         let mut diagnosis = examiner.diagnosis;
         for miss in liveness.iter().filter(|miss| !has_crashed(miss)) {
             let finding = pod.finding("Unhealthy", &format!("container {}: {}", miss.container, miss.message));
+            let finding = finding.headlined(failing_probe(miss.container, &miss.message));
             let finding = finding.with_facts("its liveness probe is failing");
             diagnosis.findings.push(pod_failure(
                 pod,
@@ -103,13 +105,20 @@ impl<'a> Examiner<'a> {
     fn finding(&mut self, problem: &PodProblem, miss: Option<&Miss<'_>>) -> Option<Finding> {
         let pod = self.pod;
         let finding = pod.finding(&problem.reason, &problem.message);
+        let finding = match problem.class {
+            ProblemClass::Unschedulable => finding.headlined(unschedulable(problem)),
+            ProblemClass::Rejected => {
+                finding.headlined(format!("is rejected by its node: {}", problem.message).trim_end_matches(": "))
+            }
+            _ => finding.headlined(&problem.headline),
+        };
         let needs_a_person =
             |finding: Finding, advice| pod_failure(pod, finding.advising(advice), FailurePolicy::AfterGracePeriod);
         Some(match problem.class {
             // Only a pod that is itself the target waits for an edit.
             ProblemClass::EditPending => return None,
             ProblemClass::Restarted | ProblemClass::Crashing => return self.crash(problem, miss),
-            ProblemClass::Starting => self.starting(finding),
+            ProblemClass::Starting => self.starting(problem, finding),
             ProblemClass::Unready => self.unready(problem, finding),
             ProblemClass::Unschedulable if warnings::names_something_missing(&problem.message) => {
                 needs_a_person(finding.of_missing_object(), CREATE_IT)
@@ -125,7 +134,9 @@ impl<'a> Examiner<'a> {
             ProblemClass::Unpullable => {
                 let is_about_secret = |warning: &&Warning| warning.reason == "FailedToRetrieveImagePullSecret";
                 let finding = match self.warnings(WarningDemand::Blocked).iter().rfind(is_about_secret) {
-                    Some(warning) => pod.finding(&problem.reason, &format!("{}; {}", problem.message, warning.message)),
+                    Some(warning) => pod
+                        .finding(&problem.reason, &format!("{}; {}", problem.message, warning.message))
+                        .headlined(format!("{}; {}", problem.headline, warning.message)),
                     None => finding,
                 };
                 needs_a_person(finding, "check the image's name and the pull secrets")
@@ -138,7 +149,7 @@ impl<'a> Examiner<'a> {
         })
     }
 
-    fn starting(&mut self, finding: Finding) -> Finding {
+    fn starting(&mut self, problem: &PodProblem, finding: Finding) -> Finding {
         let pod = self.pod;
         let mut warnings = self.warnings_if_blocked();
         // The scheduler's warnings are over once the pod has a node, and the mounts' once a container has started.
@@ -152,15 +163,18 @@ impl<'a> Examiner<'a> {
             return missing;
         }
         match warnings.last() {
-            Some(latest) if self.awaits(latest.outdated_at(LONGEST_MOUNT_PAUSE)) => {
-                pod.finding(&latest.reason, &latest.message)
-            }
+            Some(latest) if self.awaits(latest.outdated_at(LONGEST_MOUNT_PAUSE)) => pod
+                .finding(&latest.reason, &latest.message)
+                .headlined(format!("cannot start: {}", latest.message)),
             Some(latest) => {
                 let message = format!("its last warning was {}: {}", latest.reason, latest.message);
                 pod.finding(&finding.blocker.reason, &message)
             }
-            None if pod.object.created.is_none() || self.awaits_age(SLOW_START) => finding.routine(),
-            None => finding.advising("see kubectl describe pod"),
+            None if pod.object.created.is_none() || self.awaits_age(SLOW_START) => match problem.detail() {
+                "" => finding.headlined(format!("is starting ({})", problem.reason)).routine(),
+                _ => finding.routine(),
+            },
+            None => finding.headlined(format!("is slow to start: {}", problem.detail()).trim_end_matches(": ")),
         }
     }
 
@@ -184,6 +198,7 @@ impl<'a> Examiner<'a> {
             unseen_for: lasted.clamp(SignedDuration::ZERO, BLOCKED_AFTER),
         };
         let finding = pod.finding(&missing.reason, &missing.message);
+        let finding = finding.headlined(format!("cannot start: {}", missing.message));
         let finding = finding.of_missing_object().advising(CREATE_IT);
         Some(pod_failure(pod, finding, FailurePolicy::AfterGracePeriod).repeating(repeat))
     }
@@ -198,6 +213,7 @@ impl<'a> Examiner<'a> {
             Some(miss) => {
                 let message = format!("container {}: {}", problem.container, miss.message);
                 let finding = self.pod.finding(&problem.reason, &message).of_running_container();
+                let finding = finding.headlined(failing_probe(&problem.container, &miss.message));
                 if !miss.message.starts_with("Startup probe") {
                     return finding;
                 }
@@ -226,14 +242,22 @@ impl<'a> Examiner<'a> {
             (_, None) => return None,
         };
         let killer = self.killer(&problem.container, crash);
-        let (message, advice) = match (killer, miss) {
-            (Some(killer), _) => (format!("{}; the kubelet killed it: {killer}", problem.message), ""),
-            (None, Some(miss)) => (format!("{}; {}", problem.message, miss.message), ""),
-            (None, None) if problem.class == ProblemClass::Restarted => (problem.message.clone(), ""),
-            (None, None) if pod.facts.restarts == 0 => (problem.message.clone(), "read its log with kubectl logs"),
-            (None, None) => (problem.message.clone(), "read its log with kubectl logs --previous"),
+        let finding = |message: &str| pod.finding(&problem.reason, message);
+        let finding = match (killer, miss) {
+            (Some(killer), _) => finding(&format!("{}; the kubelet killed it: {killer}", problem.message)).headlined(
+                format!("has container {} killed by the kubelet: {killer}", problem.container),
+            ),
+            (None, Some(miss)) => finding(&format!("{}; {}", problem.message, miss.message))
+                .headlined(format!("{}; {}", problem.headline, miss.message)),
+            (None, None) => finding(&problem.message).headlined(&problem.headline),
         };
-        let finding = pod.finding(&problem.reason, &message).advising(advice);
+        // By the time that someone reads the log, the kubelet will have begun the next try.
+        let log = if crash.will_be_retried && !pod.facts.has_ended() {
+            NextStep::ReadPreviousLog(problem.container.clone())
+        } else {
+            NextStep::ReadLog(problem.container.clone())
+        };
+        let finding = finding.advising("read its log").followed_by(log);
         let finding = pod_failure(pod, finding.of_running_container(), policy);
         if !crash.will_be_retried {
             return Some(finding);
@@ -333,6 +357,27 @@ impl<'a> Examiner<'a> {
 
 fn pod_failure(pod: &Pod<'_>, finding: Finding, policy: FailurePolicy) -> Finding {
     finding.failure(Reason::PodFailed, policy, pod.object.uid)
+}
+
+/// `miss` is like "Readiness probe failed: connection refused".
+fn failing_probe(container: &str, miss: &str) -> String {
+    match miss.split_once(" probe failed") {
+        Some((kind @ ("Liveness" | "Readiness" | "Startup"), detail)) => {
+            format!(
+                "fails the {} probe of container {container}{detail}",
+                kind.to_lowercase()
+            )
+        }
+        _ => format!("fails a probe of container {container}: {miss}"),
+    }
+}
+
+/// The scheduler adds what preemption could do, which repeats the cause.
+fn unschedulable(problem: &PodProblem) -> String {
+    match text::first_sentence(&problem.message) {
+        "" => "cannot be scheduled".into(),
+        cause => format!("cannot be scheduled: {cause}"),
+    }
 }
 
 fn lacks_room(scheduler_message: &str) -> bool {

@@ -7,6 +7,7 @@ mod facts;
 mod pod;
 mod probes;
 mod problem;
+mod pull_error;
 mod sampler;
 
 pub use diagnosis::{Diagnosis, LONGEST_WAIT_FOR_PROBE};

@@ -4,6 +4,8 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::text;
 
+const MAX_PROBLEM_MESSAGE: usize = 300;
+
 #[derive(Debug)]
 pub struct PodProblem {
     pub class: ProblemClass,
@@ -11,6 +13,8 @@ pub struct PodProblem {
     pub container: Box<str>,
     pub reason: String,
     pub message: String,
+    /// This becomes the headline of its finding, and may be empty.
+    pub headline: Box<str>,
     /// A container that restarted because of a reboot or an edit has no crash.
     pub crash: Option<Crash>,
 }
@@ -51,7 +55,6 @@ pub struct Crash {
 
 impl PodProblem {
     pub fn new(class: ProblemClass, container: &str, reason: &str, message: &str) -> Self {
-        // The final period is dropped because advice follows the message in the same sentence.
         let message = message.trim_end().trim_end_matches('.');
         let message = match (container, message) {
             ("", _) => message.into(),
@@ -62,8 +65,25 @@ impl PodProblem {
             class,
             container: container.into(),
             reason: text::sanitize(reason, 63),
-            message: text::sanitize(&message, 300),
+            message: text::sanitize(&message, MAX_PROBLEM_MESSAGE),
+            headline: Box::default(),
             crash: None,
+        }
+    }
+
+    pub fn headlined(self, headline: &str) -> Self {
+        Self {
+            headline: text::sanitize(headline, MAX_PROBLEM_MESSAGE).into(),
+            ..self
+        }
+    }
+
+    /// Returns the message, unless that only names the container.
+    pub fn detail(&self) -> &str {
+        if self.message.strip_prefix("container ") == Some(&self.container) {
+            ""
+        } else {
+            &self.message
         }
     }
 

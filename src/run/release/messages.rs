@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use k8s_openapi::jiff::SignedDuration;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     row::{Row, RowState},
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{Baseline, IfUnchanged, MemberChange, MemberOutcome, Reason},
-    rules::Finding,
+    rules::{Explanation, Finding},
     run::{
         command::UserChange,
         decision::Decision,
@@ -34,36 +34,41 @@ pub struct ReleaseMessages<'a> {
     /// The timeout to name if time is up.
     pub timeout: SignedDuration,
     pub change: UserChange,
+    pub grace_ends_at: Option<Timestamp>,
 }
 
 impl<'a> ReleaseMessages<'a> {
     pub fn explain(&self, decision: &Decision<'_>) -> Option<Explained> {
-        let (reason, message) = match decision {
+        let (reason, explanation) = match decision {
             Decision::Undecided => return None,
-            Decision::Unavailable(cause) => return Some(messages::unavailable(cause)),
-            Decision::Overdue(cause) => return Some(messages::overdue(cause)),
+            Decision::Unavailable(cause) => return Some(Explained::new(cause.reason(), messages::unavailable(cause))),
+            Decision::Overdue(cause) => return Some(Explained::new(cause.reason(), messages::overdue(cause))),
             Decision::Waiting => self.waiting(),
-            Decision::Settling(cause) => (Reason::Settling, format!("{}; {cause}", self.all_stable())),
+            Decision::Settling(cause) => (
+                Reason::Settling,
+                Explanation::new(format!("{}; {cause}", self.all_stable())),
+            ),
             Decision::Succeeded | Decision::Unchanged => {
                 let (reason, message) = self.succeeded();
-                (reason, message + &self.ignored_failures())
+                (reason, Explanation::new(message).and(self.ignored_failures()))
             }
-            Decision::Failed(finding, grace_period) => self.failed(finding, *grace_period),
+            Decision::Failed(finding, grace_period) => self.failed(finding, grace_period.unwrap_or_default()),
             Decision::Diverted(reason, cause) => {
-                let consequence = messages::consequence(*reason);
-                (*reason, format!("{cause}; {consequence}{}", self.blocked()))
+                let explanation = Explanation::new(cause).and(messages::consequence(*reason));
+                (*reason, explanation.followed_by(self.blocked().unwrap_or_default()))
             }
-            Decision::CommandFailed(cause) => (Reason::CommandFailed, format!("{cause}{}", self.blocked())),
-            Decision::OutOfTime(cause) => {
-                let (reason, what, own_cause) = self.out_of_time();
-                let cause = cause.map_or(own_cause, |cause| messages::unavailable(cause).message);
-                (reason, format!("{what}. {cause}"))
+            // A member that is in trouble is most often why the command has failed.
+            Decision::CommandFailed(cause) => match self.blocked() {
+                Some(blocked) => (Reason::CommandFailed, blocked.and(cause)),
+                None => (Reason::CommandFailed, Explanation::new(cause)),
+            },
+            Decision::OutOfTime(unavailable) => {
+                let (reason, what, cause) = self.out_of_time();
+                let cause = unavailable.map_or(cause, |cause| Explanation::new(cause.to_string()));
+                (reason, cause.and(what))
             }
         };
-        Some(Explained {
-            reason,
-            message: message + &self.situation.notes(),
-        })
+        Some(Explained::new(reason, self.situation.add_notes(explanation)))
     }
 
     /// Returns the member that a verdict blames, with the cause. `diverted` labels the one that was rolled back.
@@ -71,7 +76,11 @@ impl<'a> ReleaseMessages<'a> {
         match decision {
             Decision::Failed(finding, _) => {
                 let row = self.survey.row_of(finding)?;
-                Some((row, self.cause(row, finding)))
+                let cause = match row.state {
+                    RowState::Lost | RowState::FailedAndGone => row.describe(self.plan, Some(finding)),
+                    _ => row.cause(finding),
+                };
+                Some((row, cause))
             }
             Decision::Diverted(_, cause) => {
                 let row = self
@@ -85,9 +94,10 @@ impl<'a> ReleaseMessages<'a> {
         }
     }
 
-    fn waiting(&self) -> (Reason, String) {
+    fn waiting(&self) -> (Reason, Explanation) {
+        let sought = &self.release.sought;
         if self.phase.arming().is_none() {
-            return (Reason::WaitingForStable, format!("Reading {}", self.release.sought));
+            return (Reason::WaitingForStable, Explanation::new(format!("Reading {sought}")));
         }
         if !self.survey.has_members {
             let awaits_creation = self.plan.baseline == Baseline::Immediate && !self.is_judging;
@@ -98,16 +108,21 @@ impl<'a> ReleaseMessages<'a> {
             };
             return (
                 reason,
-                format!("Waiting for {}: there are none yet", self.release.sought),
+                Explanation::new(format!("Waiting for {sought}: there are none yet")),
             );
         }
-        match self.worst() {
-            _ if !self.is_judging => (Reason::Armed, format!("Waiting for {}", self.awaited_start())),
-            Some(row) if row.state == RowState::Missing && !self.change.is_unfinished() => {
-                (Reason::TargetNotFound, format!("Waiting for {}", self.obstacle()))
-            }
-            _ => (Reason::Progressing, format!("Waiting for {}", self.obstacle())),
+        if !self.is_judging {
+            return (
+                Reason::Armed,
+                Explanation::new(format!("Waiting for {}", self.awaited_start())),
+            );
         }
+        let reason = match self.worst() {
+            Some(row) if row.state == RowState::Missing && !self.change.is_unfinished() => Reason::TargetNotFound,
+            _ => Reason::Progressing,
+        };
+        let grace = self.grace_ends_at.map(messages::grace_sentence).unwrap_or_default();
+        (reason, self.obstacle().and(grace))
     }
 
     fn succeeded(&self) -> (Reason, String) {
@@ -153,65 +168,65 @@ impl<'a> ReleaseMessages<'a> {
         }
     }
 
-    fn failed(&self, finding: &Finding, grace_period: Option<SignedDuration>) -> (Reason, String) {
+    fn failed(&self, finding: &Finding, grace_period: SignedDuration) -> (Reason, Explanation) {
         let failure = finding.failure.as_ref();
         let reason = failure.map_or(Reason::TargetFailed, |failure| failure.reason);
         let Some(row) = self.survey.row_of(finding) else {
-            return (reason, finding.blocker.to_string());
+            return (reason, Explanation::new(finding.blocker.to_string()));
         };
         let label = row.label(self.release);
-        let grace_period = grace_period.unwrap_or_default();
-        let how = match reason {
-            Reason::TargetDeleted => {
-                let message = format!(
-                    "{label} was deleted or ceased to match during the release, and did not come back in {grace_period:#}"
-                );
-                return (reason, message);
-            }
-            _ if grace_period.is_positive() => format!("kept failing for {grace_period:#}"),
-            _ => "failed".into(),
-        };
+        if reason == Reason::TargetDeleted {
+            let message = format!(
+                "{label} was deleted or ceased to match during the release, and did not come back in {grace_period:#}"
+            );
+            return (reason, Explanation::new(message));
+        }
+        let failure = row.obstacle(&label, finding);
         let is_old = row.change == MemberChange::Unchanged && self.plan.baseline != Baseline::None;
-        let history = if is_old { " has not changed, and" } else { "" };
-        (reason, format!("{label}{history} {how}: {}", self.cause(row, finding)))
+        let explanation = match (is_old, self.phase.start()) {
+            (false, _) => failure.explain(failure.cause()),
+            (true, None) => failure.explain(format!("nothing changed, and {}", failure.lasting_cause())),
+            (true, Some(_)) => failure
+                .explain(failure.cause())
+                .and(format!("{label} has not changed in this release")),
+        };
+        (reason, explanation.and(messages::lasted(grace_period)))
     }
 
     /// Returns the reason, what did not happen, and why.
-    fn out_of_time(&self) -> (Reason, String, String) {
+    fn out_of_time(&self) -> (Reason, String, Explanation) {
         let within = if self.timeout.is_zero() {
             String::new()
         } else {
             format!(" in {:#}", self.timeout)
         };
+        let sought = &self.release.sought;
         let unfinished = messages::unfinished_change(self.plan);
         if self.phase.arming().is_none() {
-            let cause = format!("{} could not be read", self.release.sought);
+            let cause = Explanation::new(format!("{sought} could not be read"));
             return (Reason::NeverStable, format!("No baseline{within}"), cause);
         }
         if self.is_judging {
+            let stable_but = |exception| Explanation::new(format!("{}, but {exception}", self.all_stable()));
             let cause = match self.worst() {
-                Some(row) => format!("Still waiting for {}{}", self.obstacle(), self.advise_leaving_out(row)),
-                None if self.change.is_unfinished() => format!("{}, but {unfinished}", self.all_stable()),
-                None if self.survey.has_members => format!("{}, but not for long enough", self.all_stable()),
-                None => "The release has no members any more".into(),
+                Some(row) => self.obstacle().advising(self.advise_leaving_out(row)),
+                None if self.change.is_unfinished() => stable_but(unfinished),
+                None if self.survey.has_members => stable_but("not for long enough"),
+                None => Explanation::new("The release has no members any more"),
             };
             return (Reason::TimedOut, format!("Not done{within}"), cause);
         }
         let mut cause = if self.survey.has_members {
-            format!("Waited for {}", self.awaited_start())
+            Explanation::new(format!("Waited in vain for {}", self.awaited_start()))
         } else {
-            format!(
-                "Looked for {}, and found none; check the namespace and the context",
-                self.release.sought
-            )
+            Explanation::new(format!("Looked for {sought}, and found none"))
+                .advising("check the namespace and the context")
         };
         if self.change.is_unfinished() {
-            cause += &format!("; {unfinished}");
+            cause = cause.and(unfinished);
         } else if self.survey.has_members && self.plan.if_unchanged == IfUnchanged::Fail && !self.plan.has_expect {
-            cause += &format!(
-                "; if no change is fine, use {}",
-                self.plan.setting("ifUnchanged", "Succeed")
-            );
+            let setting = self.plan.setting("ifUnchanged", "Succeed");
+            cause = cause.advising(format!("if no change is fine, use {setting}"));
         }
         (Reason::NeverStarted, format!("No release began{within}"), cause)
     }
@@ -219,28 +234,30 @@ impl<'a> ReleaseMessages<'a> {
     fn awaited_start(&self) -> String {
         let rows = &self.survey.rows;
         match (rows.iter().find(|row| row.state == RowState::Unexpected), &rows[..]) {
-            (Some(row), _) => format!("the expected release: {}", self.describe(row)),
+            (Some(row), _) => format!(
+                "the expected release: {}: {}",
+                row.label(self.release),
+                row.describe(self.plan, None)
+            ),
             (None, [only]) => format!("a change to {}", only.label(self.release)),
-            (None, _) => format!("a change among {} members", rows.len()),
+            (None, _) => format!("a change among {}", text::counted(rows.len() as i64, "member")),
         }
     }
 
-    /// Counts the members that are in the way, and describes the worst.
-    fn obstacle(&self) -> String {
-        let count = self.survey.rows.iter().filter(|row| row.state.holds_up()).count();
+    /// Describes the worst member, and counts those that are in the way.
+    fn obstacle(&self) -> Explanation {
         let of_all = text::counted(self.counted(), "member");
-        match self.worst() {
-            Some(row) => format!("{count} of {of_all}: {}", self.describe(row)),
-            None => of_all,
-        }
+        let Some(worst) = self.worst() else {
+            return Explanation::new(format!("Waiting for {of_all}"));
+        };
+        let count = self.survey.rows.iter().filter(|row| row.state.holds_up()).count();
+        self.describe(worst).and(format!("Waiting for {count} of {of_all}"))
     }
 
     /// Describes the worst member if it is in trouble, as that is often why a command fails or a release is undone.
-    fn blocked(&self) -> String {
+    fn blocked(&self) -> Option<Explanation> {
         let blocked = self.worst().filter(|row| row.outcome <= MemberOutcome::Blocked);
-        blocked
-            .map(|row| format!("; {}", self.describe(row)))
-            .unwrap_or_default()
+        blocked.map(|row| self.describe(row))
     }
 
     fn ignored_failures(&self) -> String {
@@ -249,14 +266,14 @@ impl<'a> ReleaseMessages<'a> {
         if labels.is_empty() {
             return String::new();
         }
-        format!(". Failing from before, and not judged: {}", text::some_of(&labels))
+        format!("Failing from before, and not judged: {}", text::some_of(&labels))
     }
 
     /// A cluster may have nothing that would ever give an Ingress its address, for example.
     fn advise_leaving_out(&self, row: &Row<'_>) -> &'static str {
         let has_pods = row.member.is_some_and(|member| member.assessment.progress.is_some());
         if row.state == RowState::Unstable && !has_pods && self.survey.findings(row).is_empty() {
-            "; to leave it out, annotate it with rolloutwatch.io/ignore=true"
+            "to leave it out, annotate it with rolloutwatch.io/ignore=true"
         } else {
             ""
         }
@@ -304,15 +321,15 @@ impl<'a> ReleaseMessages<'a> {
         })
     }
 
-    fn describe(&self, row: &Row<'_>) -> String {
-        let state = row.describe(self.plan, self.survey.worst_finding(row));
-        format!("{}: {state}", row.label(self.release))
-    }
-
-    fn cause(&self, row: &Row<'_>, finding: &Finding) -> String {
-        match row.state {
-            RowState::Lost | RowState::FailedAndGone => row.describe(self.plan, Some(finding)),
-            _ => row.cause(finding),
+    fn describe(&self, row: &Row<'_>) -> Explanation {
+        let owner = &row.label(self.release);
+        let worst = self.survey.worst_finding(row);
+        match (row.state, row.member) {
+            (RowState::Unstable, Some(member)) => {
+                let worst = worst.map(|finding| row.obstacle(owner, finding));
+                Explanation::of_state(owner, &member.assessment.summary, worst)
+            }
+            _ => Explanation::new(format!("{owner}: {}", row.describe(self.plan, worst))),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::{borrow::Cow, ops::Range, sync::Arc};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{Blocker, IfUnverified, MemberChange, MemberOutcome},
-    rules::{Finding, Member},
+    api::{IfUnverified, MemberChange, MemberOutcome},
+    rules::{Finding, Member, Obstacle, state_in_brief},
     run::{
         membership::ReleasePlan,
         observation::{Coverage, View},
@@ -21,6 +21,7 @@ pub const SILENCE: SignedDuration = SignedDuration::from_secs(15);
 pub struct Row<'a> {
     /// This is the place of its reference in the plan.
     pub reference: usize,
+    pub group: &'a str,
     pub view: &'a View<'a>,
     pub name: Arc<str>,
     pub member: Option<&'a Arc<Member>>,
@@ -134,11 +135,13 @@ impl<'a> Row<'a> {
             RowState::Stable => self.describe_stable(),
             RowState::NotJudged => summary.into(),
             RowState::Settling => format!("{summary}; its new pods must stay up"),
-            RowState::Unstable => match worst {
-                Some(worst) if self.outcome <= MemberOutcome::Blocked => self.cause(worst),
-                Some(worst) => format!("{summary}{}", worst.cite(&self.own_label(), summary)),
-                None => summary.into(),
-            },
+            RowState::Unstable => {
+                let owner = &self.own_label();
+                match worst.map(|finding| self.obstacle(owner, finding)) {
+                    Some(worst) if self.outcome <= MemberOutcome::Blocked => worst.in_brief_with_advice(),
+                    worst => state_in_brief(summary, worst),
+                }
+            }
             RowState::Unexpected => self
                 .member
                 .and_then(|member| member.mismatch.clone())
@@ -187,33 +190,19 @@ impl<'a> Row<'a> {
             Some(progress) if assessment.summary == progress.to_string() => {
                 format!("{}/{} ready", progress.ready, progress.desired)
             }
-            _ => assessment.summary.clone(),
+            _ => assessment.summary.replacen(" pods ready", " ready", 1),
         }
     }
 
-    /// Words a finding of this member, with its advice. The cause comes first, because a terminal cuts a row short.
+    /// Words a finding of this member for its row.
     pub fn cause(&self, finding: &Finding) -> String {
-        let Blocker {
-            kind,
-            name,
-            node,
-            reason,
-            message,
-            ..
-        } = &finding.blocker;
-        let mut cause = reason.clone();
-        if !message.is_empty() {
-            cause += &format!(": {message}");
-        }
-        match node.as_str() {
-            _ if *kind == self.view.kind && *name == *self.name => {}
-            "" => cause += &format!(" ({kind}/{name})"),
-            node => cause += &format!(" ({kind}/{name} on {node})"),
-        }
-        if !finding.advice.is_empty() {
-            cause += &format!("; {}", finding.advice);
-        }
-        cause
+        self.obstacle(&self.own_label(), finding).in_brief()
+    }
+
+    /// `owner` is the member's label.
+    pub fn obstacle<'o>(&'o self, owner: &'o str, finding: &'o Finding) -> Obstacle<'o> {
+        let group = self.group;
+        Obstacle { owner, group, finding }
     }
 
     fn own_label(&self) -> String {

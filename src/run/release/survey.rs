@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{IfUnverified, MemberOutcome, Reason},
-    rules::{FailurePolicy, Finding, Severity},
+    rules::{FailurePolicy, Finding, NextStep, Severity},
     run::{
         aggregate::{AggregateStatus, Aggregator},
         command::CommandState,
@@ -217,6 +217,11 @@ impl<'a> Surveyor<'a, '_> {
         status.findings.extend(findings);
         Row {
             reference,
+            group: self
+                .observations
+                .0
+                .get(reference)
+                .map_or("", |(planned, _)| planned.reference.group()),
             view: candidate.aggregator.view,
             name: candidate.name.clone(),
             member: candidate.member,
@@ -295,7 +300,10 @@ impl<'a> Surveyor<'a, '_> {
                 own(deleted.failure(Reason::TargetDeleted, FailurePolicy::AfterGracePeriod, identity()))
             }
             (RowState::FailedAndGone, _, Ending::Failed(cause)) => {
-                let failed = aggregator.finding(name, "Failed", cause);
+                let failed = aggregator
+                    .finding(name, "Failed", cause)
+                    .headlined(format!("failed: {cause}"));
+                let failed = failed.followed_by(NextStep::None);
                 own(failed.failure(Reason::TargetFailed, FailurePolicy::Immediate, identity()))
             }
             _ => return Vec::new(),

@@ -48,6 +48,7 @@ impl Run {
             progress,
             blockers,
             revision,
+            display: run.display.clone(),
         };
         if began_at.is_none() {
             let label = match (&plan.release, plan.targets().next()) {

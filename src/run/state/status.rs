@@ -54,6 +54,7 @@ impl Run {
             progress,
             blockers,
             revision,
+            display,
         } = self.summary.clone();
         let deadlines = self.deadlines();
         RolloutWatchStatus {
@@ -71,6 +72,7 @@ impl Run {
             start_deadline: deadlines.start.map(MicroTime),
             run: RunMemory {
                 rollout: self.rollout.record.clone(),
+                display,
                 ..run
             },
             ..RolloutWatchStatus::default()

@@ -219,7 +219,7 @@ fn a_verdict_says_so_if_the_rule_for_its_kind_is_broken_or_may_not_be_read() {
     let broken = rule(json!({"stable": [{"cel": "a = b"}]}));
     for (fault, words) in [
         (FaultKind::SlowReads(0), "RolloutRule webapps is not Ready"),
-        (FaultKind::Forbidden("rolloutrules"), "no access to rolloutrules"),
+        (FaultKind::Forbidden("rolloutrules"), "No access to rolloutrules"),
     ] {
         let mut script = watch(&app(1), json!({"baseline": "None"}));
         script.world.apiserver.replace_all([app(1), broken.clone()], 0);
@@ -249,7 +249,7 @@ fn without_the_right_to_its_workloads_it_is_judged_alone_and_says_so() {
     script.pass(5);
     script.apply(&with_set(app(2), "b", waiting("ErrImagePull")));
     assert_eq!(script.pass(10), RolledOut);
-    script.assert_says("no access to statefulsets");
+    script.assert_says("No access to statefulsets");
 }
 
 #[test]

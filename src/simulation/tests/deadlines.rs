@@ -203,7 +203,7 @@ fn a_change_that_is_never_finished_is_named_when_time_is_up() {
         script.apply(&[after]);
 
         assert_eq!(script.pass(60), expected);
-        assert!(script.status().message.ends_with("change_made() has not been called"));
+        script.assert_says("change_made() has not been called");
     }
 }
 

@@ -6,6 +6,7 @@ mod commands;
 mod custom_resources;
 mod deadlines;
 mod ended;
+mod gallery;
 mod in_flight;
 #[cfg(feature = "controller")]
 mod monitored_operators;

@@ -206,7 +206,7 @@ fn a_job_that_meets_its_deadline_names_what_its_pod_waited_for() {
         script.apply(&[merged(job(), conditions(&["Failed=True"]))]),
         TargetFailed
     );
-    script.assert_says("earlier, Pod/p on node-a: Unschedulable: Insufficient cpu");
+    script.assert_says("Job/job failed: Pod/p on node-a: Unschedulable: Insufficient cpu");
 }
 
 #[test]
@@ -258,7 +258,7 @@ fn success_waits_for_the_first_liveness_probe_and_for_a_miss_to_pass() {
         warning_at(0, "Unhealthy", "Liveness probe failed: 500"),
     ]);
     assert_eq!(script.pass(22), Progressing);
-    script.assert_says("Liveness probe failed: 500");
+    script.assert_says("fails the liveness probe of container app: 500");
     assert_eq!(script.pass(1), RolledOut);
 }
 
@@ -270,7 +270,7 @@ fn success_waits_for_warnings_that_cannot_be_read_but_not_for_forbidden_ones() {
             Settling,
             "checking the warning Events",
         ),
-        (FaultKind::Forbidden("events"), RolledOut, "no access to events"),
+        (FaultKind::Forbidden("events"), RolledOut, "No access to events"),
     ] {
         let mut script = watch(json!({"stableFor": "0s"}));
         script.begin_fault(fault);

@@ -284,7 +284,7 @@ fn a_run_may_have_several_targets() {
         assert_eq!(script.apply(&state(baseline.clone(), rolling.clone())), Progressing);
         assert_eq!(script.apply(&state(rolled_out.clone(), rolling.clone())), Progressing);
         assert!(
-            script.status().message.starts_with("Waiting for Widget/x: "),
+            script.status().message.starts_with("Widget/x: "),
             "{}",
             script.status().message
         );

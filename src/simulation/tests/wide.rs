@@ -63,12 +63,12 @@ fn with_failing(is_failing: impl Fn(usize) -> bool) -> Vec<Value> {
 fn every_pod_of_a_wide_owner_is_counted_though_few_are_diagnosed() {
     let mut script = Script::new(spec(json!({})));
     script.apply(&with_ready(50));
-    script.assert_says("(and 149 more)");
+    script.assert_says("149 more objects");
     let updated = script.process().engine.pods_updated();
 
     script.apply(&with_ready(51));
     script.assert_says("Pod/p051");
-    script.assert_says("(and 148 more)");
+    script.assert_says("148 more objects");
     assert_eq!(script.process().engine.pods_updated(), updated + 1);
 
     // The status may be ahead of the pods, and one pod in the middle is enough.
@@ -95,7 +95,7 @@ fn a_warning_about_a_pod_outside_the_sample_is_seen() {
 
     objects.push(warning("p123", "FailedMount", r#"secret "keys" not found"#, 0));
     script.apply(&objects);
-    script.assert_says(r#"Pod/p123 on node-a: FailedMount: secret "keys" not found"#);
+    script.assert_says(r#"secret "keys" not found. Pod/p123 on node-a reports FailedMount"#);
 }
 
 #[test]

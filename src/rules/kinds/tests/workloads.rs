@@ -48,7 +48,11 @@ fn stateful_sets() {
                          "message": "create Pod db-1 in StatefulSet db failed error: exceeded quota"});
     assert_verdicts(&[
         (vec![whole(), new(0), new(1)], Stable, "2/2 updated"),
-        (vec![whole(), old(0), new(1)], Progressing, "pods do not show"),
+        (
+            vec![whole(), old(0), new(1)],
+            Progressing,
+            "1/2 new pods ready; 1 old pod still serves",
+        ),
         (
             vec![stateful_set(json!({"metadata": {"generation": 2}})), new(0), new(1)],
             Progressing,
@@ -202,7 +206,7 @@ fn deployments() {
         (
             with_sets(web(json!({})), &[old(json!({}))]),
             Progressing,
-            "pods do not show",
+            "0/1 new pods ready; 1 old pod still serves",
         ),
         (
             with_sets(web(json!({})), &[new(json!({})), old(ending("2030-01-01T00:00:30Z"))]),
@@ -308,7 +312,7 @@ fn deployments() {
                 json!({"spec": {"replicas": 0}}),
             )],
             Progressing,
-            "not reported",
+            "it has no status yet",
         ),
     ]);
 }
@@ -355,8 +359,16 @@ fn a_ready_count_that_is_stated_must_agree_with_the_available_one() {
     };
     assert_verdicts(&[
         (deployment(json!({"readyReplicas": 1})), Progressing, "1/2 ready"),
-        (deployment(json!({})), Progressing, "2/2 ready, but its pods"),
+        (
+            deployment(json!({})),
+            Progressing,
+            "0/2 pods ready; 2/2 updated, 2/2 ready",
+        ),
         (daemon_set(json!({"numberReady": 0})), Progressing, "0/2 ready"),
-        (daemon_set(json!({})), Progressing, "2/2 ready, but its pods"),
+        (
+            daemon_set(json!({})),
+            Progressing,
+            "0/2 pods ready; 2/2 updated, 2/2 ready",
+        ),
     ]);
 }

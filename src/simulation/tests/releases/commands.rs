@@ -13,7 +13,8 @@ fn only_the_member_that_changes_must_roll_out_and_no_time_is_added() {
     let mut shop = Shop::new(3, &[]).released(&labelled(), json!({}));
     assert_eq!(shop.roll(1, 1, Unready), Progressing);
     assert_eq!(shop.exit(), Progressing);
-    shop.script.assert_says("1 of 3 members: Deployment/app1");
+    shop.script.assert_says("Deployment/app1: 0/1 new pods ready");
+    shop.script.assert_says("1 of 3 members");
     assert_eq!(shop.act(1, Action::Reconcile(Ready)), RolledOut);
     assert_eq!(
         shop.rows(),
@@ -72,7 +73,7 @@ fn an_old_failure_counts_only_once_the_command_has_exited() {
     assert_eq!(shop.pass(600), Armed);
     shop.exit();
     assert_eq!([shop.pass(59), shop.pass(1)], [Progressing, PodFailed]);
-    shop.script.assert_says("Deployment/app0 has not changed");
+    shop.script.assert_says("Nothing changed, and Deployment/app0 still");
     shop.script.assert_says("ImagePullBackOff");
 }
 
