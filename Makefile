@@ -4,7 +4,8 @@ SIZE ?= full
 PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs soak bench bench-engine lint generate demo cluster
+.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs
+.PHONY: soak bench bench-engine lint generate dev-programs demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,10 +52,12 @@ lint: ## Check formatting, Rust, scripts, the chart, and that generated files ar
 generate: ## Write crds/, the chart's copies of the CRDs, and deploy/
 	charts/generate.sh
 
-demo: ## Follow a good rollout and a bad one on a throwaway cluster
-	cargo build --locked
+# The example's dependencies turn on more features. Built apart from it, the binary would compile tokio and kube again.
+dev-programs:
+	cargo build --locked --bins --example dev
+
+demo: dev-programs ## Follow a good rollout and a bad one on a throwaway cluster
 	cargo run --locked --example dev -- demo
 
-cluster: ## Start a throwaway cluster to experiment with
-	cargo build --locked
+cluster: dev-programs ## Start a throwaway cluster to experiment with
 	cargo run --locked --example dev -- cluster
