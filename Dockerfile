@@ -5,11 +5,8 @@ FROM ${BUILDER_IMAGE} AS build
 WORKDIR /build
 COPY Cargo.toml Cargo.lock ./
 COPY src src
-# Naming the target keeps the static flag away from procedural macros, which cannot be static.
-RUN target="$(rustc --print host-tuple)" \
-    && RUSTFLAGS="-C target-feature=+crt-static" \
-       cargo build --locked --release --bin rolloutwatch --target "$target" \
-    && cp "target/$target/release/rolloutwatch" /rolloutwatch
+COPY packaging/static-binary.sh ./
+RUN sh static-binary.sh /rolloutwatch
 
 FROM scratch
 COPY --from=build /rolloutwatch /rolloutwatch

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Builds the Dockerfile into a docker-archive, with no image registry.
 #
-#   tests/node/image.sh ARCHIVE
+#   tests/node/image.sh ARCHIVE [BINARY]     BINARY gets a copy of the program in the image
 #
 # The builder image is made of this machine's Rust toolchain and C compiler. Crates and compiled
 # dependencies stay in target/image, so a second build compiles only what changed.
 set -euo pipefail
 shopt -s inherit_errexit
-archive=$(realpath "${1:?usage: tests/node/image.sh ARCHIVE}")
+archive=$(realpath "${1:?usage: tests/node/image.sh ARCHIVE [BINARY]}")
+binary=${2:+$(realpath "$2")}
 cd "$(dirname "$0")/../.."
 
 cache=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}/image")
@@ -45,3 +46,8 @@ buildah build --pull-never --isolation chroot --build-arg BUILDER_IMAGE=localhos
   --volume "$cache/vendor:/vendor:ro" --volume "$cache/target:/build/target" --tag localhost/rolloutwatch:test .
 rm -f "$archive"
 buildah push --quiet localhost/rolloutwatch:test "docker-archive:$archive:localhost/rolloutwatch:test"
+if [[ -n $binary ]]; then
+  container=$(buildah from --pull-never localhost/rolloutwatch:test)
+  root=$(buildah mount "$container")
+  cp "$root/rolloutwatch" "$binary"
+fi
