@@ -4,8 +4,8 @@ SIZE ?= full
 PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs
-.PHONY: soak bench bench-engine lint generate dev-programs demo cluster
+.PHONY: help test test-monitoring test-node test-install test-dist test-library test-planted-bugs
+.PHONY: soak bench bench-engine lint generate dist dev-programs demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,6 +15,9 @@ test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME'
 
 test-install: ## Install from a packaged crate and from git, and try both
 	tests/install.sh
+
+test-dist: dist ## Try the files of a release outside the checkout, on a real control plane
+	cargo test --locked --test cluster dist:: -- --ignored --test-threads=$(TEST_THREADS)
 
 test-library: ## Check the library and its documentation without the default features
 	tests/library-alone.sh
@@ -51,6 +54,9 @@ lint: ## Check formatting, Rust, scripts, the chart, and that generated files ar
 
 generate: ## Write crds/, the chart's copies of the CRDs, and deploy/
 	charts/generate.sh
+
+dist: ## Write the files of a release to target/dist; takes IMAGE_REPOSITORY, DOWNLOAD_URL and STATIC_BINARY
+	packaging/dist.sh
 
 # The example's dependencies turn on more features. Built apart from it, the binary would compile tokio and kube again.
 dev-programs:

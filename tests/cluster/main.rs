@@ -55,6 +55,7 @@ mod faults {
 }
 
 mod denied;
+mod dist;
 mod library;
 mod limits;
 /// These are about the command line itself.
