@@ -43,12 +43,13 @@ bench: $(if $(findstring --only,$(BENCH_ARGS)),,bench-engine) ## Measure speed a
 bench-engine: ## Measure the engine alone, with simulated inputs; a whole make bench includes this
 	BENCH_SIZE=$(SIZE) cargo test --locked --profile $(PROFILE) --lib the_engine_alone -- --ignored --nocapture --quiet
 
-lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
+lint: ## Check formatting, Rust, scripts, workflows, the chart, and that generated files are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features --features cli -- -D warnings
 	tests/planted-bugs.sh --check
 	shellcheck $(SCRIPTS)
+	tools=$$(tests/tools.sh actionlint) && "$$tools/actionlint" .github/workflows/*.yaml examples/github-deploy.yaml
 	tools=$$(tests/tools.sh helm) && "$$tools/helm" lint --strict charts/rolloutwatch
 	charts/generate.sh --check
 

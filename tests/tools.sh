@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Prints a directory that holds the programs the tests need.
 #
-#   tests/tools.sh [PROGRAM...]     default: all but kubelet and kube-scheduler
+#   tests/tools.sh [PROGRAM...]     default: all but kubelet, kube-scheduler and actionlint
 #
 # Each comes from KUBEBUILDER_ASSETS or PATH. Otherwise a pinned version is installed into the
 # user's cache directory: with micromamba if there is one, else from its maker's downloads.
@@ -13,6 +13,7 @@ kubernetes_version=${KUBERNETES_VERSION:-1.34.3}
 kubernetes_version=${kubernetes_version#v}
 helm_version=${HELM_VERSION:-4.2.0}
 helm_version=${helm_version#v}
+actionlint_version=1.7.12
 etcd_conda_version=3.4.16
 etcd_release_version=3.5.21 # 3.4 refuses to start on Arm
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/rolloutwatch/tools
@@ -60,6 +61,13 @@ install_release() {
       chmod +x "$prefix/bin/$program"
       return
       ;;
+    actionlint)
+      url=https://github.com/rhysd/actionlint/releases/download/v$version/actionlint_$version
+      download "${url}_linux_$arch.tar.gz" "${url}_checksums.txt" "$prefix/archive"
+      tar -xzf "$prefix/archive" -C "$prefix/bin" actionlint
+      rm "$prefix/archive"
+      return
+      ;;
     helm)
       url=https://get.helm.sh/helm-v$version-linux-$arch.tar.gz
       download "$url" "$url.sha256sum" "$prefix/archive"
@@ -77,6 +85,7 @@ install_release() {
 install_pinned() {
   local program=$1 package version prefix
   case $program in
+    actionlint) package=actionlint version=$actionlint_version ;;
     etcd) package=etcd version=$etcd_conda_version ;;
     helm) package=kubernetes-helm version=$helm_version ;;
     kubectl) package=kubernetes-client version=$kubernetes_version ;;
@@ -113,7 +122,7 @@ mkdir -p "$cache/sets"
 paths=()
 for program; do
   case $program in
-    etcd | kube-apiserver | kube-controller-manager | kube-scheduler | kubelet | kubectl | helm) ;;
+    etcd | kube-apiserver | kube-controller-manager | kube-scheduler | kubelet | kubectl | helm | actionlint) ;;
     *) fail "unknown program $program" ;;
   esac
   path=$(find_installed "$program")
