@@ -4,7 +4,8 @@ SIZE ?= full
 PROFILE ?= release
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name .git -prune -o -name '*.sh' -print)
 
-.PHONY: help test test-monitoring test-node test-install test-library test-planted-bugs soak bench bench-engine lint generate demo cluster
+.PHONY: help test test-monitoring test-node test-install test-dist test-library test-planted-bugs
+.PHONY: soak bench bench-engine lint generate dist dev-programs demo cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -14,6 +15,9 @@ test: ## Run the tests, on a real control plane; TEST_ARGS='--test cluster NAME'
 
 test-install: ## Install from a packaged crate and from git, and try both
 	tests/install.sh
+
+test-dist: dist ## Try the files of a release outside the checkout, on a real control plane
+	cargo test --locked --test cluster dist:: -- --ignored --test-threads=$(TEST_THREADS)
 
 test-library: ## Check the library and its documentation without the default features
 	tests/library-alone.sh
@@ -39,22 +43,28 @@ bench: $(if $(findstring --only,$(BENCH_ARGS)),,bench-engine) ## Measure speed a
 bench-engine: ## Measure the engine alone, with simulated inputs; a whole make bench includes this
 	BENCH_SIZE=$(SIZE) cargo test --locked --profile $(PROFILE) --lib the_engine_alone -- --ignored --nocapture --quiet
 
-lint: ## Check formatting, Rust, scripts, the chart, and that generated files are current
+lint: ## Check formatting, Rust, scripts, workflows, the chart, and that generated files are current
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features --features cli -- -D warnings
 	tests/planted-bugs.sh --check
 	shellcheck $(SCRIPTS)
+	tools=$$(tests/tools.sh actionlint) && "$$tools/actionlint" .github/workflows/*.yaml examples/github-deploy.yaml
 	tools=$$(tests/tools.sh helm) && "$$tools/helm" lint --strict charts/rolloutwatch
 	charts/generate.sh --check
 
 generate: ## Write crds/, the chart's copies of the CRDs, and deploy/
 	charts/generate.sh
 
-demo: ## Follow a good rollout and a bad one on a throwaway cluster
-	cargo build --locked
+dist: ## Write the files of a release to target/dist; takes IMAGE_REPOSITORY, DOWNLOAD_URL and STATIC_BINARY
+	packaging/dist.sh
+
+# The example's dependencies turn on more features. Built apart from it, the binary would compile tokio and kube again.
+dev-programs:
+	cargo build --locked --bins --example dev
+
+demo: dev-programs ## Follow a good rollout and a bad one on a throwaway cluster
 	cargo run --locked --example dev -- demo
 
-cluster: ## Start a throwaway cluster to experiment with
-	cargo build --locked
+cluster: dev-programs ## Start a throwaway cluster to experiment with
 	cargo run --locked --example dev -- cluster
