@@ -63,8 +63,8 @@ dist: ## Write the files of a release to target/dist; takes IMAGE_REPOSITORY, DO
 dev-programs:
 	cargo build --locked --bins --example dev
 
-demo: dev-programs ## Follow a good rollout and a bad one on a throwaway cluster
+demo: dev-programs ## Gate a good release and a bad one on a throwaway cluster, then ask the operator
 	cargo run --locked --example dev -- demo
 
-cluster: dev-programs ## Start a throwaway cluster to experiment with
+cluster: dev-programs ## Start a throwaway cluster with the operator, to experiment with
 	cargo run --locked --example dev -- cluster

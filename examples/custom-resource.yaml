@@ -1,15 +1,15 @@
 # Follow a custom resource that has no conditions, together with the objects that it depends on.
 # The controller must be able to read the kind: see rbac.extraRules in the chart's values.
 #
-#   kubectl apply -f custom-resource.yaml
-#   kubectl wait rw/custom-resource --for=condition=StableBeforeStarting --timeout=5m
+#   watch=$(kubectl create -o name -f custom-resource.yaml)
+#   kubectl wait "$watch" --for=condition=StableBeforeStarting --timeout=5m
 #   kubectl patch proxies.example.com/edge --type=merge -p '{"spec": {"backends": ["blue", "green"]}}'
-#   kubectl wait rw/custom-resource --for=condition=Done --timeout=15m
-#   kubectl wait rw/custom-resource --for=condition=Error=False --timeout=0
+#   kubectl wait "$watch" --for=condition=Done --timeout=15m
+#   kubectl wait "$watch" --for=condition=Error=False --timeout=0
 apiVersion: rolloutwatch.io/v1alpha1
 kind: RolloutWatch
 metadata:
-  name: custom-resource
+  generateName: custom-resource-
 spec:
   target:
     apiVersion: example.com/v1
@@ -28,3 +28,4 @@ spec:
       selector:
         matchLabels: {proxy: edge}
   timeout: 10m
+  ttlSecondsAfterFinished: 86400

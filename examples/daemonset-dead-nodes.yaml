@@ -1,15 +1,15 @@
 # Follow a DaemonSet although one Node may be dead. Pods on dead Nodes count against the DaemonSet's own
 # maxUnavailable, so that must be higher than their number, or Kubernetes stops the rollout.
 #
-#   kubectl apply -f daemonset-dead-nodes.yaml
-#   kubectl wait rw/daemonset-dead-nodes --for=condition=StableBeforeStarting --timeout=5m
+#   watch=$(kubectl create -o name -f daemonset-dead-nodes.yaml)
+#   kubectl wait "$watch" --for=condition=StableBeforeStarting --timeout=5m
 #   kubectl set image ds/agent app=agent:2
-#   kubectl wait rw/daemonset-dead-nodes --for=condition=Done --timeout=35m
-#   kubectl wait rw/daemonset-dead-nodes --for=condition=Error=False --timeout=0
+#   kubectl wait "$watch" --for=condition=Done --timeout=35m
+#   kubectl wait "$watch" --for=condition=Error=False --timeout=0
 apiVersion: rolloutwatch.io/v1alpha1
 kind: RolloutWatch
 metadata:
-  name: daemonset-dead-nodes
+  generateName: daemonset-dead-nodes-
 spec:
   target:
     apiVersion: apps/v1
@@ -23,3 +23,4 @@ spec:
         pods.all(p, p.updated || !p.ready) &&
         pods.exists(p, p.ready) &&
         size(pods.filter(p, p.ready && !p.terminating)) >= status.desiredNumberScheduled - 1
+  ttlSecondsAfterFinished: 86400

@@ -1,15 +1,15 @@
 # Check that an OpenShift cluster replaces deleted workers: as many new Machines, each with a Ready Node.
 # The controller needs --cross-namespace.
 #
-#   oc apply -f worker-recovery.yaml
-#   oc wait rw/worker-recovery --for=condition=StableBeforeStarting --timeout=5m
+#   watch=$(oc create -o name -f worker-recovery.yaml)
+#   oc wait "$watch" --for=condition=StableBeforeStarting --timeout=5m
 #   oc delete machines.machine.openshift.io -n openshift-machine-api --wait=false NAME...
-#   oc wait rw/worker-recovery --for=condition=Done --timeout=50m
-#   oc wait rw/worker-recovery --for=condition=Error=False --timeout=0
+#   oc wait "$watch" --for=condition=Done --timeout=50m
+#   oc wait "$watch" --for=condition=Error=False --timeout=0
 apiVersion: rolloutwatch.io/v1alpha1
 kind: RolloutWatch
 metadata:
-  name: worker-recovery
+  generateName: worker-recovery-
 spec:
   target:
     apiVersion: machine.openshift.io/v1beta1
@@ -23,3 +23,4 @@ spec:
         - {key: node-role.kubernetes.io/master, operator: DoesNotExist}
   startTimeout: 5m
   timeout: 45m
+  ttlSecondsAfterFinished: 86400

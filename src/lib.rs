@@ -86,9 +86,10 @@ pub mod cli;
 #[cfg(test)]
 mod simulation;
 
-/// This compiles the example in the manual.
+/// This compiles the examples in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/guides/end-to-end-tests.md")]
+#[doc = include_str!("../docs/reference/library.md")]
 struct Manual;
 
 pub use library::{Error, Judgement, Release, Report, Rollout, RolloutBuilder, Rules, Target, Update, assess};

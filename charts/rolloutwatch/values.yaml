@@ -95,7 +95,7 @@ rbac:
   extraRules: []
 
 # Each replica's requests and limits. The requests cover the measured peak of 10,000 watches in a
-# cluster of 30,000 pods; docs/performance.md says how memory grows from there.
+# cluster of 30,000 pods; docs/reference/performance.md says how memory grows from there.
 resources:
   requests:
     cpu: 50m

@@ -37,6 +37,7 @@ mod controller {
 }
 
 /// These are about RolloutMonitors.
+mod manual;
 mod monitors {
     mod outages;
     mod records;

@@ -23,9 +23,9 @@ use support::cluster::Cluster;
 /// Runs a real Kubernetes control plane, with a simulated kubelet, on this machine.
 #[derive(Parser)]
 enum Command {
-    /// Start an empty cluster and keep it until Ctrl-C
+    /// Start a cluster with the operator, and keep it until Ctrl-C
     Cluster,
-    /// Install the chart, then follow one good rollout and one bad one
+    /// Gate a good release and a bad one, then ask the operator
     Demo,
     /// Run rollouts under random faults, and count what goes wrong
     Soak(soak::Settings),
@@ -45,11 +45,15 @@ enum Command {
 fn main() -> ExitCode {
     let start = || {
         eprintln!("Starting etcd, kube-apiserver, kube-controller-manager and a simulated kubelet.");
-        Cluster::start()
+        let cluster = Cluster::start();
+        eprintln!("Installing the chart. Pods here run nothing, so its controller runs outside, with the same rights.");
+        cluster.install_chart(&[]);
+        let controller = cluster.start_controller(&["--cross-namespace"]);
+        (cluster, controller)
     };
     match Command::parse() {
-        Command::Cluster => serve(&start()),
-        Command::Demo => demo::run(&start()),
+        Command::Cluster => serve(&start().0),
+        Command::Demo => demo::run(&start().0),
         Command::Soak(settings) if !soak::run(&settings) => return ExitCode::FAILURE,
         Command::Soak(_) => {}
         Command::Sample { releases: true } => sample::of_releases(),
@@ -66,7 +70,7 @@ fn serve(cluster: &Cluster) {
         support::kubelet::behaviour::HELP
     );
     println!("export KUBECONFIG={}", cluster.kubeconfig.display());
-    println!("export PATH={}:\"$PATH\"", cluster.tools_directory().display());
+    println!("export PATH={}:\"$PATH\"", cluster.programs());
     loop {
         std::thread::park();
     }

@@ -221,7 +221,7 @@ a_run_survives_an_upgrade_of_the_chart() {
   release_and_succeed upgrade
 }
 
-# These are the steps of docs/notifications.md. They need a mounted Secret, and a static binary that can look a name up.
+# These are the steps of docs/guides/history-and-chat.md. They need a mounted Secret, and a static binary that can look a name up.
 a_failed_rollout_reaches_the_chat() {
   local old
   start_chat

@@ -82,6 +82,21 @@ impl Cluster {
         command
     }
 
+    /// Returns the start of a `PATH` that has the binary under test, kubectl and Helm.
+    pub fn programs(&self) -> String {
+        let binary = binary();
+        format!("{}:{}", binary.parent().unwrap().display(), self.tools_directory().display())
+    }
+
+    /// Returns bash in the project's directory, as a user has it after pasting what `make cluster` prints.
+    pub fn bash(&self, kubeconfig: &Path, script: &str) -> Command {
+        let mut bash = self.sandbox.command(Path::new("bash"));
+        let path = format!("{}:{}", self.programs(), std::env::var("PATH").unwrap());
+        bash.env("KUBECONFIG", kubeconfig).env("PATH", path);
+        bash.current_dir(super::in_repository("")).args(["-c", script]);
+        bash
+    }
+
     /// Returns once the controller says that it is ready.
     pub fn start_controller(&self, arguments: &[&str]) -> Controller {
         self.start_controller_as(RELEASE, RELEASE, arguments)

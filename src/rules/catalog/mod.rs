@@ -1,4 +1,4 @@
-//! The catalog has a file of RolloutRules for each widely used project. docs/catalog.md lists them.
+//! The catalog has a file of RolloutRules for each widely used project. docs/reference/catalog.md lists them.
 
 use std::sync::{Arc, LazyLock, OnceLock};
 

@@ -136,7 +136,7 @@ fn every_file_is_in_the_list_of_projects() {
 
 #[test]
 fn every_kind_has_a_row_in_the_manual() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/catalog.md")).unwrap();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/catalog.md")).unwrap();
     for name in rules().iter().flat_map(|rule| &rule.spec.kinds) {
         let KindName { group, kind } = KindName::parse(name);
         let mut rows = manual
@@ -144,7 +144,7 @@ fn every_kind_has_a_row_in_the_manual() {
             .filter_map(|line| line.strip_prefix(&format!("| `{group}` | "))?.split_once(" |"));
         assert!(
             rows.any(|(kinds, _)| kinds.split(", ").any(|listed| listed == kind)),
-            "docs/catalog.md lacks {name}"
+            "docs/reference/catalog.md lacks {name}"
         );
     }
 }

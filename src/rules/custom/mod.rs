@@ -1,5 +1,5 @@
 //! A custom rule is a RolloutRule that has been checked and compiled. The catalog's rules, the cluster's and the user's
-//! own are all of this form, and docs/rules.md explains it.
+//! own are all of this form, and docs/reference/rules.md explains it.
 
 mod check;
 mod compile;

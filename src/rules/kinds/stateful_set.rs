@@ -223,7 +223,7 @@ fn note_broken_old_pods(
         for mut finding in Diagnosis::of(pod, subject).findings {
             if is_due(pod) && finding.severity > Severity::Routine {
                 finding = finding
-                    .advising("that pod is of the old revision and holds up the new one, so delete it")
+                    .advising("delete that pod, which is of the old revision and holds up the new one")
                     .followed_by(NextStep::Delete);
             }
             assessment.findings.push(as_failure_of_the_rollout(finding, subject));

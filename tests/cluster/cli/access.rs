@@ -96,7 +96,7 @@ fn pods_that_may_be_listed_but_not_watched_do_not_keep_restarting_the_clock() {
     // Longer than the longest delay between retries.
     Shell::new(&env)
         .exits(0, "status deploy/web --as dana --stable-for 12s")
-        .says(&["no access to pods"]);
+        .says(&["No access to pods"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! Applies each recipe in `examples/` with real kubectl, and makes the change that it describes.
+//! Creates each recipe in `examples/` with real kubectl, and makes the change that it describes.
 
-use std::collections::BTreeSet;
+use std::{cell::OnceCell, collections::BTreeSet};
 
 use serde_json::json;
 
@@ -15,7 +15,7 @@ macro_rules! recipes {
         mod recipe {
             $(#[test]
             fn $test() {
-                super::$test(&super::Recipe { env: super::TestEnv::shared(), name: $name });
+                super::$test(&super::Recipe { env: super::TestEnv::shared(), name: $name, created: Default::default() });
             })*
         }
 
@@ -23,9 +23,10 @@ macro_rules! recipes {
         fn every_file_is_tested() {
             let files = std::fs::read_dir(in_repository("examples")).unwrap();
             let files: BTreeSet<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
-            // The chart in `gating` is covered by the tests in `helm.rs`, the program by `library.rs`, and the rule
-            // in `webapp` by `cli/rules.rs`.
-            assert_eq!(files, BTreeSet::from(["gating".to_owned(), "webapp".to_owned(), "cluster_operator_change.rs".to_owned(), $(format!("{}.yaml", $name)),*]));
+            // These are covered by `helm.rs`, `cli/rules.rs`, `library.rs`, `manual.rs` and `dist.rs`.
+            let others = ["gating", "webapp", "cluster_operator_change.rs", "shop", "github-deploy.yaml"];
+            let tested = others.map(String::from).into_iter().chain([$(format!("{}.yaml", $name)),*]);
+            assert_eq!(files, tested.collect());
         }
     };
 }
@@ -42,22 +43,22 @@ recipes! {
 
 struct Recipe {
     env: TestEnv,
-    /// Of both the file and the watch in it.
     name: &'static str,
+    /// This is the name that the apiserver has given the watch.
+    created: OnceCell<String>,
 }
 
 impl Recipe {
-    fn apply(&self) -> &Self {
-        succeed(
-            &mut self
-                .env
-                .kubectl(&["apply", "-f", &format!("examples/{}.yaml", self.name)]),
-        );
+    fn create(&self) -> &Self {
+        let file = format!("examples/{}.yaml", self.name);
+        let name = succeed(&mut self.env.kubectl(&["create", "-f", &file, "-o", "jsonpath={.metadata.name}"]));
+        assert_ne!(name, self.name, "a second run would meet the verdict of the first");
+        self.created.set(name).unwrap();
         self
     }
 
     fn watch(&self) -> Object {
-        self.env.object(ROLLOUT_WATCH, self.name)
+        self.env.object(ROLLOUT_WATCH, self.created.get().unwrap())
     }
 
     /// Fails on any other verdict, InvalidSpec among them.
@@ -80,7 +81,7 @@ fn canary(recipe: &Recipe) {
     let db = recipe
         .env
         .stateful_set(3, json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}}));
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
     db.set_image("db:2");
     recipe.reaches("Settling");
     assert_eq!(recipe.watch().get()["status"]["progress"]["updated"], 1);
@@ -88,7 +89,7 @@ fn canary(recipe: &Recipe) {
 
 fn custom_resource(recipe: &Recipe) {
     let proxy = recipe.env.proxy();
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
     proxy.add_backend();
     recipe.reaches("Progressing");
     proxy.report_backends(2, 0);
@@ -112,7 +113,7 @@ fn daemon_set_with_dead_nodes(recipe: &Recipe) {
     dead.set_node_ready(false);
     agent.until("lose a pod", |agent| agent["status"]["numberReady"] == 2);
 
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
     agent.set_image("agent:2.held");
     recipe.reaches("Progressing");
     agent.set_image("agent:3");
@@ -123,7 +124,7 @@ fn fix_to_a_broken_workload(recipe: &Recipe) {
     let web = recipe.env.object(DEPLOYMENT, "web");
     web.create_workload("web:1.exits-1", json!({}));
     web.until("have its pod", |web| web["status"]["replicas"] == 1);
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
     web.set_image("web:2");
     recipe.reaches("RolledOut");
 }
@@ -131,7 +132,7 @@ fn fix_to_a_broken_workload(recipe: &Recipe) {
 /// Stops short of a verdict: the recipe selects the operators of other tests too.
 fn openshift_config_change(recipe: &Recipe) {
     let apiserver = recipe.env.operator_named("kube-apiserver");
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
     apiserver.set("Progressing", "True");
     recipe.reaches("Progressing");
 }
@@ -139,7 +140,7 @@ fn openshift_config_change(recipe: &Recipe) {
 fn scale_up(recipe: &Recipe) {
     let web = recipe.env.object(DEPLOYMENT, "web");
     web.create_workload("web:1", json!({"replicas": 1})).until_updated(1);
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
     web.patch(json!({"spec": {"replicas": 5}}));
     recipe.reaches("RolledOut");
     assert_eq!(recipe.watch().get()["status"]["progress"]["ready"], 5);
@@ -154,7 +155,7 @@ fn worker_recovery(recipe: &Recipe) {
     let set = machine_api.machine_set("east", &["old-a"]);
     let as_worker = json!({"metadata": {"labels": {"node-role.kubernetes.io/worker": ""}}});
     set.node("old-a").patch(as_worker.clone());
-    recipe.apply().reaches("Armed");
+    recipe.create().reaches("Armed");
 
     set.begin_deleting("old-a");
     set.provision("new-a");

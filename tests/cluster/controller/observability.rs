@@ -112,7 +112,7 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
     .unwrap();
     succeed(promtool(&["check", "rules"]).arg(as_rules));
 
-    for path in [ALERTS, DASHBOARD, "docs/operating.md"] {
+    for path in [ALERTS, DASHBOARD, "docs/reference/operating.md"] {
         let text = read(path);
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
         for name in words.filter(|word| word.starts_with("rolloutwatch_")) {

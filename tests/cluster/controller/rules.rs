@@ -99,7 +99,7 @@ fn owns_looks_through_a_kind_of_another_group() {
     let web = env.deployment(1, json!({}));
     tier.adopt(&web);
     let mut watch = env.arm(json!({"target": shop.reference(), "failureGracePeriod": "1s"}));
-    watch.waits("access to tiers", |report| !report.mentions("no access"));
+    watch.waits("access to tiers", |report| !report.mentions("No access"));
 
     web.set_image("web:2.unpullable");
 

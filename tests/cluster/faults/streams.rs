@@ -252,7 +252,7 @@ pub fn the_timeout_ends_a_run_whose_list_is_never_answered() {
 
     for (resource, watch) in &mut watches {
         watch.until("the deadline to pass", |report| {
-            report.reason() == "Disconnected" && report.message().contains("time is up")
+            report.reason() == "Disconnected" && report.message().contains("Time is up")
         });
         let verdict = watch.until("a verdict", |report| report.is("Done"));
         assert!(

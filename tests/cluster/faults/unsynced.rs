@@ -74,7 +74,7 @@ fn a_run_that_stays_unsynced_ends_though_its_last_status_was_stored_by_another_p
             "cache",
             json!({"target": env.widget("cache").reference(), "timeout": "1s"}),
         );
-        watch.until("the deadline to pass", |report| report.mentions("time is up"));
+        watch.until("the deadline to pass", |report| report.mentions("Time is up"));
 
         controller.process.stop(Signal::KILL);
         if Report(watch.object.get()["status"].take()).is("Done") {

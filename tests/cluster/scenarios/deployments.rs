@@ -94,7 +94,7 @@ fn a_fresh_progress_deadline_fails_and_names_the_pod() {
 
     web.set_image("web:2.held");
     let pod = env.pod_with("web:2.held");
-    watch.waits_naming(&[&pod.name, "1/1 ready (1 of them old)"]);
+    watch.waits_naming(&[&pod.name, "0/1 new pods ready; 1 old pod still serves"]);
     web.patch(json!({"spec": {"progressDeadlineSeconds": 2}}));
 
     let verdict = watch.ends("TargetFailed");
@@ -201,7 +201,7 @@ fn one_old_pod_among_many_holds_the_runs_on_a_wide_deployment() {
 
     web.set_image("web:2");
     for watch in &mut watches {
-        watch.waits_naming(&["40/40 updated, 40/40 ready", &old.name, "Terminating"]);
+        watch.waits_naming(&["40/40 pods ready", &old.name, "Terminating"]);
     }
     old.steer("ready");
     for watch in &mut watches {

@@ -1,4 +1,4 @@
-//! Measures the controller beside its floor and its peers, and prints a table. docs/performance.md gives the method.
+//! Measures the controller beside its floor and its peers, and prints a table. docs/reference/performance.md gives the method.
 //!
 //! It asserts what must be so at any speed, and no timing.
 
