@@ -30,6 +30,11 @@ impl Store {
         self.by_name.get(namespace)?.get(name).map(Arc::as_ref)
     }
 
+    /// Returns the namespaces that have an object, in no order.
+    pub fn namespaces(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.by_name.keys()
+    }
+
     /// The result is sorted by name.
     pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Object> {
         self.by_name

@@ -2,19 +2,23 @@
 
 use std::path::Path;
 
-use console::style;
-use serde::Serialize;
+use console::{measure_text_width, style};
 
 use super::{
-    args::{Output, TargetArgs},
+    args::{CheckArgs, Output, TargetArgs},
+    blocking::unblocked,
     connect::Connection,
     details, documents,
-    error::{CliError, Exit, InputError},
-    output::{print, print_json},
+    ending::{CheckedObject, Transcript},
+    error::{CliError, InputError},
+    output::{show, show_json},
+    rule_files,
+    signals::Signals,
     target,
 };
 use crate::{
     api::{self, Baseline, Reference, RolloutWatchSpec},
+    engine::{AssessedReference, StreamScope},
     json::Json,
     library::{FIRST_CONTACT_TIMEOUT, Judgement, Rules, assess_json},
     rules::Verdict,
@@ -23,83 +27,93 @@ use crate::{
     tracker::Role,
 };
 
-#[derive(Serialize)]
-struct Line {
-    kind: String,
-    name: String,
-    verdict: Verdict,
-    message: String,
-    /// This is empty on a line that is about no object's state.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    rule: String,
-}
-
-impl Line {
-    fn new(kind: &str, name: &str, verdict: Verdict, message: &str) -> Self {
-        Self {
-            kind: text::sanitize(kind, 63),
-            name: text::sanitize(name, 253),
-            verdict,
-            message: text::sanitize(message, 1000),
-            rule: String::new(),
-        }
-    }
-
-    fn of(kind: &str, name: &str, judgement: Judgement, note: &str) -> Self {
-        Self {
-            rule: judgement.rule,
-            ..Self::new(kind, name, judgement.verdict, &(judgement.message + note))
-        }
-    }
-
-    /// The rule is worth naming only where another might have judged.
-    fn rule_remark(&self) -> String {
-        match self.rule.as_str() {
-            "" | "built-in" | "own-test" => String::new(),
-            rule => format!("  [{rule}]"),
-        }
-    }
-}
-
 pub async fn run(
     connection: &Connection,
-    args: &TargetArgs,
-    file: Option<&Path>,
-    rules: &Rules,
-    output: Output,
-) -> Result<Exit, CliError> {
-    let lines = match file {
-        Some(file) => in_file(file, args, rules)?,
-        None => live(connection, args, rules).await?,
-    };
-    let width = lines
-        .iter()
-        .map(|line| line.kind.len() + line.name.len())
-        .max()
-        .unwrap_or(0)
-        .min(60)
-        + 1;
-    for line in &lines {
-        let verdict = match line.verdict {
-            Verdict::Stable => style(line.verdict).green(),
-            Verdict::Failing | Verdict::Failed => style(line.verdict).red(),
-            Verdict::Progressing | Verdict::Unknown => style(line.verdict).yellow(),
-        };
-        match output {
-            Output::Json => print_json(line)?,
-            Output::Text => print(format!(
-                "{verdict:11}  {:width$}  {}{}",
-                format!("{}/{}", line.kind, line.name),
-                line.message,
-                line.rule_remark()
-            ))?,
+    args: &CheckArgs,
+    signals: &mut Signals,
+    transcript: &mut Transcript,
+) -> Result<(), CliError> {
+    transcript.objects = signals.unless_interrupted(judge(connection, args, transcript)).await?;
+    for object in &mut transcript.objects {
+        transcript.kubectl.add_to(&mut object.message);
+    }
+    match args.output.output {
+        _ if args.output.quiet => {}
+        Output::Json => transcript.objects.iter().for_each(show_json),
+        Output::Text => table(&transcript.objects, args.all_namespaces).iter().for_each(show),
+    }
+    Ok(())
+}
+
+async fn judge(
+    connection: &Connection,
+    args: &CheckArgs,
+    transcript: &mut Transcript,
+) -> Result<Vec<CheckedObject>, CliError> {
+    let paths = args.rules.rules.clone();
+    let rules = unblocked(move || rule_files::read(&paths)).await?;
+    match args.filename.clone() {
+        Some(_) if args.all_namespaces => Err(InputError::FileInAllNamespaces.into()),
+        Some(file) => {
+            let target = args.target.clone();
+            unblocked(move || in_file(&file, &target, &rules)).await
+        }
+        None => {
+            transcript.locate(connection).await;
+            if args.all_namespaces {
+                transcript.namespace = None;
+            }
+            live(connection, args, &rules).await
         }
     }
-    Ok(if lines.iter().all(|line| line.verdict == Verdict::Stable) {
-        Exit::Success
-    } else {
-        Exit::Failure
-    })
+}
+
+fn table(objects: &[CheckedObject], with_namespace: bool) -> Vec<String> {
+    let name = |object: &CheckedObject| format!("{}/{}", object.kind, object.name);
+    let names = objects.iter().map(|object| measure_text_width(&name(object)));
+    let name_width = names.max().unwrap_or(0).min(61);
+    let namespaces = objects.iter().filter_map(|object| object.namespace.as_ref());
+    let namespace_width = namespaces.map(String::len).max().filter(|_| with_namespace);
+    let line = |object: &CheckedObject| {
+        let verdict = match object.verdict {
+            Verdict::Stable => style(object.verdict).green(),
+            Verdict::Failing | Verdict::Failed => style(object.verdict).red(),
+            Verdict::Progressing | Verdict::Unknown => style(object.verdict).yellow(),
+        };
+        let namespace = match namespace_width {
+            Some(width) => format!("{:width$}  ", object.namespace.as_deref().unwrap_or("-")),
+            None => String::new(),
+        };
+        // The rule is worth naming only where another might have judged.
+        let rule = match object.rule.as_str() {
+            "" | "built-in" | "own-test" => String::new(),
+            rule => format!("  [{rule}]"),
+        };
+        format!(
+            "{verdict:11}  {namespace}{:name_width$}  {}{rule}",
+            name(object),
+            object.message
+        )
+    };
+    objects.iter().map(line).collect()
+}
+
+fn checked([kind, namespace, name]: [&str; 3], verdict: Verdict, message: &str) -> CheckedObject {
+    CheckedObject {
+        kind: text::sanitize(kind, 63),
+        namespace: (!namespace.is_empty()).then(|| text::sanitize(namespace, 63)),
+        name: text::sanitize(name, 253),
+        verdict,
+        message: text::sanitize(message, 1000),
+        rule: String::new(),
+    }
+}
+
+fn judged(object: [&str; 3], judgement: Judgement, note: &str) -> CheckedObject {
+    CheckedObject {
+        rule: judgement.rule,
+        ..checked(object, judgement.verdict, &(judgement.message + note))
+    }
 }
 
 fn plan(target: Reference) -> Result<PlannedReference, InvalidSpec> {
@@ -111,7 +125,7 @@ fn plan(target: Reference) -> Result<PlannedReference, InvalidSpec> {
     PlannedReference::new(Role::Target, &spec.target, None)
 }
 
-fn in_file(file: &Path, args: &TargetArgs, rules: &Rules) -> Result<Vec<Line>, CliError> {
+fn in_file(file: &Path, args: &TargetArgs, rules: &Rules) -> Result<Vec<CheckedObject>, CliError> {
     if args.absent || args.min_count.is_some() || args.node_selector.is_some() || !args.exclude.is_empty() {
         return Err(InputError::LiveFlagsWithFile.into());
     }
@@ -126,51 +140,85 @@ fn in_file(file: &Path, args: &TargetArgs, rules: &Rules) -> Result<Vec<Line>, C
     let criteria = plan(any)?.criteria;
     let mut lines = Vec::new();
     documents::read(file, |json| {
-        let [kind, name] = ["kind", "metadata.name"].map(|path| json.text(path).to_owned());
-        lines.push(Line::of(&kind, &name, assess_json(json, &criteria, rules), ""));
+        let [kind, namespace, name] =
+            ["kind", "metadata.namespace", "metadata.name"].map(|path| json.text(path).to_owned());
+        lines.push(judged(
+            [&kind, &namespace, &name],
+            assess_json(json, &criteria, rules),
+            "",
+        ));
     })?;
     Ok(lines)
 }
 
-async fn live(connection: &Connection, args: &TargetArgs, rules: &Rules) -> Result<Vec<Line>, CliError> {
-    let planned = plan(target::reference(connection, args).await?)?;
+async fn live(connection: &Connection, args: &CheckArgs, rules: &Rules) -> Result<Vec<CheckedObject>, CliError> {
+    let mut target_args = args.target.clone();
+    let mut options = rules.engine_options();
+    if args.all_namespaces {
+        if let (type_, Some(name)) = target::split(&target_args.target)? {
+            return Err(InputError::NameInAllNamespaces(format!("{type_}/{name}")).into());
+        }
+        // As with `kubectl get -A`, a type alone stands for all its objects.
+        target_args.all = true;
+        options.scope = StreamScope::RunInAllNamespaces;
+    }
+    let planned = plan(target::reference(connection, &target_args).await?)?;
     let client = connection.client().await?;
-    let namespace = connection.namespace().await?;
-    let options = rules.engine_options();
-    let assessed = runtime::assess_once(client.clone(), &namespace, &planned, options, FIRST_CONTACT_TIMEOUT).await?;
+    let mut home = String::new();
+    if !args.all_namespaces {
+        home = connection.namespace().await?;
+    }
+    let assessed = runtime::assess_once(client.clone(), &home, &planned, options, FIRST_CONTACT_TIMEOUT).await?;
 
     let target = &planned.reference;
+    let mut lines: Vec<CheckedObject> = assessed.iter().flat_map(|part| members(part, target)).collect();
+    let (kind, namespace) = assessed
+        .first()
+        .map_or(("", ""), |first| (&first.kind, &first.namespace));
     let name = target
         .name
         .clone()
         .or(target.selector.as_ref().map(ToString::to_string))
         .unwrap_or_default();
-    let line = |name: &str, verdict, message: &str| Line::new(&assessed.kind, name, verdict, message);
-    if target.absent && assessed.members.is_empty() {
-        return Ok(vec![line(&name, Verdict::Stable, "absent")]);
-    }
-    let mut lines = Vec::new();
-    for member in &assessed.members {
-        lines.push(if target.absent {
-            line(&member.name, Verdict::Progressing, "it still exists")
-        } else {
-            let judgement = Judgement::of(&assessed.kind, member, assessed.rule.clone());
-            Line::of(&assessed.kind, &member.name, judgement, &assessed.note)
-        });
-    }
+    let about_all = |verdict, message: &str| checked([kind, namespace, &name], verdict, message);
     let count = lines.len();
+    if target.absent && count == 0 {
+        return Ok(vec![about_all(Verdict::Stable, "absent")]);
+    }
     let needed = target.min_count.unwrap_or(1);
     if target.name.is_some() && count == 0 {
-        let suggestion = details::nearest_name(&client, &namespace, target).await;
-        lines.push(line(&name, Verdict::Unknown, &format!("it does not exist{suggestion}")));
+        let suggestion = details::nearest_name(&client, &home, target).await;
+        lines.push(about_all(Verdict::Unknown, &format!("it does not exist{suggestion}")));
     } else if (count as i32) < needed {
-        lines.push(line(
-            &name,
+        lines.push(about_all(
             Verdict::Unknown,
             &format!("{count} objects match, but {needed} must"),
         ));
     }
-    let strays = assessed.findings.iter().map(|finding| &finding.blocker);
-    lines.extend(strays.map(|stray| Line::new(&stray.kind, &stray.name, Verdict::Progressing, &stray.message)));
+    for finding in assessed.iter().flat_map(|part| &part.findings) {
+        let stray = &finding.blocker;
+        lines.push(checked(
+            [&stray.kind, &stray.namespace, &stray.name],
+            Verdict::Progressing,
+            &stray.message,
+        ));
+    }
     Ok(lines)
+}
+
+fn members(assessed: &AssessedReference, target: &Reference) -> Vec<CheckedObject> {
+    let mut lines = Vec::new();
+    for member in &assessed.members {
+        let object = [&*assessed.kind, &assessed.namespace, &member.name];
+        lines.push(if target.absent {
+            checked(object, Verdict::Progressing, "it still exists")
+        } else {
+            judged(
+                object,
+                Judgement::of(&assessed.kind, member, assessed.rule.clone()),
+                &assessed.note,
+            )
+        });
+    }
+    lines
 }

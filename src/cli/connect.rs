@@ -1,6 +1,6 @@
 //! Finding the cluster as kubectl does, and only once a command needs it.
 
-use std::{net::IpAddr, time::Duration};
+use std::{net::IpAddr, path::PathBuf, time::Duration};
 
 use http::Uri;
 use kube::{
@@ -11,6 +11,7 @@ use tokio::{sync::OnceCell, time::timeout};
 
 use super::{
     args::ClusterArgs,
+    blocking::unblocked,
     client::{self, KubeconfigError, kubeconfig},
     error::{AccessError, CliError, InputError},
 };
@@ -21,6 +22,8 @@ const DEFAULT_LOGIN_TIMEOUT: Duration = Duration::from_mins(30);
 pub struct Connection {
     args: ClusterArgs,
     login_timeout: Duration,
+    /// A kubeconfig may be a pipe, which can be read only once.
+    kubeconfig: OnceCell<Option<Kubeconfig>>,
     client: OnceCell<Client>,
 }
 
@@ -44,6 +47,7 @@ impl Connection {
         Self {
             args,
             login_timeout,
+            kubeconfig: OnceCell::new(),
             client: OnceCell::new(),
         }
     }
@@ -57,8 +61,8 @@ impl Connection {
     }
 
     /// This reads the kubeconfig, but neither logs in nor connects.
-    pub fn context(&self) -> Result<ContextFacts, CliError> {
-        let Some(mut kubeconfig) = self.kubeconfig()? else {
+    pub async fn context(&self) -> Result<ContextFacts, CliError> {
+        let Some(mut kubeconfig) = self.kubeconfig().await? else {
             return Ok(ContextFacts::default());
         };
         if let Some(wanted) = given(&self.args.context) {
@@ -90,7 +94,7 @@ impl Connection {
     }
 
     async fn connect(&self) -> Result<Client, CliError> {
-        let mut config = match (self.kubeconfig()?, given(&self.args.context)) {
+        let mut config = match (self.kubeconfig().await?, given(&self.args.context)) {
             (Some(kubeconfig), Some(wanted)) => {
                 check_context_exists(&kubeconfig, wanted)?;
                 configure(kubeconfig, wanted).await.map_err(AccessError::from)?
@@ -110,9 +114,28 @@ impl Connection {
         Ok(connected.map_err(|_| AccessError::LoginTimedOut)??)
     }
 
+    /// Returns `false` if reading the kubeconfig might leave nothing for the next reader.
+    pub fn can_be_read_again(&self) -> bool {
+        self.kubeconfig_paths()
+            .iter()
+            .all(|path| path.is_file() || path == "/dev/null")
+    }
+
+    async fn kubeconfig(&self) -> Result<Option<Kubeconfig>, CliError> {
+        let paths = self.kubeconfig_paths();
+        let read = move || {
+            let mut merged = None;
+            for path in paths {
+                merged = Some(kubeconfig::merge_file(merged.unwrap_or_default(), &path)?);
+            }
+            Ok::<_, CliError>(merged)
+        };
+        self.kubeconfig.get_or_try_init(|| unblocked(read)).await.cloned()
+    }
+
     /// As with kubectl, files in `KUBECONFIG` that do not exist are passed over.
-    fn kubeconfig(&self) -> Result<Option<Kubeconfig>, CliError> {
-        let paths: Vec<_> = match (
+    fn kubeconfig_paths(&self) -> Vec<PathBuf> {
+        match (
             self.args.kubeconfig.as_ref().filter(|path| !path.is_empty()),
             std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty()),
         ) {
@@ -123,12 +146,7 @@ impl Connection {
                 .into_iter()
                 .filter(|path| path.exists())
                 .collect(),
-        };
-        let mut merged = None;
-        for path in paths {
-            merged = Some(kubeconfig::merge_file(merged.unwrap_or_default(), &path)?);
         }
-        Ok(merged)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What else helps after a failure: warning Events and the last log lines. Whatever cannot be read is left out.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod};
@@ -45,6 +45,25 @@ pub struct Log {
     pub pod: String,
     pub container: String,
     pub lines: Vec<String>,
+}
+
+impl fmt::Display for WarningEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}: {}: {}",
+            text::sanitize(&self.object, 320),
+            self.reason,
+            self.message
+        )
+    }
+}
+
+impl Log {
+    /// Returns text like `Pod/web-x, container app`.
+    pub fn source(&self) -> String {
+        format!("Pod/{}, container {}", text::sanitize(&self.pod, 253), self.container)
+    }
 }
 
 pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Report) -> Details {
@@ -100,7 +119,7 @@ async fn get_pod(client: &Client, object: &Blocker) -> Pod {
     briefly(async { pods.get(&object.name).await.ok() }).await
 }
 
-async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
+pub async fn briefly<T: Default>(work: impl Future<Output = Option<T>>) -> T {
     tokio::time::timeout(DETAILS_TIMEOUT, work)
         .await
         .ok()

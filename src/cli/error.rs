@@ -1,10 +1,13 @@
 //! The ways in which a command can end, and their exit codes.
 
-use std::io;
+use std::{io, path::PathBuf};
+
+use rustix::process::Signal;
 
 use super::{
     client::{CredentialError, KubeconfigError, kubeconfig::KubeconfigFileError},
     documents::DocumentError,
+    kubectl_flags::KubectlFlags,
     manifest::ManifestError,
     release_error::ReleaseError,
     rule_files::RuleFileError,
@@ -15,6 +18,7 @@ use crate::{
     library,
     run::{InvalidSpec, Unavailable},
     runtime::stored_watch::WatchKind,
+    text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +43,17 @@ impl Exit {
         }
     }
 
+    /// The first three words are those of `history`.
+    pub fn outcome(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Failure | Self::CommandFailed => "failure",
+            Self::OutOfTime => "timeout",
+            Self::BadInput | Self::NoAccess => "error",
+            Self::Signal(_) => "interrupted",
+        }
+    }
+
     pub fn code(self) -> u8 {
         match self {
             Self::Success => 0,
@@ -54,6 +69,11 @@ impl Exit {
 
 #[derive(Debug, thiserror::Error)]
 pub enum CliError {
+    /// clap has refused the command line.
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Report(#[from] ReportError),
     #[error(transparent)]
     Input(#[from] InputError),
     #[error(transparent)]
@@ -96,6 +116,11 @@ pub enum CliError {
     WatchDeleted { watch: String },
     #[error("interrupted; {what} goes on")]
     Interrupted { signal: i32, what: String },
+    #[error("interrupted before anything was followed")]
+    InterruptedEarly { signal: i32 },
+    /// A report says this until the real one replaces it.
+    #[error("rolloutwatch is still running, or was killed before it had a verdict")]
+    Unfinished,
     #[error("cannot start: {0}")]
     Runtime(io::Error),
     #[error("cannot listen for signals: {0}")]
@@ -133,6 +158,10 @@ pub enum InputError {
     UnknownType { type_: String, suggestion: String },
     #[error("--absent, --min-count, --exclude and --node-selector need a live TARGET, not a file")]
     LiveFlagsWithFile,
+    #[error("-A takes a type, but {0} is one object; use -n for its namespace, or -l to choose by label")]
+    NameInAllNamespaces(String),
+    #[error("-A reads the cluster, but -f judges only what is in the file; give one of them")]
+    FileInAllNamespaces,
     #[error("status has no baseline: it follows a change that is made already; to make one, use run")]
     BaselineWithStatus,
     #[error("no command follows --")]
@@ -176,6 +205,18 @@ pub enum AccessError {
     Target(Box<Unavailable>),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error("cannot write the report of {flag} to {}: {cause}", path.display())]
+    Unwritable {
+        flag: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error("--junit and --summary both name {}; give each a file of its own", .0.display())]
+    SameFile(PathBuf),
+}
+
 /// The user's command did not succeed.
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
@@ -190,10 +231,34 @@ pub enum CommandError {
 }
 
 impl CliError {
+    pub fn message(&self, kubectl: &KubectlFlags) -> String {
+        let mut message = text::sanitize(&self.to_string(), 2000);
+        kubectl.add_to(&mut message);
+        message
+    }
+
+    /// Returns the word that stands for the error where a run would have its reason.
+    pub fn reason(&self) -> String {
+        let word = match (self, self.exit()) {
+            (Self::Spec(_) | Self::Rollout(library::Error::InvalidSpec { .. }), _) => "InvalidSpec",
+            (Self::Rollout(library::Error::Failed(report)), _) => return report.reason.to_string(),
+            (Self::WatchDeleted { .. }, _) => "WatchDeleted",
+            (Self::WatchReplaced { .. }, _) => "WatchReplaced",
+            (_, Exit::BadInput) => "BadInput",
+            (_, Exit::CommandFailed) => "CommandFailed",
+            (_, Exit::NoAccess) => "NoAccess",
+            (_, Exit::Signal(_)) => "Interrupted",
+            (_, Exit::Success | Exit::Failure | Exit::OutOfTime) => "NoVerdict",
+        };
+        word.into()
+    }
+
     pub fn exit(&self) -> Exit {
         match self {
             Self::Release(ReleaseError::Helm { .. }) => Exit::NoAccess,
-            Self::Input(_)
+            Self::Usage(_)
+            | Self::Report(_)
+            | Self::Input(_)
             | Self::Release(_)
             | Self::Document(_)
             | Self::KubeconfigFile(_)
@@ -207,7 +272,8 @@ impl CliError {
             Self::Rollout(error) => Exit::of(error.reason()),
             Self::CommandNotRun { verdict: reason } | Self::EndedUnarmed { reason, .. } => Exit::of(*reason),
             Self::NoVerdictInTime { .. } => Exit::OutOfTime,
-            Self::Interrupted { signal, .. } => Exit::Signal(*signal),
+            Self::Interrupted { signal, .. } | Self::InterruptedEarly { signal } => Exit::Signal(*signal),
+            Self::Unfinished => Exit::Signal(Signal::KILL.as_raw()),
             Self::WatchReplaced { .. }
             | Self::WatchDeleted { .. }
             | Self::Runtime(_)

@@ -1,6 +1,7 @@
 //! The commands and their display.
 
 mod args;
+mod blocking;
 mod check;
 mod child;
 mod ci_commands;
@@ -11,8 +12,11 @@ mod descendants;
 mod details;
 mod display;
 mod documents;
+mod ending;
 mod error;
+mod finish;
 mod history;
+mod kubectl_flags;
 mod manifest;
 #[cfg(feature = "controller")]
 mod operator;
@@ -29,6 +33,7 @@ mod spec;
 mod standalone;
 mod stored;
 mod target;
+mod tool;
 mod types;
 mod user_command;
 

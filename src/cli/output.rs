@@ -3,6 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, ErrorKind, Write},
+    sync::Once,
 };
 
 use serde::Serialize;
@@ -11,6 +12,7 @@ use super::{
     ci_commands::{defuse_json, defuse_text},
     error::CliError,
 };
+use crate::text;
 
 pub fn print(text: impl Display) -> Result<(), CliError> {
     print_verbatim(&defuse_text(&text.to_string()))
@@ -40,6 +42,29 @@ pub fn check_written(outcome: io::Result<()>) -> Result<(), CliError> {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(CliError::Output(cause)),
         _ => Ok(()),
     }
+}
+
+/// Prints a line of a verdict's display, on which no exit code depends.
+pub fn show(text: impl Display) {
+    report_once(print(text));
+}
+
+pub fn show_json(value: &impl Serialize) {
+    report_once(print_json(value));
+}
+
+fn report_once(written: Result<(), CliError>) {
+    static REPORTED: Once = Once::new();
+    if let Err(failure) = written {
+        REPORTED.call_once(|| print_error(failure));
+    }
+}
+
+pub fn print_error(error: impl Display) {
+    print_remark(format_args!(
+        "rolloutwatch: {}",
+        text::sanitize(&error.to_string(), 3000)
+    ));
 }
 
 /// Writes to standard error, whose failure there is nowhere to report.

@@ -27,6 +27,18 @@ impl Signals {
         SignalsInfo::new(numbers).map(Self).map_err(CliError::Signals)
     }
 
+    /// Gives up the work at a signal. This is for the time before the user's command has started.
+    pub async fn unless_interrupted<T>(
+        &mut self,
+        work: impl Future<Output = Result<T, CliError>>,
+    ) -> Result<T, CliError> {
+        tokio::select! {
+            biased;
+            first = self.next() => Err(CliError::InterruptedEarly { signal: first.signal.as_raw() }),
+            outcome = work => outcome,
+        }
+    }
+
     pub async fn next(&mut self) -> Interruption {
         let Some(origin) = self.0.next().await else {
             return std::future::pending().await;

@@ -2,6 +2,7 @@
 
 use super::{
     args::{RunArgs, WatchArgs},
+    blocking::unblocked,
     connect::Connection,
     error::{CliError, InputError},
     manifest::{self, Manifest},
@@ -12,7 +13,8 @@ use crate::{api::RolloutWatchSpec, json::Json};
 pub async fn describe(connection: &Connection, args: &WatchArgs) -> Result<Manifest, CliError> {
     let mut watch = match &args.filename {
         Some(path) => {
-            let mut watch = manifest::read(path)?;
+            let path = path.clone();
+            let mut watch = unblocked(move || manifest::read(&path)).await?;
             target::apply_flags(&mut watch.spec.target, &args.target);
             watch
         }

@@ -7,66 +7,126 @@ use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 
 use super::{
-    args::{Output, WatchArgs},
-    connect::Connection,
+    args::{OutputArgs, RuleArgs, WatchArgs},
+    blocking::unblocked,
+    connect::{Connection, ContextFacts},
     details,
-    display::Display,
-    error::{CliError, Exit, InputError},
+    display::{Display, title},
+    ending::{Followed, RunEnding, RunResult, Transcript},
+    error::{CliError, InputError},
+    kubectl_flags::KubectlFlags,
+    rule_files,
     signals::Signals,
-    spec,
+    spec, target, tool,
     user_command::{UserCommand, signal_behind_failure},
 };
 use crate::{
     api::{Baseline, GoDuration, IfUnchanged, Reason, Reference},
-    library::{Report, Rollout, Rules, Update},
+    library::{Report, Rollout, RolloutBuilder, Update},
     run::{HintStyle, Plan},
 };
 
 const DEFAULT_START_TIMEOUT: &str = "5m";
 
+pub struct StandaloneArgs<'a> {
+    pub watch: &'a WatchArgs,
+    pub rules: &'a RuleArgs,
+    pub output: &'a OutputArgs,
+    /// `status` has none.
+    pub command: Option<&'a [OsString]>,
+}
+
 pub async fn run(
     connection: &Connection,
-    args: &WatchArgs,
-    rules: Rules,
-    output: Output,
-    command: Option<Vec<OsString>>,
-) -> Result<Exit, CliError> {
-    let mut watch = spec::describe(connection, args).await?;
-    if command.is_some() {
+    args: StandaloneArgs<'_>,
+    signals: &mut Signals,
+    transcript: &mut Transcript,
+) -> Result<(), CliError> {
+    let (mut session, builder) = signals
+        .unless_interrupted(prepare(connection, &args, transcript))
+        .await?;
+    let rollout = builder.spawn().await?;
+    let outcome = session.follow(rollout, signals).await;
+    transcript.runs = vec![session.display.close(session.result)];
+    outcome
+}
+
+/// Checks the input, connects, and prints the first line.
+async fn prepare(
+    connection: &Connection,
+    args: &StandaloneArgs<'_>,
+    transcript: &mut Transcript,
+) -> Result<(Standalone, RolloutBuilder), CliError> {
+    transcript.locate(connection).await;
+    let paths = args.rules.rules.clone();
+    let rules = unblocked(move || rule_files::read(&paths)).await?;
+    let mut watch = spec::describe(connection, args.watch).await?;
+    let target = watch.spec.target.clone();
+    let requires = watch.spec.requires.clone();
+    let result = || {
+        RunResult::new(
+            &target.label(),
+            Followed::Target {
+                requires: requires.clone(),
+            },
+        )
+    };
+    transcript.runs = vec![result()];
+    if args.command.is_some() {
         watch
             .spec
             .start_timeout
             .get_or_insert(GoDuration::literal(DEFAULT_START_TIMEOUT));
-    } else if args.run.baseline.is_some_and(|baseline| baseline != Baseline::None) {
+    } else if args
+        .watch
+        .run
+        .baseline
+        .is_some_and(|baseline| baseline != Baseline::None)
+    {
         return Err(InputError::BaselineWithStatus.into());
     } else {
         watch.spec.baseline = Baseline::None;
-        watch.spec.if_unchanged = args.run.if_unchanged.unwrap_or(IfUnchanged::Fail);
+        watch.spec.if_unchanged = args.watch.run.if_unchanged.unwrap_or(IfUnchanged::Fail);
     }
     // A bad spec is reported even where there is no cluster. The plan is kept so that its expressions compile once.
     let _plan = Plan::new(&watch.spec, HintStyle::Flags)?;
     let client = connection.client().await?;
     let namespace = spec::namespace(connection, &watch).await?;
-    let target = watch.spec.target.clone();
+    let watched = ContextFacts {
+        namespace: target::namespace_of(&client, &target, &namespace, args.watch).await,
+        ..connection.context().await?
+    };
+    transcript.namespace.clone_from(&watched.namespace);
+    transcript.context.clone_from(&watched.name);
+
     let mut builder = Rollout::from_spec(client.clone(), watch.spec)
         .namespace(&namespace)
         .rules(rules)
         .advise_on_flags();
-    if command.is_some() {
+    let mut display = Display::new(args.output, transcript.began);
+    let title = title(&target.label(), watched.namespace.as_slice(), watched.name.as_deref());
+    display.introduce(&format!("{title}: following its rollout"));
+    let mut command = UserCommand::None;
+    if let Some(words) = args.command {
         builder = builder.wait_for_change();
+        command = UserCommand::Pending(words.to_vec(), None);
+        for divergence in tool::divergences(words, &watched, client.default_namespace()).await {
+            display.warn(divergence);
+        }
     }
     let session = Standalone {
+        result: result(),
         client,
         namespace,
         target,
-        display: Display::new(output),
-        signals: Signals::listen()?,
-        output,
-        command: command.map_or(UserCommand::None, |words| UserCommand::Pending(words, None)),
+        display,
+        kubectl: transcript.kubectl.clone(),
+        owns_stdout: args.output.owns_stdout(),
+        command,
         deadline: None,
         name_suggestion: None,
     };
-    session.follow(builder.spawn().await?).await
+    Ok((session, builder))
 }
 
 struct Standalone {
@@ -74,8 +134,9 @@ struct Standalone {
     namespace: String,
     target: Reference,
     display: Display,
-    signals: Signals,
-    output: Output,
+    result: RunResult,
+    kubectl: KubectlFlags,
+    owns_stdout: bool,
     command: UserCommand,
     deadline: Option<Timestamp>,
     /// This is looked for once, when the target is first found not to exist.
@@ -83,30 +144,33 @@ struct Standalone {
 }
 
 impl Standalone {
-    async fn follow(mut self, mut rollout: Rollout) -> Result<Exit, CliError> {
+    async fn follow(&mut self, mut rollout: Rollout, signals: &mut Signals) -> Result<(), CliError> {
         let mut updates = rollout.transitions();
         loop {
             let is_pending = self.command.is_pending();
             tokio::select! {
                 // Updates come before the command, so that a run that is already over never starts it.
                 biased;
-                signal = self.signals.next() => return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await),
+                signal = signals.next() => return Err(self.command.interrupt(signal, signals, self.deadline).await),
                 update = updates.next() => {
-                    let Some(Update { transition, report }) = update else { return Ok(Exit::of(rollout.done().await?.reason)) };
+                    let Some(Update { transition, mut report }) = update else {
+                        return self.conclude(rollout.done().await?, signals).await;
+                    };
                     self.deadline = report.deadline;
+                    self.kubectl.add_to_report(&mut report);
                     let report = self.with_suggestion(report).await;
                     if report.done_at.is_some() {
-                        return self.conclude(report).await;
+                        return self.conclude(report, signals).await;
                     }
                     self.display.show(transition, report);
                 }
                 Ok(_) = rollout.armed(), if is_pending => {
                     self.display.pause();
-                    self.command.start(self.output == Output::Json)?;
+                    self.command.start(self.owns_stdout)?;
                 }
                 outcome = self.command.finished() => {
-                    if outcome.is_err() && let Some(signal) = signal_behind_failure(&mut self.signals).await {
-                        return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await);
+                    if outcome.is_err() && let Some(signal) = signal_behind_failure(signals).await {
+                        return Err(self.command.interrupt(signal, signals, self.deadline).await);
                     }
                     outcome?;
                     self.display.resume();
@@ -136,14 +200,16 @@ impl Standalone {
         report
     }
 
-    async fn conclude(mut self, report: Report) -> Result<Exit, CliError> {
+    async fn conclude(&mut self, report: Report, signals: &mut Signals) -> Result<(), CliError> {
         let details = details::gather(&self.client, &self.namespace, &self.target, &report).await;
         let verdict = report.reason;
-        let written = self.display.conclude(report, &details);
+        self.result
+            .end(RunEnding::of_report(&report, self.display.seconds()), report, details);
+        self.display.conclude(&self.result, self.command.is_running());
         if self.command.is_pending() {
             return Err(CliError::CommandNotRun { verdict });
         }
-        self.command.wind_down(verdict, &mut self.signals, self.deadline).await;
-        written.map(|()| Exit::of(verdict))
+        self.command.wind_down(verdict, signals, self.deadline).await;
+        Ok(())
     }
 }

@@ -1,16 +1,19 @@
 //! From TARGET and its flags to a reference.
 
 use clap::Parser;
+use kube::Client;
 
 use super::{
-    args::TargetArgs,
+    args::{TargetArgs, WatchArgs},
     connect::Connection,
+    details::briefly,
     error::{CliError, InputError},
     types,
 };
 use crate::{
     api::{ConditionTest, Reference, Scope, Selector},
     cache::ServedResource,
+    runtime::served_resources,
 };
 
 pub async fn reference(connection: &Connection, args: &TargetArgs) -> Result<Reference, CliError> {
@@ -58,6 +61,21 @@ pub async fn required(connection: &Connection, text: &str) -> Result<Reference, 
         reference.namespace = namespace;
     }
     Ok(reference)
+}
+
+/// Returns the namespace in which the target is looked for, unless it is cluster-scoped.
+pub async fn namespace_of(client: &Client, target: &Reference, home: &str, args: &WatchArgs) -> Option<String> {
+    let mut is_namespaced = target.checked_scope() == Scope::Namespaced;
+    // A manifest may leave the scope to the cluster. If that does not answer, the run will say so.
+    if is_namespaced && args.filename.is_some() && target.scope.is_none() && !types::is_built_in(target) {
+        let served = briefly(async { served_resources(client, &target.api_version).await.ok() }).await;
+        let is_target = |name: &str| name.eq_ignore_ascii_case(target.type_name());
+        let own = served
+            .iter()
+            .find(|served| is_target(&served.kind) || is_target(&served.plural));
+        is_namespaced = own.is_none_or(|served| served.namespaced);
+    }
+    is_namespaced.then(|| target.namespace.as_deref().unwrap_or(home).into())
 }
 
 /// The reference is spelled so that the admission policy, which has no discovery, reads it rightly.

@@ -7,6 +7,7 @@ use super::{
     error::{CliError, InputError},
 };
 use crate::{
+    api::Reference,
     api_error::ApiError,
     cache::ServedResource,
     runtime::{request, with_jitter},
@@ -63,6 +64,14 @@ impl Type {
             |given: &str| given == group || given.split_once('.').unwrap_or((given, "")) == (version, group);
         self.names.iter().any(|known| known == name) && qualifier.is_none_or(qualifies)
     }
+}
+
+/// All these types are namespaced.
+pub fn is_built_in(reference: &Reference) -> bool {
+    let resource = reference.checked_resource();
+    BUILT_IN
+        .iter()
+        .any(|(version, _, plural, _)| *version == reference.api_version && *plural == resource)
 }
 
 pub async fn resolve(connection: &Connection, spelling: &str) -> Result<ServedResource, CliError> {

@@ -32,6 +32,10 @@ impl UserCommand {
         matches!(self, Self::Pending(..))
     }
 
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Running(_))
+    }
+
     /// Must be called before this process runs another program, once the command has exited.
     pub fn stop_reaping(&mut self) {
         if let Self::Exited(child) = self {

@@ -1,12 +1,15 @@
 //! Judges one reference once, with no run.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
     member_set::{MemberSet, ObserveContext},
-    options::Options,
+    options::{Options, StreamScope},
     shared::Shared,
     subscriptions::RunId,
     warning_gate::Stage,
@@ -19,11 +22,14 @@ use crate::{
 
 pub struct AssessOnce {
     shared: Shared,
-    member_set: MemberSet,
+    /// A member set knows its members by name alone, so each namespace has its own.
+    member_sets: BTreeMap<String, MemberSet>,
 }
 
 pub struct AssessedReference {
     pub kind: String,
+    /// This is empty for a cluster-scoped kind.
+    pub namespace: String,
     /// This names the rule that judged the members.
     pub rule: String,
     pub members: Vec<Arc<Member>>,
@@ -37,11 +43,39 @@ impl AssessOnce {
     pub fn new(options: Options) -> Self {
         Self {
             shared: Shared::new(options),
-            member_set: MemberSet::new(RunId(0), 0),
+            member_sets: BTreeMap::new(),
         }
     }
 
+    /// Returns the result for `home` first. If the streams span all namespaces, `home` is empty, and there follows a
+    /// result for each namespace that has an object of the kind.
     pub fn assess(
+        &mut self,
+        planned: &PlannedReference,
+        home: &str,
+        now: Timestamp,
+    ) -> Result<Vec<AssessedReference>, Unavailable> {
+        let mut assessed = vec![self.assess_in(planned, home, now)?];
+        if self.shared.options.scope == StreamScope::RunInAllNamespaces {
+            for namespace in self.namespaces_of(planned) {
+                assessed.push(self.assess_in(planned, &namespace, now)?);
+            }
+        }
+        Ok(assessed)
+    }
+
+    fn namespaces_of(&self, planned: &PlannedReference) -> BTreeSet<Arc<str>> {
+        let resource = planned.reference.checked_resource();
+        let streams = self.shared.informers.streams();
+        streams
+            .filter(|stream| stream.key.collection.resource == resource)
+            .flat_map(|stream| stream.store.namespaces())
+            .filter(|namespace| !namespace.is_empty())
+            .cloned()
+            .collect()
+    }
+
+    fn assess_in(
         &mut self,
         planned: &PlannedReference,
         home: &str,
@@ -55,11 +89,17 @@ impl AssessOnce {
             failing_pods: FailingPods::All,
             now,
         };
-        match self.member_set.observe(planned, &mut self.shared, &context).0 {
+        let run = RunId(self.member_sets.len() as _);
+        let member_set = self
+            .member_sets
+            .entry(home.into())
+            .or_insert_with(|| MemberSet::new(run, 0));
+        match member_set.observe(planned, &mut self.shared, &context).0 {
             Observation::Complete(view) => {
                 let note = view.note();
                 Ok(AssessedReference {
                     kind: view.kind,
+                    namespace: view.namespace,
                     rule: view.rule.label(&planned.criteria),
                     members: view.members.iter().cloned().collect(),
                     findings: view.findings,

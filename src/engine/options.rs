@@ -26,6 +26,14 @@ pub enum StreamScope {
     Namespace,
     /// Only the objects that one run needs.
     Run,
+    /// Only the objects that one reference needs, but those of all namespaces in one stream.
+    RunInAllNamespaces,
+}
+
+impl StreamScope {
+    pub fn is_for_one_run(self) -> bool {
+        matches!(self, Self::Run | Self::RunInAllNamespaces)
+    }
 }
 
 impl Options {

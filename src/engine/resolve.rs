@@ -4,7 +4,6 @@ use super::{
     access,
     cluster_rules::{ClusterRuleCache, ClusterRules},
     membership::members,
-    options::StreamScope,
     owned_streams, related_streams,
     sources::Sources,
     streams::{StreamFinder, Wanted},
@@ -43,7 +42,7 @@ impl Resolver<'_> {
         };
         let name = KindName::new(served.group(), &served.kind);
         // The stream of a single run holds only that run's objects, so it needs no pin.
-        let needs_pin = planned.criteria.uses_cel() && options.scope != StreamScope::Run;
+        let needs_pin = planned.criteria.uses_cel() && !options.scope.is_for_one_run();
         let detail = if planned.criteria.uses_cel() && !needs_pin {
             Detail::Whole
         } else if name.kind == "Pod"
@@ -151,7 +150,7 @@ impl Resolver<'_> {
         {
             return Some(rules::selector_of(named));
         }
-        let can_wait = self.finder.options.scope == StreamScope::Run && reference.node_selector.is_none();
+        let can_wait = self.finder.options.scope.is_for_one_run() && reference.node_selector.is_none();
         if can_wait && members(store, &sources.namespace, planned).next().is_none() {
             return None;
         }

@@ -176,13 +176,15 @@ impl StreamFinder<'_> {
         // What is read on demand is needed in few namespaces at a time, and may be plentiful in the others.
         let is_on_demand = wanted.related.is_some_and(|related| related.on_demand);
         let wide = (self.options.scope == StreamScope::Cluster && !is_on_demand).then(|| self.open(&key, rule));
-        key.collection.namespace = wanted.namespace.into();
+        if self.options.scope != StreamScope::RunInAllNamespaces {
+            key.collection.namespace = wanted.namespace.into();
+        }
         if let Some(wide) = wide
             && self.can_use_wide_stream(wide, &key)
         {
             return wide;
         }
-        if self.options.scope == StreamScope::Run {
+        if self.options.scope.is_for_one_run() {
             key.collection.label_selector = wanted.selector.to_string();
             if let Some(name) = wanted.name {
                 key.collection.field_selector = field_equals("metadata.name", name);

@@ -132,7 +132,7 @@ pub async fn assess_once(
     planned: &PlannedReference,
     options: Options,
     retry_for: Duration,
-) -> Result<AssessedReference, Unavailable> {
+) -> Result<Vec<AssessedReference>, Unavailable> {
     let (mut io, mut queue) = Io::new(client, AfterList::Stop);
     let mut assessment = AssessOnce::new(options);
     let began = Instant::now();

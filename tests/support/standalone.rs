@@ -70,8 +70,10 @@ impl StandaloneRun {
         }))
     }
 
-    /// Why the spec was refused, which must happen before any event.
+    /// Why the spec was refused, which must happen before any event but the verdict.
     pub fn into_refusal(mut self) -> String {
+        let verdict: Value = serde_json::from_str(&self.lines.recv_timeout(WAIT_TIMEOUT).unwrap()).unwrap();
+        assert_eq!([&verdict["event"], &verdict["outcome"]], ["verdict", "error"]);
         assert_eq!(self.exit_code(), Some(BAD_INPUT), "{}", self.stderr());
         self.stderr()
     }
@@ -92,6 +94,12 @@ impl StandaloneRun {
             }
         };
         let report = Report(serde_json::from_str(&line).unwrap_or_else(|error| panic!("{error} in {line}")));
+        // A run that ends while its command is running says so at once, and gives its verdict when that has exited.
+        if report.is("Done") && report.0["event"] == "status" {
+            let verdict = self.next_report(Instant::now() + WAIT_TIMEOUT)?;
+            assert_eq!(verdict.reason(), report.reason());
+            return Some(verdict);
+        }
         let events: &[&str] = if report.is("Done") {
             &["verdict"]
         } else {
@@ -107,6 +115,7 @@ impl StandaloneRun {
                 Some(exit_code_for(report.reason())),
                 "the exit code disagrees with {line}"
             );
+            assert_eq!(report.0["exitCode"], exit_code_for(report.reason()), "{line}");
             let stderr = self.stderr();
             let failed_first = !report.is("Ready") && stderr == "rolloutwatch: the command was not run\n";
             assert!(

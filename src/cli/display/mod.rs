@@ -3,30 +3,25 @@
 mod live;
 mod member_news;
 mod table;
+mod verdict;
 
 use std::{io::IsTerminal, time::Duration};
 
-use console::style;
 use live::Live;
 use member_news::MemberNews;
-use serde_json::json;
+use serde_json::{Value, json};
 use table::Room;
 pub use table::shortened;
 use tokio::time::Instant;
+pub use verdict::{title, verdict_line};
 
 use super::{
-    args::Output,
-    details::Details,
-    error::CliError,
-    output::{print, print_json, print_remark},
+    args::{Output, OutputArgs},
+    ending::{RunEnding, RunResult, status_event},
+    error::Exit,
+    output::{print_error, print_remark, show, show_json},
 };
-use crate::{
-    api::{Outcome, Reason},
-    library::Report,
-    run::Transition,
-    runtime::now,
-    text,
-};
+use crate::{api::Reason, library::Report, run::Transition, runtime::now, text};
 
 /// CI systems end a job that stays silent.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(30);
@@ -36,12 +31,19 @@ const FIRST_HEARTBEAT: Duration = Duration::from_secs(2);
 /// A pod goes through several states in a second, and a reader wants only the last.
 const LINE_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum LineKind {
     Status,
     Heartbeat,
-    Verdict,
+}
+
+/// Where the lines go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Channel {
+    Stdout,
+    Stderr,
+    /// With `--quiet`, the one line is printed when the command ends.
+    Nowhere,
 }
 
 /// What only the display of a release has.
@@ -52,7 +54,12 @@ struct ReleaseDisplay {
 
 pub struct Display {
     output: Output,
-    to_stderr: bool,
+    channel: Channel,
+    /// This is the name that `wait` was given.
+    watch: Option<String>,
+    /// This is like `[web] ` if several watches share the output, and is otherwise empty.
+    tag: String,
+    is_introduced: bool,
     live: Option<Live>,
     began: Instant,
     next_line_at: Instant,
@@ -60,55 +67,75 @@ pub struct Display {
     next_line: LineKind,
     report: Report,
     release: Option<ReleaseDisplay>,
-    /// A line that cannot be written is no reason to abandon a command half-way, so the failure waits for the verdict.
-    write_failure: Option<CliError>,
 }
 
 impl Display {
-    pub fn new(output: Output) -> Self {
-        let mut display = Self::plain(output, false);
-        display.resume();
-        display
+    /// The clock counts from `began`.
+    pub fn new(args: &OutputArgs, began: Instant) -> Self {
+        Self {
+            output: args.output,
+            channel: if args.quiet { Channel::Nowhere } else { Channel::Stdout },
+            watch: None,
+            tag: String::new(),
+            is_introduced: false,
+            live: None,
+            began,
+            next_line_at: Instant::now() + FIRST_HEARTBEAT,
+            next_line: LineKind::Heartbeat,
+            report: Report::default(),
+            release: None,
+        }
     }
 
     /// For a command whose standard output is its result.
     pub fn beside_stdout() -> Self {
-        Self::plain(Output::Text, true)
-    }
-
-    fn plain(output: Output, to_stderr: bool) -> Self {
-        let began = Instant::now();
         Self {
-            output,
-            to_stderr,
-            live: None,
-            began,
-            next_line_at: began + FIRST_HEARTBEAT,
-            next_line: LineKind::Heartbeat,
-            report: Report::default(),
-            release: None,
-            write_failure: None,
+            channel: Channel::Stderr,
+            ..Self::new(&OutputArgs::default(), Instant::now())
         }
     }
 
+    pub fn of_watch(mut self, name: &str, is_one_of_several: bool) -> Self {
+        self.watch = Some(name.into());
+        if is_one_of_several {
+            self.tag = format!("[{}] ", text::sanitize(name, 300));
+        }
+        self
+    }
+
     /// `title` is like "Release shop in namespace shop".
-    pub fn show_as_release(&mut self, title: String) {
+    pub fn show_as_release(&mut self, title: &str) {
         self.release = Some(ReleaseDisplay {
-            title: text::sanitize(&title, 600),
+            title: text::sanitize(title, 600),
             news: MemberNews::default(),
         });
     }
 
-    /// Prints the first line, which says what is followed and where.
+    /// Prints the first line, which says what is followed and where. Later calls do nothing.
+    pub fn introduce(&mut self, line: &str) {
+        if self.is_introduced {
+            return;
+        }
+        self.is_introduced = true;
+        if self.output == Output::Text {
+            self.write_text(&text::sanitize(line, 1500));
+        }
+        self.resume();
+    }
+
+    /// The first line of a release is an event in JSON too.
     pub fn introduce_release(&mut self, title: String, members: &str) {
         let line = text::sanitize(&format!("{title}: following {members}"), 1500);
-        self.show_as_release(title);
+        self.show_as_release(&title);
+        if self.output == Output::Json {
+            self.write_json(json!({"event": "release", "time": now().to_string(), "message": line}));
+        }
+        self.introduce(&line);
+    }
+
+    pub fn warn(&mut self, warning: impl std::fmt::Display) {
         self.live = None;
-        let written = match self.output {
-            Output::Text => print(line),
-            Output::Json => print_json(&json!({"event": "release", "time": now().to_string(), "message": line})),
-        };
-        self.note_written(written);
+        print_error(format_args!("warning: {warning}"));
         self.resume();
     }
 
@@ -195,7 +222,8 @@ impl Display {
 
     fn is_on_terminal(&self) -> bool {
         let capable = std::io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        capable && self.output == Output::Text
+        // Several watches cannot each redraw the terminal.
+        capable && self.output == Output::Text && self.channel == Channel::Stdout && self.tag.is_empty()
     }
 
     fn write_member_lines(&mut self) {
@@ -207,15 +235,15 @@ impl Display {
         self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
         let with_namespace = table::spans_namespaces(&self.report.members);
         for member in news {
-            let written = match self.output {
-                Output::Text => print(format_args!(
-                    "{}  {}",
-                    self.clock(),
-                    member_news::line(&member, with_namespace)
-                )),
-                Output::Json => print_json(&json!({"event": "member", "time": now().to_string(), "member": member})),
-            };
-            self.note_written(written);
+            match self.output {
+                Output::Text => {
+                    let line = member_news::line(&member, with_namespace);
+                    self.write_text(&format!("{}  {}{line}", self.clock(), self.tag));
+                }
+                Output::Json => {
+                    self.write_json(json!({"event": "member", "time": now().to_string(), "member": member}))
+                }
+            }
         }
     }
 
@@ -228,132 +256,93 @@ impl Display {
         }
     }
 
-    pub fn conclude(&mut self, report: Report, details: &Details) -> Result<(), CliError> {
+    /// Shows the verdict as text. In JSON it is the command's last line, so if the command `goes_on`, it is shown as a
+    /// status now.
+    pub fn conclude(&mut self, run: &RunResult, goes_on: bool) {
         self.live = None;
-        self.report = report;
+        let Some(ending) = &run.ending else { return };
         if self.output == Output::Json {
-            self.print_event(LineKind::Verdict, details)?;
-        } else {
-            match &self.release {
-                Some(release) => self.print_release(&release.title)?,
-                None => self.print_line(LineKind::Verdict)?,
+            if goes_on {
+                self.write_json(status_event("status", &run.report));
             }
-            self.print_details(details)?;
+            return;
         }
-        self.write_failure.take().map_or(Ok(()), Err)
-    }
-
-    fn print_release(&self, title: &str) -> Result<(), CliError> {
         let mut room = Room::UNLIMITED;
-        if self.is_on_terminal() {
-            let how = match self.report.reason.outcome() {
-                Some(Outcome::Success) => style("succeeded").green(),
-                Some(Outcome::OutOfTime) => style("ran out of time").red(),
-                _ => style("failed").red(),
-            };
-            let (took, reason) = (table::clock(self.began.elapsed().as_secs()), self.report.reason);
-            let message = text::sanitize(&self.report.message, 1500);
-            print(format_args!(
-                "\n{title} {} after {took}.\n{reason}: {message}",
-                how.bold()
-            ))?;
-            room.columns = live::room_on_terminal().columns;
-        } else {
-            self.print_line(LineKind::Verdict)?;
+        // A release that has only reached the stage that was awaited has not succeeded.
+        let is_own_verdict = run.report.done_at.is_some() && ending.exit == Exit::of(run.report.reason);
+        match &self.release {
+            Some(release) if self.is_on_terminal() && is_own_verdict => {
+                self.write_text(&verdict::release_heading(&release.title, ending));
+                room.columns = live::room_on_terminal().columns;
+            }
+            _ => self.write_text(&verdict_line(ending, &self.tag)),
         }
-        match table::lines(&self.report.members, room).join("\n") {
-            table if table.is_empty() => Ok(()),
-            table => print(format_args!("\n{table}")),
+        for line in verdict::evidence(run, ending.exit, room) {
+            if self.tag.is_empty() || !line.is_empty() {
+                self.write_text(&format!("{}{line}", self.tag));
+            }
         }
     }
 
-    fn print_details(&self, details: &Details) -> Result<(), CliError> {
-        let has_failed = self.report.reason.outcome() != Some(Outcome::Success);
-        if has_failed && self.release.is_none() && self.report.blockers.len() > 1 {
-            print("\nIn the way:")?;
-            for blocker in &self.report.blockers {
-                print(format_args!("  {}", text::sanitize(&blocker.to_string(), 1000)))?;
-            }
+    /// Shows that one of several watches cannot be followed any further.
+    pub fn conclude_with_error(&self, ending: &RunEnding) {
+        if self.output == Output::Text {
+            self.write_text(&verdict_line(ending, &self.tag));
         }
-        if !details.warnings.is_empty() {
-            print("\nWarning events:")?;
-            for warning in &details.warnings {
-                let object = text::sanitize(&warning.object, 320);
-                print(format_args!("  {object}: {}: {}", warning.reason, warning.message))?;
-            }
+        print_error(format_args!("{}{}", self.tag, ending.message));
+    }
+
+    /// Clears the terminal. A run that had no verdict gets the report that was shown last.
+    pub fn close(self, mut run: RunResult) -> RunResult {
+        if run.report == Report::default() {
+            run.report = self.report;
         }
-        for log in &details.logs {
-            let pod = text::sanitize(&log.pod, 253);
-            print(format_args!(
-                "\nLast log lines of Pod/{pod}, container {}:",
-                log.container
-            ))?;
-            for line in &log.lines {
-                print(format_args!("  | {line}"))?;
-            }
-        }
-        Ok(())
+        run
+    }
+
+    pub fn seconds(&self) -> u64 {
+        self.began.elapsed().as_secs()
     }
 
     fn write_line(&mut self, kind: LineKind) {
         self.next_line = LineKind::Heartbeat;
         self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
-        let written = match self.output {
-            Output::Json => self.print_event(kind, &Details::default()),
-            Output::Text => self.print_line(kind),
+        let (event, still) = match kind {
+            LineKind::Status => ("status", ""),
+            LineKind::Heartbeat => ("heartbeat", "still "),
         };
-        self.note_written(written);
-    }
-
-    fn note_written(&mut self, outcome: Result<(), CliError>) {
-        if let Err(failure) = outcome {
-            self.write_failure = Some(failure);
+        match self.output {
+            Output::Json => self.write_json(status_event(event, &self.report)),
+            Output::Text => {
+                let message = text::sanitize(&self.report.message, 1500);
+                self.write_text(&format!(
+                    "{}  {still}{}: {}{message}",
+                    self.clock(),
+                    self.report.reason,
+                    self.tag
+                ));
+            }
         }
     }
 
     fn clock(&self) -> String {
-        format!("{:>5}", table::clock(self.began.elapsed().as_secs()))
+        format!("{:>5}", table::clock(self.seconds()))
     }
 
-    fn print_line(&self, kind: LineKind) -> Result<(), CliError> {
-        let reason = self.report.reason;
-        let reason = match reason.outcome() {
-            Some(Outcome::Success) => style(reason).green().bold(),
-            Some(_) => style(reason).red().bold(),
-            None => style(reason),
-        };
-        let still = if kind == LineKind::Heartbeat { "still " } else { "" };
-        let line = format!(
-            "{}  {still}{reason}: {}",
-            self.clock(),
-            text::sanitize(&self.report.message, 1500)
-        );
-        if self.to_stderr {
-            print_remark(line);
-            Ok(())
-        } else {
-            print(line)
+    fn write_text(&self, line: &str) {
+        match self.channel {
+            Channel::Stdout => show(line),
+            Channel::Stderr => print_remark(line),
+            Channel::Nowhere => {}
         }
     }
 
-    fn print_event(&self, kind: LineKind, details: &Details) -> Result<(), CliError> {
-        let report = &self.report;
-        let mut event = json!({
-            "event": kind,
-            "time": now().to_string(),
-            "target": report.target,
-            "reason": report.reason,
-            "message": report.message,
-            "progress": report.progress,
-            "blockers": report.blockers,
-            "revision": report.revision,
-            "conditions": report.conditions,
-            "warnings": details.warnings,
-            "logs": details.logs,
-        });
-        if self.release.is_some() && kind == LineKind::Verdict {
-            event["members"] = json!(report.members);
+    fn write_json(&self, mut event: Value) {
+        if let Some(watch) = &self.watch {
+            event["watch"] = json!(watch);
         }
-        print_json(&event)
+        if self.channel == Channel::Stdout {
+            show_json(&event);
+        }
     }
 }

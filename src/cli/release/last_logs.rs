@@ -53,8 +53,8 @@ impl LastLogs {
     }
 
     /// Adds the latest log of each member that is in trouble, unless its pod could still be read.
-    pub async fn add_to(self, details: &mut Details, report: &Report) {
-        let mut reads = self.reads.join_all().await;
+    pub async fn add_to(&mut self, details: &mut Details, report: &Report) {
+        let mut reads = std::mem::take(&mut self.reads).join_all().await;
         reads.retain(|(_, _, logs)| !logs.is_empty());
         reads.sort_by_key(|(order, ..)| *order);
         let mut latest: BTreeMap<_, _> = reads.into_iter().map(|(_, owner, logs)| (owner, logs)).collect();

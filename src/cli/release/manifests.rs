@@ -7,13 +7,15 @@ use std::{
 
 use serde_json::Value;
 
-use super::{program, tool_command::ManifestSources};
+use super::program;
 use crate::{
     api::Selector,
     cli::{
+        blocking::unblocked,
         documents,
         error::CliError,
         release_error::{ReleaseError, Uncertainty},
+        tool::ManifestSources,
     },
     json::Json,
     run::{NamedObject, ObjectError},
@@ -52,7 +54,8 @@ pub async fn read(sources: &ManifestSources, kubectl: &OsStr) -> Result<Manifest
             if is_input && manifests.input.is_some() {
                 continue;
             }
-            let bytes = documents::read_bytes(&file)?;
+            let path = file.clone();
+            let bytes = unblocked(move || documents::read_bytes(&path)).await?;
             let objects = parse(&documents::name(&file), &bytes, &sources.filter)?;
             manifests.objects.extend(objects);
             if is_input {

@@ -2,18 +2,14 @@
 
 use std::{collections::BTreeSet, ffi::OsString};
 
-use super::{
-    helm::Helm,
-    manifests,
-    place::ReleasePlace,
-    tool_command::{ManifestSources, Released, Tool, ToolCommand},
-};
+use super::{helm::Helm, manifests, place::ReleasePlace};
 use crate::{
     api::{self, MemberKind, Reference},
     cli::{
         args::ReleaseArgs,
         error::{CliError, InputError},
         release_error::ReleaseError,
+        tool::{ManifestSources, Released, Tool, ToolCommand},
         types,
     },
     run::{Chosen, Hooks, NamedObject, Presence, ReleaseScope},

@@ -1,9 +1,9 @@
 //! `release`: one verdict for all objects that a command rolls out.
 //!
-//! `tool_command` reads the arguments of kubectl and Helm. From those and our own flags, `place` finds the cluster and
-//! `members` the objects, with `manifests` and `helm`. `session` then runs the command and follows the release.
+//! `cli::tool` reads the arguments of kubectl and Helm. From those and our own flags, `place` finds the cluster and
+//! `members` the objects, with `manifests` and `helm`. `setup` calls those, and `session` then runs the command and
+//! follows the release.
 
-mod flags;
 mod helm;
 mod last_logs;
 mod manifests;
@@ -11,6 +11,6 @@ mod members;
 mod place;
 mod program;
 mod session;
-mod tool_command;
+mod setup;
 
-pub use session::run;
+pub use setup::run;

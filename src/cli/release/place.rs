@@ -1,11 +1,11 @@
 //! Finds the cluster and the namespace of a release, and makes sure that the command goes to the same ones.
 
-use super::tool_command::{Tool, ToolCommand};
 use crate::cli::{
     args::{ClusterArgs, ReleaseArgs},
     connect::Connection,
     error::CliError,
     release_error::ReleaseError,
+    tool::{Destination, Tool, ToolCommand},
 };
 
 pub struct ReleasePlace {
@@ -20,18 +20,13 @@ pub struct ReleasePlace {
 impl ReleasePlace {
     pub async fn find(ours: ClusterArgs, args: &ReleaseArgs, command: Option<&ToolCommand>) -> Result<Self, CliError> {
         let uses_helm = command.map_or(args.helm_release.is_some(), |command| command.tool == Tool::Helm);
-        let of_helm = |name: &str| std::env::var(name).ok().filter(|value| uses_helm && !value.is_empty());
-        let flag = |name: &str| command.and_then(|command| command.value(name)).map(String::from);
-        let theirs = ClusterArgs {
-            namespace: flag("namespace").or(of_helm("HELM_NAMESPACE")),
-            context: flag("context").or(flag("kube-context")).or(of_helm("HELM_KUBECONTEXT")),
-            kubeconfig: flag("kubeconfig").map(Into::into),
-            ..ClusterArgs::default()
-        };
-        let own_server = command.and_then(ToolCommand::own_server);
-        let own_server = own_server.or(of_helm("HELM_KUBEAPISERVER").map(|_| "HELM_KUBEAPISERVER".into()));
+        let destination = Destination::of(command, uses_helm);
+        let Destination {
+            args: theirs,
+            own_server,
+        } = &destination;
         let vouches_for_cluster = args.names_members() && (ours.context.is_some() || ours.kubeconfig.is_some());
-        if let Some(cause) = own_server.clone().filter(|_| !vouches_for_cluster) {
+        if let Some((cause, _)) = own_server.clone().filter(|_| !vouches_for_cluster) {
             return Err(ReleaseError::OwnServer(cause).into());
         }
 
@@ -46,11 +41,10 @@ impl ReleasePlace {
         };
         let has_own_context = merged.context != theirs.context;
         let connection = Connection::new(merged, args.timeout.as_ref());
-        let context = connection.context()?;
+        let context = connection.context().await?;
         let mut command_namespace = None;
         if command.is_some() && own_server.is_none() {
-            let their_namespace = theirs.namespace.clone();
-            let their_context = Connection::new(theirs, None).context()?;
+            let their_context = destination.context().await?;
             if their_context.server != context.server {
                 return Err(match (has_own_context, context.name, their_context.name) {
                     (true, Some(ours), Some(theirs)) if ours != theirs => ReleaseError::NotPassedOn {
@@ -65,7 +59,7 @@ impl ReleasePlace {
                 }
                 .into());
             }
-            command_namespace = their_namespace.or(their_context.namespace);
+            command_namespace = their_context.namespace;
         }
         let namespace = match (connection.given_namespace(), &command_namespace) {
             (Some(given), _) => given.into(),

@@ -7,28 +7,21 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::Client;
 use tokio::time::sleep;
 
-use super::{
-    helm::Helm,
-    last_logs::LastLogs,
-    members::{FoundMembers, MemberFinder},
-    place::ReleasePlace,
-    tool_command::ToolCommand,
-};
+use super::{helm::Helm, last_logs::LastLogs};
 use crate::{
-    api::{Baseline, Reason, Reference},
+    api::{Reason, Reference},
     cli::{
-        args::{ClusterArgs, Output, ReleaseArgs},
         details,
         display::Display,
+        ending::{RunEnding, RunResult},
         error::{CliError, CommandError, Exit},
+        kubectl_flags::KubectlFlags,
         release_error::ReleaseError,
-        rule_files,
         signals::Signals,
         user_command::{UserCommand, signal_behind_failure},
     },
     library::{Release, Report, Rollout, RolloutBuilder, Update},
     run::ReleaseScope,
-    text,
     time::after,
 };
 
@@ -36,150 +29,51 @@ use crate::{
 const HELM_PATIENCE: SignedDuration = SignedDuration::from_mins(1);
 const HELM_PAUSE: Duration = Duration::from_secs(1);
 
-pub async fn run(cluster: ClusterArgs, args: ReleaseArgs) -> Result<Exit, CliError> {
-    let has_command = !args.command.is_empty();
-    if !has_command && args.if_unchanged.is_some() {
-        return Err(ReleaseError::NeedsCommand("--if-unchanged").into());
-    }
-    if !has_command && args.start_timeout.is_some() {
-        return Err(ReleaseError::NeedsCommand("--start-timeout").into());
-    }
-    let rules = rule_files::read(&args.rules.rules)?;
-    let tool_command = ToolCommand::parse(&args.command);
-    if let Some(command) = &tool_command {
-        command.check_is_real()?;
-    }
-    let place = ReleasePlace::find(cluster, &args, tool_command.as_ref()).await?;
-    let finder = MemberFinder {
-        args: &args,
-        command: tool_command.as_ref(),
-        place: &place,
-    };
-    let found = finder.find().await?;
-    let title = title(&found, &place);
-    let FoundMembers {
-        scope,
-        helm,
-        input,
-        remark,
-        ..
-    } = found;
-
-    let client = place.connection.client().await?;
-    let builder = Rollout::of_release(client.clone(), Release(scope.clone()))
-        .namespace(&place.namespace)
-        .rules(rules)
-        .advise_on_flags();
-    let builder = with_settings(builder, &args);
-    let rollout = builder.clone().spawn().await?;
-    let mut display = Display::new(args.output.output);
-    let remark = remark.map(|remark| format!(", whose {remark}")).unwrap_or_default();
-    display.introduce_release(title, &(scope.sought() + &remark));
-    let session = ReleaseSession {
-        last_logs: LastLogs::new(client.clone()),
-        client,
-        display,
-        signals: Signals::listen()?,
-        output: args.output.output,
-        command: if has_command {
-            UserCommand::Pending(args.command, input)
-        } else {
-            UserCommand::None
-        },
-        failure: None,
-        deadline: None,
-        builder,
-        scope,
-        helm,
-    };
-    session.follow(rollout).await
-}
-
-/// Returns text like "Release shop in namespace shop (context prod)".
-fn title(found: &FoundMembers, place: &ReleasePlace) -> String {
-    let name = format!("Release {}", found.scope.name);
-    let namespaces: Vec<&String> = found.namespaces.iter().collect();
-    let noun = if namespaces.len() == 1 {
-        "namespace"
-    } else {
-        "namespaces"
-    };
-    let context = place.context.as_ref().map(|name| format!("context {name}"));
-    let context = context.unwrap_or_else(|| "this pod's own cluster".into());
-    format!(
-        "{} in {noun} {} ({context})",
-        name.trim_end(),
-        text::some_of(&namespaces)
-    )
-}
-
-fn with_settings(mut builder: RolloutBuilder, args: &ReleaseArgs) -> RolloutBuilder {
-    if let Some(then) = args.if_unchanged {
-        builder = builder.if_unchanged(then);
-    }
-    if let Some(then) = args.if_unverified {
-        builder = builder.if_unverified(then);
-    }
-    builder = builder.edit_spec(|spec| {
-        spec.start_timeout.clone_from(&args.start_timeout);
-        spec.stable_for.clone_from(&args.stable_for);
-        if let Some(timeout) = &args.timeout {
-            spec.timeout.clone_from(timeout);
-        }
-        if let Some(length) = &args.failure_grace_period {
-            spec.failure_grace_period.clone_from(length);
-        }
-    });
-    if args.command.is_empty() {
-        builder.baseline(Baseline::None)
-    } else {
-        builder.wait_for_change()
-    }
-}
-
-struct ReleaseSession {
-    client: Client,
-    display: Display,
-    signals: Signals,
-    output: Output,
-    command: UserCommand,
+pub struct ReleaseSession {
+    pub client: Client,
+    pub display: Display,
+    pub result: RunResult,
+    pub kubectl: KubectlFlags,
+    pub owns_stdout: bool,
+    pub command: UserCommand,
     /// This says how the command has failed, if it has.
-    failure: Option<CommandError>,
-    deadline: Option<Timestamp>,
-    last_logs: LastLogs,
-    builder: RolloutBuilder,
-    scope: ReleaseScope,
-    helm: Option<Helm>,
+    pub failure: Option<CommandError>,
+    pub deadline: Option<Timestamp>,
+    pub last_logs: LastLogs,
+    pub builder: RolloutBuilder,
+    pub scope: ReleaseScope,
+    pub helm: Option<Helm>,
 }
 
 impl ReleaseSession {
-    async fn follow(mut self, mut rollout: Rollout) -> Result<Exit, CliError> {
+    pub async fn follow(&mut self, mut rollout: Rollout, signals: &mut Signals) -> Result<(), CliError> {
         let mut updates = rollout.transitions();
         loop {
             let is_pending = self.command.is_pending();
             tokio::select! {
                 // Updates come before the command, so that a run that is already over never starts it.
                 biased;
-                signal = self.signals.next() => {
-                    return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await);
+                signal = signals.next() => {
+                    return Err(self.command.interrupt(signal, signals, self.deadline).await);
                 }
                 update = updates.next() => {
-                    let Some(Update { transition, report }) = update else {
-                        return Ok(Exit::of(rollout.done().await?.reason));
+                    let Some(Update { transition, mut report }) = update else {
+                        return self.conclude(rollout.done().await?, signals).await;
                     };
                     self.deadline = report.deadline;
                     self.check_size(&report)?;
                     self.last_logs.note(&report);
+                    self.kubectl.add_to_report(&mut report);
                     if report.done_at.is_some() {
-                        return self.conclude(report).await;
+                        return self.conclude(report, signals).await;
                     }
                     self.display.show(transition, report);
                 }
                 Ok(_) = rollout.armed(), if is_pending => {
                     self.display.pause();
-                    self.command.start(self.output == Output::Json)?;
+                    self.command.start(self.owns_stdout)?;
                 }
-                outcome = self.command.finished() => self.end_change(outcome, &rollout).await?,
+                outcome = self.command.finished() => self.end_change(outcome, &rollout, signals).await?,
                 () = self.display.keep_alive() => {}
             }
         }
@@ -200,22 +94,27 @@ impl ReleaseSession {
         }
     }
 
-    async fn end_change(&mut self, outcome: Result<(), CommandError>, rollout: &Rollout) -> Result<(), CliError> {
+    async fn end_change(
+        &mut self,
+        outcome: Result<(), CommandError>,
+        rollout: &Rollout,
+        signals: &mut Signals,
+    ) -> Result<(), CliError> {
         let mut signal = None;
         let mut hidden_failure = None;
         if outcome.is_err() {
-            signal = signal_behind_failure(&mut self.signals).await;
+            signal = signal_behind_failure(signals).await;
         }
         if let Some(helm) = self.helm.as_ref().filter(|_| signal.is_none()) {
             self.command.stop_reaping();
             tokio::select! {
                 asked = ask_again(helm, &mut self.scope, outcome.is_ok(), self.deadline) => hidden_failure = asked?,
-                next = self.signals.next() => signal = Some(next),
+                next = signals.next() => signal = Some(next),
             }
             rollout.replan(self.builder.clone().with_members(Release(self.scope.clone())).plan()?);
         }
         if let Some(signal) = signal {
-            return Err(self.command.interrupt(signal, &mut self.signals, self.deadline).await);
+            return Err(self.command.interrupt(signal, signals, self.deadline).await);
         }
         self.display.resume();
         match outcome.as_ref().err().map(ToString::to_string).or(hidden_failure) {
@@ -226,21 +125,23 @@ impl ReleaseSession {
         Ok(())
     }
 
-    async fn conclude(mut self, report: Report) -> Result<Exit, CliError> {
+    async fn conclude(&mut self, report: Report, signals: &mut Signals) -> Result<(), CliError> {
         let verdict = report.reason;
         let mut details = details::gather(&self.client, "", &Reference::default(), &report).await;
         if Exit::of(verdict) != Exit::Success {
             self.last_logs.add_to(&mut details, &report).await;
         }
-        let written = self.display.conclude(report, &details);
+        self.result
+            .end(RunEnding::of_report(&report, self.display.seconds()), report, details);
+        self.display.conclude(&self.result, self.command.is_running());
         if self.command.is_pending() {
             return Err(CliError::CommandNotRun { verdict });
         }
         // The command and a member may fail for the same cause, and which is seen first must not decide the exit code.
-        let late_failure = self.command.wind_down(verdict, &mut self.signals, self.deadline).await;
-        match self.failure.or(late_failure) {
+        let late_failure = self.command.wind_down(verdict, signals, self.deadline).await;
+        match self.failure.take().or(late_failure) {
             Some(failure) => Err(failure.into()),
-            None => written.map(|()| Exit::of(verdict)),
+            None => Ok(()),
         }
     }
 }

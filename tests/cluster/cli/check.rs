@@ -19,7 +19,8 @@ fn live_objects_and_kubectls_dumps_of_them_get_the_same_verdicts() {
     let live = shell.exits(1, "check deploy --all -o json");
     assert_eq!(live.verdicts(), expected);
     for line in live.json() {
-        assert_eq!(line.as_object().unwrap().len(), 5, "{line}");
+        assert_eq!(line.as_object().unwrap().len(), 6, "{line}");
+        assert_eq!(line["namespace"], *env.namespace);
         assert!(!line["message"].as_str().unwrap().is_empty(), "{line}");
     }
     shell

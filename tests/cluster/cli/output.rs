@@ -80,7 +80,7 @@ fn the_controllers_log_holds_no_ci_command() {
 }
 
 #[test]
-fn a_full_disk_is_an_error_and_a_closed_pipe_is_none() {
+fn a_full_disk_is_an_error_that_changes_no_verdict_and_a_closed_pipe_is_none() {
     let env = TestEnv::shared();
     env.object(CONFIG_MAP, "flag").create(json!({}));
     env.store(
@@ -105,8 +105,11 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_none() {
         let run_into = |stdout: Stdio| shell.command(line).stdout(stdout).output().unwrap();
         let full = run_into(File::options().write(true).open("/dev/full").unwrap().into());
         let said = String::from_utf8_lossy(&full.stderr);
+        let has_verdict = ["check", "status", "wait", "run"]
+            .iter()
+            .any(|verb| line.starts_with(verb));
         assert!(
-            full.status.code() == Some(1) && said.contains("No space left"),
+            full.status.code() == Some(if has_verdict { 0 } else { 1 }) && said.matches("No space left").count() == 1,
             "{line}: {full:?}"
         );
         assert_eq!(shell.has("ran"), line.starts_with("run"));

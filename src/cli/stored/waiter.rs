@@ -1,29 +1,25 @@
-//! `create` and `wait`: the commands for watches that the controller runs.
+//! Follows one stored watch.
 
 use std::sync::Arc;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::{Client, Resource, api::ListParams};
-use serde_json::{json, value::RawValue};
+use kube::Client;
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
-use super::{
-    args::{Output, WatchArgs},
-    connect::Connection,
-    details,
-    display::Display,
-    error::{CliError, Exit, InputError},
-    output::{print, print_yaml},
-    signals::Signals,
-    spec,
-};
+use super::stage;
 use crate::{
-    api::{GoDuration, NO_CONTROLLER, Reason, Reference, RolloutWatch, RolloutWatchStatus},
+    api::{NO_CONTROLLER, Reason, Reference, RolloutWatchStatus},
     api_error::ApiError,
     cache::{Collection, StreamEvent, field_equals},
-    json::Json,
+    cli::{
+        args::AwaitedStage,
+        details,
+        display::{Display, title},
+        error::{CliError, InputError},
+        kubectl_flags::KubectlFlags,
+    },
     library::{FIRST_CONTACT_TIMEOUT, Report},
-    run::{HintStyle, Plan},
     runtime::{
         Restarts, Task, list_watch, now, request, sleep_until,
         stored_watch::{RawWatch, StoredWatch, WatchKind, WatchSpec},
@@ -31,144 +27,32 @@ use crate::{
     time::after,
 };
 
-const DEFAULT_TTL: i32 = 86_400;
 /// How long past a watch's own timeout the controller is given to report it.
 const CONTROLLER_ALLOWANCE: SignedDuration = SignedDuration::from_secs(60);
 
-pub async fn create(connection: &Connection, args: &WatchArgs, dry_run: bool) -> Result<Exit, CliError> {
-    let mut watch = spec::describe(connection, args).await?;
-    watch.spec.ttl_seconds_after_finished.get_or_insert(DEFAULT_TTL);
-    Plan::new(&watch.spec, HintStyle::Fields)?;
-    let target = &watch.spec.target;
-    let name = fresh_name(
-        watch
-            .metadata
-            .at("name")
-            .as_str()
-            .or(target.name.as_deref())
-            .unwrap_or(target.type_name()),
-    );
-    let mut metadata = json!({"name": name, "namespace": spec::given_namespace(connection, &watch)?,
-                              "labels": watch.metadata.at("labels"), "annotations": watch.metadata.at("annotations")});
-    if let Some(fields) = metadata.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    let manifest = json!({"apiVersion": RolloutWatch::api_version(&()), "kind": "RolloutWatch", "metadata": metadata, "spec": watch.spec});
-    if dry_run {
-        return print_yaml(&manifest).map(|()| Exit::Success);
-    }
-
-    let client = connection.client().await?;
-    let namespace = spec::namespace(connection, &watch).await?;
-    // The labels and annotations go as they were written, so that the apiserver can say what is wrong with them.
-    let builder = request::builder(&WatchKind::RolloutWatch.collection(&namespace));
-    let post = builder
-        .create(&request::write_params(), manifest.to_string().into_bytes())
-        .map_err(ApiError::from)?;
-    match request::despite_throttling(|| request::open(&client, post.clone())).await {
-        Err(ApiError::Status {
-            code: 404, resource, ..
-        }) if resource != "namespaces" => {
-            return Err(InputError::NotInstalled(WatchKind::RolloutWatch).into());
-        }
-        answer => drop(answer?),
-    }
-    let waiter = Waiter::new(&client, WatchKind::RolloutWatch, &namespace, &name, None);
-    let (report, _) = waiter
-        .wait(&mut Display::beside_stdout(), |report| report.armed_at.is_some())
-        .await?;
-    if report.armed_at.is_none() {
-        return Err(CliError::EndedUnarmed {
-            watch: name,
-            reason: report.reason,
-            message: report.message,
-        });
-    }
-    print(name)?;
-    Ok(Exit::Success)
+/// Where the watches are.
+pub struct WatchPlace {
+    pub client: Client,
+    pub namespace: String,
+    pub context: Option<String>,
+    pub kubectl: KubectlFlags,
 }
 
-fn fresh_name(stem: &str) -> String {
-    let stem: String = stem
-        .chars()
-        .take(50)
-        .map(|c| {
-            if c.is_ascii_alphanumeric() {
-                c.to_ascii_lowercase()
-            } else {
-                '-'
-            }
-        })
-        .collect();
-    let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
-    format!("{}-{suffix}", stem.trim_matches('-'))
-        .trim_start_matches('-')
-        .into()
-}
-
-pub async fn wait(
-    connection: &Connection,
-    name: &str,
-    timeout: Option<GoDuration>,
-    output: Output,
-) -> Result<Exit, CliError> {
-    let (kind, name) = match name.split_once('/') {
-        Some((type_, own)) => (Some(kind_of(type_).ok_or(InputError::NotAWatch(name.into()))?), own),
-        None => (None, name),
-    };
-    let timeout = timeout
-        .map(|timeout| timeout.parse())
-        .transpose()
-        .map_err(InputError::from)?;
-    let client = connection.client().await?;
-    let namespace = connection.namespace().await?;
-    let mut display = Display::new(output);
-    let waiter = |kind| Waiter::new(&client, kind, &namespace, name, timeout);
-    let mut outcome = waiter(kind.unwrap_or(WatchKind::RolloutWatch))
-        .wait(&mut display, |_| false)
-        .await;
-    // A bare name is that of a RolloutWatch, unless only a ReleaseWatch has it.
-    if kind.is_none()
-        && matches!(
-            outcome,
-            Err(CliError::Input(InputError::UnknownWatch { .. }) | CliError::Access(_))
-        )
-        && exists(&client, WatchKind::ReleaseWatch, &namespace, name).await
-    {
-        outcome = waiter(WatchKind::ReleaseWatch).wait(&mut display, |_| false).await;
-    }
-    let (report, target) = outcome?;
-    let details = details::gather(&client, &namespace, &target, &report).await;
-    let exit = Exit::of(report.reason);
-    display.conclude(report, &details)?;
-    Ok(exit)
-}
-
-fn kind_of(type_: &str) -> Option<WatchKind> {
-    match type_.to_lowercase().as_str() {
-        "rw" => Some(WatchKind::RolloutWatch),
-        "relw" => Some(WatchKind::ReleaseWatch),
-        type_ if type_.starts_with("rolloutwatch") => Some(WatchKind::RolloutWatch),
-        type_ if type_.starts_with("releasewatch") => Some(WatchKind::ReleaseWatch),
-        _ => None,
-    }
-}
-
-async fn exists(client: &Client, kind: WatchKind, namespace: &str, name: &str) -> bool {
-    let named = ListParams::default().fields(&field_equals("metadata.name", name));
-    let api = request::api(client, &kind.collection(namespace));
-    let found = request::despite_throttling(|| api.list_metadata(&named)).await;
-    found.is_ok_and(|found| !found.items.is_empty())
+/// A run that is over, or has reached the stage that was awaited.
+pub struct WaitResult {
+    pub report: Report,
+    pub target: Reference,
+    /// The first status that was seen had the verdict. Clocks do not decide this, because the controller has its own.
+    pub was_already_done: bool,
 }
 
 /// Follows the present run of one stored watch.
 ///
 /// kube-runtime's `await_condition` does not serve: it shows nothing while it waits, fails on a spec that it cannot
 /// decode, and would wait for ever on a list that is never answered.
-struct Waiter<'a> {
-    client: &'a Client,
+pub struct Waiter<'a> {
+    place: &'a WatchPlace,
     kind: WatchKind,
-    namespace: &'a str,
     name: &'a str,
     began: Timestamp,
     /// The user's own limit. Without one, the watch's timeout counts.
@@ -180,17 +64,10 @@ struct Waiter<'a> {
 }
 
 impl<'a> Waiter<'a> {
-    fn new(
-        client: &'a Client,
-        kind: WatchKind,
-        namespace: &'a str,
-        name: &'a str,
-        timeout: Option<SignedDuration>,
-    ) -> Self {
+    pub fn new(place: &'a WatchPlace, kind: WatchKind, name: &'a str, timeout: Option<SignedDuration>) -> Self {
         Self {
-            client,
+            place,
             kind,
-            namespace,
             name,
             began: now(),
             timeout,
@@ -200,20 +77,21 @@ impl<'a> Waiter<'a> {
         }
     }
 
-    /// Returns the report and the target once the run is over, or `is_enough`.
-    async fn wait(
-        mut self,
-        display: &mut Display,
-        is_enough: fn(&Report) -> bool,
-    ) -> Result<(Report, Reference), CliError> {
+    /// Returns once the stage is reached, or the run is over.
+    pub async fn wait(mut self, display: &mut Display, stage: AwaitedStage) -> Result<WaitResult, CliError> {
         let collection = Collection {
             field_selector: field_equals("metadata.name", self.name),
-            ..self.kind.collection(self.namespace)
+            ..self.kind.collection(&self.place.namespace)
         };
         let (sender, mut events) = mpsc::channel(8);
-        let (client, kind) = (self.client.clone(), self.kind);
+        let (client, kind) = (self.place.client.clone(), self.kind);
+        let title = title(
+            &format!("{kind} {}", self.name),
+            &[&self.place.namespace],
+            self.place.context.as_deref(),
+        );
         if kind == WatchKind::ReleaseWatch {
-            display.show_as_release(format!("{kind} {} in namespace {}", self.name, self.namespace));
+            display.show_as_release(&title);
         }
         let _stream = Task::spawn(async move {
             let sender = &sender;
@@ -221,30 +99,56 @@ impl<'a> Waiter<'a> {
             let decode = |raw: &RawValue| Box::new(StoredWatch::decode(kind, RawWatch::new(raw)));
             list_watch(client, collection, &Restarts::default(), decode, report).await;
         });
-        let mut signals = Signals::listen()?;
         loop {
             let event = tokio::select! {
                 Some(event) = events.recv() => event,
                 () = display.keep_alive() => continue,
-                first = signals.next() => return Err(CliError::Interrupted { signal: first.signal.as_raw(), what: self.name.into() }),
                 () = sleep_until(self.deadline()) => {
                     return Err(CliError::NoVerdictInTime { watch: self.name.into(), message: self.status().message });
                 }
             };
+            let is_first_sight = self.latest.is_none();
             let Some(status) = self.apply(event).await? else {
                 continue;
             };
             // A status of an earlier run is not shown, and so has no time at which it began.
             let current = self.latest.as_ref().filter(|_| status.began_at.is_some());
             let members = current.into_iter().flat_map(|watch| &watch.status.members);
-            let report = Report::of(status, members.cloned().map(Arc::new).collect());
-            if report.done_at.is_some() || is_enough(&report) {
-                return Ok(match self.latest.map(|watch| watch.spec) {
-                    Some(Ok(WatchSpec::Rollout(spec))) => (report, spec.target),
-                    _ => (report, Reference::default()),
+            let mut report = Report::of(status, members.cloned().map(Arc::new).collect());
+            self.place.kubectl.add_to_report(&mut report);
+            display.introduce(&format!("{title}: following {}", self.subject()));
+            let is_done = report.done_at.is_some();
+            if is_done || stage::is_reached(stage, &report) {
+                return Ok(WaitResult {
+                    report,
+                    target: self.target().cloned().unwrap_or_default(),
+                    was_already_done: is_done && is_first_sight,
                 });
             }
             display.show_stored(report);
+        }
+    }
+
+    fn target(&self) -> Option<&Reference> {
+        match &self.latest.as_ref()?.spec {
+            Ok(WatchSpec::Rollout(spec)) => Some(&spec.target),
+            _ => None,
+        }
+    }
+
+    /// Returns what the first line says is followed.
+    fn subject(&self) -> String {
+        let Some(target) = self.target() else {
+            return if self.kind == WatchKind::ReleaseWatch {
+                "its members"
+            } else {
+                "its target"
+            }
+            .into();
+        };
+        match &target.namespace {
+            Some(own) if *own != self.place.namespace => format!("{} in namespace {own}", target.label()),
+            _ => target.label(),
         }
     }
 
@@ -340,17 +244,17 @@ impl<'a> Waiter<'a> {
     async fn not_found(&self) -> InputError {
         let Collection {
             api_version, resource, ..
-        } = self.kind.collection(self.namespace);
+        } = self.kind.collection(&self.place.namespace);
         let watch = Reference {
             api_version,
             resource: Some(resource),
             name: Some(self.name.into()),
             ..Reference::default()
         };
-        let suggestion = details::nearest_name(self.client, self.namespace, &watch).await;
+        let suggestion = details::nearest_name(&self.place.client, &self.place.namespace, &watch).await;
         InputError::UnknownWatch {
             kind: self.kind,
-            namespace: self.namespace.into(),
+            namespace: self.place.namespace.clone(),
             name: self.name.into(),
             suggestion,
         }

@@ -99,12 +99,10 @@ impl ToolCommand {
         self.tool == Tool::Kubectl && (self.value("filename").is_some() || self.value("kustomize").is_some())
     }
 
-    /// Returns a flag that sends the command to another server than its context's.
-    pub fn own_server(&self) -> Option<String> {
+    /// Returns a flag that sends the command to another server than its context's, and its value.
+    pub fn own_server(&self) -> Option<(String, String)> {
         let mut names = self.tool.flags().of_server.split(' ');
-        names
-            .find(|name| self.value(name).is_some())
-            .map(|name| format!("--{name}"))
+        names.find_map(|name| Some((format!("--{name}"), self.value(name)?.into())))
     }
 
     /// Refuses a command that would pass for a release in which nothing changed.

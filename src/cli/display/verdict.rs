@@ -1,0 +1,75 @@
+//! A verdict as text, with the evidence that follows it.
+
+use console::style;
+
+use super::table::{self, Room};
+use crate::{
+    cli::{
+        ending::{RunEnding, RunResult},
+        error::Exit,
+    },
+    text,
+};
+
+/// An error is the longest message that a verdict may have.
+const MAX_MESSAGE: usize = 2000;
+
+/// Returns text like "Deployment/web in namespace shop (context prod)".
+pub fn title(subject: &str, namespaces: &[impl AsRef<str>], context: Option<&str>) -> String {
+    let place = match namespaces {
+        [] => String::new(),
+        [only] => format!(" in namespace {}", only.as_ref()),
+        _ => format!(" in namespaces {}", text::some_of(namespaces)),
+    };
+    match context {
+        Some(name) => format!("{subject}{place} (context {name})"),
+        None => format!("{subject}{place} (this pod's own cluster)"),
+    }
+}
+
+/// Returns `M:SS  Reason: cause`. `tag` names the watch if there are several.
+pub fn verdict_line(ending: &RunEnding, tag: &str) -> String {
+    let reason = match ending.exit {
+        Exit::Success => style(&ending.reason).green().bold(),
+        _ => style(&ending.reason).red().bold(),
+    };
+    let message = text::sanitize(&ending.message, MAX_MESSAGE);
+    format!("{:>5}  {reason}: {tag}{message}", table::clock(ending.seconds))
+}
+
+/// On a terminal, this takes the place of a release's verdict line.
+pub fn release_heading(title: &str, ending: &RunEnding) -> String {
+    let how = match ending.exit {
+        Exit::Success => style("succeeded").green(),
+        Exit::OutOfTime => style("ran out of time").red(),
+        _ => style("failed").red(),
+    };
+    let took = table::clock(ending.seconds);
+    let message = text::sanitize(&ending.message, MAX_MESSAGE);
+    format!("\n{title} {} after {took}.\n{}: {message}", how.bold(), ending.reason)
+}
+
+/// Returns the members or the blockers, the warning Events and the logs. An empty line comes before each part.
+pub fn evidence(run: &RunResult, exit: Exit, room: Room) -> Vec<String> {
+    let mut lines = Vec::new();
+    let members = table::lines(&run.report.members, room);
+    if !members.is_empty() {
+        lines.push(String::new());
+        lines.extend(members);
+    }
+    if exit != Exit::Success && !run.is_release() && run.report.blockers.len() > 1 {
+        lines.extend([String::new(), "In the way:".into()]);
+        for blocker in &run.report.blockers {
+            lines.push(format!("  {}", text::sanitize(&blocker.to_string(), 1000)));
+        }
+    }
+    if !run.details.warnings.is_empty() {
+        lines.extend([String::new(), "Warning events:".into()]);
+        lines.extend(run.details.warnings.iter().map(|warning| format!("  {warning}")));
+    }
+    for log in &run.details.logs {
+        lines.extend([String::new(), format!("Last log lines of {}:", log.source())]);
+        lines.extend(log.lines.iter().map(|line| format!("  | {line}")));
+    }
+    lines
+}
