@@ -60,21 +60,27 @@ mod limits;
 /// These are about the command line itself.
 mod cli {
     mod access;
+    mod all_namespaces;
     mod check;
     mod descendants;
     mod details;
+    mod endings;
+    mod help;
     mod history;
     mod invocation;
     mod kubeconfig;
     mod output;
+    mod place;
     mod plugin;
     mod release;
+    mod reports;
     mod requests;
     mod rules;
     mod run;
     mod stored;
     mod targets;
     mod terminal;
+    mod wait;
 }
 
 mod harness;

@@ -40,6 +40,10 @@ impl<'a> Shell<'a> {
         self.directory.join(name).exists()
     }
 
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.directory.join(name)).unwrap()
+    }
+
     /// `line` is split into words as a shell would.
     pub fn program(&self, program: &Path, line: &str) -> Command {
         let cluster = &self.env.cluster;
@@ -175,6 +179,26 @@ impl Printed {
     pub fn json(&self) -> Vec<Value> {
         let parse = |line| serde_json::from_str(line).unwrap_or_else(|_| panic!("{line:?} is not JSON: {self:#?}"));
         self.stdout.lines().map(parse).collect()
+    }
+
+    /// Returns the last line of `-o json`, which must be the only verdict and have every field.
+    #[track_caller]
+    pub fn verdict(&self) -> Value {
+        let mut events = self.json();
+        let last = events.pop().unwrap_or_default();
+        assert_eq!(last["event"], "verdict", "{self:#?}");
+        assert!(events.iter().all(|event| event["event"] != "verdict"), "{self:#?}");
+        for field in ["time", "target", "reason", "message", "revision", "outcome"] {
+            assert!(last[field].is_string(), "{field} in {last}");
+        }
+        for field in ["blockers", "conditions", "warnings", "logs"] {
+            assert!(last[field].is_array(), "{field} in {last}");
+        }
+        for field in ["progress", "namespace", "context"] {
+            assert!(last.get(field).is_some(), "{field} in {last}");
+        }
+        assert!(last["seconds"].is_u64() && last["exitCode"].is_u64(), "{last}");
+        last
     }
 
     /// `KIND/NAME VERDICT` for each line of `check -o json`.
