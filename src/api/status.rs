@@ -62,6 +62,14 @@ pub struct RolloutWatchStatus {
     pub run: RunMemory,
 }
 
+impl RolloutWatchStatus {
+    /// Returns how many pods, machines or members are both updated and ready.
+    pub(crate) fn new_ready(&self) -> i64 {
+        let by_counts = self.progress.map_or(0, Progress::most_new_ready);
+        self.run.display.new_ready.unwrap_or(by_counts)
+    }
+}
+
 /// Counts of pods, machines or members.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "StoredProgress")]

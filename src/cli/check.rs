@@ -11,7 +11,7 @@ use super::{
     details, documents,
     ending::{CheckedObject, Transcript},
     error::{CliError, InputError},
-    output::{show, show_json},
+    output::{print, print_json},
     rule_files,
     signals::Signals,
     target,
@@ -34,15 +34,14 @@ pub async fn run(
     transcript: &mut Transcript,
 ) -> Result<(), CliError> {
     transcript.objects = signals.unless_interrupted(judge(connection, args, transcript)).await?;
-    for object in &mut transcript.objects {
-        transcript.kubectl.add_to(&mut object.message);
-    }
+    // These lines are the command's result, as those of `kubectl get` are, so losing them is an error.
     match args.output.output {
-        _ if args.output.quiet => {}
-        Output::Json => transcript.objects.iter().for_each(show_json),
-        Output::Text => table(&transcript.objects, args.all_namespaces).iter().for_each(show),
+        _ if args.output.quiet => Ok(()),
+        Output::Json => transcript.objects.iter().try_for_each(print_json),
+        Output::Text => table(&transcript.objects, args.all_namespaces)
+            .iter()
+            .try_for_each(print),
     }
-    Ok(())
 }
 
 async fn judge(
@@ -192,7 +191,10 @@ async fn live(connection: &Connection, args: &CheckArgs, rules: &Rules) -> Resul
     } else if (count as i32) < needed {
         lines.push(about_all(
             Verdict::Unknown,
-            &format!("{count} objects match, but {needed} must"),
+            &format!(
+                "it matches {}, but needs {needed}",
+                text::counted(count as i64, "object")
+            ),
         ));
     }
     for finding in assessed.iter().flat_map(|part| &part.findings) {

@@ -46,9 +46,6 @@ impl KubectlFlags {
         for condition in &mut report.conditions {
             self.add_to(&mut condition.message);
         }
-        for blocker in &mut report.blockers {
-            self.add_to(&mut blocker.message);
-        }
         for member in &mut report.members {
             if member.message.contains(INTRODUCTION) {
                 self.add_to(&mut Arc::make_mut(member).message);

@@ -24,6 +24,7 @@ use crate::{
     api::{Baseline, GoDuration, IfUnchanged, Reason, Reference},
     library::{Report, Rollout, RolloutBuilder, Update},
     run::{HintStyle, Plan},
+    text,
 };
 
 const DEFAULT_START_TIMEOUT: &str = "5m";
@@ -186,9 +187,17 @@ impl Standalone {
         if report.reason == Reason::TargetNotFound && self.name_suggestion.is_none() {
             self.name_suggestion = Some(details::nearest_name(&self.client, &self.namespace, &self.target).await);
         }
-        if report.revision.is_empty() && report.started_at.is_none() {
+        let is_missing = report.blockers.iter().any(|blocker| blocker.reason == "NotFound");
+        if is_missing
+            && report.started_at.is_none()
+            && report.reason != Reason::Disconnected
+            && !report.message.contains("did you mean")
+        {
             let message = report.message.clone();
-            report.message += self.name_suggestion.as_deref().unwrap_or_default();
+            if let Some(suggestion) = self.name_suggestion.as_ref().filter(|text| !text.is_empty()) {
+                // The rest of the message is advice for a name that is right.
+                report.message = format!("{}{suggestion}", text::first_sentence(&message));
+            }
             for condition in report
                 .conditions
                 .iter_mut()

@@ -166,12 +166,7 @@ pub fn to_json(status: &ReleaseWatchStatus) -> Box<RawValue> {
     let mut json = serde_json::to_string(status).unwrap_or_default();
     // The PROGRESS column counts what is both new and ready, which the released type `Progress` has no field for.
     if let Some(progress) = status.overall.progress {
-        let new_ready = status
-            .overall
-            .run
-            .display
-            .new_ready
-            .unwrap_or(progress.most_new_ready());
+        let new_ready = status.overall.new_ready();
         let column = format!(r#""summary":"{new_ready}/{} updated and ready""#, progress.desired);
         json = json.replacen(&format!(r#""summary":"{progress}""#), &column, 1);
     }

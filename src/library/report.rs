@@ -40,6 +40,10 @@ pub struct Report {
     pub done_at: Option<Timestamp>,
     /// When the timeout runs out.
     pub deadline: Option<Timestamp>,
+    /// How many of those in `progress` are both updated and ready.
+    pub new_ready: i64,
+    /// When the first grace period that is running ends.
+    pub grace_ends_at: Option<Timestamp>,
 }
 
 /// One item of [`Rollout::transitions`](crate::Rollout::transitions).
@@ -57,6 +61,8 @@ impl Report {
         let time = |stored: Option<MicroTime>| stored.map(|time| time.0);
         Self {
             conditions: run::conditions(&status),
+            new_ready: status.new_ready(),
+            grace_ends_at: status.run.display.grace_ends_at.map(|time| time.0),
             reason: status.reason,
             message: status.message,
             target: status.target,

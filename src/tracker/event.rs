@@ -117,8 +117,8 @@ impl Event {
             Self::Signalled(meaning) => format!("{object}: {meaning}"),
             Self::PartitionLowered(partition) => format!("{object}: its partition was lowered to {partition}"),
             Self::Resumed => format!("{object} was resumed"),
-            Self::Revised(change) => format!("{object} went {}", change.describe("a new spec")),
-            Self::MovedOn(change) => format!("{object} went on {}", change.describe("a further spec")),
+            Self::Revised(change) => format!("{object} changed {}", change.describe("a new spec")),
+            Self::MovedOn(change) => format!("{object} changed again, {}", change.describe("a further spec")),
             Self::RolledBack(change) => format!("{object} was rolled back {}", change.describe("an earlier spec")),
             Self::UndoneUnseen { was, is } => {
                 format!("{object} was changed and rolled back unobserved: revision {was} is now revision {is}")

@@ -36,8 +36,8 @@ mod controller {
     mod validation;
 }
 
-/// These are about RolloutMonitors.
 mod manual;
+/// These are about RolloutMonitors.
 mod monitors {
     mod outages;
     mod records;

@@ -85,7 +85,11 @@ impl Cluster {
     /// Returns the start of a `PATH` that has the binary under test, kubectl and Helm.
     pub fn programs(&self) -> String {
         let binary = binary();
-        format!("{}:{}", binary.parent().unwrap().display(), self.tools_directory().display())
+        format!(
+            "{}:{}",
+            binary.parent().unwrap().display(),
+            self.tools_directory().display()
+        )
     }
 
     /// Returns bash in the project's directory, as a user has it after pasting what `make cluster` prints.

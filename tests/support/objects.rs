@@ -226,7 +226,7 @@ impl Drop for States {
 
 /// A CRD that takes any spec and status.
 pub fn definition(kind: Kind) -> Value {
-    let group = kind.resource().group;
+    let ApiResource { group, version, .. } = kind.resource();
     json!({
         "metadata": {"name": format!("{}.{group}", kind.plural)},
         "spec": {
@@ -234,7 +234,7 @@ pub fn definition(kind: Kind) -> Value {
             "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
             "names": {"kind": kind.name, "plural": kind.plural},
             "versions": [{
-                "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
+                "name": version, "served": true, "storage": true, "subresources": {"status": {}},
                 "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
             }],
         },

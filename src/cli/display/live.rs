@@ -1,12 +1,15 @@
-//! The display on a terminal: the stages, a progress bar, the message and the blockers, redrawn in place.
+//! The display on a terminal: the stages, a progress bar, the message and the other blockers, redrawn in place.
 
 use std::time::Duration;
 
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use super::table::{self, Room};
-use crate::{cli::ci_commands::defuse_text, library::Report, text};
+use super::{
+    status_news::message_at,
+    table::{self, Room},
+};
+use crate::{cli::ci_commands::defuse_text, library::Report, rules::MAX_MESSAGE, runtime::now, text};
 
 const BLOCKERS: usize = 5;
 
@@ -34,7 +37,7 @@ impl Live {
         let mut lines = vec![format!(
             "{}: {}",
             style(&reason).cyan(),
-            fitted(&report.message, reason.len() + 2)
+            fitted(&message_at(report, now()), reason.len() + 2)
         )];
         let below_heading = Room {
             rows: room.rows.saturating_sub(4),
@@ -57,7 +60,7 @@ impl Live {
             }
         };
         let stages = [
-            stage("Baseline", report.armed_at.is_some()),
+            stage("Armed", report.armed_at.is_some()),
             stage("Started", report.started_at.is_some()),
             stage("Done", false),
         ];
@@ -75,20 +78,21 @@ impl Live {
         self.0.set_style(layout(progress.is_some()));
         let mut lines = Vec::new();
         if let Some(progress) = progress {
-            let done = progress.updated.min(progress.ready);
             self.0.set_length(progress.desired.max(1) as u64);
-            self.0.set_position(done.clamp(0, progress.desired.max(0)) as u64);
-            lines.push(progress.to_string());
+            self.0.set_position(report.new_ready.max(0) as u64);
+            lines.push(format!("{}/{} updated and ready", report.new_ready, progress.desired));
         }
         lines.push(format!(
             "{}: {}",
             style(report.reason).cyan(),
-            shown(&report.message, 400)
+            shown(&message_at(report, now()), MAX_MESSAGE)
         ));
         let width = usize::from(Term::stdout().size().1).saturating_sub(3);
         let blockers = report
             .blockers
             .iter()
+            // The message tells of the first.
+            .skip(1)
             .take(BLOCKERS)
             .map(|blocker| shown(&blocker.to_string(), 400));
         lines.extend(blockers.map(|blocker| format!("  {}", style(truncate_str(&blocker, width, "…")).yellow())));

@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::table;
-use crate::api::{MemberChange, MemberOutcome, ReleaseMember};
+use crate::{
+    api::{MemberChange, MemberOutcome, ReleaseMember},
+    text,
+};
 
 #[derive(Default)]
 pub struct MemberNews {
@@ -18,7 +21,8 @@ pub struct MemberNews {
 #[derive(Default)]
 struct Told {
     state: Option<(MemberChange, MemberOutcome)>,
-    /// A pod goes back and forth between two reasons, such as `ErrImagePull` and `ImagePullBackOff`.
+    /// These are causes, without the pod and its reason: that goes back and forth, as from `ErrImagePull` to
+    /// `ImagePullBackOff`.
     obstacles: HashSet<String>,
 }
 
@@ -41,7 +45,10 @@ impl MemberNews {
 impl Told {
     fn note(&mut self, member: &ReleaseMember) -> bool {
         let is_new = match (self.state, member.result) {
-            (_, MemberOutcome::Blocked) => self.obstacles.insert(member.reason.clone()),
+            (_, MemberOutcome::Blocked) => {
+                let cause = text::first_sentence(&member.message).split(" (").next();
+                self.obstacles.insert(cause.unwrap_or_default().into())
+            }
             // Between two crashes, a member is waiting for a moment.
             (Some((change, MemberOutcome::Blocked)), MemberOutcome::Waiting) => change != member.change,
             // What has not changed, and has never been blocked, is no news.

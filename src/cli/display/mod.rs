@@ -2,6 +2,7 @@
 
 mod live;
 mod member_news;
+mod status_news;
 mod table;
 mod verdict;
 
@@ -10,6 +11,7 @@ use std::{io::IsTerminal, time::Duration};
 use live::Live;
 use member_news::MemberNews;
 use serde_json::{Value, json};
+use status_news::StatusNews;
 use table::Room;
 pub use table::shortened;
 use tokio::time::Instant;
@@ -62,9 +64,10 @@ pub struct Display {
     is_introduced: bool,
     live: Option<Live>,
     began: Instant,
-    next_line_at: Instant,
-    /// This is a status if a change is waiting for its line, and otherwise a heartbeat.
-    next_line: LineKind,
+    heartbeat_at: Instant,
+    /// This is set while a change is waiting for its line, or the live display for its next second.
+    update_at: Option<Instant>,
+    news: StatusNews,
     report: Report,
     release: Option<ReleaseDisplay>,
 }
@@ -80,8 +83,9 @@ impl Display {
             is_introduced: false,
             live: None,
             began,
-            next_line_at: Instant::now() + FIRST_HEARTBEAT,
-            next_line: LineKind::Heartbeat,
+            heartbeat_at: Instant::now() + FIRST_HEARTBEAT,
+            update_at: None,
+            news: StatusNews::default(),
             report: Report::default(),
             release: None,
         }
@@ -172,7 +176,7 @@ impl Display {
         // One event may take a run through several and they share a line.
         if report != self.report {
             self.keep(report);
-            if self.live.is_none() {
+            if self.live.is_none() && (self.output == Output::Json || self.news.is_news(&self.report)) {
                 self.write_line(LineKind::Status);
             }
             self.write_member_lines();
@@ -180,15 +184,17 @@ impl Display {
     }
 
     fn show_progress(&mut self, report: Report) {
-        let has_new_message = report.message != self.report.message;
+        let new_grace_period = report.grace_ends_at.filter(|_| self.report.grace_ends_at.is_none());
         self.keep(report);
         if self.release.is_some() {
             self.write_member_lines();
+            if let (Some(ends_at), None, Output::Text) = (new_grace_period, &self.live, self.output) {
+                self.write_status("", &status_news::time_left(ends_at, now()));
+            }
         } else if self.output == Output::Json {
             self.write_line(LineKind::Status);
-        } else if self.live.is_none() && has_new_message {
-            self.next_line_at = self.next_line_at.min(Instant::now() + LINE_INTERVAL);
-            self.next_line = LineKind::Status;
+        } else if self.news.is_news(&self.report) {
+            self.update_at.get_or_insert(Instant::now() + LINE_INTERVAL);
         }
     }
 
@@ -212,7 +218,10 @@ impl Display {
         self.draw();
     }
 
-    fn draw(&self) {
+    fn draw(&mut self) {
+        if self.live.is_some() && self.report.grace_ends_at.is_some() {
+            self.update_at = Some(Instant::now() + LINE_INTERVAL);
+        }
         match (&self.live, &self.release) {
             (Some(live), Some(release)) => live.show_release(&release.title, &self.report),
             (Some(live), None) => live.show(&self.report),
@@ -232,7 +241,7 @@ impl Display {
         if self.live.is_some() || news.is_empty() {
             return;
         }
-        self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
+        self.heartbeat_at = Instant::now() + HEARTBEAT_INTERVAL;
         let with_namespace = table::spans_namespaces(&self.report.members);
         for member in news {
             match self.output {
@@ -249,10 +258,21 @@ impl Display {
 
     /// Waits until a change or a heartbeat is due, and prints it. This is safe to cancel.
     pub async fn keep_alive(&mut self) {
-        tokio::time::sleep_until(self.next_line_at).await;
-        self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
-        if self.live.is_none() && !self.report.message.is_empty() {
-            self.write_line(self.next_line);
+        tokio::time::sleep_until(self.update_at.unwrap_or(self.heartbeat_at).min(self.heartbeat_at)).await;
+        let has_update = self.update_at.take().is_some();
+        let is_silent = self.heartbeat_at <= Instant::now();
+        if is_silent {
+            self.heartbeat_at = Instant::now() + HEARTBEAT_INTERVAL;
+        }
+        if self.report.message.is_empty() {
+            return;
+        }
+        if self.live.is_some() {
+            self.draw();
+        } else if has_update && self.news.is_news(&self.report) {
+            self.write_line(LineKind::Status);
+        } else if is_silent {
+            self.write_line(LineKind::Heartbeat);
         }
     }
 
@@ -305,24 +325,22 @@ impl Display {
     }
 
     fn write_line(&mut self, kind: LineKind) {
-        self.next_line = LineKind::Heartbeat;
-        self.next_line_at = Instant::now() + HEARTBEAT_INTERVAL;
+        self.update_at = None;
+        self.heartbeat_at = Instant::now() + HEARTBEAT_INTERVAL;
+        self.news.note(&self.report);
         let (event, still) = match kind {
             LineKind::Status => ("status", ""),
             LineKind::Heartbeat => ("heartbeat", "still "),
         };
         match self.output {
             Output::Json => self.write_json(status_event(event, &self.report)),
-            Output::Text => {
-                let message = text::sanitize(&self.report.message, 1500);
-                self.write_text(&format!(
-                    "{}  {still}{}: {}{message}",
-                    self.clock(),
-                    self.report.reason,
-                    self.tag
-                ));
-            }
+            Output::Text => self.write_status(still, &status_news::message_at(&self.report, now())),
         }
+    }
+
+    fn write_status(&self, still: &str, message: &str) {
+        let (clock, reason, message) = (self.clock(), self.report.reason, text::sanitize(message, 1500));
+        self.write_text(&format!("{clock}  {still}{reason}: {}{message}", self.tag));
     }
 
     fn clock(&self) -> String {

@@ -47,6 +47,8 @@ fn of_report(report: &Report) -> Value {
         "reason": report.reason,
         "message": report.message,
         "progress": report.progress,
+        "newReady": report.progress.map(|_| report.new_ready),
+        "graceEndsAt": report.grace_ends_at.map(|at| at.to_string()),
         "blockers": report.blockers,
         "revision": report.revision,
         "conditions": report.conditions,

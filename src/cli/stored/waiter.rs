@@ -200,7 +200,7 @@ impl<'a> Waiter<'a> {
             Some(401 | 403) if !self.was_watched => Err(cause.into()),
             _ if never_read && now() > self.began + patience => Err(cause.into()),
             _ => {
-                let message = format!("Cannot read the watch: {cause}; trying again");
+                let message = format!("Cannot read the watch: {cause}. Trying again.");
                 Ok(RolloutWatchStatus {
                     reason: Reason::Disconnected,
                     message,

@@ -105,9 +105,7 @@ fn a_full_disk_is_an_error_that_changes_no_verdict_and_a_closed_pipe_is_none() {
         let run_into = |stdout: Stdio| shell.command(line).stdout(stdout).output().unwrap();
         let full = run_into(File::options().write(true).open("/dev/full").unwrap().into());
         let said = String::from_utf8_lossy(&full.stderr);
-        let has_verdict = ["check", "status", "wait", "run"]
-            .iter()
-            .any(|verb| line.starts_with(verb));
+        let has_verdict = ["status", "wait", "run"].iter().any(|verb| line.starts_with(verb));
         assert!(
             full.status.code() == Some(if has_verdict { 0 } else { 1 }) && said.matches("No space left").count() == 1,
             "{line}: {full:?}"

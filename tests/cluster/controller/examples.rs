@@ -51,7 +51,11 @@ struct Recipe {
 impl Recipe {
     fn create(&self) -> &Self {
         let file = format!("examples/{}.yaml", self.name);
-        let name = succeed(&mut self.env.kubectl(&["create", "-f", &file, "-o", "jsonpath={.metadata.name}"]));
+        let name = succeed(
+            &mut self
+                .env
+                .kubectl(&["create", "-f", &file, "-o", "jsonpath={.metadata.name}"]),
+        );
         assert_ne!(name, self.name, "a second run would meet the verdict of the first");
         self.created.set(name).unwrap();
         self

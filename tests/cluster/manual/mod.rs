@@ -19,7 +19,10 @@ const INSTALL_SHOP: &str = "rolloutwatch release -- helm install shop examples/s
 
 /// Returns a kubeconfig of the administrator whose namespace is the test's own.
 fn kubeconfig(env: &TestEnv) -> PathBuf {
-    let path = env.cluster.sandbox.path(&format!("manual-{}.kubeconfig", env.namespace));
+    let path = env
+        .cluster
+        .sandbox
+        .path(&format!("manual-{}.kubeconfig", env.namespace));
     std::fs::copy(&env.cluster.kubeconfig, &path).unwrap();
     let set_namespace = ["config", "set-context", "--current", "--namespace", &env.namespace];
     succeed(env.cluster.tool("kubectl").env("KUBECONFIG", &path).args(set_namespace));
@@ -58,7 +61,11 @@ fn the_tutorial_does_what_it_shows() {
 fn the_readmes_watch_fails_a_broken_image_after_it_has_passed_a_good_one() {
     let env = TestEnv::shared();
     let steps = Page::read("README.md").steps();
-    let recipe = &steps.iter().find(|step| step.command.contains("kubectl wait")).unwrap().command;
+    let recipe = &steps
+        .iter()
+        .find(|step| step.command.contains("kubectl wait"))
+        .unwrap()
+        .command;
     let broken = recipe.replace("app=web:3", "app=Web:4");
     assert_ne!(&broken, recipe);
     let steps = with_shop(vec![Step::of(recipe), Step::of(&broken)]);
@@ -72,7 +79,11 @@ fn the_readmes_watch_fails_a_broken_image_after_it_has_passed_a_good_one() {
 fn the_charts_notes_fail_a_broken_rollout_after_they_have_passed_a_good_one() {
     let env = TestEnv::shared();
     env.stateful_set(1, json!({}));
-    let notes = succeed(env.cluster.tool("helm").args(["get", "notes", "rolloutwatch", "-n", "rolloutwatch"]));
+    let notes = succeed(
+        env.cluster
+            .tool("helm")
+            .args(["get", "notes", "rolloutwatch", "-n", "rolloutwatch"]),
+    );
     let recipe = notes.split("\n\n").find(|part| part.contains("kubectl wait")).unwrap();
     let broken = recipe.replace("rollout restart statefulset/db", "set image statefulset/db app=Db:2");
     let steps = [recipe, &broken].map(|script| Step::of(&format!("(\nset -e\n{script}\n)")));
@@ -118,10 +129,21 @@ fn a_wait_for_a_commit_passes_only_on_that_commit() {
         let ready = json!({"type": "Ready", "status": "True", "observedGeneration": 1});
         json!({"observedGeneration": 1, "conditions": [ready], "lastAttemptedRevision": format!("main@sha1:{commit}")})
     };
-    let argo = |commit: &str| json!({"sync": {"status": "Synced", "revision": commit}, "health": {"status": "Healthy"}});
+    let argo =
+        |commit: &str| json!({"sync": {"status": "Synced", "revision": commit}, "health": {"status": "Healthy"}});
     let tools: [(_, _, _, &dyn Fn(&str) -> Value); 2] = [
-        ("Flux", "flux-system", Kind("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "kustomizations"), &flux),
-        ("Argo CD", "argocd", Kind("argoproj.io/v1alpha1", "Application", "applications"), &argo),
+        (
+            "Flux",
+            "flux-system",
+            Kind::namespaced("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "kustomizations"),
+            &flux,
+        ),
+        (
+            "Argo CD",
+            "argocd",
+            Kind::namespaced("argoproj.io/v1alpha1", "Application", "applications"),
+            &argo,
+        ),
     ];
     for (section, namespace, kind, status_at) in tools {
         env.cluster.create_namespace(namespace);
@@ -131,8 +153,15 @@ fn a_wait_for_a_commit_passes_only_on_that_commit() {
         object.patch_status(status_at("1a2b3c"));
         let recipe = &Page::read("docs/guides/gitops.md").section(section).steps()[0].command;
         let impatient = recipe.replace("--timeout 15m", "--timeout 2s");
-        let steps = [format!("COMMIT=4d5e6f\n{impatient}"), format!("COMMIT=1a2b3c\n{recipe}")];
-        let results = try_steps(&env.cluster, &env.cluster.kubeconfig, &steps.map(|step| Step::of(&step)));
+        let steps = [
+            format!("COMMIT=4d5e6f\n{impatient}"),
+            format!("COMMIT=1a2b3c\n{recipe}"),
+        ];
+        let results = try_steps(
+            &env.cluster,
+            &env.cluster.kubeconfig,
+            &steps.map(|step| Step::of(&step)),
+        );
         assert_eq!([results[0].0, results[1].0], [3, 0], "{results:#?}");
     }
 }
@@ -140,7 +169,9 @@ fn a_wait_for_a_commit_passes_only_on_that_commit() {
 fn pages_in(directory: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
     let pages = entries.flat_map(|path| if path.is_dir() { pages_in(&path) } else { vec![path] });
-    pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+    pages
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .collect()
 }
 
 /// GitHub makes an anchor of a heading's letters, digits and hyphens.
@@ -156,12 +187,20 @@ fn has_anchor(page: &Path, anchor: &str) -> bool {
 #[test]
 fn every_link_leads_somewhere_and_every_page_is_linked() {
     let mut unlinked = pages_in(&in_repository("docs"));
-    let pages = [unlinked.clone(), ["README.md", "CONTRIBUTING.md"].map(in_repository).into()].concat();
+    let pages = [
+        unlinked.clone(),
+        ["README.md", "CONTRIBUTING.md"].map(in_repository).into(),
+    ]
+    .concat();
     let link = Regex::new(r"\]\(([^)#:\s]*)(?:#([^)]+))?\)").unwrap();
     let mut broken = Vec::new();
     for page in pages {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
-            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let target = if found[1].is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(&found[1])
+            };
             if !target.exists() || found.get(2).is_some_and(|anchor| !has_anchor(&target, anchor.as_str())) {
                 broken.push(format!("{}: {}", page.display(), &found[0]));
             }

@@ -87,7 +87,10 @@ pub fn try_steps(cluster: &Cluster, kubeconfig: &Path, steps: &[Step]) -> Vec<(i
     let mut script = String::from("exec 2>&1\n");
     for step in steps {
         // The last part gives `$?` back to the next step.
-        script += &format!("{}\ncode=$?; echo \"{END_OF_STEP} $code\"; (exit $code)\n", step.command);
+        script += &format!(
+            "{}\ncode=$?; echo \"{END_OF_STEP} $code\"; (exit $code)\n",
+            step.command
+        );
     }
     let output = cluster.bash(kubeconfig, &script).output().unwrap();
     let (mut results, mut printed) = (Vec::new(), String::new());
@@ -106,7 +109,11 @@ pub fn follow(cluster: &Cluster, kubeconfig: &Path, steps: &[Step]) {
     for (index, (code, output)) in try_steps(cluster, kubeconfig, steps).iter().enumerate() {
         let step = &steps[index];
         let shows_code = steps.get(index + 1).is_some_and(|next| next.command == "echo $?");
-        assert!(*code == 0 || shows_code, "{} exited with {code}:\n{output}", step.command);
+        assert!(
+            *code == 0 || shows_code,
+            "{} exited with {code}:\n{output}",
+            step.command
+        );
         step.check_output(output);
     }
 }

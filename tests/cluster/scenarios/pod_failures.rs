@@ -228,7 +228,10 @@ fn an_old_failing_pod_that_holds_an_ordered_stateful_set_fails_the_fix() {
 
     db.set_image("db:2");
 
-    watch.ends("PodFailed").assert_mentions(&["db-0", "delete that pod"]);
+    watch.ends("PodFailed").assert_mentions(&[
+        "Delete that pod",
+        &format!("kubectl delete -n {} pod/db-0", env.namespace),
+    ]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub fn a_proxy_is_ready_with_its_backends_its_deployment_and_its_services() {
     watch.waits_naming(&["app=nothing"]);
     proxy.report_backends(2, 0);
     watch.waits("only the Service to be left", |report| {
-        report.mentions("public") && !report.mentions("Proxy")
+        report.message().starts_with("Service") && report.mentions("public") && !report.mentions("is false")
     });
     proxy.service.patch(json!({"spec": {"selector": {"app": "edge"}}}));
 
