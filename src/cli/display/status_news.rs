@@ -59,7 +59,7 @@ pub fn message_at(report: &Report, now: Timestamp) -> String {
 pub fn time_left(ends_at: Timestamp, now: Timestamp) -> String {
     match ends_at.duration_since(now).as_secs_f64().round() {
         seconds if seconds >= 1. => format!("The grace period has {} left.", in_words(seconds as u64)),
-        _ => "The grace period is over, so the next failure ends the run.".into(),
+        _ => "The grace period is over, so the run fails if this goes on.".into(),
     }
 }
 

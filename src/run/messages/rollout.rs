@@ -178,13 +178,18 @@ impl<'a> Messages<'a> {
             return state.look(state::missing(self.target).and(waited).and(unfinished));
         }
         if let Some(mismatch) = awaited::mismatch(self.target) {
-            return Explanation::new(mismatch).and(missed).and(unfinished);
+            // What is wrong with the target may be why the expected change has not come.
+            let problem = state.problem(|worst| worst.cause()).unwrap_or_default();
+            return Explanation::new(mismatch)
+                .and(missed)
+                .and(unfinished)
+                .followed_by(problem);
         }
         if let Some(change) = false_start {
             return self.no_rollout(change, waited).and(unfinished);
         }
-        if let Some(obstacle) = state.unchanged_obstacle() {
-            return obstacle.and(waited).and(unfinished);
+        if let Some(problem) = state.problem(|worst| format!("nothing changed, and {}", worst.lasting_cause())) {
+            return problem.and(waited).and(unfinished);
         }
         if !unfinished.is_empty() {
             return Explanation::new(format!("nothing changed in {}, and {unfinished}", self.label())).and(waited);

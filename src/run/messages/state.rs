@@ -38,14 +38,13 @@ impl<'a> StateWords<'a> {
         explanation.and(self.requirement(reference))
     }
 
-    /// Returns `None` unless something is in the way that is worth attention.
-    pub fn unchanged_obstacle(&self) -> Option<Explanation> {
+    /// Returns `None` unless something is in the way that is worth attention. `cause` words the first sentence.
+    pub fn problem(&self, cause: fn(Obstacle<'_>) -> String) -> Option<Explanation> {
         let finding = self.worst().filter(|_| !self.unstable().status.missing)?;
         let (reference, owner) = self.owner_of(finding);
         let worst = obstacle(reference, &owner, finding);
-        let cause = format!("nothing changed, and {}", worst.lasting_cause());
         let is_problem = finding.severity > Severity::Routine && worst.leads("");
-        is_problem.then(|| worst.explain(cause).and(self.requirement(reference)))
+        is_problem.then(|| worst.explain(cause(worst)).and(self.requirement(reference)))
     }
 
     pub fn failure(&self, finding: &Finding) -> Explanation {

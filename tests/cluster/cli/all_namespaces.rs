@@ -51,7 +51,7 @@ fn objects_of_one_name_are_each_judged_with_their_own_pods_and_the_same_requests
 
     shell
         .exits(1, "check deploy -A -l app=nothing")
-        .says(&["0 objects match"]);
+        .says(&["it matches 0 objects"]);
     shell.exits(0, "check deploy -A -l app=nothing --absent");
     let namespaces = shell.exits(0, "check namespaces -A -o json").json();
     let own: Vec<_> = namespaces

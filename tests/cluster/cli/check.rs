@@ -69,7 +69,9 @@ fn finding_nothing_is_no_success_unless_that_is_asked_for() {
     let env = TestEnv::shared();
     let shell = Shell::new(&env);
     shell.exits(1, "check deploy/web").says(&["does not exist"]);
-    shell.exits(1, "check deploy -l app=web").says(&["0 objects match"]);
+    shell
+        .exits(1, "check deploy -l app=web")
+        .says(&["it matches 0 objects"]);
     shell.exits(0, "check deploy/web --absent");
     shell.exits(1, "check sa/default --absent");
     shell.write("none", succeed(&mut env.kubectl(&["get", "deploy", "-o", "yaml"])));

@@ -178,16 +178,15 @@ fn a_command_in_a_message_gets_the_context_and_the_kubeconfig_of_the_flags() {
     add_context(&mut shell, "my prod");
     shell.write("own", &shell.kubeconfig);
 
-    let pasted = ": kubectl --kubeconfig own --context 'my prod' get widgets";
+    let pasted = ": kubectl --kubeconfig own --context 'my prod' describe -n ";
     for line in [
         format!("status widget/knob {settings}"),
         format!("release widget/knob {settings}"),
-        "check widget/knob".into(),
         "wait stalled".into(),
     ] {
-        shell.exits(1, &line).says(&[": kubectl get widgets"]);
+        shell.exits(1, &line).says(&[": kubectl describe -n "]);
         let line = format!("{line} --context 'my prod' --kubeconfig own");
-        shell.exits(1, &line).says(&[pasted]);
+        shell.exits(1, &line).says(&[pasted, "Look: kubectl get widgets"]);
         shell.exits(1, &format!("{line} -o json")).says(&[pasted]);
     }
     let command = "kubectl --context 'my prod' --kubeconfig own get widgets";

@@ -129,8 +129,11 @@ fn a_wait_for_a_commit_passes_only_on_that_commit() {
         let ready = json!({"type": "Ready", "status": "True", "observedGeneration": 1});
         json!({"observedGeneration": 1, "conditions": [ready], "lastAttemptedRevision": format!("main@sha1:{commit}")})
     };
-    let argo =
-        |commit: &str| json!({"sync": {"status": "Synced", "revision": commit}, "health": {"status": "Healthy"}});
+    let destination = json!({"destination": {"namespace": "shop"}});
+    let argo = |commit: &str| {
+        let sync = json!({"status": "Synced", "revision": commit, "comparedTo": destination});
+        json!({"sync": sync, "health": {"status": "Healthy"}})
+    };
     let tools: [(_, _, _, &dyn Fn(&str) -> Value); 2] = [
         (
             "Flux",
@@ -149,19 +152,12 @@ fn a_wait_for_a_commit_passes_only_on_that_commit() {
         env.cluster.create_namespace(namespace);
         env.cluster.install_crd(definition(kind));
         let object = env.cluster.object(kind, namespace, "shop");
-        object.create(json!({"spec": {}}));
+        object.create(json!({"spec": destination}));
         object.patch_status(status_at("1a2b3c"));
         let recipe = &Page::read("docs/guides/gitops.md").section(section).steps()[0].command;
-        let impatient = recipe.replace("--timeout 15m", "--timeout 2s");
-        let steps = [
-            format!("COMMIT=4d5e6f\n{impatient}"),
-            format!("COMMIT=1a2b3c\n{recipe}"),
-        ];
-        let results = try_steps(
-            &env.cluster,
-            &env.cluster.kubeconfig,
-            &steps.map(|step| Step::of(&step)),
-        );
+        let step = |commit, timeout| Step::of(&format!("COMMIT={commit}\n{}", recipe.replace("15m", timeout)));
+        let steps = [step("4d5e6f", "2s"), step("1a2b3c", "2m")];
+        let results = try_steps(&env.cluster, &env.cluster.kubeconfig, &steps);
         assert_eq!([results[0].0, results[1].0], [3, 0], "{results:#?}");
     }
 }

@@ -121,7 +121,7 @@ fn stateful_sets() {
         (
             vec![whole(), new(0), member(1, "new", slow_to_start)],
             Progressing,
-            "see kubectl describe pod",
+            "is slow to start",
         ),
         (
             vec![whole(), new(0), refusal],

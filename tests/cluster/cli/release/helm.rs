@@ -140,7 +140,7 @@ fn a_failed_revision_fails_the_release_though_the_script_hides_it() {
             let printed = shop
                 .shell
                 .exits(4, &format!("release --helm-release shop -- sh -c '{script}'"));
-            printed.says(&["CommandFailed: the command succeeded, but revision"]);
+            printed.says(&["CommandFailed: ", "The command succeeded, but revision"]);
         }
         let judged = shop.shell.exits(0, "release --helm-release shop");
         judged.says(&["whose revision 4 is failed"]);
