@@ -72,7 +72,7 @@ spec:
           r.group in groups ? '' :
           size(groups) > 0 && !r.group.contains('.') ?
           'apiVersion is mistyped: ' + r.resource + ' are in ' + groups[0] + '/v1' :
-          r.group in known ? 'kind is mistyped: ' + r.group + ' has no ' + r.resource : '')[0])[0])
+          r.group in known ? 'kind is mistyped: the API group ' + r.group + ' has no resource ' + r.resource : '')[0])[0])
   # An expression affords two authorizer checks and a policy 28, so there is no loop. These make 19 at most.
   validations:
     - reason: Forbidden

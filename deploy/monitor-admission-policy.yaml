@@ -44,7 +44,7 @@ spec:
           k[0] in groups ? '' :
           size(groups) > 0 && !k[0].contains('.') ?
           'apiVersion is mistyped: ' + k[1] + ' are in ' + groups[0] + '/v1' :
-          k[0] in known ? 'kind is mistyped: ' + k[0] + ' has no ' + k[1] : '')[0])[0])
+          k[0] in known ? 'kind is mistyped: the API group ' + k[0] + ' has no resource ' + k[1] : '')[0])[0])
   # An expression affords two authorizer checks and a policy 28, so there is no loop. These make 20 at most.
   validations:
     - expression: "!('/secrets' in variables.ids)"

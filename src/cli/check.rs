@@ -189,12 +189,15 @@ async fn live(connection: &Connection, args: &CheckArgs, rules: &Rules) -> Resul
         let suggestion = details::nearest_name(&client, &home, target).await;
         lines.push(about_all(Verdict::Unknown, &format!("it does not exist{suggestion}")));
     } else if (count as i32) < needed {
+        let found = text::counted(count as i64, "object");
+        let place = if namespace.is_empty() {
+            String::new()
+        } else {
+            format!(" in namespace {namespace}")
+        };
         lines.push(about_all(
             Verdict::Unknown,
-            &format!(
-                "it matches {}, but needs {needed}",
-                text::counted(count as i64, "object")
-            ),
+            &format!("it matches {found}{place}, but needs {needed}"),
         ));
     }
     for finding in assessed.iter().flat_map(|part| &part.findings) {

@@ -7,6 +7,7 @@ use crate::{library::Report, text};
 
 /// The engine introduces each command so.
 const INTRODUCTION: &str = ": kubectl ";
+const VERBS: [&str; 6] = ["delete", "describe", "get", "logs", "rollout", "uncordon"];
 
 /// This is empty, or is like `--context prod `.
 #[derive(Clone, Default)]
@@ -29,12 +30,13 @@ impl KubectlFlags {
 
     /// The flags go first, so that a command that is cut short never lacks only them.
     pub fn add_to(&self, message: &mut String) {
-        // An error may quote a message that has the flags already.
-        if message.contains(&format!("{INTRODUCTION}{}", self.0)) {
+        let Some((before, command)) = message.rsplit_once(INTRODUCTION) else {
             return;
-        }
-        if let Some(at) = message.rfind(INTRODUCTION) {
-            message.insert_str(at + INTRODUCTION.len(), &self.0);
+        };
+        // The message may only quote the cluster's text, or its command may have the flags already.
+        let is_plain = command.split([' ', '/']).all(|word| text::word(word).is_some());
+        if is_plain && VERBS.contains(&command.split(' ').next().unwrap_or_default()) {
+            message.insert_str(before.len() + INTRODUCTION.len(), &self.0);
         }
     }
 
@@ -107,5 +109,19 @@ mod tests {
                 ["kubectl", "--kubeconfig", value, "--context", value, "logs", "api"]
             );
         }
+    }
+
+    #[test]
+    fn text_from_the_cluster_neither_gets_the_flags_nor_keeps_them_from_the_command() {
+        let flags = KubectlFlags("--context prod ".into());
+        let mut message = "It says: kubectl --context prod get x. Delete it: kubectl delete pod/a".to_owned();
+        flags.add_to(&mut message);
+        assert!(
+            message.ends_with("Delete it: kubectl --context prod delete pod/a"),
+            "{message}"
+        );
+        let mut quotation = "It says error: kubectl apply failed.".to_owned();
+        flags.add_to(&mut quotation);
+        assert_eq!(quotation, "It says error: kubectl apply failed.");
     }
 }

@@ -195,8 +195,10 @@ impl Standalone {
         {
             let message = report.message.clone();
             if let Some(suggestion) = self.name_suggestion.as_ref().filter(|text| !text.is_empty()) {
-                // The rest of the message is advice for a name that is right.
-                report.message = format!("{}{suggestion}", text::first_sentence(&message));
+                // Between the cause and the command is advice for a name that is right.
+                let command = message.rsplit(". ").next().filter(|last| last.contains(": kubectl "));
+                let command = command.map(|command| format!(" {command}")).unwrap_or_default();
+                report.message = format!("{}{suggestion}{command}", text::first_sentence(&message));
             }
             for condition in report
                 .conditions

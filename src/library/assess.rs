@@ -50,7 +50,7 @@ pub struct Judgement {
 /// });
 /// let judgement = assess(&deployment);
 /// assert_eq!(judgement.verdict, Verdict::Progressing);
-/// assert_eq!(judgement.message, "1/3 updated, 3/3 ready");
+/// assert_eq!(judgement.message, "1/3 updated; 2 old pods remain");
 /// ```
 pub fn assess(object: &impl Serialize) -> Judgement {
     Rules::default().assess(object)

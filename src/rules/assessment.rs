@@ -197,11 +197,7 @@ impl NewPods {
     pub fn describe_failure_by(&mut self, findings: &[Finding]) {
         let failures = findings.iter().rev().filter(|finding| finding.failure.is_some());
         let worst = failures.max_by_key(|finding| finding.severity);
-        self.failure = self
-            .failure
-            .take()
-            .and(worst)
-            .map(|finding| finding.blocker.to_string());
+        self.failure = self.failure.take().and(worst).map(Finding::recollection);
     }
 }
 

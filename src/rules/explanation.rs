@@ -6,8 +6,9 @@ use crate::text;
 
 /// A status holds a message of this many characters.
 pub const MAX_MESSAGE: usize = 1000;
-/// A long text may have been cut in one place and not in another, so only its beginning is compared.
+/// Where a long text has been cut, only this many words of it are compared.
 const COMPARED_WORDS: usize = 12;
+const REFUSALS: [&str; 3] = ["FailedCreate", "FailedUpdate", "FailedDelete"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
@@ -134,9 +135,7 @@ impl Obstacle<'_> {
     pub fn leads(self, summary: &str) -> bool {
         let finding = self.finding;
         if finding.blocker.kind == "Pod" && !self.is_owner(finding) {
-            // Every new pod is unready for a while, and an old pod's trouble is not that of the rollout.
-            return finding.severity >= Severity::Failing
-                || (finding.severity == Severity::Stuck && !finding.headline.is_empty());
+            return finding.is_problem();
         }
         let name = if self.is_owner(finding) {
             finding.blocker.reason.clone()
@@ -193,6 +192,8 @@ impl Obstacle<'_> {
             origin.statement()
         } else if origin.is_headline_enough() || (origin.headline.is_empty() && self.is_owner(origin)) {
             predicate.trim_start_matches("reports ").into()
+        } else if self.is_owner(origin) && says(predicate, reason) {
+            predicate.into()
         } else if self.is_owner(origin) {
             format!("{predicate} ({reason})")
         } else {
@@ -215,7 +216,17 @@ impl Obstacle<'_> {
 
     fn add_advice(self, explanation: Explanation) -> Explanation {
         let origin = self.finding.origin();
-        explanation.with_advice_of(origin, if self.is_owner(origin) { self.group } else { "" })
+        explanation.with_advice_of(origin, self.group_of(origin))
+    }
+
+    /// Two groups have a kind Machine, and a Machine is in that of its owner.
+    fn group_of(&self, finding: &Finding) -> &str {
+        let is_machine = finding.blocker.kind.starts_with("Machine") && self.owner.starts_with("Machine");
+        if is_machine || self.is_owner(finding) {
+            self.group
+        } else {
+            ""
+        }
     }
 
     fn cause_with(self, inflect: fn(String) -> String) -> String {
@@ -283,6 +294,14 @@ impl Finding {
         }
     }
 
+    /// Words the finding for a later message, when its object may be gone.
+    pub fn recollection(&self) -> String {
+        if self.headline.is_empty() {
+            return self.blocker.to_string();
+        }
+        format!("{} ({})", self.statement(), self.blocker.reason)
+    }
+
     fn statement(&self) -> String {
         format!("{} {}", self.located_label(), self.predicate())
     }
@@ -294,7 +313,7 @@ impl Finding {
 
     /// Only a pod's name or a refusal's reason is something to search for. Other headlines spell out our own reasons.
     fn is_headline_enough(&self) -> bool {
-        let has_more = self.blocker.kind == "Pod" || self.blocker.reason.starts_with("Failed");
+        let has_more = self.blocker.kind == "Pod" || REFUSALS.contains(&self.blocker.reason.as_str());
         self.headline.is_empty() || !has_more
     }
 
@@ -346,12 +365,27 @@ fn unsaid(said: &str, summary: &str) -> String {
         Some((state, detail)) if state.contains('=') && says(said, detail) => state,
         _ => clause,
     });
-    let new: Vec<&str> = new.filter(|clause| !says(said, clause)).collect();
-    if clauses().eq(new.iter().copied()) {
+    let new: Vec<String> = new
+        .map(|clause| without_said_states(said, clause))
+        .filter(|clause| !says(said, clause))
+        .collect();
+    if clauses().eq(&new) {
         summary.into()
     } else {
         new.join("; ")
     }
+}
+
+/// A clause may list conditions, as in "Available=True, Degraded=True".
+fn without_said_states(said: &str, clause: &str) -> String {
+    let states = || clause.split(", ");
+    if !states().all(|state| state.contains('=') && !state.contains(' ')) {
+        return clause.into();
+    }
+    states()
+        .filter(|state| !says(said, state))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Returns whether `text` has the words of `fact` in a row, whatever the punctuation between them.
@@ -360,8 +394,11 @@ fn says(text: &str, fact: &str) -> bool {
         let words = str::split_whitespace(text).map(|word| word.trim_matches(['(', ')', ':', ';', ',', '.']));
         words.filter(|word| !word.is_empty()).collect()
     };
+    let is_cut = text.contains('…') || fact.contains('…');
     let mut fact = words(fact.strip_prefix("it ").unwrap_or(fact));
-    fact.truncate(COMPARED_WORDS);
+    if is_cut {
+        fact.truncate(COMPARED_WORDS);
+    }
     let is_fact = |window: &[&str]| window.iter().zip(&fact).all(|(a, b)| a.eq_ignore_ascii_case(b));
     fact.is_empty() || words(text).windows(fact.len()).any(is_fact)
 }
@@ -394,14 +431,22 @@ mod tests {
     }
 
     #[test]
+    fn facts_that_begin_alike_are_both_said() {
+        let [first, second] = ["a", "b"].map(|node| format!("{} on {node}", ["word"; 20].join(" ")));
+        let message = Explanation::new(first).and(second).into_message();
+        assert!(message.contains("on a. ") && message.ends_with("on b."), "{message}");
+    }
+
+    #[test]
     fn a_fact_is_said_once_however_it_is_punctuated() {
         let message = Explanation::new("Widget/w reports Ready=False: Broken: no quorum")
             .and_summary("Ready=False (Broken: no quorum), but 1/3 pods ready")
             .and("1/3 pods ready")
+            .and_summary("Ready=False, Synced=True")
             .into_message();
         assert_eq!(
             message,
-            "Widget/w reports Ready=False: Broken: no quorum. 1/3 pods ready."
+            "Widget/w reports Ready=False: Broken: no quorum. 1/3 pods ready. Synced=True."
         );
     }
 }

@@ -149,9 +149,17 @@ impl Finding {
         }
     }
 
-    /// What is a normal part of any rollout is the cause of nothing.
+    /// Returns whether this may be why a rollout is stuck. Every new pod is unready for a while, and an old pod's
+    /// trouble is not that of the rollout; neither has a headline.
+    pub fn is_problem(&self) -> bool {
+        match self.severity {
+            Severity::Routine => false,
+            Severity::Stuck => self.blocker.kind != "Pod" || !self.headline.is_empty(),
+            Severity::Failing | Severity::Failed => true,
+        }
+    }
+
     pub fn caused_by(self, cause: Option<&Self>) -> Self {
-        let cause = cause.filter(|cause| cause.severity > Severity::Routine);
         Self {
             root_cause: cause.cloned().map(Box::new),
             ..self

@@ -254,8 +254,11 @@ fn apply_criteria(
                 );
                 if field == ExpressionField::Failed {
                     let finding = subject.finding("ExpressionFailed", &controller_explanation(subject.json));
-                    let headline = format!("is failing: {}", finding.blocker.message);
-                    let finding = finding.headlined(headline.trim_end_matches(": "));
+                    let headline = match finding.blocker.message.as_str() {
+                        "" => "meets your test for a failure".into(),
+                        explanation => format!("is failing: {explanation}"),
+                    };
+                    let finding = finding.headlined(headline);
                     assessment.findings.push(
                         finding.status_failure(FailurePolicy::AfterGracePeriod, subject.failure_identity("expression")),
                     );

@@ -196,7 +196,7 @@ pub fn catalog_kinds() -> Vec<(String, String)> {
     kinds.map(|name| (name.group.into(), name.kind.into())).collect()
 }
 
-/// Returns all that a message may quote: the summary, each finding with its advice, and the counts.
+/// Returns all that a message may quote: the summary, and each finding with its advice.
 pub fn all_text(assessment: &Assessment) -> String {
     let mut text = assessment.summary.clone();
     for finding in &assessment.findings {
@@ -204,8 +204,7 @@ pub fn all_text(assessment: &Assessment) -> String {
         text += &format!("; {}; {}", finding.blocker, finding.advice);
         text += &format!("; {}; {}", origin.headline, origin.blocker);
     }
-    let counts = assessment.progress.map(|progress| progress.to_string());
-    format!("{text}; {}", counts.unwrap_or_default())
+    text
 }
 
 /// Returns an object at generation 1 whose UID is its name, with `rest` merged in.

@@ -73,7 +73,7 @@ pub fn diagnose_pods(assessment: &mut Assessment, subject: &Subject<'_>, pods: &
         .rev()
         .filter_map(|index| assessment.findings.get(index));
     let worst = failures.max_by_key(|finding| finding.severity);
-    new_pods.failure = worst.map(|finding| finding.blocker.to_string());
+    new_pods.failure = worst.map(Finding::recollection);
     // A pod that settles beside a failing one must be seen to do so before both are scaled away.
     if new_pods.failure.is_some() && !new_pods.any_settled && next_settled_at < Timestamp::MAX {
         assessment.recheck(next_settled_at);
@@ -143,7 +143,7 @@ pub fn cause_of_failure(assessment: &mut Assessment, subject: &Subject<'_>, pod:
 /// Keeps a cause for the time when nothing shows it any more, unless a live pod is failing.
 pub fn remember(assessment: &mut Assessment, cause: &Finding) {
     if let Some(new_pods) = &mut assessment.new_pods {
-        new_pods.failure.get_or_insert_with(|| cause.blocker.to_string());
+        new_pods.failure.get_or_insert_with(|| cause.recollection());
     }
 }
 

@@ -124,7 +124,11 @@ impl ChangeHistory {
             _ if member.terminating && self.ending != Ending::NotEnded => return,
             // A pod whose owner tries again is not the end of anything.
             Some(cause) if assessment.ended && assessment.retry.is_none() => {
-                let cause = format!("{}: {}", cause.blocker.reason, cause.blocker.message);
+                let own = format!("{}: {}", cause.blocker.reason, cause.blocker.message);
+                let cause = match &cause.root_cause {
+                    Some(root) => format!("{}; {own}", root.recollection()),
+                    None => own,
+                };
                 Ending::Failed(text::sanitize(&cause, MAX_FAILURE).into())
             }
             _ => Ending::NotEnded,

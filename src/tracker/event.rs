@@ -71,16 +71,37 @@ impl KnownRevision {
 impl RevisionChange {
     /// Returns text like "from revision 3 (web:1) to revision 4 (web:2)". `unnamed` stands for a mere hash.
     fn describe(&self, unnamed: &str) -> String {
-        let has_other_images = self.from.images != self.to.images;
-        let change = match (self.from.describe(has_other_images), self.to.describe(has_other_images)) {
-            (Some(from), Some(to)) if from != to => format!("from {from} to {to}"),
-            (_, Some(to)) => format!("to {to}"),
-            (_, None) => format!("to {unnamed}"),
+        let to = self.to.describe(self.has_other_images());
+        self.describe_to(&to.unwrap_or_else(|| unnamed.into()))
+    }
+
+    /// Kubernetes gives the revision that is restored a new number, so that number alone would look like no way back.
+    fn describe_return(&self) -> String {
+        const UNNAMED: &str = "an earlier spec";
+        let Some(number) = self.to.number else {
+            return self.describe(UNNAMED);
+        };
+        let restored = if self.has_other_images() {
+            &self.to.images
+        } else {
+            UNNAMED
+        };
+        self.describe_to(&format!("{restored}, which is now revision {number}"))
+    }
+
+    fn describe_to(&self, to: &str) -> String {
+        let change = match self.from.describe(self.has_other_images()) {
+            Some(from) if from != to => format!("from {from} to {to}"),
+            _ => format!("to {to}"),
         };
         match &self.failure {
-            Some(failure) => format!("{change}. It had been failing: {failure}"),
+            Some(failure) => format!("{change}. The last failure before that: {failure}"),
             None => change,
         }
+    }
+
+    fn has_other_images(&self) -> bool {
+        self.from.images != self.to.images
     }
 }
 
@@ -119,7 +140,7 @@ impl Event {
             Self::Resumed => format!("{object} was resumed"),
             Self::Revised(change) => format!("{object} changed {}", change.describe("a new spec")),
             Self::MovedOn(change) => format!("{object} changed again, {}", change.describe("a further spec")),
-            Self::RolledBack(change) => format!("{object} was rolled back {}", change.describe("an earlier spec")),
+            Self::RolledBack(change) => format!("{object} was rolled back {}", change.describe_return()),
             Self::UndoneUnseen { was, is } => {
                 format!("{object} was changed and rolled back unobserved: revision {was} is now revision {is}")
             }

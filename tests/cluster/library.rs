@@ -74,7 +74,8 @@ fn a_failure_has_its_reason_and_blockers_and_prints_in_plain_words() {
     assert_eq!(error.blockers()[0].kind, "Pod");
     let as_a_test_prints_it = format!("{:?}", Box::<dyn std::error::Error>::from(error));
     assert!(
-        as_a_test_prints_it.starts_with("PodFailed: Deployment/"),
+        as_a_test_prints_it.starts_with("PodFailed: Deployment/web cannot pull")
+            && as_a_test_prints_it.contains("grace period of 500ms"),
         "{as_a_test_prints_it}"
     );
 }

@@ -71,6 +71,7 @@ mod cli {
     mod history;
     mod invocation;
     mod kubeconfig;
+    mod messages;
     mod output;
     mod place;
     mod plugin;

@@ -242,7 +242,7 @@ spec:
 YAML
   kubectl wait --namespace=team rolloutmonitor/all --for=condition=Ready "$wait_timeout"
   kubectl create --namespace=team deployment trial "--image=$unpullable"
-  eventually grep -q 'Deployment/trial in team failed.*kubectl-create.*connection refused' chat/messages
+  eventually grep -q 'Deployment/trial in team failed.*connection refused.*kubectl-create' chat/messages
 }
 
 uninstalling_leaves_the_crd_and_the_watches() {

@@ -26,7 +26,7 @@ right to a mistyped kind, and would otherwise be told to ask for one.
 {{ .group }} in groups ? '' :
 size(groups) > 0 && !{{ .group }}.contains('.') ?
 'apiVersion is mistyped: ' + {{ .resource }} + ' are in ' + groups[0] + '/v1' :
-{{ .group }} in known ? 'kind is mistyped: ' + {{ .group }} + ' has no ' + {{ .resource }} : '')[0])[0]
+{{ .group }} in known ? 'kind is mistyped: the API group ' + {{ .group }} + ' has no resource ' + {{ .resource }} : '')[0])[0]
 {{- end }}
 
 {{- define "rolloutwatch.cel.orTypo" -}}

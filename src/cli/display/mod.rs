@@ -189,7 +189,8 @@ impl Display {
         if self.release.is_some() {
             self.write_member_lines();
             if let (Some(ends_at), None, Output::Text) = (new_grace_period, &self.live, self.output) {
-                self.write_status("", &status_news::time_left(ends_at, now()));
+                let time_left = status_news::time_left(ends_at, now());
+                self.write_status("", &format!("A member is failing. {time_left}"));
             }
         } else if self.output == Output::Json {
             self.write_line(LineKind::Status);
@@ -295,6 +296,7 @@ impl Display {
                 self.write_text(&verdict::release_heading(&release.title, ending));
                 room.columns = live::room_on_terminal().columns;
             }
+            _ if self.is_on_terminal() => self.write_text(&verdict::in_lines(&verdict_line(ending, ""))),
             _ => self.write_text(&verdict_line(ending, &self.tag)),
         }
         for line in verdict::evidence(run, ending.exit, room) {
@@ -306,10 +308,11 @@ impl Display {
 
     /// Shows that one of several watches cannot be followed any further.
     pub fn conclude_with_error(&self, ending: &RunEnding) {
-        if self.output == Output::Text {
+        if self.output == Output::Text && self.channel == Channel::Stdout {
             self.write_text(&verdict_line(ending, &self.tag));
+        } else {
+            print_error(format_args!("{}{}", self.tag, ending.message));
         }
-        print_error(format_args!("{}{}", self.tag, ending.message));
     }
 
     /// Clears the terminal. A run that had no verdict gets the report that was shown last.
@@ -327,6 +330,7 @@ impl Display {
     fn write_line(&mut self, kind: LineKind) {
         self.update_at = None;
         self.heartbeat_at = Instant::now() + HEARTBEAT_INTERVAL;
+        let message = self.news.message(&self.report, now());
         self.news.note(&self.report);
         let (event, still) = match kind {
             LineKind::Status => ("status", ""),
@@ -334,7 +338,7 @@ impl Display {
         };
         match self.output {
             Output::Json => self.write_json(status_event(event, &self.report)),
-            Output::Text => self.write_status(still, &status_news::message_at(&self.report, now())),
+            Output::Text => self.write_status(still, &message),
         }
     }
 

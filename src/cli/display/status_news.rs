@@ -10,6 +10,7 @@ use crate::{api::Reason, history::in_words, library::Report, run::grace_sentence
 pub struct StatusNews {
     /// A pod that keeps crashing goes round the same few states, and each is worth one line.
     told: HashSet<Gist>,
+    last_message: String,
 }
 
 /// A message begins with its cause. The rest is evidence, such as the name of a pod.
@@ -32,6 +33,19 @@ impl StatusNews {
         self.told
             .retain(|told| told.reason == report.reason || (goes_round(told.reason) && goes_round(report.reason)));
         self.told.insert(Gist::of(report));
+        self.last_message.clone_from(&report.message);
+    }
+
+    /// Returns the text for a line. A message that was the last one printed is cut down to its cause.
+    pub fn message(&self, report: &Report, now: Timestamp) -> String {
+        if report.message != self.last_message || !report.message.contains(". ") {
+            return message_at(report, now);
+        }
+        let cause = text::first_sentence(&report.message);
+        match report.grace_ends_at {
+            Some(ends_at) => format!("{cause}. {}", time_left(ends_at, now)),
+            None => format!("{cause}."),
+        }
     }
 }
 
@@ -111,5 +125,10 @@ mod tests {
             "It fails. The grace period has 1m05s left. Look."
         );
         assert!(message_at(&report, at(101)).contains("is over"));
+
+        let mut news = StatusNews::default();
+        assert!(news.message(&report, at(65)).ends_with("35s left. Look."));
+        news.note(&report);
+        assert_eq!(news.message(&report, at(95)), "It fails. The grace period has 5s left.");
     }
 }

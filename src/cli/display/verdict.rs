@@ -45,8 +45,21 @@ pub fn release_heading(title: &str, ending: &RunEnding) -> String {
         _ => style("failed").red(),
     };
     let took = table::clock(ending.seconds);
-    let message = text::sanitize(&ending.message, MAX_MESSAGE);
+    let message = in_lines(&text::sanitize(&ending.message, MAX_MESSAGE));
     format!("\n{title} {} after {took}.\n{}: {message}", how.bold(), ending.reason)
+}
+
+/// On a terminal, the cause has a line of its own, and so has the command, which makes it easy to copy.
+pub fn in_lines(message: &str) -> String {
+    let mut lines = message.replacen(". ", ".\n", 1);
+    // A message that has no command ends as a sentence does.
+    if let Some(at) = lines
+        .rfind(": kubectl ")
+        .filter(|_| !message.ends_with(['.', '?', '…']))
+    {
+        lines.replace_range(at..at + ": ".len(), ":\n  ");
+    }
+    lines
 }
 
 /// Returns the members or the blockers, the warning Events and the logs. An empty line comes before each part.
@@ -72,4 +85,19 @@ pub fn evidence(run: &RunResult, exit: Exit, room: Room) -> Vec<String> {
         lines.extend(log.lines.iter().map(|line| format!("  | {line}")));
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_command_of_our_own_gets_a_line() {
+        assert_eq!(
+            super::in_lines("It fails. It says: kubectl x. Read its log: kubectl logs a"),
+            "It fails.\nIt says: kubectl x. Read its log:\n  kubectl logs a"
+        );
+        assert_eq!(
+            super::in_lines("It says: kubectl delete a."),
+            "It says: kubectl delete a."
+        );
+    }
 }

@@ -91,13 +91,19 @@ fn by_counts(json: &Value, updated: i64) -> Assessment {
         updated,
         ready,
     });
-    assessment.note_old(json.count("status.replicas") - updated);
+    let old = json.count("status.replicas") - updated;
+    assessment.note_old(old);
     assessment.require(json.count("status.replicas") <= desired, || {
-        "old or surplus pods remain".into()
+        "surplus pods remain".into()
     });
     assessment.require(available >= desired, || {
         format!("only {} available: see minReadySeconds", text::count_is(available))
     });
+    // The ready count includes old pods, so it would say nothing of the new ones.
+    if old > 0 && !assessment.is_stable() {
+        let verb = if old == 1 { "remains" } else { "remain" };
+        assessment.summary = format!("{updated}/{desired} updated; {} {verb}", text::counted(old, "old pod"));
+    }
     assessment
 }
 
@@ -353,7 +359,8 @@ fn note_pause_or_deadline(
         .and_then(|rest| rest.split('"').next());
     if !has_replica_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
-        let worst = assessment.findings.iter().max_by_key(|finding| finding.severity);
+        let problems = assessment.findings.iter().filter(|finding| finding.is_problem());
+        let worst = problems.max_by_key(|finding| finding.severity);
         let finding = subject.finding(overdue.reason(), overdue.message()).caused_by(worst);
         assessment
             .findings

@@ -71,9 +71,12 @@ fn assess(subject: &Subject<'_>) -> Assessment {
         } else {
             failure.reason()
         };
-        let finding = subject
-            .finding(reason, failure.message())
-            .caused_by(assessment.findings.last());
+        let finding = subject.finding(reason, failure.message()).caused_by(
+            assessment
+                .findings
+                .iter()
+                .rfind(|cause| cause.severity > Severity::Routine),
+        );
         assessment
             .findings
             .push(finding.status_failure(FailurePolicy::Immediate, subject.object.uid));

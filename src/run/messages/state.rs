@@ -43,8 +43,9 @@ impl<'a> StateWords<'a> {
         let finding = self.worst().filter(|_| !self.unstable().status.missing)?;
         let (reference, owner) = self.owner_of(finding);
         let worst = obstacle(reference, &owner, finding);
-        let is_problem = finding.severity > Severity::Routine && worst.leads("");
-        is_problem.then(|| worst.explain(cause(worst)).and(self.requirement(reference)))
+        finding
+            .is_problem()
+            .then(|| worst.explain(cause(worst)).and(self.requirement(reference)))
     }
 
     pub fn failure(&self, finding: &Finding) -> Explanation {

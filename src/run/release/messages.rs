@@ -16,6 +16,7 @@ use crate::{
         decision::Decision,
         membership::ReleasePlan,
         messages::{self, Explained},
+        observation::Coverage,
         phase::Phase,
         plan::Plan,
         situation::Situation,
@@ -251,7 +252,10 @@ impl<'a> ReleaseMessages<'a> {
             return Explanation::new(format!("Waiting for {of_all}"));
         };
         let count = self.survey.rows.iter().filter(|row| row.state.holds_up()).count();
-        self.describe(worst).and(format!("Waiting for {count} of {of_all}"))
+        match self.counted() {
+            1 => self.describe(worst),
+            _ => self.describe(worst).and(format!("Waiting for {count} of {of_all}")),
+        }
     }
 
     /// Describes the worst member if it is in trouble, as that is often why a command fails or a release is undone.
@@ -328,6 +332,10 @@ impl<'a> ReleaseMessages<'a> {
             (RowState::Unstable, Some(member)) => {
                 let worst = worst.map(|finding| row.obstacle(owner, finding));
                 Explanation::of_state(owner, &member.assessment.summary, worst)
+            }
+            (RowState::Missing, _) if row.view.coverage == Coverage::Read && !self.change.is_unfinished() => {
+                Explanation::new(format!("{owner} does not exist"))
+                    .advising("check the name and the namespace for a typo")
             }
             _ => Explanation::new(format!("{owner}: {}", row.describe(self.plan, worst))),
         }

@@ -31,7 +31,15 @@ fn every_sample_opens_whole_and_resumes() {
 fn resume(watch: &Value, sample: &Value, later: &[Value]) {
     let name = watch.text("metadata.name");
     let mut whole: ReleaseWatchStatus = serde_json::from_value(watch["status"].clone()).unwrap();
-    assert_eq!(json!(whole), watch["status"], "{name} does not open whole");
+    let mut opened = json!(whole);
+    // The controller derives the text of the PROGRESS column as it writes.
+    if let Some(progress) = whole.overall.progress
+        && watch.text("status.progress.summary").ends_with("updated and ready")
+    {
+        opened["progress"]["summary"] =
+            format!("{}/{} updated and ready", whole.overall.new_ready(), progress.desired).into();
+    }
+    assert_eq!(opened, watch["status"], "{name} does not open whole");
     let stored = whole.overall.clone();
     let hash = match watch.text("kind") {
         "ReleaseWatch" => release_run_hash(&serde_json::from_value(watch["spec"].clone()).unwrap()),

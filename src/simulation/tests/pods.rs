@@ -144,12 +144,12 @@ fn scaling_to_zero_is_no_success_after_a_refusal_or_a_miss_of_a_probe_that_kills
         (
             vec![set(1, 1), probed(0), miss("Liveness probe failed")],
             PodFailed,
-            "Liveness",
+            "liveness probe",
         ),
         (
             vec![set(1, 0), unready.clone(), miss("Startup probe failed")],
             PodFailed,
-            "Startup",
+            "startup probe",
         ),
         (
             vec![set(1, 0), unready, miss("Readiness probe failed")],
@@ -206,7 +206,7 @@ fn a_job_that_meets_its_deadline_names_what_its_pod_waited_for() {
         script.apply(&[merged(job(), conditions(&["Failed=True"]))]),
         TargetFailed
     );
-    script.assert_says("Job/job failed: Pod/p on node-a: Unschedulable: Insufficient cpu");
+    script.assert_says("Job/job failed: Pod/p on node-a cannot be scheduled: Insufficient cpu (Unschedulable)");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::controller::RELEASE;
-use crate::support::objects::Kind;
+use crate::support::objects::{Kind, ROLLOUT_WATCH};
 use crate::support::sandbox::poll;
 use crate::support::tenant::{Tenant, assert_refused, assert_succeeded, named, on};
 use crate::support::test_env::TestEnv;
@@ -36,6 +36,49 @@ fn an_editor_follows_a_rollout_in_their_own_namespace_but_cannot_write_its_statu
         );
     }
     assert_succeeded(&tenant.kubectl(&["delete", "rw/web"]));
+}
+
+#[test]
+fn a_tenants_typo_is_called_one() {
+    let tenant = Tenant::editor();
+    for (api_version, kind, message) in [
+        (
+            "apps/v1",
+            "Deploymnet",
+            "kind is mistyped: the API group apps has no resource deploymnets",
+        ),
+        (
+            "app/v1",
+            "Deployment",
+            "apiVersion is mistyped: deployments are in apps/v1",
+        ),
+        ("v1", "Job", "apiVersion is mistyped: jobs are in batch/v1"),
+        ("v1", "Servcie", "check apiVersion and kind for a typo"),
+    ] {
+        tenant.is_refused(&on(named(api_version, kind)), message);
+    }
+
+    let web = tenant.env.deployment(1, json!({}));
+    for (name, change, advice) in [
+        ("name", json!({"name": "wbe"}), "did you mean web?"),
+        (
+            "version",
+            json!({"apiVersion": "apps/v2"}),
+            "did you mean apiVersion apps/v1?",
+        ),
+    ] {
+        let spec = merged(on_changed(web.reference(), change), json!({"baseline": "WhenStable"}));
+        assert_succeeded(&tenant.apply(name, &spec, false));
+        let message = |watch: &Value| watch["status"]["message"].to_string();
+        let watch = tenant
+            .env
+            .object(ROLLOUT_WATCH, name)
+            .until(advice, |watch| message(watch).contains(advice));
+        assert!(
+            !message(&watch).contains("Immediate") && !message(&watch).contains("CRD"),
+            "{watch}"
+        );
+    }
 }
 
 #[test]

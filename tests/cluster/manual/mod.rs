@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use page::{Page, Step, follow, try_steps};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{
     cluster::succeed,
@@ -134,26 +134,26 @@ fn a_wait_for_a_commit_passes_only_on_that_commit() {
         let sync = json!({"status": "Synced", "revision": commit, "comparedTo": destination});
         json!({"sync": sync, "health": {"status": "Healthy"}})
     };
-    let tools: [(_, _, _, &dyn Fn(&str) -> Value); 2] = [
+    let tools = [
         (
             "Flux",
             "flux-system",
             Kind::namespaced("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "kustomizations"),
-            &flux,
+            flux("1a2b3c"),
         ),
         (
             "Argo CD",
             "argocd",
             Kind::namespaced("argoproj.io/v1alpha1", "Application", "applications"),
-            &argo,
+            argo("1a2b3c"),
         ),
     ];
-    for (section, namespace, kind, status_at) in tools {
+    for (section, namespace, kind, status) in tools {
         env.cluster.create_namespace(namespace);
         env.cluster.install_crd(definition(kind));
         let object = env.cluster.object(kind, namespace, "shop");
         object.create(json!({"spec": destination}));
-        object.patch_status(status_at("1a2b3c"));
+        object.patch_status(status);
         let recipe = &Page::read("docs/guides/gitops.md").section(section).steps()[0].command;
         let step = |commit, timeout| Step::of(&format!("COMMIT={commit}\n{}", recipe.replace("15m", timeout)));
         let steps = [step("4d5e6f", "2s"), step("1a2b3c", "2m")];

@@ -56,7 +56,11 @@ fn what_needs_a_person_fails_and_what_needs_time_blocks() {
     };
     let unready = with_container(json!({}), json!({"state": running(30)["state"]}), 30);
     assert_verdicts(&[
-        (mount(MISSING_SECRET, 1), Failing, "\"unmade\" not found; create it"),
+        (
+            mount(MISSING_SECRET, 1),
+            Failing,
+            "\"unmade\" not found; create what is missing",
+        ),
         (
             mount(MISSING_SECRET, 300),
             Progressing,
@@ -120,7 +124,7 @@ fn a_job_fails_with_a_pod_that_cannot_start_but_not_with_one_that_crashes() {
         (
             vec![job(), warning("job", "FailedCreate", no_account, 1)],
             Failing,
-            "not found; create it",
+            "not found; create what is missing",
         ),
     ]);
 }

@@ -47,7 +47,7 @@ fn stateful_sets() {
     let refusal = json!({"apiVersion": "v1", "kind": "Event", "involvedObject": {"uid": "db"}, "reason": "FailedCreate",
                          "message": "create Pod db-1 in StatefulSet db failed error: exceeded quota"});
     assert_verdicts(&[
-        (vec![whole(), new(0), new(1)], Stable, "2/2 updated"),
+        (vec![whole(), new(0), new(1)], Stable, "2/2 pods ready"),
         (
             vec![whole(), old(0), new(1)],
             Progressing,
@@ -202,7 +202,7 @@ fn deployments() {
         json!({"status": {"conditions": [{"type": "ReplicaFailure", "status": "True", "reason": "FailedDelete"}]}});
     let surging = || web(json!({"status": {"replicas": 2}}));
     assert_verdicts(&[
-        (with_sets(web(json!({})), &[new(json!({}))]), Stable, "1/1 updated"),
+        (with_sets(web(json!({})), &[new(json!({}))]), Stable, "1/1 pods ready"),
         (
             with_sets(web(json!({})), &[old(json!({}))]),
             Progressing,
@@ -357,18 +357,16 @@ fn a_ready_count_that_is_stated_must_agree_with_the_available_one() {
         let rest = json!({"status": merged(status, ready)});
         vec![object("apps/v1", "DaemonSet", "agent", "", rest)]
     };
-    assert_verdicts(&[
-        (deployment(json!({"readyReplicas": 1})), Progressing, "1/2 ready"),
-        (
-            deployment(json!({})),
-            Progressing,
-            "0/2 pods ready; 2/2 updated, 2/2 ready",
-        ),
-        (daemon_set(json!({"numberReady": 0})), Progressing, "0/2 ready"),
-        (
-            daemon_set(json!({})),
-            Progressing,
-            "0/2 pods ready; 2/2 updated, 2/2 ready",
-        ),
-    ]);
+    for (objects, ready) in [
+        (deployment(json!({"readyReplicas": 1})), 1),
+        (deployment(json!({})), 2),
+        (daemon_set(json!({"numberReady": 0})), 0),
+        (daemon_set(json!({})), 2),
+    ] {
+        let assessment = FakeCache::new(&objects).assess();
+        assert_eq!(
+            (assessment.verdict, assessment.progress.unwrap().ready),
+            (Progressing, ready)
+        );
+    }
 }

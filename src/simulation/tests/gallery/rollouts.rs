@@ -290,6 +290,14 @@ fn time_runs_out() {
         "ProgressDeadlineExceeded",
         r#"ReplicaSet "api-84dc" has timed out progressing."#,
     );
+    let fix = deployment("api", 2, &[exits_with_3(7), unready(json!({"state": {"running": {}}}))]);
+    page.scene(
+        "A fix misses its deadline, while the old pod crashes",
+        json!({"baseline": "None"}),
+    )
+    .given(&edited(fix, 0, json!({"status": {"conditions": [overdue]}})))
+    .after(60)
+    .is(TargetFailed);
     page.scene("Its own deadline passes first", json!({}))
         .given(&stable_api())
         .given(&edited(unschedulable, 0, json!({"status": {"conditions": [overdue]}})))

@@ -221,9 +221,19 @@ fn a_hook_that_has_failed_and_gone_counts_only_if_it_is_this_releases() {
     for (ours, expected) in [("Job/hook", TargetFailed), ("Job/another", RolledOut)] {
         let before = helm(&[(&app, Presence::Undecided)], Hooks::Any);
         let mut shop = Shop::new(1, &[]).released(&before, json!({}));
-        shop.set_others(&[hook(&["Failed=True"])]);
+        let exit = json!({"name": "app", "state": {"terminated": {"exitCode": 7}}});
+        let state =
+            json!({"metadata": {"namespace": "shop"}, "status": {"phase": "Failed", "containerStatuses": [exit]}});
+        let pod = crate::rules::testing::pod("hook-a", "hook", state);
+        shop.set_others(&[hook(&[]), pod.clone()]);
+        shop.set_others(&[hook(&["Failed=True"]), pod]);
         shop.set_others(&[]);
         assert_eq!(shop.rows()[0], "hook Added Failed");
+        assert!(
+            shop.script.world.members(shop.script.watch)[0]
+                .message
+                .contains("with code 7")
+        );
         assert_eq!(shop.roll(0, 1, Ready), Progressing);
         shop.replan(&helm(&[(&app, Presence::Required)], Hooks::Named([ours.into()].into())));
         assert_eq!(shop.exit(), expected);
