@@ -246,7 +246,7 @@ impl Obstacle<'_> {
     /// A reader knows the workload, and not the names of its pods.
     fn is_told_of_owner(self) -> bool {
         let origin = self.finding.origin();
-        self.is_owner(origin) || (origin.blocker.kind == "Pod" && !origin.headline.is_empty())
+        self.is_owner(origin) || (origin.blocker.kind == "Pod" && !origin.headline.is_empty() && !origin.is_outdated)
     }
 }
 
@@ -303,7 +303,12 @@ impl Finding {
     }
 
     fn statement(&self) -> String {
-        format!("{} {}", self.located_label(), self.predicate())
+        let age = if self.is_outdated && self.blocker.kind == "Pod" {
+            "the old "
+        } else {
+            ""
+        };
+        format!("{age}{} {}", self.located_label(), self.predicate())
     }
 
     /// Returns the finding that this one follows from, or else this one.

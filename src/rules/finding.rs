@@ -28,6 +28,8 @@ pub struct Finding {
     pub next_step: NextStep,
     /// A finding from the conventions or the catalog is dropped if the user gives their own test for stable.
     pub conventional: bool,
+    /// This is true if the object is of a revision that is not being followed.
+    pub is_outdated: bool,
     /// This is true of a crash or a failing probe, as against a container that cannot start.
     pub is_of_running_container: bool,
     /// This is true if a pod refers to an object that does not exist, such as a Secret.
@@ -127,6 +129,7 @@ impl Finding {
             advice: "",
             next_step: NextStep::Describe,
             conventional: false,
+            is_outdated: false,
             is_of_running_container: false,
             is_of_missing_object: false,
             facts: Box::default(),
@@ -149,12 +152,11 @@ impl Finding {
         }
     }
 
-    /// Returns whether this may be why a rollout is stuck. Every new pod is unready for a while, and an old pod's
-    /// trouble is not that of the rollout; neither has a headline.
+    /// Returns whether this is worth a reader's attention. Every new pod is unready for a while, which has no headline.
     pub fn is_problem(&self) -> bool {
         match self.severity {
             Severity::Routine => false,
-            Severity::Stuck => self.blocker.kind != "Pod" || !self.headline.is_empty(),
+            Severity::Stuck => self.blocker.kind != "Pod" || (!self.headline.is_empty() && !self.is_outdated),
             Severity::Failing | Severity::Failed => true,
         }
     }
@@ -250,7 +252,7 @@ impl Finding {
         }
         Self {
             severity: self.severity.min(Severity::Stuck),
-            headline: Box::default(),
+            is_outdated: true,
             ..self
         }
     }

@@ -19,7 +19,7 @@ struct Gist {
     reason: Reason,
     cause: String,
     is_started: bool,
-    grace_ends_at: Option<Timestamp>,
+    is_in_grace_period: bool,
 }
 
 impl StatusNews {
@@ -55,7 +55,7 @@ impl Gist {
             reason: report.reason,
             cause: text::first_sentence(&report.message).into(),
             is_started: report.started_at.is_some(),
-            grace_ends_at: report.grace_ends_at,
+            is_in_grace_period: report.grace_ends_at.is_some(),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::{
         assessment::{Assessment, Hold},
         condition::Condition,
         family::{self, TEMPLATE_HASH_LABEL},
-        finding::{FailurePolicy, Finding, NextStep},
+        finding::{FailurePolicy, Finding, NextStep, Severity},
         history::{self, RevisionEntry},
         object::{Object, Tie, selector_of},
         pods::{PODS, Pod},
@@ -359,7 +359,10 @@ fn note_pause_or_deadline(
         .and_then(|rest| rest.split('"').next());
     if !has_replica_sets || named.is_none_or(|named| current.is_some_and(|current| *current.name == *named)) {
         let identity = format!("{} overdue {}", subject.object.uid, overdue.0.text("lastUpdateTime"));
-        let problems = assessment.findings.iter().filter(|finding| finding.is_problem());
+        let problems = assessment
+            .findings
+            .iter()
+            .filter(|finding| finding.severity > Severity::Routine && !finding.is_outdated);
         let worst = problems.max_by_key(|finding| finding.severity);
         let finding = subject.finding(overdue.reason(), overdue.message()).caused_by(worst);
         assessment

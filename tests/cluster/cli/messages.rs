@@ -20,7 +20,14 @@ fn a_crash_loop_gets_one_line_with_the_time_left_and_a_command() {
     let printed = run.signal(Signal::TERM).exits(143);
     let is_news = |line: &&str| line.contains("is crashing") && !line.contains("still Progressing");
     let lines: Vec<&str> = printed.stdout.lines().filter(is_news).collect();
-    let [line] = lines[..] else { panic!("{printed:?}") };
+    // The end of an outage is news too.
+    let outages = printed.stdout.matches("  Disconnected: ").count();
+    assert!(lines.len() <= 1 + outages, "{printed:?}");
+    let line = printed
+        .stdout
+        .lines()
+        .find(|line| line.contains("is crashing"))
+        .unwrap();
     let command = format!("kubectl logs -n {} db-0 -c app --previous", env.namespace);
     assert!(line.contains(" left. ") && line.ends_with(&command), "{line}");
 }

@@ -41,6 +41,15 @@ fn successes() {
         )))
         .then(&finished_api())
         .is(RolledOut);
+    page.scene("A fix replaces a pod that crashes", json!({"baseline": "Immediate"}))
+        .given(&deployment("api", 1, &[exits_with_3(7)]))
+        .then(&deployment(
+            "api",
+            2,
+            &[exits_with_3(7), waits("ContainerCreating", "")],
+        ))
+        .then(&finished_api())
+        .is(RolledOut);
     page.scene("It must stay stable", json!({"stableFor": "30s"}))
         .given(&stable_api())
         .then(&finished_api())
