@@ -119,7 +119,7 @@ an_unpullable_image_fails() {
 
 a_crashing_container_fails() {
   roll_out crashing 1 localhost/app:exits-3
-  ends crashing PodFailed True "container app" "exited with code 3"
+  ends crashing PodFailed True "Deployment/crashing is crashing: container app exits with code 3"
 }
 
 # fails_naming NAME PATCH FACT...: `run` must fail once the container is so patched, and must name the facts.
@@ -139,7 +139,7 @@ a_missing_secret_volume_fails() {
 
 a_failing_liveness_probe_fails() {
   fails_naming unhealthy 'containers: [{name: app, livenessProbe: {tcpSocket: {port: 81}, periodSeconds: 2}}]' \
-    "the kubelet killed it: Liveness probe failed"
+    "container app killed by the kubelet: Liveness probe failed"
 }
 
 run_prints_the_log_of_a_crashing_container() {
