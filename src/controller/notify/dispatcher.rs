@@ -223,15 +223,14 @@ impl SinkWorker {
             last_failure,
             ..
         } = &*ticket.message;
+        // A dead sink would fill the log if each try had a line. The first failure is logged with its Event.
         if last_failure.is_none() {
             _ = self.reporter.send(DeliveryReport::Delayed {
                 watch: watch.clone(),
                 sink: sink.clone(),
                 cause: failure,
             });
-        }
-        // A dead sink would fill the log if each try had a line.
-        if *last_failure != Some(failure) {
+        } else if *last_failure != Some(failure) {
             let (namespace, name) = (&*watch.namespace, &*watch.name);
             tracing::warn!(namespace, name, sink, %failure, "cannot notify the sink; trying again");
         }

@@ -183,6 +183,22 @@ fn a_namespace_whose_queue_is_full_loses_the_further_messages_with_an_event() {
 }
 
 #[test]
+fn a_failing_sink_is_logged_once_for_each_cause() {
+    let env = TestEnv::unserved();
+    let audit = Receiver::replying(Reply::Status(500));
+    let controller = env.start_controller(&[&env.sinks_flag(json!([audit.sink("audit", "CloudEvents")]))]);
+    let _watch = succeeding(&env, "cache", json!({NOTIFY: "audit"}), json!({}));
+    env.until_events("NotificationDelayed", 1);
+    audit.until_requests(2);
+
+    audit.set(Reply::Status(502));
+
+    until_logged(&controller, "it answered 502");
+    let log = controller.process.log();
+    assert_eq!(log.matches("it answered 500").count(), 1, "{log}");
+}
+
+#[test]
 fn no_url_key_or_reply_shows_anywhere_even_at_trace_level() {
     let env = TestEnv::unserved();
     let (audit, closed) = (Receiver::replying(Reply::Status(500)), Port::reserve());
