@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::handle::TaskId;
 use crate::{
-    api::Selector,
+    api::{Reference, Selector},
     api_error::ApiError,
     rules::{Detail, Object, Rule},
 };
@@ -164,6 +164,19 @@ impl Snapshot {
 }
 
 impl ServedResource {
+    /// Returns the kind or the plural, whichever the reference gives.
+    pub fn name_as_in(&self, reference: &Reference) -> &str {
+        match reference.kind {
+            Some(_) => &self.kind,
+            None => &self.plural,
+        }
+    }
+
+    /// This compares only the name, and not the API version.
+    pub fn is_type_of(&self, reference: &Reference) -> bool {
+        self.name_as_in(reference).eq_ignore_ascii_case(reference.type_name())
+    }
+
     pub fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }

@@ -6,13 +6,12 @@ use console::{measure_text_width, style};
 
 use super::{
     args::{CheckArgs, Output, TargetArgs},
-    blocking::unblocked,
+    blocking::{read_rules, unblocked},
     connect::Connection,
     details, documents,
     ending::{CheckedObject, Transcript},
     error::{CliError, InputError},
     output::{print, print_json},
-    rule_files,
     signals::Signals,
     target,
 };
@@ -49,8 +48,7 @@ async fn judge(
     args: &CheckArgs,
     transcript: &mut Transcript,
 ) -> Result<Vec<CheckedObject>, CliError> {
-    let paths = args.rules.rules.clone();
-    let rules = unblocked(move || rule_files::read(&paths)).await?;
+    let rules = read_rules(&args.rules.rules).await?;
     match args.filename.clone() {
         Some(_) if args.all_namespaces => Err(InputError::FileInAllNamespaces.into()),
         Some(file) => {
@@ -68,8 +66,7 @@ async fn judge(
 }
 
 fn table(objects: &[CheckedObject], with_namespace: bool) -> Vec<String> {
-    let name = |object: &CheckedObject| format!("{}/{}", object.kind, object.name);
-    let names = objects.iter().map(|object| measure_text_width(&name(object)));
+    let names = objects.iter().map(|object| measure_text_width(&object.kind_and_name()));
     let name_width = names.max().unwrap_or(0).min(61);
     let namespaces = objects.iter().filter_map(|object| object.namespace.as_ref());
     let namespace_width = namespaces.map(String::len).max().filter(|_| with_namespace);
@@ -90,7 +87,7 @@ fn table(objects: &[CheckedObject], with_namespace: bool) -> Vec<String> {
         };
         format!(
             "{verdict:11}  {namespace}{:name_width$}  {}{rule}",
-            name(object),
+            object.kind_and_name(),
             object.message
         )
     };

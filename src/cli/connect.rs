@@ -151,7 +151,7 @@ impl Connection {
 }
 
 /// As with kubectl, a flag with an empty value is not given.
-fn given(flag: &Option<String>) -> Option<&str> {
+pub fn given(flag: &Option<String>) -> Option<&str> {
     flag.as_deref().filter(|value| !value.is_empty())
 }
 

@@ -64,6 +64,13 @@ impl Log {
     pub fn source(&self) -> String {
         format!("Pod/{}, container {}", text::sanitize(&self.pod, 253), self.container)
     }
+
+    /// Returns a heading, and the lines set off below it.
+    pub fn quoted(&self) -> Vec<String> {
+        let mut quoted = vec![format!("Last log lines of {}:", self.source())];
+        quoted.extend(self.lines.iter().map(|line| format!("  | {line}")));
+        quoted
+    }
 }
 
 pub async fn gather(client: &Client, home: &str, target: &Reference, report: &Report) -> Details {

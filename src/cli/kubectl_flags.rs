@@ -6,7 +6,7 @@ use super::args::ClusterArgs;
 use crate::{library::Report, text};
 
 /// The engine introduces each command so.
-const INTRODUCTION: &str = ": kubectl ";
+pub const COMMAND_START: &str = ": kubectl ";
 const VERBS: [&str; 6] = ["delete", "describe", "get", "logs", "rollout", "uncordon"];
 
 /// This is empty, or is like `--context prod `.
@@ -30,13 +30,13 @@ impl KubectlFlags {
 
     /// The flags go first, so that a command that is cut short never lacks only them.
     pub fn add_to(&self, message: &mut String) {
-        let Some((before, command)) = message.rsplit_once(INTRODUCTION) else {
+        let Some((before, command)) = message.rsplit_once(COMMAND_START) else {
             return;
         };
         // The message may only quote the cluster's text, or its command may have the flags already.
         let is_plain = command.split([' ', '/']).all(|word| text::word(word).is_some());
         if is_plain && VERBS.contains(&command.split(' ').next().unwrap_or_default()) {
-            message.insert_str(before.len() + INTRODUCTION.len(), &self.0);
+            message.insert_str(before.len() + COMMAND_START.len(), &self.0);
         }
     }
 
@@ -49,7 +49,7 @@ impl KubectlFlags {
             self.add_to(&mut condition.message);
         }
         for member in &mut report.members {
-            if member.message.contains(INTRODUCTION) {
+            if member.message.contains(COMMAND_START) {
                 self.add_to(&mut Arc::make_mut(member).message);
             }
         }

@@ -8,14 +8,13 @@ use kube::Client;
 
 use super::{
     args::{OutputArgs, RuleArgs, WatchArgs},
-    blocking::unblocked,
+    blocking::read_rules,
     connect::{Connection, ContextFacts},
     details,
     display::{Display, title},
     ending::{Followed, RunEnding, RunResult, Transcript},
     error::{CliError, InputError},
-    kubectl_flags::KubectlFlags,
-    rule_files,
+    kubectl_flags::{COMMAND_START, KubectlFlags},
     signals::Signals,
     spec, target, tool,
     user_command::{UserCommand, signal_behind_failure},
@@ -59,8 +58,7 @@ async fn prepare(
     transcript: &mut Transcript,
 ) -> Result<(Standalone, RolloutBuilder), CliError> {
     transcript.locate(connection).await;
-    let paths = args.rules.rules.clone();
-    let rules = unblocked(move || rule_files::read(&paths)).await?;
+    let rules = read_rules(&args.rules.rules).await?;
     let mut watch = spec::describe(connection, args.watch).await?;
     let target = watch.spec.target.clone();
     let requires = watch.spec.requires.clone();
@@ -196,7 +194,7 @@ impl Standalone {
             let message = report.message.clone();
             if let Some(suggestion) = self.name_suggestion.as_ref().filter(|text| !text.is_empty()) {
                 // Between the cause and the command is advice for a name that is right.
-                let command = message.rsplit(". ").next().filter(|last| last.contains(": kubectl "));
+                let command = message.rsplit(". ").next().filter(|last| last.contains(COMMAND_START));
                 let command = command.map(|command| format!(" {command}")).unwrap_or_default();
                 report.message = format!("{}{suggestion}{command}", text::first_sentence(&message));
             }

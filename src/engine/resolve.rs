@@ -180,11 +180,7 @@ impl Resolver<'_> {
         let cause = match &discovered.answer {
             Ok(resources) => {
                 let wanted = reference.type_name();
-                let is_wanted = |served: &&ServedResource| match reference.kind {
-                    Some(_) => served.kind.eq_ignore_ascii_case(wanted),
-                    None => served.plural.eq_ignore_ascii_case(wanted),
-                };
-                if let Some(served) = resources.iter().find(is_wanted) {
+                if let Some(served) = resources.iter().find(|served| served.is_type_of(reference)) {
                     return Ok(served.clone());
                 }
                 if Some(discovered.asked_at) < self.finder.absence_trusted_since {

@@ -27,18 +27,11 @@ pub fn similar_name(name: &str, sources: &Sources, store: &Store) -> Option<Stri
 /// `served` are the resources of the reference's `apiVersion`, and `in_group` those of all versions of its group.
 pub fn suggestion(reference: &Reference, served: &[ServedResource], in_group: &[ServedResource]) -> String {
     let wanted = reference.type_name();
-    let name_of = |resource: &'_ ServedResource| match reference.kind {
-        Some(_) => resource.kind.clone(),
-        None => resource.plural.clone(),
-    };
-    if let Some(other) = in_group
-        .iter()
-        .find(|other| name_of(other).eq_ignore_ascii_case(wanted))
-    {
+    if let Some(other) = in_group.iter().find(|other| other.is_type_of(reference)) {
         return format!("; did you mean apiVersion {}?", other.api_version);
     }
-    let names: Vec<String> = served.iter().map(name_of).collect();
-    if let Some(name) = text::nearest(wanted, names.iter().map(String::as_str)) {
+    let names = served.iter().map(|resource| resource.name_as_in(reference));
+    if let Some(name) = text::nearest(wanted, names) {
         return text::did_you_mean(Some(name));
     }
     let given = reference.group();

@@ -150,15 +150,16 @@ impl Obstacle<'_> {
         self.cause_with(|predicate| predicate)
     }
 
-    /// Returns a sentence like "Deployment/api is still crashing: container app exits with code 3".
-    pub fn lasting_cause(self) -> String {
-        self.cause_with(|predicate| match predicate.strip_prefix("is ") {
+    /// Returns a sentence like "nothing changed, and Deployment/api is still crashing: container app exits with code 3".
+    pub fn unchanged_cause(self) -> String {
+        let cause = self.cause_with(|predicate| match predicate.strip_prefix("is ") {
             Some(state) => format!("is still {state}"),
             None if predicate.starts_with("cannot ") || predicate.starts_with("reports ") => {
                 format!("still {predicate}")
             }
             None => predicate,
-        })
+        });
+        format!("nothing changed, and {cause}")
     }
 
     /// Follows `cause` with the finding's evidence and its advice.

@@ -22,7 +22,7 @@ pub fn finding(subject: &Subject<'_>, reason: &str, message: &str) -> Finding {
     let advice = if message.contains("exceeded quota") {
         "raise the quota, or ask for less"
     } else if warnings::names_something_missing(message) {
-        "create what is missing, or correct the reference to it"
+        warnings::CREATE_IT
     } else {
         ""
     };

@@ -63,6 +63,9 @@ impl Warning {
     }
 }
 
+/// This is the advice if [`names_something_missing`] holds.
+pub const CREATE_IT: &str = "create what is missing, or correct the reference to it";
+
 /// Returns whether a message from the scheduler, the kubelet or a controller says that something which the pod refers
 /// to does not exist.
 pub fn names_something_missing(message: &str) -> bool {

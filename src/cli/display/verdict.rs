@@ -7,6 +7,7 @@ use crate::{
     cli::{
         ending::{RunEnding, RunResult},
         error::Exit,
+        kubectl_flags::COMMAND_START,
     },
     text,
 };
@@ -54,7 +55,7 @@ pub fn in_lines(message: &str) -> String {
     let mut lines = message.replacen(". ", ".\n", 1);
     // A message that has no command ends as a sentence does.
     if let Some(at) = lines
-        .rfind(": kubectl ")
+        .rfind(COMMAND_START)
         .filter(|_| !message.ends_with(['.', '?', '…']))
     {
         lines.replace_range(at..at + ": ".len(), ":\n  ");
@@ -81,8 +82,8 @@ pub fn evidence(run: &RunResult, exit: Exit, room: Room) -> Vec<String> {
         lines.extend(run.details.warnings.iter().map(|warning| format!("  {warning}")));
     }
     for log in &run.details.logs {
-        lines.extend([String::new(), format!("Last log lines of {}:", log.source())]);
-        lines.extend(log.lines.iter().map(|line| format!("  | {line}")));
+        lines.push(String::new());
+        lines.extend(log.quoted());
     }
     lines
 }

@@ -89,7 +89,7 @@ pub fn cases(conclusion: &CommandConclusion) -> Vec<TestCase> {
 
 fn of_object(object: &CheckedObject) -> TestCase {
     TestCase {
-        name: format!("{}/{}", object.kind, object.name),
+        name: object.kind_and_name(),
         namespace: object.namespace.clone(),
         result: match object.verdict {
             Verdict::Stable => CaseResult::Passed,

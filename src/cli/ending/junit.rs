@@ -13,7 +13,7 @@ use super::{
     conclusion::CommandConclusion,
     transcript::RunResult,
 };
-use crate::text;
+use crate::{cli::details::Log, text};
 
 /// Each report of ours has this near its start.
 pub const SIGNATURE: &str = r#"<testsuites name="rolloutwatch""#;
@@ -112,10 +112,7 @@ fn evidence(run: &RunResult) -> Vec<String> {
             .map(|blocker| format!("In the way: {blocker}")),
     );
     lines.extend(run.details.warnings.iter().map(|warning| format!("Warning: {warning}")));
-    for log in &run.details.logs {
-        lines.push(format!("Last log lines of {}:", log.source()));
-        lines.extend(log.lines.iter().map(|line| format!("  | {line}")));
-    }
+    lines.extend(run.details.logs.iter().flat_map(Log::quoted));
     lines
 }
 

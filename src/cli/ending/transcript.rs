@@ -7,7 +7,7 @@ use crate::{
     api::Reference,
     cli::{
         args::{AwaitedStage, ClusterArgs, VerdictCommand},
-        connect::Connection,
+        connect::{Connection, given},
         details::Details,
         error::{CliError, Exit},
         kubectl_flags::KubectlFlags,
@@ -80,12 +80,11 @@ pub struct CheckedObject {
 
 impl Transcript {
     pub fn new(command: VerdictCommand, cluster: &ClusterArgs) -> Self {
-        let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
         Self {
             command,
             began: Instant::now(),
-            namespace: given(&cluster.namespace),
-            context: given(&cluster.context),
+            namespace: given(&cluster.namespace).map(String::from),
+            context: given(&cluster.context).map(String::from),
             kubectl: KubectlFlags::of(cluster),
             runs: Vec::new(),
             objects: Vec::new(),
@@ -188,11 +187,15 @@ impl RunEnding {
 }
 
 impl CheckedObject {
+    pub fn kind_and_name(&self) -> String {
+        format!("{}/{}", self.kind, self.name)
+    }
+
     /// Returns text like `Deployment/web in shop`.
     pub fn label(&self) -> String {
         match &self.namespace {
-            Some(namespace) => format!("{}/{} in {namespace}", self.kind, self.name),
-            None => format!("{}/{}", self.kind, self.name),
+            Some(namespace) => format!("{} in {namespace}", self.kind_and_name()),
+            None => self.kind_and_name(),
         }
     }
 }

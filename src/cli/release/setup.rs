@@ -10,13 +10,12 @@ use crate::{
     api::Baseline,
     cli::{
         args::{ClusterArgs, ReleaseArgs},
-        blocking::unblocked,
+        blocking::read_rules,
         display::{Display, title},
         ending::{Followed, RunResult, Transcript},
         error::CliError,
         kubectl_flags::KubectlFlags,
         release_error::ReleaseError,
-        rule_files,
         signals::Signals,
         tool::ToolCommand,
         user_command::UserCommand,
@@ -49,8 +48,7 @@ async fn prepare(
     if !has_command && args.start_timeout.is_some() {
         return Err(ReleaseError::NeedsCommand("--start-timeout").into());
     }
-    let paths = args.rules.rules.clone();
-    let rules = unblocked(move || rule_files::read(&paths)).await?;
+    let rules = read_rules(&args.rules.rules).await?;
     let tool_command = ToolCommand::parse(&args.command);
     if let Some(command) = &tool_command {
         command.check_is_real()?;

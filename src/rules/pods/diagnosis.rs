@@ -15,7 +15,7 @@ use crate::{
     rules::{
         finding::{FailurePolicy, Finding, NextStep, Repeat},
         subject::Subject,
-        warnings::{self, Warning, WarningDemand},
+        warnings::{self, CREATE_IT, Warning, WarningDemand},
     },
     text,
     time::after,
@@ -31,8 +31,6 @@ const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(600);
 const LONGEST_MOUNT_PAUSE: SignedDuration = SignedDuration::from_secs(122);
 /// The first result of a liveness probe is awaited only if it is due this soon after the pod is up.
 pub const LONGEST_WAIT_FOR_PROBE: SignedDuration = SignedDuration::from_secs(20);
-
-const CREATE_IT: &str = "create what is missing, or correct the reference to it";
 
 #[derive(Default)]
 pub struct Diagnosis {

@@ -11,6 +11,8 @@ use crate::{
     },
 };
 
+pub const CHECK_THE_NAME: &str = "check the name and the namespace for a typo";
+
 pub struct Explained {
     pub reason: Reason,
     pub message: String,
@@ -25,17 +27,22 @@ impl Explained {
     }
 }
 
-pub fn unavailable(cause: &Unavailable) -> Explanation {
+pub fn unavailable(cause: &Unavailable) -> Explained {
+    Explained::new(cause.reason(), outage(cause))
+}
+
+pub fn overdue(cause: &Unavailable) -> Explained {
+    let explanation = outage(cause).and("time is up, but the target is judged first if it comes back soon");
+    Explained::new(cause.reason(), explanation)
+}
+
+fn outage(cause: &Unavailable) -> Explanation {
     let explanation = Explanation::new(cause.to_string());
     if cause.is_transient() && !cause.is_syncing() {
         explanation.and("trying again")
     } else {
         explanation
     }
-}
-
-pub fn overdue(cause: &Unavailable) -> Explanation {
-    unavailable(cause).and("time is up, but the target is judged first if it comes back soon")
 }
 
 /// What it means that a rollout was undone or overtaken.

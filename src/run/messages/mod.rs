@@ -6,5 +6,7 @@ mod rollout;
 mod state;
 
 pub use awaited::Awaited;
-pub use common::{Explained, consequence, grace_sentence, lasted, overdue, unavailable, unfinished_change};
+pub use common::{
+    CHECK_THE_NAME, Explained, consequence, grace_sentence, lasted, overdue, unavailable, unfinished_change,
+};
 pub use rollout::Messages;

@@ -36,8 +36,8 @@ impl<'a> Messages<'a> {
     pub fn explain(&self, decision: &Decision<'_>) -> Option<Explained> {
         let (reason, mut explanation) = match decision {
             Decision::Undecided => return None,
-            Decision::Unavailable(cause) => return Some(Explained::new(cause.reason(), unavailable(cause))),
-            Decision::Overdue(cause) => return Some(Explained::new(cause.reason(), overdue(cause))),
+            Decision::Unavailable(cause) => return Some(unavailable(cause)),
+            Decision::Overdue(cause) => return Some(overdue(cause)),
             Decision::Waiting => self.waiting(),
             Decision::Settling(cause) => {
                 let message = format!("{} is stable ({}); {cause}", self.label(), self.summary());
@@ -188,7 +188,7 @@ impl<'a> Messages<'a> {
         if let Some(change) = false_start {
             return self.no_rollout(change, waited).and(unfinished);
         }
-        if let Some(problem) = state.problem(|worst| format!("nothing changed, and {}", worst.lasting_cause())) {
+        if let Some(problem) = state.problem(|worst| worst.unchanged_cause()) {
             return problem.and(waited).and(unfinished);
         }
         if !unfinished.is_empty() {

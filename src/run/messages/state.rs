@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::common::CHECK_THE_NAME;
 use crate::{
     rules::{Explanation, Finding, Obstacle, Severity, kubectl, kubectl_type},
     run::{
@@ -102,7 +103,7 @@ impl<'a> StateWords<'a> {
         }
     }
 
-    /// Returns a command that shows the reference which is in the way, or else the target.
+    /// Ends the message with a command that shows the reference which is in the way, or else the target.
     pub fn look(&self, explanation: Explanation) -> Explanation {
         let reference = self.unstable();
         let Some(view) = reference.observation.view() else {
@@ -181,7 +182,7 @@ pub fn missing(reference: &ReferenceStatus<'_>) -> Explanation {
     match (similar_name(reference), &reference.planned.reference.name) {
         _ if was_deleted => Explanation::new(cause),
         (Some(similar), _) => Explanation::new(cause + &text::did_you_mean(Some(similar))),
-        (None, Some(_)) => Explanation::new(cause).advising("check the name and the namespace for a typo"),
+        (None, Some(_)) => Explanation::new(cause).advising(CHECK_THE_NAME),
         (None, None) => Explanation::new(cause).advising("check the selector and the namespace for a typo"),
     }
 }

@@ -42,8 +42,8 @@ impl<'a> ReleaseMessages<'a> {
     pub fn explain(&self, decision: &Decision<'_>) -> Option<Explained> {
         let (reason, explanation) = match decision {
             Decision::Undecided => return None,
-            Decision::Unavailable(cause) => return Some(Explained::new(cause.reason(), messages::unavailable(cause))),
-            Decision::Overdue(cause) => return Some(Explained::new(cause.reason(), messages::overdue(cause))),
+            Decision::Unavailable(cause) => return Some(messages::unavailable(cause)),
+            Decision::Overdue(cause) => return Some(messages::overdue(cause)),
             Decision::Waiting => self.waiting(),
             Decision::Settling(cause) => (
                 Reason::Settling,
@@ -186,7 +186,7 @@ impl<'a> ReleaseMessages<'a> {
         let is_old = row.change == MemberChange::Unchanged && self.plan.baseline != Baseline::None;
         let explanation = match (is_old, self.phase.start()) {
             (false, _) => failure.explain(failure.cause()),
-            (true, None) => failure.explain(format!("nothing changed, and {}", failure.lasting_cause())),
+            (true, None) => failure.explain(failure.unchanged_cause()),
             (true, Some(_)) => failure
                 .explain(failure.cause())
                 .and(format!("{label} has not changed in this release")),
@@ -334,8 +334,7 @@ impl<'a> ReleaseMessages<'a> {
                 Explanation::of_state(owner, &member.assessment.summary, worst)
             }
             (RowState::Missing, _) if row.view.coverage == Coverage::Read && !self.change.is_unfinished() => {
-                Explanation::new(format!("{owner} does not exist"))
-                    .advising("check the name and the namespace for a typo")
+                Explanation::new(format!("{owner} does not exist")).advising(messages::CHECK_THE_NAME)
             }
             _ => Explanation::new(format!("{owner}: {}", row.describe(self.plan, worst))),
         }
